@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.product import commission
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator import programs
 from roce_tui.simulator.lab import Lab
 from roce_tui.simulator.model import Host, Refused

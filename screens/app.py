@@ -14,16 +14,16 @@ from textual.widgets import OptionList, Static
 
 from roce_tui.errors import RoceError
 from roce_tui.screens.base import EngineApp
-from roce_tui.screens.dialogs import Question, plain
-from roce_tui.screens.form import Field, Form, Values, newest_file, typed_path
+from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_path
 from roce_tui.screens.start import StartScreen
-from roce_tui.storage import stored_in
+from roce_tui.storage.data_dir import stored_in
 
 if TYPE_CHECKING:
     from roce_tui.profile.schema import Profile
     from roce_tui.runs.journal import Journal
     from roce_tui.screens.steps_screen import StepsScreen
-    from roce_tui.screens.workbench import Workbench
+    from roce_tui.screens.wizard_state import Workbench
     from roce_tui.simulator.lab import Lab
 
 DEMO_SECONDS = 6
@@ -32,7 +32,7 @@ MAX_PROBLEMS_LISTED = 3
 
 
 def _read(path: Path) -> Profile:
-    from roce_tui.profile.reading import read_profile
+    from roce_tui.profile.load import read_profile
 
     return read_profile(path)
 
@@ -95,12 +95,12 @@ class Wizard(EngineApp):
         self.push_screen(PasteScreen())
 
     def _begin(self, profile: Profile | None = None, path: Path | None = None, journal: Journal | None = None) -> None:
-        from roce_tui.screens.workbench import Workbench
+        from roce_tui.screens.wizard_state import Workbench
 
         self._show_steps(Workbench(self.worker, profile, path, journal))
 
     def _show_steps(self, bench: Workbench, base: Profile | None = None) -> None:
-        from roce_tui.screens.site_page import SitePage
+        from roce_tui.screens.pages.site import SitePage
         from roce_tui.screens.steps_screen import StepsScreen
 
         self.steps = StepsScreen(bench)
@@ -128,19 +128,19 @@ class Wizard(EngineApp):
         self.push_screen(Form(title, [Field("path", "File")], {"path": newest_file("*.y*ml")}, check), take)
 
     def _reuse(self, original: Profile, path: Path) -> None:
-        from roce_tui.profile.reading import anchored
-        from roce_tui.screens import reusing
-        from roce_tui.screens.workbench import Workbench
+        from roce_tui.profile.load import anchored
+        from roce_tui.screens.forms import from_template
+        from roce_tui.screens.wizard_state import Workbench
 
         base = anchored(original, path.parent, keep_home=True)
 
         def take(values: Values | None) -> None:
             if values:
                 bench = Workbench(self.worker, None, None, None)  # with no path, so that Save asks for a new one
-                bench.data = reusing.new_site(base, values)
+                bench.data = from_template.new_site(base, values)
                 self._show_steps(bench, base)
 
-        self.push_screen(reusing.form(base), take)
+        self.push_screen(from_template.form(base), take)
 
     def _resume(self) -> None:
         from roce_tui.runs.history import History

@@ -13,10 +13,10 @@ from typing import Any
 from textual.app import App
 from textual.binding import Binding
 
-from roce_tui import debug_log
-from roce_tui.screens.dialogs import plain
+from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.robustness import close_only_from_the_top, has_no_room_for
 from roce_tui.screens.worker import Worker
+from roce_tui.storage import debug_log
 
 TIDYING_SECONDS = 600  # for the work in hand to stop and clean up, when nobody is there to quit at once
 

@@ -13,13 +13,13 @@ from textual.widgets import Static, TextArea
 from textual.widgets.text_area import Edit, EditResult
 from textual.worker import get_current_worker
 
-from roce_tui.diagnosis.paste import MAX_BYTES, Diagnosis, examine
+from roce_tui.diagnose.diagnosis import MAX_BYTES, Diagnosis, examine
 from roce_tui.errors import BadInput
-from roce_tui.findings import Finding
-from roce_tui.screens.dialogs import plain
-from roce_tui.screens.key_bar import KeyBar
+from roce_tui.findings.finding import Finding
+from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.rendering import errors_view, findings_view, sections
-from roce_tui.text import printable
+from roce_tui.screens.widgets.key_bar import KeyBar
+from roce_tui.text.sanitize import printable
 
 _MAX_FINDINGS = 200  # more would take seconds to lay out
 _SOURCE = "paste"

@@ -8,15 +8,16 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual.screen import Screen
 
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import LoginRefused, RoceError
-from roce_tui.preflight import checking, wording
+from roce_tui.preflight import check as checking
+from roce_tui.preflight import summary
 from roce_tui.preflight.result import Preflight
-from roce_tui.runs.changes import Plan
-from roce_tui.runs.engine import Engine
-from roce_tui.screens import singling_out
-from roce_tui.screens.dialogs import Question, plain
+from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.pages import device_subset
 from roce_tui.screens.rendering import findings_view, hanging, sections
-from roce_tui.screens.workbench import Workbench
+from roce_tui.screens.wizard_state import Workbench
 from roce_tui.steps import catalog
 
 BACK, GO_ON, REGARDLESS, CLOSE = "Back", "Go on", "Go on regardless", "Close"
@@ -72,7 +73,7 @@ class WizardPreflight:
                 return
             is_correctable = all(each.id in _OF_LINES for each in found.all_blockers)
             answers = [GO_ON, BACK] if is_correctable else [BACK, REGARDLESS]
-            question = Question(wording.headline(found), _view(found, whole=False), answers)
+            question = Question(summary.headline(found), _view(found, whole=False), answers)
             self._screen.app.push_screen(question, lambda answer: clear() if answer in (GO_ON, REGARDLESS) else back())
 
         if devices <= self._cleared:
@@ -86,7 +87,7 @@ class WizardPreflight:
 
         self._check(
             None,
-            lambda result: show(wording.headline(result[0]), _view(result[0], whole=True)),
+            lambda result: show(summary.headline(result[0]), _view(result[0], whole=True)),
             lambda error: show("The preflight check did not finish", str(error)),
         )
 
@@ -101,9 +102,9 @@ class WizardPreflight:
 
         def check(engine: Engine) -> tuple[Preflight, bool]:
             lost = set(engine.fleet.errors)
-            with _leaving_no_trace(engine), singling_out.limited_to(engine, names):
+            with _leaving_no_trace(engine), device_subset.limited_to(engine, names):
                 plan, found = checking.check(engine, steps, testing=names is None and "traffic" not in seen.skipped)
-            for line in (*wording.checked(found), wording.headline(found)):
+            for line in (*summary.checked(found), summary.headline(found)):
                 engine.operator.transcript("preflight", "note", line)
             return found, not seen.is_all_of(found, plan, lost)
 
@@ -124,11 +125,11 @@ def _leaving_no_trace(engine: Engine) -> Iterator[None]:
 
 
 def _view(found: Preflight, whole: bool) -> RenderableType:
-    consents = [hanging(Text(f"{title}:", "bold"), *map(plain, reasons)) for title, reasons in wording.consents(found)]
+    consents = [hanging(Text(f"{title}:", "bold"), *map(plain, reasons)) for title, reasons in summary.consents(found)]
     return sections(
-        [plain(wording.effect(found, if_none="Nothing has been changed by this check."), "dim")],
+        [plain(summary.effect(found, if_none="Nothing has been changed by this check."), "dim")],
         findings_view([replace(f, fix=_ON_THE_SPOT) if f.id in _OF_LINES else f for f in found.all_blockers]),
         findings_view(found.notes) if whole else (),
         [Text("The steps will ask for these consents:"), *consents] if consents else (),
-        [plain(line, "dim") for line in wording.checked(found)],
+        [plain(line, "dim") for line in summary.checked(found)],
     )

@@ -10,17 +10,17 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from roce_tui.diagnosis.order import causes_first
-from roce_tui.findings import Finding, OpenPoint
-from roce_tui.folding import FEW, fold_findings, fold_lines, fold_places, grouped, one_for_all
-from roce_tui.grouping import Row, alike_changes, on_many_devices, on_many_ports
+from roce_tui.display.device_groups import Row, alike_changes, on_many_devices, on_many_ports
+from roce_tui.engine.changes import Change
+from roce_tui.engine.open_points import alike_points
+from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.findings.order import causes_first
+from roce_tui.model.command import shown
+from roce_tui.model.setting import Setting
 from roce_tui.profile.congestion import TUNABLES
-from roce_tui.runs.changes import Change
-from roce_tui.runs.open_points import alike_points
-from roce_tui.screens.dialogs import plain
-from roce_tui.sessions.commands import shown
-from roce_tui.settings import Setting
-from roce_tui.text import port_title
+from roce_tui.screens.dialogs.basic import plain
+from roce_tui.text.phrases import port_title
+from roce_tui.text.summarize import FEW, fold_findings, fold_lines, fold_places, grouped, one_for_all
 
 SIGNS = {
     "met": ("✓", "green"),

@@ -8,7 +8,7 @@ from textual.screen import Screen
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from roce_tui.screens.key_bar import KeyBar
+from roce_tui.screens.widgets.key_bar import KeyBar
 
 CHOICES = {
     "new": ("New site", "enter the hosts and the switch"),

@@ -10,30 +10,30 @@ from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Static
 
 from roce_tui.errors import RoceError
-from roce_tui.folding import fold_lines
 from roce_tui.runs.journal import Journal
-from roce_tui.screens import draft
-from roce_tui.screens.all_settings import AllSettings
-from roce_tui.screens.browser import Browser
-from roce_tui.screens.dialogs import Question, plain
-from roce_tui.screens.finish_page import FinishPage
-from roce_tui.screens.form import Field, Form, Values, typed_path
-from roce_tui.screens.help import help_for
-from roce_tui.screens.key_bar import KeyBar
-from roce_tui.screens.page import Page
+from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.help import help_for
+from roce_tui.screens.dialogs.undo import undo
+from roce_tui.screens.forms import draft
+from roce_tui.screens.forms.all_settings import AllSettings
+from roce_tui.screens.forms.form import Field, Form, Values, typed_path
+from roce_tui.screens.forms.profile_forms import Edit
+from roce_tui.screens.pages.device_browser import Browser
+from roce_tui.screens.pages.finish import FinishPage
+from roce_tui.screens.pages.page import Page
+from roce_tui.screens.pages.site import SitePage
+from roce_tui.screens.pages.step import StepPage
+from roce_tui.screens.pages.traffic import TrafficPage
 from roce_tui.screens.preflight import Seen, WizardPreflight
-from roce_tui.screens.profile_forms import Edit
 from roce_tui.screens.rendering import SIGNS
-from roce_tui.screens.site_page import SitePage
-from roce_tui.screens.status_line import StatusLine
-from roce_tui.screens.step_list import step_list
-from roce_tui.screens.step_page import StepPage
 from roce_tui.screens.switch_cli import SwitchCli
-from roce_tui.screens.traffic_page import TrafficPage
-from roce_tui.screens.transcript import Transcript
-from roce_tui.screens.undoing import undo
-from roce_tui.screens.workbench import Workbench
+from roce_tui.screens.widgets.key_bar import KeyBar
+from roce_tui.screens.widgets.status_line import StatusLine
+from roce_tui.screens.widgets.step_list import step_list
+from roce_tui.screens.widgets.transcript import Transcript
+from roce_tui.screens.wizard_state import Workbench
 from roce_tui.steps import catalog, persist
+from roce_tui.text.summarize import fold_lines
 
 _PASSABLE = ("verified", "warning", "skipped", "deferred")
 

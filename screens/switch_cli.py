@@ -10,19 +10,19 @@ from textual.containers import Horizontal
 from textual.screen import ModalScreen
 from textual.widgets import Input, RichLog, Static
 
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.profile.schema import Switch
-from roce_tui.redaction import without_secrets
-from roce_tui.runs.engine import Engine
-from roce_tui.screens import draft
-from roce_tui.screens.dialogs import Question, plain
-from roce_tui.screens.form import Field, Values
-from roce_tui.screens.key_bar import KeyBar
-from roce_tui.screens.profile_forms import Edit
-from roce_tui.screens.workbench import Workbench
-from roce_tui.sessions.read_only import ReadOnlyCli
-from roce_tui.sessions.switch import SwitchSession
-from roce_tui.switches.platforms import PLATFORMS
+from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.forms import draft
+from roce_tui.screens.forms.form import Field, Values
+from roce_tui.screens.forms.profile_forms import Edit
+from roce_tui.screens.widgets.key_bar import KeyBar
+from roce_tui.screens.wizard_state import Workbench
+from roce_tui.switches.registry import PLATFORMS
+from roce_tui.text.redaction import without_secrets
+from roce_tui.transport.cli_session import SwitchSession
+from roce_tui.transport.read_only import ReadOnlyCli
 
 _FIELDS = [Field("context", "Inside", "the top level"), Field("command", "Command"), Field("undo", "Undo", "none")]
 

@@ -4,16 +4,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import RoceError, Stopped
 from roce_tui.profile.schema import Profile
-from roce_tui.runs.engine import Engine
 from roce_tui.screens import rendering
 from roce_tui.screens.base import EngineApp
-from roce_tui.screens.dialogs import plain
-from roce_tui.screens.key_bar import KeyBar
-from roce_tui.screens.live_pane import LivePane
+from roce_tui.screens.dialogs.basic import plain
+from roce_tui.screens.widgets.key_bar import KeyBar
+from roce_tui.screens.widgets.live_pane import LivePane
 from roce_tui.traffic.live import Frame
-from roce_tui.traffic.watching import watch
+from roce_tui.traffic.watch import watch
 
 
 class Watch(EngineApp):

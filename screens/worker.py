@@ -9,14 +9,14 @@ from rich.console import RenderableType
 from textual.app import App
 from textual.screen import ModalScreen
 
-from roce_tui import debug_log
 from roce_tui.errors import RoceError
-from roce_tui.folding import fold_lines
-from roce_tui.screens.dialogs import Checklist, Question, Secret
-from roce_tui.screens.recent_lines import RecentLines
-from roce_tui.screens.switch_question import SwitchQuestion
-from roce_tui.sessions import questions
-from roce_tui.sessions.operator import Direction, Operator
+from roce_tui.screens.dialogs.basic import Checklist, Question, Secret
+from roce_tui.screens.dialogs.switch_question import SwitchQuestion
+from roce_tui.screens.widgets.recent_lines import RecentLines
+from roce_tui.storage import debug_log
+from roce_tui.text.summarize import fold_lines
+from roce_tui.transport import questions
+from roce_tui.transport.operator import Direction, Operator
 
 T = TypeVar("T")
 _CONSENTS = {

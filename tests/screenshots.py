@@ -9,9 +9,9 @@ from pathlib import Path
 import resvg_py
 
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.live_pane import Chart
+from roce_tui.screens.widgets.live_pane import Chart
 from roce_tui.simulator.lab import Lab, standard_site
-from roce_tui.storage import stored_in
+from roce_tui.storage.data_dir import stored_in
 from tests.wizard.driving import driving
 
 

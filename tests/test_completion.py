@@ -9,8 +9,8 @@ import pytest
 
 from roce_tui.cli.arguments import offered, parser_of
 from roce_tui.cli.completion import SCRIPTS, answer
-from roce_tui.cli.manual import COMMANDS
-from roce_tui.profile.writing import profile_text
+from roce_tui.cli.help_text import COMMANDS
+from roce_tui.profile.save import profile_text
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.lab import standard_site
 

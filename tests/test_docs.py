@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from roce_tui.cli.arguments import offered, parse, parser_of
-from roce_tui.cli.manual import COMMANDS
-from roce_tui.profile.reading import validate_profile
+from roce_tui.cli.help_text import COMMANDS
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 
 ROOT = Path(__file__).parent.parent

@@ -1,6 +1,6 @@
 import pytest
 
-from roce_tui.text import fold_names
+from roce_tui.text.hostlist import fold_names
 
 
 @pytest.mark.parametrize(

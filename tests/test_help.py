@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from roce_tui.cli.arguments import offered, parse, parser_of
+from roce_tui.cli.help_text import COMMANDS
 from roce_tui.cli.main import main
-from roce_tui.cli.manual import COMMANDS
 
 
 @pytest.mark.parametrize("command", [None, *COMMANDS])

@@ -83,9 +83,9 @@ def test_what_plans_cannot_reach_a_device():
     reaching = [
         (module, used)
         for module in MODULES
-        if part_of(module) in pure and module != "roce_tui.switches.opening"  # which logs in, for the runner
+        if part_of(module) in pure and module != "roce_tui.switches.detect"  # which logs in, for the runner
         for used in imports(module)
         if used in ("socket", "subprocess") or used.startswith("roce_tui.sessions")
-        if used not in ("roce_tui.sessions.commands", "roce_tui.sessions.switch")
+        if used not in ("roce_tui.model.command", "roce_tui.transport.cli_session")
     ]
     assert reaching == []

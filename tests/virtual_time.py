@@ -10,9 +10,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from roce_tui import clock
-from roce_tui.sessions.host import Stream
-from roce_tui.sessions.shell import RootShell
 from roce_tui.simulator.shell import Shell
+from roce_tui.transport.host_session import Stream
+from roce_tui.transport.shell import RootShell
 
 STUCK_SECONDS = 300  # of real time, after which a wait is taken for a deadlock
 

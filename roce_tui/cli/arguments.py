@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from roce_tui.cli.manual import COMMANDS, WIDTH, description, examples, overview
+from roce_tui.cli.help_text import COMMANDS, WIDTH, description, examples, overview
 from roce_tui.errors import BadInput
 
 CONSENTS = ("reboot", "irreversible", "switch-wide", "busy", "lock-out", "conflict", "unverified", "stress", "firewall")

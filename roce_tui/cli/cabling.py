@@ -1,16 +1,16 @@
 from pathlib import Path
 
-from roce_tui import discovery
-from roce_tui.cabling import places
-from roce_tui.cli.outcome import Outcome
-from roce_tui.profile.reading import read_profile, validate_profile
-from roce_tui.profile.writing import save_profile
-from roce_tui.runs.engine import Engine
-from roce_tui.runs.planning import port_findings
+from roce_tui.checks import cabling
+from roce_tui.cli.result import Outcome
+from roce_tui.engine import find_cables
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.plan import port_findings
+from roce_tui.profile.load import read_profile, validate_profile
+from roce_tui.profile.save import save_profile
 
 
 def report_cabling(engine: Engine, write_to: Path | None, outcome: Outcome) -> None:
-    found = discovery.discover(engine)
+    found = find_cables.discover(engine)
     outcome.extra["cabling"] = [
         {
             "device": port.device,
@@ -21,11 +21,11 @@ def report_cabling(engine: Engine, write_to: Path | None, outcome: Outcome) -> N
         }
         for port, place in found.items()
     ]
-    outcome.summary += [discovery.describe(port, place) for port, place in found.items()]
-    outcome.findings = [*port_findings(engine.site), *places.findings(engine.site)]
-    if any(discovery.differs(port, place) for port, place in found.items()):
+    outcome.summary += [find_cables.describe(port, place) for port, place in found.items()]
+    outcome.findings = [*port_findings(engine.site), *cabling.findings(engine.site)]
+    if any(find_cables.differs(port, place) for port, place in found.items()):
         if write_to:
-            save_profile(validate_profile(discovery.with_cabling(read_profile(write_to).as_data(), found)), write_to)
-            outcome.findings = [f for f in outcome.findings if f.fix != places.FIX]
+            save_profile(validate_profile(find_cables.with_cabling(read_profile(write_to).as_data(), found)), write_to)
+            outcome.findings = [f for f in outcome.findings if f.fix != cabling.FIX]
         outcome.summary.append(f"Written to {write_to}." if write_to else "Add --write to put this into the profile.")
     outcome.as_required = not outcome.findings

@@ -13,38 +13,40 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from roce_tui import clock, debug_log
-from roce_tui.cli import prose, streams
+from roce_tui import clock
+from roce_tui.checks.audit import audit
+from roce_tui.cli import streams, text_output
 from roce_tui.cli.cabling import report_cabling
 from roce_tui.cli.diagnose import diagnose
 from roce_tui.cli.dms_files import write_dms_files
-from roce_tui.cli.outcome import Outcome, show
+from roce_tui.cli.operator import Terminal, say
 from roce_tui.cli.preflight import BeforeReplay, preflight
-from roce_tui.cli.terminal import Terminal, say
-from roce_tui.diagnosis.order import causes_first
+from roce_tui.cli.result import Outcome, show
+from roce_tui.engine import change_request, end_state, less_access, open_points, rollout
+from roce_tui.engine.apply import Apply
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.rollback import Rollback, Tidying
 from roce_tui.errors import BadInput, ConsentMissing, RoceError, Stopped, Unreachable
-from roce_tui.findings import Finding, OpenPoint
-from roce_tui.folding import fold_lines
-from roce_tui.infiniband import tree
+from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.findings.order import causes_first
+from roce_tui.infiniband import topology
 from roce_tui.infiniband.subnet import Subnet
-from roce_tui.profile.reading import anchored, read_profile, validate_profile
+from roce_tui.profile.load import anchored, read_profile, validate_profile
 from roce_tui.profile.schema import Profile, Rollout
 from roce_tui.report import write_handover
 from roce_tui.report.handover import gather
-from roce_tui.runs import end_state, less_access, open_points, rollout, switch_files
-from roce_tui.runs.apply import Apply
-from roce_tui.runs.changes import Plan
-from roce_tui.runs.engine import Engine
 from roce_tui.runs.history import History, may_be_later
 from roce_tui.runs.journal import Journal, JournalError
-from roce_tui.runs.rollback import Rollback, Tidying
 from roce_tui.steps import catalog
-from roce_tui.steps.audit import audit
 from roce_tui.steps.step import Step
-from roce_tui.text import counted, port_title, printable
-from roce_tui.traffic.handing_over import run_test
+from roce_tui.storage import debug_log
+from roce_tui.text.phrases import counted, port_title
+from roce_tui.text.sanitize import printable
+from roce_tui.text.summarize import fold_lines
 from roce_tui.traffic.live import Frame
-from roce_tui.traffic.watching import watch
+from roce_tui.traffic.watch import watch
+from roce_tui.traffic.with_report import run_test
 
 
 def run(arguments: Namespace) -> int:
@@ -86,8 +88,8 @@ class Headless:
             self._show_fabric(engine)
             _tell_unfinished(engine)
             if folder := self._arguments.dir:
-                files = self.outcome.extra["switch_files"] = switch_files.write_switch_files(engine, plan, folder)
-                self.outcome.summary += switch_files.where(engine, files)
+                files = self.outcome.extra["switch_files"] = change_request.write_switch_files(engine, plan, folder)
+                self.outcome.summary += change_request.where(engine, files)
                 requests = self.outcome.extra["dms_files"] = write_dms_files(plan, folder)
                 self.outcome.summary += [f"DMS request for {port}: {path}" for port, path in requests.items()]
 
@@ -96,18 +98,18 @@ class Headless:
             report_cabling(engine, self._arguments.profile if self._arguments.write else None, self.outcome)
 
     def import_sheet(self) -> None:
-        from roce_tui.cli.importing import import_sheet
+        from roce_tui.cli.import_sheet import import_sheet
 
         import_sheet(self._arguments, self.outcome)
 
     def adopt(self) -> None:
-        from roce_tui.cli.adopting import adopt
+        from roce_tui.cli.adopt import adopt
 
         with self._engine(self._profile()) as engine:
             adopt(engine, self._arguments.profile, self.outcome)
 
     def export(self) -> None:
-        from roce_tui.cli.exporting import export_ansible
+        from roce_tui.cli.export import export_ansible
 
         with self._engine(self._profile()) as engine:
             export_ansible(engine, self._arguments.dir, self.outcome)
@@ -179,7 +181,7 @@ class Headless:
             if arguments.json:
                 samples.append(asdict(frame))
             else:
-                print(printable(prose.frame(frame)), flush=True)
+                print(printable(text_output.frame(frame)), flush=True)
                 if streams.output_is_lost():
                     raise Stopped
 
@@ -278,14 +280,14 @@ class Headless:
 
     def _show_fabric(self, engine: Engine) -> None:
         for subnet in Subnet.of(engine.site):
-            self.outcome.extra["fabric"] = tree.as_data(subnet)
-            self.outcome.summary[:0] = tree.tree(subnet)
+            self.outcome.extra["fabric"] = topology.as_data(subnet)
+            self.outcome.summary[:0] = topology.tree(subnet)
 
     def _approval(self, verb: str) -> Callable[[Plan], None]:
         def approve(plan: Plan) -> None:
             if plan.to_send:
                 if not self._terminal.yes and self._terminal.present:
-                    say("\n".join(prose.changes(plan.changes)))
+                    say("\n".join(text_output.changes(plan.changes)))
                 self._terminal.approve(f"{verb} {counted(len(plan.to_send), 'change')}?")
 
         return approve
@@ -316,11 +318,11 @@ class Headless:
             self.outcome.summary.append(f"To undo: roce-tui rollback {engine.journal.id}")
 
     def _write_requests(self, engine: Engine) -> None:
-        if files := switch_files.write_requests(engine, getattr(self._arguments, "dir", None)):
+        if files := change_request.write_requests(engine, getattr(self._arguments, "dir", None)):
             self.outcome.extra["switch_files"] = files
-            self.outcome.summary += switch_files.where(engine, files)
+            self.outcome.summary += change_request.where(engine, files)
             if self._terminal.present and not self._terminal.yes:  # before the questions that are about them
-                say("\n".join(switch_files.where(engine, files)))
+                say("\n".join(change_request.where(engine, files)))
 
     def _roll_back(self, engine: Engine, work: Rollback) -> None:
         try:

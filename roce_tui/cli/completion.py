@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from roce_tui.cli.arguments import CONSENTS, offered, parser_of
-from roce_tui.cli.manual import COMMANDS
+from roce_tui.cli.help_text import COMMANDS
 from roce_tui.errors import RoceError
 
 SCRIPTS = {
@@ -122,7 +122,7 @@ def _values(action: Action, command: str | None, given: list[str]) -> Iterable[s
         case "topic":
             return COMMANDS
         case "run" | "source":
-            from roce_tui.storage import data_home
+            from roce_tui.storage.data_dir import data_home
 
             return sorted(path.parent.name for path in data_home().glob("runs/*/journal.jsonl"))
         case "steps":
@@ -138,7 +138,7 @@ def _values(action: Action, command: str | None, given: list[str]) -> Iterable[s
 
             return [*CONDITIONS, *SWITCH_CONDITIONS]
         case "limit" if given:
-            from roce_tui.profile.reading import read_profile
+            from roce_tui.profile.load import read_profile
 
             with suppress(RoceError):
                 return [device.name for device in read_profile(Path(given[-1]).expanduser()).devices]

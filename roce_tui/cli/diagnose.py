@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from roce_tui.cli.outcome import Outcome
-from roce_tui.diagnosis.paste import MAX_BYTES, examine
+from roce_tui.cli.result import Outcome
+from roce_tui.diagnose.diagnosis import MAX_BYTES, examine
 from roce_tui.errors import BadInput
-from roce_tui.text import printable
+from roce_tui.text.sanitize import printable
 
 
 def diagnose(files: Sequence[str], outcome: Outcome) -> None:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from roce_tui.engine.changes import Plan
 from roce_tui.errors import BadInput
-from roce_tui.runs.changes import Plan
-from roce_tui.text import safe_name
-from roce_tui.tools import dms
+from roce_tui.nics.nvidia import dms
+from roce_tui.text.sanitize import safe_name
 
 
 def write_dms_files(plan: Plan, folder: Path) -> dict[str, str]:

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from roce_tui.engine.apply import Apply
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.profile.suggestions import did_you_mean
-from roce_tui.runs.apply import Apply
-from roce_tui.runs.changes import Plan
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.operator import Operator
 from roce_tui.simulator.conditions import CONDITIONS, SWITCH_CONDITIONS
 from roce_tui.simulator.faults import FAULTS, SUBNET_FAULTS
 from roce_tui.simulator.lab import Lab, infiniband_site, on_platform, standard_site
 from roce_tui.steps import catalog, persist, switch
 from roce_tui.steps.step import Step
-from roce_tui.storage import stored_in
-from roce_tui.text import fold_names
+from roce_tui.storage.data_dir import stored_in
+from roce_tui.text.hostlist import fold_names
+from roce_tui.transport.operator import Operator
 
 
 class _Consenting(Operator):

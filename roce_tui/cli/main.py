@@ -2,10 +2,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from roce_tui import debug_log
 from roce_tui.cli import streams
 from roce_tui.cli.arguments import parse, parser_of
 from roce_tui.errors import BadInput, RoceError
+from roce_tui.storage import debug_log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -55,7 +55,7 @@ def _dispatch(words: Sequence[str]) -> int:
 
         return run(arguments)
     except Exception as error:
-        from roce_tui.cli.outcome import Outcome, show
+        from roce_tui.cli.result import Outcome, show
 
         failure = error if isinstance(error, RoceError) else RoceError(debug_log.note_fault(error, "running a command"))
         return show(Outcome(failure=failure), as_json="--json" in words)

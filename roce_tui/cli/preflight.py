@@ -3,31 +3,31 @@
 import shlex
 from collections.abc import Sequence
 
-from roce_tui.cli.outcome import Outcome
-from roce_tui.cli.terminal import Terminal, say
-from roce_tui.diagnosis.order import causes_first
+from roce_tui.cli.operator import Terminal, say
+from roce_tui.cli.result import Outcome
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput, ConsentMissing, RoceError
-from roce_tui.findings import Finding
-from roce_tui.folding import fold_findings, fold_places
-from roce_tui.preflight import checking, stopping, wording
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.order import causes_first
+from roce_tui.preflight import check, scope, summary
 from roce_tui.preflight.result import Preflight
-from roce_tui.runs.changes import Plan
-from roce_tui.runs.engine import Engine
 from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
-from roce_tui.text import fold_names
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.summarize import fold_findings, fold_places
 
 _INDENT = " " * 13
 
 
 def preflight(engine: Engine, steps: Sequence[Step], testing: bool, outcome: Outcome, as_json: bool) -> None:
-    plan, found = checking.check(engine, steps, testing)
+    plan, found = check.check(engine, steps, testing)
     outcome.extra["preflight"], outcome.as_required = found.as_data(), not found.all_blockers
     if as_json:  # as text they are `plan`'s to show, and would bury the blockers
         outcome.changes, outcome.findings = plan.changes, causes_first(plan.findings)
-    outcome.summary += [f"{'checked':<10} {line}" for line in wording.checked(found)]
+    outcome.summary += [f"{'checked':<10} {line}" for line in summary.checked(found)]
     outcome.summary += [*_listed("note", found.notes), *_consents(found), *_listed("blocker", found.all_blockers)]
-    outcome.summary.append(f"{wording.headline(found)} {wording.effect(found)}")
+    outcome.summary.append(f"{summary.headline(found)} {summary.effect(found)}")
     if not found.all_blockers:
         allow = f" --allow {','.join(found.allow)}" if found.allow else ""
         outcome.summary.append(
@@ -54,20 +54,20 @@ class BeforeReplay:
         engine, terminal = self._engine, self._terminal
         if not terminal.yes and not terminal.present:  # the run is about to be refused in any case
             return
-        found = checking.check_locked(engine, self._steps, plan, self._testing)
+        found = check.check_locked(engine, self._steps, plan, self._testing)
         self._outcome.extra["preflight"] = found.as_data(every_output=False)
         hosts = [host for host in engine.profile.hosts if host.name in engine.devices]
-        stops = stopping.stops_the_run(found.blockers, plan, hosts)
+        stops = scope.stops_the_run(found.blockers, plan, hosts)
         blockers = _listed("blocker", found.all_blockers)
         if terminal.yes:
             refusal = self._missing_consents(found) if plan.to_send or not stops else None
             if refusal or stops:
                 self._outcome.summary += blockers
                 raise refusal or _stop(found, plan)
-        say("\n".join([*blockers, *([] if terminal.yes else _consents(found)), wording.headline(found)]))
+        say("\n".join([*blockers, *([] if terminal.yes else _consents(found)), summary.headline(found)]))
         if stops and not (plan.to_send and terminal.confirm("Go on regardless?")):
             raise _stop(found, plan)
-        if found.blockers and not stops and (held := stopping.held_hosts(found.blockers, hosts)):
+        if found.blockers and not stops and (held := scope.held_hosts(found.blockers, hosts)):
             say(f"The run goes on for the other hosts, and {fold_names(held)} will not be finished.")
 
     def _missing_consents(self, found: Preflight) -> ConsentMissing | None:
@@ -83,7 +83,7 @@ def _stop(found: Preflight, plan: Plan) -> RoceError:
     for change in plan.to_send:
         change.becomes("skipped", "not sent, because of the preflight check")
     kind = BadInput if any(each.id == "bad-profile" for each in found.blockers) else RoceError
-    return kind(f"{wording.headline(found)} {wording.effect(found)} To go on regardless, add --no-preflight.")
+    return kind(f"{summary.headline(found)} {summary.effect(found)} To go on regardless, add --no-preflight.")
 
 
 def _listed(title: str, findings: Sequence[Finding]) -> list[str]:
@@ -97,6 +97,6 @@ def _listed(title: str, findings: Sequence[Finding]) -> list[str]:
 
 def _consents(found: Preflight) -> list[str]:
     lines = []
-    for title, reasons in wording.consents(found):
+    for title, reasons in summary.consents(found):
         lines += [f"{'consent':<10} {title}", *(_INDENT + reason for reason in reasons)]
     return [*lines, f"The run will ask for: --allow {','.join(found.allow)}"] if lines else []

@@ -7,16 +7,16 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
-from roce_tui.cli.outcome import Outcome, show
-from roce_tui.diagnosis.paste import MAX_BYTES
+from roce_tui.anonymize import find_names, layout
+from roce_tui.anonymize.scrub import scrub
+from roce_tui.cli.result import Outcome, show
+from roce_tui.diagnose.diagnosis import MAX_BYTES
 from roce_tui.errors import BadInput
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Journal
-from roce_tui.sharing import finding, layout
-from roce_tui.sharing.scrubbing import scrub
-from roce_tui.text import printable
+from roce_tui.text.sanitize import printable
 
 _HEADER = """\
 Written by roce-tui {} share. Names and addresses are stand-ins, and secrets are hidden.
@@ -36,7 +36,7 @@ def _share(arguments: Namespace) -> Outcome:
         parts = _of_run(journal, profiles)
     else:
         parts = _of_output(_read(arguments.source), profiles)
-    known = [name for profile in reversed(profiles) for name in finding.in_profile(profile)]
+    known = [name for profile in reversed(profiles) for name in find_names.in_profile(profile)]
     result = scrub(layout.document(parts), known + [("word", word) for word in arguments.hide])
     path = _write(_HEADER.format(version("roce-tui")) + result.text, arguments.output)
 

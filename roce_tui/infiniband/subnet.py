@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from roce_tui.facts import UNREAD, Fact
-from roce_tui.facts.infiniband import Fabric, FabricPort, IbHost, Manager, OpenSm
-from roce_tui.facts.lane_tables import Tables, weighted
-from roce_tui.infiniband.tables import wanted_tables
-from roce_tui.profile.infiniband import InfiniBand
+from roce_tui.infiniband.facts import Fabric, FabricPort, IbHost, Manager, OpenSm
+from roce_tui.infiniband.qos_tables import wanted_tables
+from roce_tui.infiniband.schema import InfiniBand
+from roce_tui.infiniband.vl_tables import Tables, weighted
+from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.profile.values import KEEP
-from roce_tui.site import Site
+from roce_tui.site.site import Site
 
 
 @dataclass

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from roce_tui import clock
+from roce_tui.engine import locks, obstacles
+from roce_tui.engine.changes import Change
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.push_host import RECONNECT_SECONDS
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.findings import Finding
-from roce_tui.folding import grouped
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import CliLine, Command, Reply
+from roce_tui.model.setting import Wave
 from roce_tui.preflight.result import Candidate, blocker, note
-from roce_tui.runs import locks, obstacles
-from roce_tui.runs.changes import Change
-from roce_tui.runs.delivery import RECONNECT_SECONDS
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.commands import CliLine, Command, Reply
-from roce_tui.settings import Wave
-from roce_tui.switches.adjusting import corrected
-from roce_tui.switches.driver import SwitchState, Transaction
-from roce_tui.text import counted
+from roce_tui.switches.base import SwitchState, Transaction
+from roce_tui.switches.corrections import corrected
+from roce_tui.text.phrases import counted
+from roce_tui.text.summarize import grouped
 
 
 @dataclass

@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import get_args
 
+from roce_tui.engine.changes import Change, Plan, reasons_by_consent
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.guards import busy_reason
+from roce_tui.linux.firewalls import Opening
+from roce_tui.model.setting import Consent, Wave
 from roce_tui.preflight.from_plan import to_be_sent
 from roce_tui.preflight.result import Needed
-from roce_tui.runs.changes import Change, Plan, reasons_by_consent
-from roce_tui.runs.engine import Engine
-from roce_tui.runs.guards import busy_reason
-from roce_tui.settings import Consent, Wave
-from roce_tui.site import SitePort
+from roce_tui.site.site import SitePort
 from roce_tui.steps import switch
-from roce_tui.text import fold_names
-from roce_tui.tools.firewalls import Opening
-from roce_tui.traffic import shaping, stress
-from roce_tui.traffic.incasts import too_few_hosts
+from roce_tui.text.hostlist import fold_names
+from roce_tui.traffic.plan.incasts import too_few_hosts
+from roce_tui.traffic.run import disable_dcqcn
+from roce_tui.traffic.run import shaper as shaping
 
 Reason = tuple[Consent, bool, str]  # and whether the run stops without it
 
@@ -71,9 +72,11 @@ def for_test(
             yield "busy", True, f"{device}: {reason}; the test would fill its link"
     for ring in rings:
         lossless = [port for port in ring if not port.soft and port.qos.lossless != []]
-        if not too_few_hosts(ring) and (hosts := {port.device for port in filter(stress.can_turn_off, lossless)}):
+        if not too_few_hosts(ring) and (
+            hosts := {port.device for port in filter(disable_dcqcn.can_turn_off, lossless)}
+        ):
             yield "stress", False, f"{fold_names(hosts)}: congestion control is turned off if it keeps PFC from acting"
-        if too_few_hosts(ring) or not all(map(stress.can_turn_off, lossless)):
+        if too_few_hosts(ring) or not all(map(disable_dcqcn.can_turn_off, lossless)):
             yield from _for_shapers(engine, lossless)
 
 

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from roce_tui.findings import Finding
-from roce_tui.folding import grouped
+from roce_tui.checks.audit import SWITCH_PORT_IDS
+from roce_tui.engine.changes import Change, Plan
+from roce_tui.findings.finding import Finding
+from roce_tui.model.setting import Wave
 from roce_tui.preflight.outputs import quoted
 from roce_tui.preflight.result import Output, blocker, note
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.values import KEEP
-from roce_tui.runs.changes import Change, Plan
-from roce_tui.settings import Wave
-from roce_tui.site import Site
-from roce_tui.steps.audit import SWITCH_PORT_IDS
-from roce_tui.switches.adjusting import adjust
-from roce_tui.text import fold_names
+from roce_tui.site.site import Site
+from roce_tui.switches.corrections import adjust
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.summarize import grouped
 
 # No change cures these errors.
 _LASTING = (

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from roce_tui.facts.understanding import Outputs
+from roce_tui.model.command import Reply
+from roce_tui.model.parse_log import Outputs
 from roce_tui.preflight.result import Output
-from roce_tui.redaction import without_secrets
-from roce_tui.sessions.commands import Reply
-from roce_tui.text import printable
+from roce_tui.text.redaction import without_secrets
+from roce_tui.text.sanitize import printable
 
 SHOWN_LINES = 6
 SHOWN_WIDTH = 160

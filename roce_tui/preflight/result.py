@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from roce_tui.facts.understanding import Understanding
-from roce_tui.findings import Finding
-from roce_tui.settings import Consent
+from roce_tui.findings.finding import Finding
+from roce_tui.model.parse_log import Understanding
+from roce_tui.model.setting import Consent
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from roce_tui.findings import Finding
-from roce_tui.folding import grouped
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import help_texts, perftest, ping
+from roce_tui.linux.help_texts import Use, Verdict
+from roce_tui.model.command import Ask, Command
 from roce_tui.preflight.outputs import start_of
 from roce_tui.preflight.result import Tool, blocker, note
 from roce_tui.profile.schema import Profile
-from roce_tui.sessions.commands import Ask, Command
-from roce_tui.site import SitePort
-from roce_tui.tools import help_texts, perftest, ping
-from roce_tui.tools.help_texts import Use, Verdict
+from roce_tui.site.site import SitePort
+from roce_tui.text.summarize import grouped
 
 Verdicts = dict[tuple[str, str], Verdict]  # by program and option
 

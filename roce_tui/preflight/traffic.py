@@ -3,20 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from roce_tui.findings import Finding
+from roce_tui.engine.engine import Engine
+from roce_tui.findings.finding import Finding
+from roce_tui.infiniband import diags
 from roce_tui.infiniband.subnet import Subnet
+from roce_tui.linux import firewalls
+from roce_tui.linux.firewalls import Opening, Rule
+from roce_tui.model.command import Ask
+from roce_tui.nics import nic_counters
 from roce_tui.preflight.result import blocker
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.commands import Ask
-from roce_tui.site import Site, SitePort
-from roce_tui.switches.driver import Counters
-from roce_tui.tools import firewalls, ibdiags, nic_counters
-from roce_tui.tools.firewalls import Opening, Rule
-from roce_tui.traffic import firewall
+from roce_tui.site.site import Site, SitePort
+from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import by_priority
-from roce_tui.traffic.judging import default_requirement
-from roce_tui.traffic.networks import routed_groups
-from roce_tui.traffic.pairs import TCP_PORTS
+from roce_tui.traffic.plan.routed_networks import routed_groups
+from roce_tui.traffic.run import firewall
+from roce_tui.traffic.run.perftest_pair import TCP_PORTS
+from roce_tui.traffic.verdict.ethernet import default_requirement
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Reader:
         subnet = self._subnet
         for local in subnet.hosts[host].ports if subnet and host in subnet.hosts else ():
             if subnet and (port := subnet.fabric.with_guid(local.guid)):
-                ibdiags.Diags(local).read_counters(port, ask)
+                diags.Diags(local).read_counters(port, ask)
 
     def _openings(self, host: str, ask: Ask) -> list[Opening]:
         needed = firewalls.read_needed(self._rules[host], ask) if self._rules.get(host) else []

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from roce_tui.profile import values as v
 from roce_tui.profile.section import Section
-from roce_tui.redaction import without_secrets
+from roce_tui.text.redaction import without_secrets
 
 PORT, SESSION = "{port}", "{session}"
 _PLACEHOLDER = re.compile(r"\{(port|session)\}")

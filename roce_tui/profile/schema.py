@@ -14,12 +14,12 @@ from pydantic import (
     model_validator,
 )
 
+from roce_tui.infiniband.schema import InfiniBand
 from roce_tui.profile import values as v
-from roce_tui.profile.accepting import Accepted
-from roce_tui.profile.brief_schema import with_brief_forms
+from roce_tui.profile.accept import Accepted
 from roce_tui.profile.congestion import Congestion
 from roce_tui.profile.corrections import Answer, Correction, Prompt, SettingNames
-from roce_tui.profile.infiniband import InfiniBand
+from roce_tui.profile.hostlist.json_schema import with_brief_forms
 from roce_tui.profile.lookups import Lookups
 from roce_tui.profile.section import Keepable, Section
 from roce_tui.profile.values import KEEP, Keyword, OrKeep

@@ -17,9 +17,10 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, core_schema
 
-from roce_tui.profile.document import folded
-from roce_tui.redaction import KEYWORDS
-from roce_tui.text import format_ranges, is_one_line, parse_ranges
+from roce_tui.profile.yaml_source import folded
+from roce_tui.text.number_ranges import format_ranges, parse_ranges
+from roce_tui.text.redaction import KEYWORDS
+from roce_tui.text.sanitize import is_one_line
 
 KEEP: Final = "keep"
 Keep = Literal["keep"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from roce_tui.errors import BadInput
 from roce_tui.report.handover import Handover, gather
-from roce_tui.report.outline import outline
+from roce_tui.report.sections import outline
 from roce_tui.report.to_html import to_html
 from roce_tui.report.to_json import to_json
 from roce_tui.report.to_junit import to_junit

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from roce_tui.findings import OpenPoint
-from roce_tui.folding import grouped
+from roce_tui.engine.open_points import alike_points
+from roce_tui.findings.finding import OpenPoint
 from roce_tui.profile.schema import Level
-from roce_tui.report import work
+from roce_tui.report import changes_section
 from roce_tui.report.document import Block, Bullets, Cell, Heading, Paragraph, Strong, Table
-from roce_tui.report.evidence import LEVELS, holds
 from roce_tui.report.handover import Handover
-from roce_tui.report.stored import Place, Result
+from roce_tui.report.result_schema import Place, Result
+from roce_tui.report.traffic_section import LEVELS, holds
 from roce_tui.report.words import Words, names, places
-from roce_tui.runs.open_points import alike_points
+from roce_tui.text.summarize import grouped
 
 
 def was_congested(test: Result) -> bool:
@@ -88,7 +88,7 @@ def chapter(handover: Handover, words: Words) -> Iterator[Block]:
     blocks: list[Block] = [Table(words.columns("open-point where detail to-do"), rows, "points")] if rows else []
     if remarks := _remarks(handover, words):
         blocks.append(Bullets(remarks))
-    blocks += work.exceptions(handover, words)
+    blocks += changes_section.exceptions(handover, words)
     yield from blocks or [Paragraph(words("text.nothing-open"))]
 
 

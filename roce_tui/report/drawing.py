@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 
 from roce_tui.profile.schema import Port, Profile
 from roce_tui.report.document import Picture, add
-from roce_tui.report.stored import Trace, Trial
+from roce_tui.report.result_schema import Trace, Trial
 from roce_tui.report.words import Words
-from roce_tui.traffic.heat import SIGNS, HeatMap
+from roce_tui.traffic.verdict.heat_map import SIGNS, HeatMap
 
 WIDTH = 680
 ROW = 32

@@ -9,18 +9,18 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from roce_tui.engine import open_points
 from roce_tui.errors import BadInput
-from roce_tui.findings import OpenPoint
+from roce_tui.findings.finding import OpenPoint
+from roce_tui.model.setting import plain
 from roce_tui.profile.schema import Profile
-from roce_tui.redaction import without_secrets
-from roce_tui.report.standing import Lapse, later_failures, later_runs, own_lapse, shares_device
-from roce_tui.report.stored import Finding, Item, Place, Reading, Result, cleaned, each_text
-from roce_tui.runs import open_points
+from roce_tui.report.result_schema import Finding, Item, Place, Reading, Result, cleaned, each_text
+from roce_tui.report.staleness import Lapse, later_failures, later_runs, own_lapse, shares_device
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Entry, Journal, JournalError
 from roce_tui.runs.transcript import sent_lines
-from roce_tui.settings import plain
-from roce_tui.text import printable
+from roce_tui.text.redaction import without_secrets
+from roce_tui.text.sanitize import printable
 
 State = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
 

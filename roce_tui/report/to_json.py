@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from roce_tui.engine import less_access
 from roce_tui.report.handover import Handover
 from roce_tui.report.words import Words
-from roce_tui.runs import less_access
 
 FORMAT = 1
 _PROOF = ("reached", "required", "missing", "tested", "untested", "congestion_control")

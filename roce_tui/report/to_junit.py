@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, indent, tostring
 
-from roce_tui.folding import grouped
 from roce_tui.report.document import add
-from roce_tui.report.evidence import LEVELS, holds
 from roce_tui.report.handover import Handover
-from roce_tui.report.stored import Place
+from roce_tui.report.result_schema import Place
+from roce_tui.report.traffic_section import LEVELS, holds
 from roce_tui.report.words import Words
+from roce_tui.text.summarize import grouped
 
 
 class Case(NamedTuple):

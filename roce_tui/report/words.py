@@ -11,7 +11,7 @@ import yaml
 
 from roce_tui.errors import BadInput
 from roce_tui.report.handover import Change, Handover
-from roce_tui.report.stored import Place
+from roce_tui.report.result_schema import Place
 
 LANGUAGES = ("en", "zh")
 

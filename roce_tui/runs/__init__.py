@@ -1,0 +1,1 @@
+"""Stored runs: their journals and transcripts."""

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from roce_tui.errors import BadInput
+from roce_tui.model.setting import Key
 from roce_tui.profile.schema import Profile
 from roce_tui.runs.journal import Entry, Journal, JournalError, runs_folder, sequence_of
-from roce_tui.settings import Key
 
 
 def may_be_later(damaged: str, journal: Journal) -> bool:

@@ -14,15 +14,15 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Literal
 
+from roce_tui.engine.changes import Change
 from roce_tui.errors import BadInput, RoceError
-from roce_tui.profile.reading import validate_profile
+from roce_tui.model.setting import Key
+from roce_tui.profile.load import validate_profile
 from roce_tui.profile.schema import Profile
-from roce_tui.redaction import without_secrets
 from roce_tui.runs import sequence
-from roce_tui.runs.changes import Change
-from roce_tui.settings import Key
-from roce_tui.storage import data_home
-from roce_tui.text import safe_name
+from roce_tui.storage.data_dir import data_home
+from roce_tui.text.redaction import without_secrets
+from roce_tui.text.sanitize import safe_name
 
 FORMAT = 1
 EntryStatus = Literal["sending", "verified", "unverified", "failed", "skipped", "undoing", "undone", "left"]

@@ -8,7 +8,7 @@ import fcntl
 import os
 from datetime import datetime, timezone
 
-from roce_tui.storage import data_home
+from roce_tui.storage.data_dir import data_home
 
 
 def of_time(text: str) -> int:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from roce_tui.errors import BadInput
+from roce_tui.model.setting import Key
 from roce_tui.runs.journal import Entry, Journal
-from roce_tui.settings import Key
 from roce_tui.steps import firewall
-from roce_tui.text import fold_names
+from roce_tui.text.hostlist import fold_names
 
 
 def built_on(journal: Journal, entries: Iterable[Entry], journals: Sequence[Journal]) -> dict[Key, Journal]:

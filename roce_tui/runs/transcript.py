@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TextIO
 
 from roce_tui.profile.corrections import gist
-from roce_tui.redaction import without_secrets
-from roce_tui.sessions.operator import Direction, Operator
-from roce_tui.sessions.questions import Question
+from roce_tui.text.redaction import without_secrets
+from roce_tui.transport.operator import Direction, Operator
+from roce_tui.transport.questions import Question
 
 MARKS = {"sent": "$", "received": " ", "note": "!"}
 

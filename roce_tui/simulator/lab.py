@@ -13,9 +13,9 @@ import paramiko
 from roce_tui import clock
 from roce_tui.errors import BadInput
 from roce_tui.profile import schema
-from roce_tui.profile.reading import parse_profile, validate_profile
+from roce_tui.profile.load import parse_profile, validate_profile
+from roce_tui.profile.save import profile_text
 from roce_tui.profile.values import KEEP
-from roce_tui.profile.writing import profile_text
 from roce_tui.simulator.conditions import CONDITIONS, SWITCH_CONDITIONS, give_to_switches, require_condition
 from roce_tui.simulator.fabric import Fabric
 from roce_tui.simulator.faults import FAULTS, LAST, SUBNET_FAULTS, Scene, require_possible

@@ -1,24 +1,13 @@
 from collections.abc import Iterable
 
 from roce_tui.errors import BadInput
+from roce_tui.infiniband.steps import fabric, mlx4_qos, qos
 from roce_tui.profile.suggestions import did_you_mean
-from roce_tui.steps import (
-    congestion,
-    driver,
-    ib_driver,
-    ib_fabric,
-    ib_qos,
-    ip,
-    link_mode,
-    nic_qos,
-    persist,
-    roce_mode,
-    switch,
-)
+from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, persist, roce_mode, switch
 from roce_tui.steps.step import Step
 
 WIZARD_ORDER = (
-    driver.STEP,
+    driver_check.STEP,
     link_mode.STEP,
     ip.STEP,
     roce_mode.STEP,
@@ -28,10 +17,10 @@ WIZARD_ORDER = (
     switch.VLAN,
     persist.STEP,
 )
-INFINIBAND = (ib_fabric.STEP, ib_driver.STEP, ib_qos.STEP)
+INFINIBAND = (fabric.STEP, mlx4_qos.STEP, qos.STEP)
 # Traffic is marked last, once the priority that it moves to is lossless.
 SAFE_ORDER = (
-    driver.STEP,
+    driver_check.STEP,
     link_mode.STEP,
     switch.QOS,
     switch.VLAN,

@@ -3,25 +3,27 @@
 from collections.abc import Iterator
 from typing import Any
 
-from roce_tui.facts import UNREAD, Fact, known, unsupported
+from roce_tui.checks import congestion
+from roce_tui.linux import systemd
+from roce_tui.model.command import Command
+from roce_tui.model.fact import UNREAD, Fact, known, unsupported
+from roce_tui.model.setting import Move, Setting, Wave, plain
+from roce_tui.nics.nvidia import cc_algorithms, dcqcn, dms, mlxconfig, mlxreg, via_dms
+from roce_tui.nics.nvidia.cc_algorithms import PROGRAMMED, TITLES, Switches, is_legacy, wanted_roles
+from roce_tui.nics.nvidia.cc_facts import NO_MLXREG, files_of, read_control
+from roce_tui.nics.nvidia.mlxconfig import Firmware
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Move, Setting, Wave, plain
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import algorithms, congestion_rules, link_mode, through_dms
-from roce_tui.steps.algorithms import PROGRAMMED, TITLES, Switches, is_legacy, wanted_roles
-from roce_tui.steps.congestion_reading import NO_MLXREG, files_of, read_control
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import link_mode
 from roce_tui.steps.step import Step
-from roce_tui.tools import dcqcn, dms, mlxconfig, mlxreg, systemd
-from roce_tui.tools.mlxconfig import Firmware
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    chosen = algorithms.by_network(site)
-    unseen = {network.name: algorithms.unseen_hosts(site, network) for network in site.profile.networks}
+    chosen = cc_algorithms.by_network(site)
+    unseen = {network.name: cc_algorithms.unseen_hosts(site, network) for network in site.profile.networks}
     for port in (port for port in site.all_ports if port.found and site.in_focus(port.device)):
-        if refusal := algorithms.refusal(port):
+        if refusal := cc_algorithms.refusal(port):
             asked, cause = refusal.id.removesuffix("-unsupported"), refusal.summary.rstrip(".")
             yield port.setting("algorithm", unsupported(cause), asked, blocked=cause, stops_run=True)
         elif not port.problem:
@@ -29,7 +31,7 @@ def _settings(site: Site) -> Iterator[Setting]:
 
 
 def _port_settings(port: SitePort, algorithm: str, unseen: list[str]) -> Iterator[Setting]:
-    can = algorithms.supported(port)
+    can = cc_algorithms.supported(port)
     yield port.setting("supports", known(", ".join(TITLES[name] for name in can)))
     if can == ["none"]:
         yield port.setting("algorithm", known(TITLES["none"]))
@@ -42,7 +44,7 @@ def _port_settings(port: SitePort, algorithm: str, unseen: list[str]) -> Iterato
         for setting in (selection, *_parameters(port, algorithm)):
             setting.waits = port.waits_for_rdma or setting.waits
             yield setting.repeated_at_boot(_left_at_boot(port, algorithm))
-    yield from through_dms.further_settings(port)
+    yield from via_dms.further_settings(port)
 
 
 def _left_at_boot(port: SitePort, algorithm: str) -> Switches:
@@ -51,7 +53,7 @@ def _left_at_boot(port: SitePort, algorithm: str) -> Switches:
     A named role that has one value for all eight priorities gets it on all eight at boot too.
     """
     control, named = port.nic.control, wanted_roles(port, algorithm)
-    roles = control.roles.otherwise({}) | algorithms.roles_to_write(port, algorithm)
+    roles = control.roles.otherwise({}) | cc_algorithms.roles_to_write(port, algorithm)
     for role in {name.split()[0] for name in named}:
         values = {roles.get(name) for name in dcqcn.switches_of(role)}
         if values in ({True}, {False}) and not _is_scripted_alone(port, role, True in values):
@@ -100,7 +102,7 @@ def _firmware(port: SitePort, algorithm: str) -> Setting:
 
 def _why_not_selectable(port: SitePort) -> str:
     """So that no card is reset for an algorithm that nothing could then select."""
-    if through_dms.client(port):
+    if via_dms.client(port):
         return port.nic.dms_problem
     return "" if mlxreg.Ppcc.of(port.nic.pci, port.host.tools) else NO_MLXREG
 
@@ -113,23 +115,23 @@ def _selection(port: SitePort, algorithm: str) -> Setting:
     control, roles = port.nic.control, wanted_roles(port, algorithm)
     slots = {"ztr": {"ztr": True, "dcqcn": False}, "dcqcn": {"dcqcn": True}}.get(algorithm, {})
     # All that was read, so that one undo serves whatever priorities the profiles of a run have named.
-    now, listed = algorithms.switches(port), _lists_roles(port)
+    now, listed = cc_algorithms.switches(port), _lists_roles(port)
     # The distribution's driver leaves both roles on, and firmware with no slots runs DCQCN: neither needs a change.
     wanted = now | {
-        name: on for name, on in algorithms.roles_to_write(port, algorithm).items() if name in now or listed
+        name: on for name, on in cc_algorithms.roles_to_write(port, algorithm).items() if name in now or listed
     }
     wanted |= {name: on for name, on in slots.items() if name in now or algorithm == "ztr"}
     setting = port.setting(
         "algorithm",
-        known(now) if now else algorithms.running(port).map(lambda _: now),
+        known(now) if now else cc_algorithms.running(port).map(lambda _: now),
         wanted if wanted and (roles or slots) else KEEP,
         move=lambda old, new: _switch_directly(port, _differing(old, new)),
         describe=lambda value: _describe(value, port),
         disturbs="marking",
     )
-    if service := through_dms.client(port):
+    if service := via_dms.client(port):
         named = (name for name in wanted if name in roles or name in mlxreg.SLOTS)
-        setting.blocked = through_dms.obstacle(port, *map(dms.control_leaf, named))
+        setting.blocked = via_dms.obstacle(port, *map(dms.control_leaf, named))
         if not setting.blocked:
             by_hand = all(fact.source != dms.PROGRAM for fact in (control.roles, control.slots))
             setting.unattended = setting.move if by_hand else None
@@ -138,9 +140,9 @@ def _selection(port: SitePort, algorithm: str) -> Setting:
             )
     elif unreadable := wanted.keys() - now.keys():
         setting.blocked = (control.slots if unreadable & mlxreg.SLOTS.keys() else control.roles).reason
-    if refusal := algorithms.mixed_list(port):
+    if refusal := cc_algorithms.mixed_list(port):
         setting.blocked, setting.stops_run = refusal.summary.rstrip("."), True
-    if algorithm == "ztr" and algorithms.is_programmable(port):
+    if algorithm == "ztr" and cc_algorithms.is_programmable(port):
         setting.accepts, setting.blocked, setting.stops_run = lambda _: False, PROGRAMMED, True
     elif algorithm == "ztr" and is_legacy(port):
         setting.observed, setting.waits = UNREAD, "the firmware has DCQCN only until it is reset"
@@ -180,7 +182,7 @@ def _switch_directly(port: SitePort, changes: list[tuple[str, bool]]) -> list[Co
 
 
 def _describe(states: Switches, port: SitePort) -> str:
-    algorithm = algorithms.selected(states, port.qos.priority)
+    algorithm = cc_algorithms.selected(states, port.qos.priority)
     priorities = range(8) if _lists_roles(port) or port.qos.priority == KEEP else [port.qos.priority]
     on = {role: [p for p in priorities if states.get(f"{role} {p}")] for role in dcqcn.ROLES}
     if not states.keys() & set(dcqcn.SWITCHES):
@@ -190,7 +192,7 @@ def _describe(states: Switches, port: SitePort) -> str:
     else:
         notes = [f"{role} on {plain(own)}" for role, own in on.items()]
     notes += ["RDMA-CM may agree on ZTR-CC"] * (algorithm == "dcqcn" and states.get("ztr", False))
-    programmed = algorithm == "ztr" and algorithms.is_programmable(port)
+    programmed = algorithm == "ztr" and cc_algorithms.is_programmable(port)
     return "; ".join(["a programmed algorithm, or ZTR-CC" if programmed else TITLES[algorithm], *notes])
 
 
@@ -226,6 +228,6 @@ STEP = Step(
     "Makes senders slow down before PFC has to pause them. DCQCN reacts to the switch's ECN marks, ZTR-CC to "
     "round-trip times.",
     _settings,
-    congestion_rules.findings,
+    congestion.findings,
     (read_control,),
 )

@@ -1,10 +1,10 @@
 """A firewall's opening as a setting. No step plans it: the traffic test adds it, and a rollback removes a leftover."""
 
-from roce_tui.facts import Fact
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Setting
-from roce_tui.tools import firewalls
-from roce_tui.tools.firewalls import Opening, Rule
+from roce_tui.linux import firewalls
+from roce_tui.linux.firewalls import Opening, Rule
+from roce_tui.model.command import Command
+from roce_tui.model.fact import Fact
+from roce_tui.model.setting import Setting
 
 STEP_NAME = "firewall"
 SECONDS = 600

@@ -6,15 +6,17 @@ from functools import lru_cache
 from ipaddress import ip_interface
 from typing import Any
 
-from roce_tui.facts import UNREAD, Fact, Route, known
-from roce_tui.findings import Finding
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import iproute, ping, routing, sysfs
+from roce_tui.model.command import Ask, Command
+from roce_tui.model.fact import UNREAD, Fact, known
+from roce_tui.model.netdev import Route
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command
-from roce_tui.settings import Setting, Wave
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import cable, manager, routes, through_dms
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import ip_link_speed, ip_manager, ip_routes
 from roce_tui.steps.step import Step
-from roce_tui.tools import dms, iproute, ping, routing, sysfs
 
 
 def read_gids(port: SitePort, ask: Ask) -> None:
@@ -23,15 +25,15 @@ def read_gids(port: SitePort, ask: Ask) -> None:
 
 
 def read_mtu(port: SitePort, ask: Ask) -> None:
-    through_dms.read(port, ask, dms.MTU)
+    via_dms.read(port, ask, dms.MTU)
 
 
 def _settings(site: Site) -> Iterator[Setting]:
     for port in site.focused_ports:
         link: Fact[Any] = known(port.link) if port.link and not port.waits_for_netdev else UNREAD
         settings = [_mtu(port, link), _link(port, link), *([_vlan(port, link)] if port.network.tagged else [])]
-        settings += [_address(port, link, site), *routes.settings(port)]
-        for setting in [*cable.settings(port), *settings, *_hand_over(port, settings)]:
+        settings += [_address(port, link, site), *ip_routes.settings(port)]
+        for setting in [*ip_link_speed.settings(port), *settings, *_hand_over(port, settings)]:
             setting.waits = port.waits_for_netdev
             if port.link and port.link.master:
                 setting.blocked = f"the port belongs to {port.link.master}; bonds and bridges are not supported"
@@ -45,11 +47,11 @@ def _hand_over(port: SitePort, settings: list[Setting]) -> list[Setting]:
         return []
     held = port.ip_link.addresses if port.ip_link else ()
     others = [address for address in held if address != str(port.address) and address[:4] != "fe80"]
-    others = [address for address in others if address not in manager.advertised(port)]
+    others = [address for address in others if address not in ip_manager.advertised(port)]
     addresses = [setting for setting in settings if setting.wave == Wave.ADDRESS]
-    handing = manager.setting(port, [*others, *_routes(port, port.ip_netdev)])
+    handing = ip_manager.setting(port, [*others, *_routes(port, port.ip_netdev)])
     for setting in addresses if handing.managed else ():
-        setting.settles = manager.SETTLES
+        setting.settles = ip_manager.SETTLES
     return [handing]
 
 
@@ -62,7 +64,7 @@ def _routes(port: SitePort, *netdevs: str) -> list[str]:
     """IPv4 routes that someone has added, as opposed to those that come with an address."""
     links = [link for link in port.host.links.values() if link.name in netdevs]
     connected = {_subnet_of(held) for link in links for held in link.addresses if "." in held}
-    connected |= {route.destination for route in port.host.route_table.otherwise([]) if route.metric in routes.OURS}
+    connected |= {route.destination for route in port.host.route_table.otherwise([]) if route.metric in ip_routes.OURS}
     return [
         f"the route to {destination}"
         for destination, netdev in port.host.routes
@@ -82,7 +84,7 @@ def _mtu(port: SitePort, link: Fact[Any]) -> Setting:
         disturbs="port",
         at_boot=[] if mtu == KEEP else [iproute.set_mtu(port.netdev, mtu)],
     )
-    return through_dms.route(setting, port, dms.MTU)
+    return via_dms.route(setting, port, dms.MTU)
 
 
 def _link(port: SitePort, link: Fact[Any]) -> Setting:
@@ -93,7 +95,7 @@ def _link(port: SitePort, link: Fact[Any]) -> Setting:
         move=lambda _old, new: [iproute.set_up(port.netdev, new)],
         describe=lambda up: "up" if up else "down",
         wave=Wave.LINK,
-        carries=_routes(port, *routes.own_netdevs(port)),
+        carries=_routes(port, *ip_routes.own_netdevs(port)),
         undo_disturbs="port",
         at_boot=[iproute.set_up(port.netdev, True)],
     )
@@ -136,11 +138,11 @@ def _vlan(port: SitePort, link: Fact[Any]) -> Setting:
 def _left_behind(port: SitePort) -> dict[str, Any] | None:
     """Where the address is after a change of VLAN, with our routes there, if moving it takes nothing else away."""
     managed = port.host.services.managed if port.host.services else {}
-    for name in routes.own_netdevs(port):
+    for name in ip_routes.own_netdevs(port):
         alone = [held for held in port.host.links[name].addresses if "." in held] == [str(port.address)]
         comes_back = name in managed and managed[name].source
         if name != port.ip_netdev and alone and not comes_back and not _routes(port, name):
-            ours = [r for r in port.host.route_table.otherwise([]) if r.netdev == name and r.metric in routes.OURS]
+            ours = [r for r in port.host.route_table.otherwise([]) if r.netdev == name and r.metric in ip_routes.OURS]
             return {"netdev": name, "routes": list(map(asdict, ours))}
     return None
 
@@ -164,7 +166,7 @@ def _address(port: SitePort, link: Fact[Any], site: Site) -> Setting:
         holder = old["netdev"] if isinstance(old, dict) else netdev
         remove = [iproute.address("del", cidr, holder)] if old else []
         if not new:
-            return [*remove, *manager.after_removing_address(port)]
+            return [*remove, *ip_manager.after_removing_address(port)]
         if isinstance(new, dict):
             ways = (routing.route("replace", Route(**route)) for route in new["routes"])
             return [*remove, iproute.address("add", cidr, new["netdev"]), *ways]
@@ -191,9 +193,9 @@ def _address(port: SitePort, link: Fact[Any], site: Site) -> Setting:
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    yield from through_dms.findings(site)
+    yield from via_dms.findings(site)
     for port in site.ports:
-        yield from manager.findings(port)
+        yield from ip_manager.findings(port)
         others = [
             a for a in port.ipv4_addresses if ip_interface(a).ip in port.network.subnet and a != str(port.address)
         ]
@@ -220,5 +222,5 @@ STEP = Step(
     "Brings the port up with its MTU, VLAN, address and routes. RoCE v2 uses the GID that the address creates.",
     _settings,
     _findings,
-    (read_gids, read_mtu, cable.read_cable, routes.read_routing, manager.read_manager),
+    (read_gids, read_mtu, ip_link_speed.read_cable, ip_routes.read_routing, ip_manager.read_manager),
 )

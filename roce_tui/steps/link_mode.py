@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from roce_tui.diagnosis import adapter_rules
-from roce_tui.diagnosis.subject import Subject
-from roce_tui.facts import unsupported
-from roce_tui.findings import Finding
+from roce_tui.checks import adapter_rules
+from roce_tui.checks.port_under_check import Subject
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import systemd
+from roce_tui.model.command import Ask, Command
+from roce_tui.model.fact import unsupported
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.nics.nvidia.mlxconfig import OFFLOAD_ENGINE, Firmware
 from roce_tui.profile.schema import LinkMode
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command
-from roce_tui.settings import Setting, Wave
-from roce_tui.site import Site, SitePort
+from roce_tui.site.site import Site, SitePort
 from roce_tui.steps.step import Step
-from roce_tui.tools import systemd
-from roce_tui.tools.mlxconfig import OFFLOAD_ENGINE, Firmware
 
 Modes = dict[str, str | None]
 _NAMES = {"ethernet": "Ethernet", "infiniband": "InfiniBand", "auto": "by cable"}

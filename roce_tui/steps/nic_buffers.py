@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator
 from typing import Any, Protocol
 
-from roce_tui.facts import Fact, parsed
-from roce_tui.facts.buffers import DEFAULT_CABLE, LARGEST_CELL, Buffers, least_lossless_size
+from roce_tui.linux import ethtool, iproute, sysfs
+from roce_tui.model.command import Ask, Command
+from roce_tui.model.fact import Fact, parsed
+from roce_tui.model.receive_buffers import DEFAULT_CABLE, LARGEST_CELL, Buffers, least_lossless_size
+from roce_tui.model.setting import Setting, Wave, plain
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command
-from roce_tui.settings import Setting, Wave, plain
-from roce_tui.site import SitePort
-from roce_tui.tools import ethtool, iproute, sysfs
+from roce_tui.site.site import SitePort
 
 Layout = dict[str, Any]  # "by_priority", "sizes" and "cable_length"
 

@@ -5,17 +5,19 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol
 
-from roce_tui.facts import PortQos, known, parsed
-from roce_tui.findings import Finding
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import dcb, ethtool
+from roce_tui.model.command import Ask, Command
+from roce_tui.model.fact import known, parsed
+from roce_tui.model.nic import PortQos
+from roce_tui.model.setting import Setting, plain
+from roce_tui.nics.nvidia import dms, mlnx_qos, via_dms
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command
-from roce_tui.settings import Setting, plain
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import nic_buffers, through_dms
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import nic_buffers
 from roce_tui.steps.step import Step
-from roce_tui.text import by_number, by_range
-from roce_tui.tools import dcb, dms, ethtool, mlnx_qos
+from roce_tui.text.number_ranges import by_number, by_range
 
 _DEFAULT_MAP = {dscp: dscp >> 3 for dscp in range(64)}
 
@@ -40,7 +42,7 @@ def read_qos(port: SitePort, ask: Ask) -> None:
         if {"mlnx_qos", "dcb"} <= port.host.tools:  # mlnx_qos does not say
             port.nic.qos = replace(port.nic.qos, traffic_classes=dcb.read_traffic_classes(port.netdev, ask))
         port.nic.pause = parsed(ask(ethtool.show_pause(port.netdev)), ethtool.parse_pause)
-        through_dms.read(port, ask, dms.TRUST, dms.PFC)
+        via_dms.read(port, ask, dms.TRUST, dms.PFC)
     if port.adapter.mlx4:  # the kernel stores a DSCP map for it, which nothing obeys
         port.nic.qos = replace(port.nic.qos, dscp_map=known({}, f"a {port.adapter.model} trusts PCP only"))
 
@@ -117,7 +119,7 @@ def _trust(port: SitePort) -> Setting:
         describe=describe,
         disturbs="port",
     )
-    return through_dms.route_trust(setting, port, value(_DEFAULT_MAP))
+    return via_dms.route_trust(setting, port, value(_DEFAULT_MAP))
 
 
 def _pause(port: SitePort) -> Setting:
@@ -140,7 +142,7 @@ def _pfc(port: SitePort) -> Setting:
         describe=lambda priorities: f"priority {plain(priorities)}" if priorities else "off",
         disturbs="port",
     )
-    return through_dms.route(setting, port, dms.PFC, dms.pfc_text)
+    return via_dms.route(setting, port, dms.PFC, dms.pfc_text)
 
 
 def _by_priority(ets: dict[str, list[Any]]) -> list[Any]:
@@ -171,7 +173,7 @@ def _ets(port: SitePort) -> Setting:
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    yield from through_dms.findings(site)
+    yield from via_dms.findings(site)
     for port in site.ports:
         if port.soft and port.nic.qos.pfc.state == "unsupported":
             summary = "This Soft-RoCE port has no DCB, so trust, PFC and ETS do not apply to it."

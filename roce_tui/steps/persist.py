@@ -7,19 +7,20 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from roce_tui.facts import UNREAD, Fact, known
-from roce_tui.findings import Finding
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import network_managers, nmcli, routing, sysfs, systemd
+from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.fact import UNREAD, Fact, known
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.nics.nvidia import mlx4_options
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command, command
-from roce_tui.settings import Setting, Wave
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import congestion, driver, ip, locked_memory, mlx4_options, nic_qos, roce_mode, routes
-from roce_tui.steps.manager import addressing_of, advertised
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import congestion, driver_check, ip, ip_routes, nic_qos, persist_memlock, roce_mode
+from roce_tui.steps.ip_manager import addressing_of, advertised
 from roce_tui.steps.step import Step
-from roce_tui.tools import network_managers, nmcli, routing, sysfs, systemd
 
 FOLDER = "/etc/roce-tui"
-_BOOT_ORDER = (driver.STEP, ip.STEP, nic_qos.STEP, roce_mode.STEP, congestion.STEP)
+_BOOT_ORDER = (driver_check.STEP, ip.STEP, nic_qos.STEP, roce_mode.STEP, congestion.STEP)
 Files = dict[str, Any]  # path to text, for those that exist
 
 
@@ -77,7 +78,7 @@ def _manager(port: SitePort) -> str | None:
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    yield from locked_memory.settings(site)
+    yield from persist_memlock.settings(site)
     if site.profile.persist is not True:
         return
     by_port = defaultdict(list)
@@ -111,8 +112,8 @@ def _address_files(port: SitePort, in_place: list[Setting], manager: str | None)
     boot_lines = [line for setting in in_place for line in setting.at_boot]
     addressing = replace(
         addressing_of(port),
-        routes=[route for route in routes.wanted_routes(port) if routing.route("replace", route) in boot_lines],
-        rule=routes.wanted_rule(port) if "source-rule" in names else None,
+        routes=[route for route in ip_routes.wanted_routes(port) if routing.route("replace", route) in boot_lines],
+        rule=ip_routes.wanted_rule(port) if "source-rule" in names else None,
     )
 
     def move(old: Files, new: Files) -> list[Command]:
@@ -195,7 +196,7 @@ def _findings(site: Site) -> Iterator[Finding]:
     unmet = {
         (setting.device, setting.port)
         for setting in STEP.settings(site)
-        if not setting.met and setting.observed.known and setting.name != locked_memory.NAME
+        if not setting.met and setting.observed.known and setting.name != persist_memlock.NAME
     }
     for device, port in sorted(unmet, key=str):
         summary = "A reboot would lose these settings, or bring back others."
@@ -218,5 +219,5 @@ STEP = Step(
     _findings,
     (read_files, *dict.fromkeys(reader for step in _BOOT_ORDER for reader in step.readers)),
     reads_switches=True,
-    host_readers=(locked_memory.read_file,),
+    host_readers=(persist_memlock.read_file,),
 )

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from roce_tui.facts import UNREAD, known
-from roce_tui.findings import Finding
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import iproute, sysfs
+from roce_tui.linux.rdma_cm import RdmaCm
+from roce_tui.model.command import Ask
+from roce_tui.model.fact import UNREAD, known
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask
-from roce_tui.settings import Setting, Wave
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import shared_port, through_dms
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import roce_shared_port
 from roce_tui.steps.nic_qos import read_qos
 from roce_tui.steps.step import Step
-from roce_tui.tools import dms, iproute, sysfs
-from roce_tui.tools.rdma_cm import RdmaCm
 
 
 def rdma_cm(port: SitePort) -> RdmaCm:
@@ -28,7 +29,7 @@ def read_marking(port: SitePort, ask: Ask) -> None:
     if not _waits(port):
         port.nic.cm_mode, port.nic.cm_tos = rdma_cm(port).read(ask)
         port.nic.forced_class = sysfs.read_forced_class(port.rdma, port.rdma_port, ask)
-        through_dms.read(port, ask, dms.TOS)
+        via_dms.read(port, ask, dms.TOS)
 
 
 def describe_tos(tos: int | None) -> str:
@@ -79,7 +80,7 @@ def _port_settings(port: SitePort, site: Site) -> Iterator[Setting]:
             describe=lambda mode: f"RoCE {mode}",
             waits=_waits(port),
         ),
-        through_dms.route(cm_tos, port, dms.TOS),
+        via_dms.route(cm_tos, port, dms.TOS),
         port.setting(
             "traffic-class",
             forced,
@@ -111,9 +112,9 @@ def _egress_map(port: SitePort, site: Site, socket_priority: int, marking: dict[
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    yield from through_dms.findings(site)
+    yield from via_dms.findings(site)
     for port in site.ports:
-        yield from shared_port.findings(port)
+        yield from roce_shared_port.findings(port)
         tos, level = port.qos.tos, port.qos.priority
         if port.qos.trust == "pcp" and tos != KEEP and level != KEEP:
             yield port.finding(
@@ -143,6 +144,6 @@ STEP = Step(
     "Selects RoCE v2 and marks its packets. Unmarked traffic rides lossy priority 0, and its bandwidth looks fine.",
     _settings,
     _findings,
-    (read_marking, read_qos, shared_port.read_marking),
+    (read_marking, read_qos, roce_shared_port.read_marking),
     reads_switches=True,
 )

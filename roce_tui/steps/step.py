@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from roce_tui.findings import Finding
-from roce_tui.sessions.commands import Ask
-from roce_tui.settings import Setting
-from roce_tui.site import Site, SitePort
-from roce_tui.switches.adjusting import adjust
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Ask
+from roce_tui.model.setting import Setting
+from roce_tui.site.site import Site, SitePort
+from roce_tui.switches.corrections import adjust
 
 Reader = Callable[[SitePort, Ask], None]
 HostReader = Callable[[Site, str, Ask], None]  # for InfiniBand, where a host speaks for more than its own ports

@@ -3,24 +3,23 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from roce_tui.cabling import places
-from roce_tui.findings import Finding
+from roce_tui.checks import audit, cabling
+from roce_tui.findings.finding import Finding
+from roce_tui.model.setting import Setting
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.profile.values import KEEP
-from roce_tui.settings import Setting
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import audit
+from roce_tui.site.site import Site, SitePort
 from roce_tui.steps.step import Step
-from roce_tui.switches import own_qos
-from roce_tui.switches.adjusting import adjust, is_named
-from roce_tui.switches.driver import SwitchState
-from roce_tui.switches.intent import Intent
+from roce_tui.switches.base import SwitchState
+from roce_tui.switches.common import own_qos
+from roce_tui.switches.corrections import adjust, is_named
+from roce_tui.switches.wanted_config import Intent
 
 
 def _settings(site: Site, plan: Callable[[SwitchState, Intent], list[Setting]]) -> Iterator[Setting]:
     if not (names := list(filter(site.in_focus, site.switches))):
         return
-    doubted, strangers = places.doubted_ports(site), places.strangers(site)
+    doubted, strangers = cabling.doubted_ports(site), cabling.strangers(site)
     for name, intent in ((name, intent) for name, intent in site.intents.items() if name in names):
         for setting in plan(site.switches[name], intent):
             unusable = next(iter(intent.problems.values()), "")  # a switch is not set up by halves
@@ -79,7 +78,7 @@ def shaper(site: Site, port: SitePort, gbps: int) -> Setting | None:
 
 
 def _findings(site: Site, own: Callable[[SwitchState, Intent], list[Finding]]) -> Iterator[Finding]:
-    yield from places.findings(site)
+    yield from cabling.findings(site)
     for name, intent in site.intents.items():
         for port, cause in intent.problems.items():
             fix = intent.fixes.get(port, "Correct the port in the profile; `roce-tui cabling` shows where each NIC is.")

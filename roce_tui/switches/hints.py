@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv4Network
 
+from roce_tui.switches.base import SwitchState
+from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.cumulus.driver import CumulusState
 from roce_tui.switches.cumulus.policies import ECN, Policies
-from roce_tui.switches.cumulus.state import CumulusState
-from roce_tui.switches.driver import SwitchState
 from roce_tui.switches.inspur.qos import _UNIT_BYTES
-from roce_tui.switches.standard import StandardSwitch
 
 Curve = tuple[int, int, int]  # least and most bytes, and the probability
 _UNITS = {"bytes": 1, "kbytes": 1000, "mbytes": 1_000_000}

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from roce_tui.facts import Fact
+from roce_tui.model.command import Ask, Command, Instruction
+from roce_tui.model.fact import Fact
+from roce_tui.model.setting import Setting, Wave, plain
 from roce_tui.profile.schema import Qos, Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command, Instruction
-from roce_tui.settings import Setting, Wave, plain
-from roce_tui.switches.driver import Counters, Platform, SwitchState
-from roce_tui.switches.intent import Intent, Wish
-from roce_tui.text import by_range
+from roce_tui.switches.base import Counters, Platform, SwitchState
+from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.text.number_ranges import by_range
 
 _BY_HAND: Fact[None] = Fact("unread", None, "", "the switch is set by hand")
 

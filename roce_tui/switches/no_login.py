@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from roce_tui.facts import Fact
-from roce_tui.findings import Finding
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Ask, Command, Instruction, Reply
+from roce_tui.model.fact import Fact
+from roce_tui.model.setting import Setting, Wave
 from roce_tui.profile.schema import Switch
-from roce_tui.sessions.commands import Ask, Command, Instruction, Reply
-from roce_tui.settings import Setting, Wave
 from roce_tui.switches.access import LimitedAccess
-from roce_tui.switches.driver import Platform, SwitchState
-from roce_tui.switches.intent import Intent
+from roce_tui.switches.base import Platform, SwitchState
 from roce_tui.switches.manual import Manual
-from roce_tui.text import counted
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.phrases import counted
 
 _NOT_READ: Fact[None] = Fact("unread", None, "", "roce-tui has no login to the switch")
 _STAYS = "roce-tui has no login, so apply the undo file that came with the commands"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from roce_tui.facts import UNREAD, Fact
+from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.profile.suggestions import did_you_mean
 
 

@@ -1,7 +1,7 @@
 """Counters of NIC ports and switch ports, under one set of names.
 
 `tx_bytes`, `rx_bytes`, `pauses_sent`, `pauses_received`, `discards`, `rx_discards`, `tx_discards`, `ecn_marks`,
-`cnps_sent`, `cnps_handled`, `sequence_errors` and those of tools/nic_counters.py, with `.N` for one priority or queue.
+`cnps_sent`, `cnps_handled`, `sequence_errors` and those of nics/nic_counters.py, with `.N` for one priority or queue.
 A missing name is a counter that the device lacks, never a zero. `NAME|ROW` is a further count of NAME that may overlap
 with it, so that the two cannot be added; `growth` folds it into NAME. A switch that lists fewer than eight queues gives
 `tx_packets` of the whole port and `tx_packets_listed`.
@@ -16,13 +16,13 @@ from functools import partial
 from itertools import pairwise
 
 from roce_tui import clock
+from roce_tui.engine import collect
+from roce_tui.engine.sessions import Fleet
 from roce_tui.errors import DeviceError
-from roce_tui.runs import survey
-from roce_tui.runs.fleet import Fleet
-from roce_tui.sessions.commands import Ask
-from roce_tui.site import Site, SitePort
-from roce_tui.switches.driver import Counters
-from roce_tui.tools import nic_counters
+from roce_tui.model.command import Ask
+from roce_tui.nics import nic_counters
+from roce_tui.site.site import Site, SitePort
+from roce_tui.switches.base import Counters
 
 Place = tuple[str, str]  # device and port
 Readings = dict[Place, Counters]
@@ -169,7 +169,7 @@ class Meter:
             return {nic_of(p): nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.soft, ask) for p in ports}
 
         # Thousands of readings are kept, and their names would take more room than their numbers.
-        readings = survey.read(self._fleet, device, reader).items()
+        readings = collect.read(self._fleet, device, reader).items()
         return {place: {sys.intern(name): n for name, n in counters.items()} for place, counters in readings}
 
     def _read_places(self, device: str, places: Sequence[Place]) -> Readings:

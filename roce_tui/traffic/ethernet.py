@@ -4,33 +4,34 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from roce_tui.diagnosis.order import causes_first
-from roce_tui.facts import known
-from roce_tui.findings import Finding
-from roce_tui.runs import less_access
-from roce_tui.runs.engine import Engine
-from roce_tui.runs.guards import busy_reason
-from roce_tui.runs.planning import port_findings
-from roce_tui.sessions.commands import Ask, command
-from roce_tui.site import Site, SitePort
-from roce_tui.steps import congestion, driver, ip, link_mode, nic_qos, roce_mode, switch
-from roce_tui.steps.audit import audit
+from roce_tui.checks.audit import audit
+from roce_tui.engine import less_access
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.guards import busy_reason
+from roce_tui.engine.plan import port_findings
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.order import causes_first
+from roce_tui.model.command import Ask, command
+from roce_tui.model.fact import known
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, roce_mode, switch
 from roce_tui.steps.step import Step
-from roce_tui.traffic import drift, firewall, loop, path, symptoms
-from roce_tui.traffic.coverage import Coverage
-from roce_tui.traffic.heat import HeatMap, Listed, heat_map
-from roce_tui.traffic.judging import judge
-from roce_tui.traffic.ladder import Ladder
 from roce_tui.traffic.live import OnFrame
-from roce_tui.traffic.marking import Doubt
-from roce_tui.traffic.networks import routed_groups
-from roce_tui.traffic.pairs import TCP_PORTS
-from roce_tui.traffic.proof import Proof, distinct
+from roce_tui.traffic.perftest_run import Trial
+from roce_tui.traffic.plan.rounds import longest_test
+from roce_tui.traffic.plan.routed_networks import routed_groups
+from roce_tui.traffic.plan.sequence import Ladder
 from roce_tui.traffic.result import TestResult
-from roce_tui.traffic.rounds import longest_test
-from roce_tui.traffic.standings import Standings
-from roce_tui.traffic.trace import traces
-from roce_tui.traffic.trials import Trial
+from roce_tui.traffic.run import firewall, ping_check
+from roce_tui.traffic.run.perftest_pair import TCP_PORTS
+from roce_tui.traffic.verdict import cc_feedback, drift, side_findings
+from roce_tui.traffic.verdict.coverage import Coverage
+from roce_tui.traffic.verdict.ethernet import judge
+from roce_tui.traffic.verdict.fault_isolation import Standings
+from roce_tui.traffic.verdict.heat_map import HeatMap, Listed, heat_map
+from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.priority_trace import traces
+from roce_tui.traffic.verdict.proof import Proof, distinct
 
 
 def _read_near_cpus(port: SitePort, ask: Ask) -> None:
@@ -42,7 +43,7 @@ def _read_near_cpus(port: SitePort, ask: Ask) -> None:
 
 
 READ_FIRST = (
-    replace(driver.STEP, readers=(*driver.STEP.readers, _read_near_cpus)),
+    replace(driver_check.STEP, readers=(*driver_check.STEP.readers, _read_near_cpus)),
     *(step.STEP for step in (link_mode, ip, nic_qos, roce_mode, congestion)),
     switch.VLAN,
 )
@@ -80,12 +81,12 @@ class EthernetTest:
         return [f"{port.device}: {reason}" for port in self._engine.site.ports if (reason := busy_reason(port.nic))]
 
     def send(self) -> None:
-        path.wait_for_links(self._engine, self._steps)
+        ping_check.wait_for_links(self._engine, self._steps)
         site = self._engine.site
-        unready = path.unready(site)
+        unready = ping_check.unready(site)
         self.doubts += [*port_findings(site), *unready.values()]
         ready = [port for port in site.ports if port not in unready]
-        self.doubts += path.address_clashes(self._engine, ready)
+        self.doubts += ping_check.address_clashes(self._engine, ready)
         groups = ({network.name for network in group} for group in routed_groups(site.profile))
         self._ladder = Ladder(self._engine, self._on_frame, self.doubts, Coverage(site, self._engine.devices))
         with firewall.opened(self._engine, ready, TCP_PORTS, longest_test(site.profile)) as self._firewalls:
@@ -98,7 +99,10 @@ class EthernetTest:
         pairs = [trial for trial in trials if trial.rung in ("verbs", "marking")]
         others = [*audit(site), *(finding for step in self._steps for finding in step.findings(site))]
         others = [_as_error(found) if found.id == "link-slow" else found for found in others]
-        others += [*symptoms.findings(trials, site.profile.test.min_percent), *(ladder.findings() if ladder else ())]
+        others += [
+            *side_findings.findings(trials, site.profile.test.min_percent),
+            *(ladder.findings() if ladder else ()),
+        ]
         doubts = [*self.doubts, *(ladder.given_up if ladder else ())]
 
         def judged(found: Sequence[Finding]) -> Proof:
@@ -108,7 +112,7 @@ class EthernetTest:
         others = [found for found in others if coverage.concerns(found.device, found.port)]
         proof = judged(others)
         drifted = list(drift.findings(site, coverage, [*proof.findings, *others]))
-        doubts = path.laid_to_switches(doubts, drifted)
+        doubts = ping_check.laid_to_switches(doubts, drifted)
         proof = judged([*others, *drifted]) if any(found.severity == "error" for found in drifted) else proof
         proof.open_points += ladder.open_points if ladder else ()
         # Where the switch's map can be read, a step can mend it, which the counters alone do not say.
@@ -117,7 +121,7 @@ class EthernetTest:
         named = distinct([*mapped, *proof.findings, *(found for found in others if not proof.hides(found))])
         findings = causes_first([*(found for found in named if found.id != "not-as-profile"), *notes])
         findings = less_access.for_the_network_team(site.profile, findings)
-        loops = loop.loops(trials)
-        state, heat = loop.state(site, loops, findings), _heat_map(site, pairs, findings)
+        loops = cc_feedback.loops(trials)
+        state, heat = cc_feedback.state(site, loops, findings), _heat_map(site, pairs, findings)
         followed = traces(site, trials, loops)
         return TestResult(proof, findings, trials, followed, list(loops.values()), state, short_paths, heat_map=heat)

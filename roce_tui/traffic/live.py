@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from roce_tui.site import SitePort
-from roce_tui.switches.driver import Counters
+from roce_tui.site.site import SitePort
+from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import Meter, Place, by_priority, nic_of, switch_of, total
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from roce_tui.findings import Finding, OpenPoint
-from roce_tui.runs.open_points import with_count
-from roce_tui.traffic import loop
-from roce_tui.traffic.heat import HeatMap
-from roce_tui.traffic.proof import Proof
-from roce_tui.traffic.trace import Trace
-from roce_tui.traffic.trials import Tried
+from roce_tui.engine.open_points import with_count
+from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.traffic.perftest_run import Tried
+from roce_tui.traffic.verdict import cc_feedback
+from roce_tui.traffic.verdict.heat_map import HeatMap
+from roce_tui.traffic.verdict.priority_trace import Trace
+from roce_tui.traffic.verdict.proof import Proof
 
 
 @dataclass
@@ -19,8 +19,8 @@ class TestResult:
     findings: list[Finding]
     trials: Sequence[Tried]
     traces: list[Trace] = field(default_factory=list)
-    loops: list[loop.Loop] = field(default_factory=list)
-    congestion_control: loop.State | None = None
+    loops: list[cc_feedback.Loop] = field(default_factory=list)
+    congestion_control: cc_feedback.State | None = None
     short_paths: dict[str, int] = field(default_factory=dict)  # network to the MTU that does pass
     fabric: dict[str, Any] | None = None  # on InfiniBand
     heat_map: HeatMap | None = None

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
-from roce_tui.runs.fleet import Fleet
+from roce_tui.engine.sessions import Fleet
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.terminal import Terminal
-from roce_tui.storage import data_home
+from roce_tui.storage.data_dir import data_home
 from tests.access.openssh import Sshd, make_key, require
 from tests.access.support import Person
 

@@ -1,8 +1,8 @@
 import time
 from pathlib import Path
 
-from roce_tui.sessions.commands import command
-from roce_tui.sessions.operator import Operator
+from roce_tui.model.command import command
+from roce_tui.transport.operator import Operator
 
 
 class Person(Operator):

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.sessions import switch, switch_login
-from roce_tui.sessions.commands import block, show
+from roce_tui.model.command import block, show
 from roce_tui.simulator.model import HangUp
 from roce_tui.simulator.terminal import Terminal
+from roce_tui.transport import cli_login, cli_session
 from tests.access.support import Person, altered, eventually
 
 
@@ -124,8 +124,8 @@ def test_a_serial_line_has_one_user(console, open_fleet):
 def test_a_missing_and_a_dead_line(lab, open_fleet, tmp_path, stack, monkeypatch):
     with pytest.raises(Unreachable, match=r"sw1: cannot open the console.*check the cable"):
         open_fleet(altered(lab.profile, {"console": f"{tmp_path}/ttyUSB0"})).switch("sw1")
-    monkeypatch.setattr(switch, "LOGIN_SECONDS", 0.1)
-    monkeypatch.setattr(switch_login, "WAKE_SECONDS", 0.1)
+    monkeypatch.setattr(cli_session, "LOGIN_SECONDS", 0.1)
+    monkeypatch.setattr(cli_login, "WAKE_SECONDS", 0.1)
     ends = os.openpty()
     for end in ends:
         stack.callback(os.close, end)

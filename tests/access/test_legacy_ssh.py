@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from roce_tui.errors import LoginRefused
-from roce_tui.sessions.commands import show
+from roce_tui.model.command import show
 from tests.access.openssh import make_key, public
 from tests.access.support import Person, altered
 

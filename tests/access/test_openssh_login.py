@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.sessions import ssh
-from roce_tui.sessions.commands import command
+from roce_tui.model.command import command
+from roce_tui.transport import ssh
 from tests.access.openssh import make_key, public
 from tests.access.support import Person, answers, eventually
 

@@ -3,10 +3,10 @@ import threading
 import pytest
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.profile.writing import profile_text
-from roce_tui.sessions import shell, ssh
+from roce_tui.profile.save import profile_text
 from roce_tui.simulator import server
-from roce_tui.storage import data_home
+from roce_tui.storage.data_dir import data_home
+from roce_tui.transport import shell, ssh
 from tests.access.support import Person, altered
 
 HOSTS = ["node1", "node2", "node3", "node4"]

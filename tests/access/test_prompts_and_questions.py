@@ -5,10 +5,10 @@ from itertools import count
 import pytest
 
 from roce_tui.errors import LoginRefused
+from roce_tui.model.command import CliLine, block, show
 from roce_tui.profile.corrections import Answer
-from roce_tui.sessions import screen
-from roce_tui.sessions.commands import CliLine, block, show
-from roce_tui.sessions.switch_login import UnknownPrompt
+from roce_tui.transport import vt100
+from roce_tui.transport.cli_login import UnknownPrompt
 from tests.access.support import Person, altered
 from tests.access.test_switch_session import output, says
 from tests.shared import shared_path
@@ -19,7 +19,7 @@ SHUT = block("interface ethernet 1", "shutdown")
 @pytest.fixture(autouse=True)
 def short_doubt(monkeypatch):
     """The simulated switch sends each reply in one piece."""
-    monkeypatch.setattr(screen, "DOUBT_SECONDS", 0.05)
+    monkeypatch.setattr(vt100, "DOUBT_SECONDS", 0.05)
 
 
 def ticking(form):

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from roce_tui.engine import locks
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.runs import locks
-from roce_tui.sessions import shell
-from roce_tui.sessions.commands import Command, Pattern, Upload, command
-from roce_tui.tools import sysfs
+from roce_tui.linux import sysfs
+from roce_tui.model.command import Command, Pattern, Upload, command
+from roce_tui.transport import shell
 from tests.access.openssh import require
 from tests.access.support import Person, answers, eventually, is_running
 
@@ -151,14 +151,14 @@ def test_a_streamed_process_and_its_child_end(host, monkeypatch, ending):
 
 def test_heartbeats_keep_a_quiet_stream_alive(host, monkeypatch):
     monkeypatch.setattr(shell, "HEARTBEAT_LIMIT", 2)
-    monkeypatch.setattr("roce_tui.sessions.host.HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr("roce_tui.transport.host_session.HEARTBEAT_SECONDS", 0.1)
     stream = host.stream(sh("sleep 3; echo survived"))
     eventually(lambda: not stream.running)
     assert (stream.lines, stream.status) == (["survived"], 0)
 
 
 def test_a_quiet_stream_stops_without_waiting_for_a_heartbeat(host, monkeypatch):
-    monkeypatch.setattr("roce_tui.sessions.host.HEARTBEAT_SECONDS", 600)
+    monkeypatch.setattr("roce_tui.transport.host_session.HEARTBEAT_SECONDS", 600)
     stream = host.stream(sh("echo up; exec sleep 60"))
     eventually(lambda: stream.lines)
     assert stream.stop()

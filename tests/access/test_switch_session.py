@@ -3,9 +3,9 @@ import time
 import pytest
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.sessions import switch
-from roce_tui.sessions.commands import CliLine, block, show
-from roce_tui.sessions.screen import displayed
+from roce_tui.model.command import CliLine, block, show
+from roce_tui.transport import cli_session
+from roce_tui.transport.vt100 import displayed
 from tests.access.support import Person, eventually
 
 LOG = b"Dec 25 10:00:00: %LINK-3-UPDOWN: reloaded the config"
@@ -153,14 +153,14 @@ def test_a_switch_that_falls_silent(connect):
 
 
 def test_a_pager_without_end(connect, manners, monkeypatch):
-    monkeypatch.setattr(switch, "MAX_PAGES", 3)
+    monkeypatch.setattr(cli_session, "MAX_PAGES", 3)
     manners.page_lines = 1
     with pytest.raises(Unreachable, match="no prompt"):
         output(connect())
 
 
 def test_a_login_that_reaches_no_prompt(connect, monkeypatch):
-    monkeypatch.setattr(switch, "LOGIN_SECONDS", 0.2)
+    monkeypatch.setattr(cli_session, "LOGIN_SECONDS", 0.2)
     with pytest.raises(Unreachable, match=r"sw1: the login ends at `Choose 1-3:`, which is no prompt.*by hand"):
         connect(lambda data: [data.replace(b"switch# ", b"Choose 1-3: ")])
 

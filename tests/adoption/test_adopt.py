@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from roce_tui.cli.main import main
-from roce_tui.profile.reading import parse_profile, validate_profile
-from roce_tui.profile.writing import profile_text
+from roce_tui.profile.load import parse_profile, validate_profile
+from roce_tui.profile.save import profile_text
 from roce_tui.simulator.lab import example_site, infiniband_site, standard_site
 from tests.runs.support import edit, site, state
 

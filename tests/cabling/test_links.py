@@ -1,10 +1,10 @@
 import pytest
 
 from roce_tui import clock
-from roce_tui.facts import known
+from roce_tui.linux import ethtool
+from roce_tui.model.fact import known
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.programs.system import reboot
-from roce_tui.tools import ethtool
 from tests.runs.support import edit, state
 from tests.switches.sites import AGREED
 

@@ -1,6 +1,6 @@
 import pytest
 
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.eos.switch import EosSwitch
 from roce_tui.simulator.wiring import Plug, join

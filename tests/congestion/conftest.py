@@ -2,7 +2,7 @@ from importlib.resources import files
 
 import pytest
 
-from roce_tui.profile.reading import parse_profile, validate_profile
+from roce_tui.profile.load import parse_profile, validate_profile
 
 
 @pytest.fixture

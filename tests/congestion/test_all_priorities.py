@@ -47,7 +47,7 @@ def test_a_mixed_list_is_refused_before_any_change(make_lab, roce):
 def test_a_mixed_list_that_was_written_earlier_can_be_rolled_back(make_lab, roce, monkeypatch):
     lab = make_lab(lone_host(congestion={"dcqcn": {"sender": [3]}}), nic="cx7")
     with monkeypatch.context() as earlier:
-        earlier.setattr("roce_tui.steps.algorithms.mixed_list", lambda port: None)
+        earlier.setattr("roce_tui.nics.nvidia.cc_algorithms.mixed_list", lambda port: None)
         assert (roce("apply", lab.path, "--yes").code, first_port(lab).state.dcqcn["rp"]) == (0, {3})
     assert (roce("rollback", "--yes").code, first_port(lab).state.dcqcn["rp"]) == (0, ALL)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from roce_tui.cli.lab import commission
-from roce_tui.diagnosis.paste import examine
+from roce_tui.diagnose.diagnosis import examine
 from roce_tui.profile.congestion import TUNABLES
-from roce_tui.profile.reading import InvalidProfile
+from roce_tui.profile.load import InvalidProfile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import ADAPTERS
 from roce_tui.simulator.programs.system import reboot

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from roce_tui.nics.nvidia import dms
 from roce_tui.profile.congestion import Dms
 from roce_tui.simulator.model import Dmsd
-from roce_tui.tools import dms
 from tests.runs.support import edit, lone_host, record, state, swallow
 from tests.tools.captures import raw
 

@@ -1,6 +1,6 @@
 """Output as the tools print it, to be pasted in many ways."""
 
-from roce_tui.diagnosis.paste import examine
+from roce_tui.diagnose.diagnosis import examine
 
 MAP = "".join(f"\tprio:{p} dscp:{''.join(f'{p * 8 + n:02},' for n in reversed(range(8)))}\n" for p in range(8))
 

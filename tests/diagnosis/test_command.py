@@ -4,7 +4,7 @@ import json
 import pytest
 
 from roce_tui.cli import diagnose as module
-from roce_tui.cli.outcome import Outcome, show
+from roce_tui.cli.result import Outcome, show
 from roce_tui.errors import BadInput
 from tests.diagnosis.samples import HEALTHY, qos
 

@@ -3,15 +3,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from roce_tui.diagnosis.order import causes_first
-from roce_tui.diagnosis.rules import from_counters
-from roce_tui.facts import Link, Nic, PortQos, known
-from roce_tui.finding_ids import IDS
-from roce_tui.findings import Finding
+from roce_tui.checks.audit import audit
+from roce_tui.checks.qos import from_counters
+from roce_tui.findings.catalog import IDS
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.order import causes_first
+from roce_tui.linux import rdma_errors
+from roce_tui.model.fact import known
+from roce_tui.model.netdev import Link
+from roce_tui.model.nic import Nic, PortQos
+from roce_tui.nics import nic_counters
 from roce_tui.simulator.lab import standard_site
-from roce_tui.site import Site
-from roce_tui.steps.audit import audit
-from roce_tui.tools import complaints, nic_counters
+from roce_tui.site.site import Site
 
 
 def audited(other_address="192.0.2.9/24", **facts):
@@ -64,5 +67,5 @@ def test_causes_come_first_and_notes_last():
 
 def test_every_id_is_ranked_and_documented(pytestconfig):
     page = (pytestconfig.rootpath / "docs/findings.md").read_text(encoding="utf-8")
-    assert {complaint.id for complaint in complaints.COMPLAINTS} <= set(IDS)
+    assert {complaint.id for complaint in rdma_errors.COMPLAINTS} <= set(IDS)
     assert [id for id in IDS if f"| `{id}` |" not in page] == []

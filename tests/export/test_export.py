@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from roce_tui import clock
-from roce_tui.ansible import inventory
 from roce_tui.cli.main import main
+from roce_tui.export.ansible import inventory
 from roce_tui.profile.schema import Host, Login
 from roce_tui.simulator.lab import example_site, infiniband_site
 from roce_tui.simulator.programs import managers, run_script

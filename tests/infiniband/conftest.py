@@ -1,6 +1,6 @@
 import pytest
 
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import infiniband_site
 
 

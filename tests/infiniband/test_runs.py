@@ -62,7 +62,7 @@ def test_a_counter_that_is_stuck_never_gives_lossless(subnet, roce):
 
 def test_resume_and_rollback_after_a_failure_at_any_command(subnet, roce, monkeypatch):
     # Each of these many failed runs would read the whole subnet again and again for a minute.
-    monkeypatch.setattr("roce_tui.steps.ib_qos._SWEEP_SECONDS", 0)
+    monkeypatch.setattr("roce_tui.infiniband.steps.qos._SWEEP_SECONDS", 0)
     lab = subnet(stack="inbox", rules=[{"sl": 1, "pkey": 1}])
     host, start = lab.fabric.hosts["node1"], state(lab)
     sent = record(host)

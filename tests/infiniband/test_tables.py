@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import pytest
 
-from roce_tui.diagnosis.paste import examine
-from roce_tui.infiniband.tables import services, wanted_tables
-from roce_tui.profile.infiniband import InfiniBand
-from roce_tui.profile.reading import InvalidProfile, parse_profile, validate_profile
-from roce_tui.profile.writing import profile_text
-from roce_tui.tools import ibdiags, opensm
+from roce_tui.diagnose.diagnosis import examine
+from roce_tui.infiniband import diags, opensm
+from roce_tui.infiniband.qos_tables import services, wanted_tables
+from roce_tui.infiniband.schema import InfiniBand
+from roce_tui.profile.load import InvalidProfile, parse_profile, validate_profile
+from roce_tui.profile.save import profile_text
 from tests.tools.captures import capture, cuts, raw
 
 SIXTEEN = "0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,15"
@@ -91,7 +91,7 @@ def test_a_profile_describes_one_fabric():
 
 
 def test_real_output_is_understood():
-    fabric = ibdiags.parse_topology(capture("lab/ibnetdiscover/fabric").output)
+    fabric = diags.parse_topology(capture("lab/ibnetdiscover/fabric").output)
     assert Counter(port.kind for port in fabric.ports.values()) == {"swe": 5, "ca": 3, "sw0": 1}
     node3 = fabric.with_guid("0x0002c90300000031")
     assert (node3.node, node3.lid, node3.rate, fabric.peer_of(node3).name) == (
@@ -100,9 +100,9 @@ def test_real_output_is_understood():
         "4xSDR",
         "leaf2",
     )
-    assert ibdiags.parse_lanes(capture("lab/smpquery/patched-switch-vlcap-3").output.split("# SL2VL")[0]).capable == 4
-    assert ibdiags.parse_counters(capture("lab/perfquery/ca").output) == {"PortXmitWait": 0, "PortXmitDiscards": 0}
-    assert ibdiags.parse_maps(raw("hosts/smpquery/sl2vl-ibsim")) == [(0, 1) * 8]
+    assert diags.parse_lanes(capture("lab/smpquery/patched-switch-vlcap-3").output.split("# SL2VL")[0]).capable == 4
+    assert diags.parse_counters(capture("lab/perfquery/ca").output) == {"PortXmitWait": 0, "PortXmitDiscards": 0}
+    assert diags.parse_maps(raw("hosts/smpquery/sl2vl-ibsim")) == [(0, 1) * 8]
 
 
 @pytest.mark.parametrize(
@@ -115,18 +115,18 @@ def test_real_output_is_understood():
     ],
 )
 def test_a_query_that_discovery_lost_leaves_an_unknown_node(query, silent):
-    fabric = ibdiags.parse_topology(capture("lab/ibnetdiscover/fabric").output)
+    fabric = diags.parse_topology(capture("lab/ibnetdiscover/fabric").output)
     complaint = f"query_smp.c:186; umad (DR path slid 0; dlid 0; {query}) bad status 110; Connection timed out\n"
-    ibdiags.add_silent_links(fabric, "0x0002c90300000011", complaint)
+    diags.add_silent_links(fabric, "0x0002c90300000011", complaint)
     assert [port.title for port in fabric.data_ports if port.kind == "unknown"] == silent
 
 
 def test_an_arbitration_table_that_is_cut_short_is_never_read():
     text = capture("lab/smpquery/vlarb-switch-after-qos").output
-    assert ibdiags.parse_arbitration(text)[0][0] == (3, 200)
+    assert diags.parse_arbitration(text)[0][0] == (3, 200)
     for part in cuts(text):
         with pytest.raises(ValueError):
-            ibdiags.parse_arbitration(part)
+            diags.parse_arbitration(part)
 
 
 @pytest.mark.parametrize(

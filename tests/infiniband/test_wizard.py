@@ -1,5 +1,5 @@
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.live_pane import LivePane
+from roce_tui.screens.widgets.live_pane import LivePane
 from tests.runs.support import edit
 from tests.wizard.driving import driving
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from roce_tui.profile.reading import parse_profile
+from roce_tui.profile.load import parse_profile
 from tests.lab.readings import assert_commissioned, trouble
 
 pytestmark = pytest.mark.lab

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.live_pane import Chart
+from roce_tui.screens.widgets.live_pane import Chart
 from tests.lab.as_delivered import FIREWALL, MANAGERS
 from tests.lab.guests import Guest, on_both
 from tests.lab.readings import (

@@ -7,8 +7,8 @@ from types import SimpleNamespace as Stub
 
 import pytest
 
-from roce_tui.tools import ping
-from roce_tui.traffic import detours
+from roce_tui.linux import ping
+from roce_tui.traffic.run import temporary_routes
 
 pytestmark = pytest.mark.lab
 HOSTS = {"a": 11, "b": 12}
@@ -55,7 +55,7 @@ def test_only_what_is_bound_to_the_port_takes_the_detour_and_nothing_is_left(run
     across, start = ping.whole_packet(near.ip_netdev, far.ip, 1500).argv, routing()
     assert run("a", *across, check=False).returncode == 1
 
-    lines = {"a": detours.commands(near, [far]), "b": detours.commands(far, [near])}
+    lines = {"a": temporary_routes.commands(near, [far]), "b": temporary_routes.commands(far, [near])}
     for host, (make, _) in lines.items():
         for line in make:
             run(host, *line.argv)

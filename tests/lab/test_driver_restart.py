@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from roce_tui.tools import mlx4
+from roce_tui.nics.nvidia import mlx4_module
 from tests.lab.guests import wait_until
 
 pytestmark = pytest.mark.lab
@@ -19,7 +19,7 @@ def test_the_manager_runs_again_when_the_restart(guests, mishap):
     guest.run(f"printf '{MANAGER}' > /etc/systemd/system/manager.service; systemctl start manager")
     ending = {"fails": "exit 1", "is killed": "kill -9 $PPID", "loses its session": "true"}[mishap]
     guest.run(f"printf '{DRIVER}{ending}\\n' > /etc/init.d/openibd; chmod +x /etc/init.d/openibd")
-    write, job = mlx4.restart_driver(ofed=True, managers=["manager.service"])
+    write, job = mlx4_module.restart_driver(ofed=True, managers=["manager.service"])
     guest.run(str(write))
 
     with subprocess.Popen(guest.ssh_argv(f"echo $$ > /run/session; exec {job}"), stdin=subprocess.DEVNULL):

@@ -153,7 +153,7 @@ def test_no_manager_a_silent_switch_and_a_tool_that_hangs(start, roce, monkeypat
     assert (silent.code, "ib-fabric-unread" in silent.findings) == (1, True)
     assert "unknown" in {port["state"] for port in silent.data["fabric"]["ports"] if port["name"] == "sw2"}
 
-    monkeypatch.setattr("roce_tui.tools.ibdiags.QUERY_SECONDS", 2)
+    monkeypatch.setattr("roce_tui.infiniband.diags.QUERY_SECONDS", 2)
     fabric.simulator.send_signal(signal.SIGSTOP)
     hung = roce("apply", profile, *AGREED)
     assert (hung.code, hung.changes(status="verified")) == (1, [])

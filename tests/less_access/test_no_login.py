@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.profile.reading import InvalidProfile
-from roce_tui.switches.platforms import LIMITED_ACCESS
+from roce_tui.profile.load import InvalidProfile
+from roce_tui.switches.registry import LIMITED_ACCESS
 from tests.less_access.conftest import CONFIRMED, DRIVEN, paste, points, site_with, undo_of
 from tests.runs.support import edit, record, state
 

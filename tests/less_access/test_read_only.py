@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.runs.less_access import with_access_of
-from roce_tui.runs.transactions import deliver_to_switch
-from roce_tui.sessions.commands import CliLine, command, show
-from roce_tui.sessions.read_only import ReadOnly, only_shows
+from roce_tui.engine.less_access import with_access_of
+from roce_tui.engine.push_switch import deliver_to_switch
+from roce_tui.model.command import CliLine, command, show
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
+from roce_tui.transport.read_only import ReadOnly, only_shows
 from tests.less_access.conftest import DRIVEN, paste, points, site_with, undo_of
 from tests.runs.support import edit, engine_for, record, refuse, state
 

@@ -1,4 +1,4 @@
-from roce_tui.storage import data_home
+from roce_tui.storage.data_dir import data_home
 
 AGREED = ("--yes", "--allow", "all")
 

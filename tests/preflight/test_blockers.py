@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 
 from roce_tui.cli.main import main
-from roce_tui.cli.terminal import Terminal
-from roce_tui.runs import locks
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.operator import Operator
+from roce_tui.cli.operator import Terminal
+from roce_tui.engine import locks
+from roce_tui.engine.engine import Engine
 from roce_tui.simulator.lab import infiniband_site, standard_site
 from roce_tui.simulator.model import Refused
+from roce_tui.transport.operator import Operator
 from tests.preflight.support import AGREED, candidate, found, only, stored_runs
 from tests.runs.support import behave, edit, on, record, refuse, state
 from tests.runs.test_rollout import changed_since, hosts_only

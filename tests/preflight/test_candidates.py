@@ -3,7 +3,7 @@
 import pytest
 
 from roce_tui.errors import Stopped
-from roce_tui.preflight import checking
+from roce_tui.preflight import check
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import HangUp, Refused
 from roce_tui.steps import catalog
@@ -101,7 +101,7 @@ def test_nothing_is_left_after_ctrl_c(staging, also_cut_off):
             raise HangUp if also_cut_off else Refused("% Invalid input")
 
         on(manners, texts[0], interrupt)
-        checking.check(engine, catalog.select(["switch-qos"]), testing=False)
+        check.check(engine, catalog.select(["switch-qos"]), testing=False)
     assert state(lab) == start
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from roce_tui.linux import dcb, ping
+from roce_tui.model.command import Reply
+from roce_tui.nics.nvidia import mlnx_qos
 from roce_tui.preflight import tools
-from roce_tui.sessions.commands import Reply
 from roce_tui.simulator.lab import standard_site
-from roce_tui.tools import dcb, mlnx_qos, ping
 from tests.runs.support import lone_host
 
 PERFTEST_HELP = (Path(__file__).parent.parent / "captures/lab/perftest/help.txt").read_text(encoding="utf-8")

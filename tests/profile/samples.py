@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.profile.reading import InvalidProfile, parse_profile
+from roce_tui.profile.load import InvalidProfile, parse_profile
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "profiles").glob("*.yaml"))

@@ -3,11 +3,11 @@
 import pytest
 import yaml
 
-from roce_tui.profile import reuse
-from roce_tui.profile.reading import InvalidProfile, parse_profile, validate_profile
-from roce_tui.profile.writing import profile_text
-from roce_tui.screens import draft
-from roce_tui.screens.profile_forms import BY_STEP, Edit, device_edit
+from roce_tui.profile import template
+from roce_tui.profile.load import InvalidProfile, parse_profile, validate_profile
+from roce_tui.profile.save import profile_text
+from roce_tui.screens.forms import draft
+from roce_tui.screens.forms.profile_forms import BY_STEP, Edit, device_edit
 from tests.profile.test_json_schema import accepts
 
 __all__ = ["accepts"]
@@ -79,7 +79,7 @@ def test_mistakes_are_refused(old, new, message):
 
 
 def test_another_site_does_not_inherit_what_was_accepted():
-    policy = reuse.policy(parse_profile(SITE))
+    policy = template.policy(parse_profile(SITE))
     assert ("accept" in policy, policy["locked_memory"]) == (False, "unlimited")
 
 

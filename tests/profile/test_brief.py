@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from roce_tui.profile import ranges
-from roce_tui.profile.reading import InvalidProfile, parse_profile, read_profile, validate_profile
-from roce_tui.profile.writing import save_profile
+from roce_tui.profile.hostlist import ranges
+from roce_tui.profile.load import InvalidProfile, parse_profile, read_profile, validate_profile
+from roce_tui.profile.save import save_profile
 from tests.profile.samples import ROOT
 
 BRIEF = """\

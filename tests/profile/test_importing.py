@@ -4,9 +4,9 @@ import openpyxl
 import pytest
 
 from roce_tui.errors import BadInput
-from roce_tui.profile.importing import import_sheet
-from roce_tui.profile.reading import parse_profile, read_profile
-from roce_tui.profile.sheet_columns import kind_of
+from roce_tui.profile.load import parse_profile, read_profile
+from roce_tui.profile.spreadsheet.columns import kind_of
+from roce_tui.profile.spreadsheet.to_profile import import_sheet
 from tests.profile.samples import ROOT
 
 CLEAN = """\

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 
 TWO_RAILS = Path(__file__).parents[2] / "profiles" / "two-rails.yaml"
 

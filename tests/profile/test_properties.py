@@ -8,12 +8,13 @@ import unicodedata
 import pytest
 
 from roce_tui.errors import BadInput
-from roce_tui.profile.reading import InvalidProfile, anchored, parse_profile, read_profile, validate_profile
-from roce_tui.profile.writing import profile_text, save_profile
-from roce_tui.redaction import without_secrets
-from roce_tui.sessions.commands import CliLine, Command, block
-from roce_tui.text import printable
-from roce_tui.tools import dcb, ethtool, iproute, mlnx_qos, sysfs
+from roce_tui.linux import dcb, ethtool, iproute, sysfs
+from roce_tui.model.command import CliLine, Command, block
+from roce_tui.nics.nvidia import mlnx_qos
+from roce_tui.profile.load import InvalidProfile, anchored, parse_profile, read_profile, validate_profile
+from roce_tui.profile.save import profile_text, save_profile
+from roce_tui.text.redaction import without_secrets
+from roce_tui.text.sanitize import printable
 from tests.profile.samples import EXAMPLES, site
 
 YAML = ["", "~", "keep", "on", "0", "-1", "3", "1:1", "9" * 30, "1.5", "²", "٣", "节点", "[]", "{}", "[[1]]", "[~]"]

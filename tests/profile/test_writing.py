@@ -4,8 +4,8 @@ import os
 import pytest
 
 from roce_tui.errors import BadInput
-from roce_tui.profile.reading import parse_profile, read_profile, validate_profile
-from roce_tui.profile.writing import save_profile
+from roce_tui.profile.load import parse_profile, read_profile, validate_profile
+from roce_tui.profile.save import save_profile
 from tests.profile.samples import edited, site
 
 COMMENTED = edited(

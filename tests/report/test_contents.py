@@ -6,7 +6,7 @@ from string import Formatter
 import pytest
 
 from roce_tui.errors import BadInput
-from roce_tui.finding_ids import IDS
+from roce_tui.findings.catalog import IDS
 from roce_tui.report import write_report
 from roce_tui.report.words import names, table
 from roce_tui.runs.journal import runs_folder

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from tests.report.records import add_change, add_result, entry_of, finding, next_run, trace, trial
 

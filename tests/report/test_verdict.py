@@ -3,7 +3,7 @@
 import pytest
 
 from roce_tui.errors import BadInput
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from roce_tui.runs.journal import Journal, JournalError
 from tests.report.records import add_change, add_result, entry_of, finding, next_run
 

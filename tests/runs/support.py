@@ -4,15 +4,15 @@ from contextlib import closing
 from copy import deepcopy
 from dataclasses import asdict
 
-from roce_tui.profile.reading import validate_profile
-from roce_tui.profile.writing import profile_text
-from roce_tui.runs.apply import Apply
-from roce_tui.runs.engine import Engine
-from roce_tui.runs.rollback import Rollback
-from roce_tui.sessions.operator import Operator
+from roce_tui.engine.apply import Apply
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.rollback import Rollback
+from roce_tui.profile.load import validate_profile
+from roce_tui.profile.save import profile_text
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
+from roce_tui.transport.operator import Operator
 
 
 def site(hosts=2, network=None, switch=None, **top):

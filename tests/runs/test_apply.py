@@ -7,8 +7,8 @@ from importlib.resources import files
 import pytest
 
 from roce_tui.cli.main import main
-from roce_tui.profile.reading import parse_profile
-from roce_tui.runs.apply import Apply
+from roce_tui.engine.apply import Apply
+from roce_tui.profile.load import parse_profile
 from roce_tui.simulator.model import Refused
 from tests.runs.support import apply, behave, edit, engine_for, on, record, refuse, site, state, swallow
 

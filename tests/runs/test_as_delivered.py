@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from roce_tui.linux import ping, systemd
 from roce_tui.simulator.programs import run_script
 from roce_tui.simulator.programs.system import login_limit, recover_firmware
-from roce_tui.steps import locked_memory
-from roce_tui.tools import ping, systemd
+from roce_tui.steps import persist_memlock
 from tests.runs.support import edit, host_state, lone_host, record, state
 
 
@@ -35,7 +35,7 @@ def test_the_limit_is_otherwise_left_alone(make_lab, roce, key, limit):
     lab = make_lab(lone_host(locked_memory=key))
     host = lab.fabric.hosts["node1"]
     host.locked_memory = limit
-    assert (roce("apply", lab.path, "--yes").code, locked_memory.FILE in host.files) == (0, False)
+    assert (roce("apply", lab.path, "--yes").code, persist_memlock.FILE in host.files) == (0, False)
 
 
 @pytest.mark.parametrize("iputils", [True, False])

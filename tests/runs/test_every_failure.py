@@ -10,8 +10,8 @@ from itertools import count
 
 import pytest
 
-from roce_tui.runs import sending
-from roce_tui.runs.fleet import Fleet
+from roce_tui.engine import stage
+from roce_tui.engine.sessions import Fleet
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.model import HangUp, Refused
@@ -35,7 +35,7 @@ class Saboteur:
         self.how, self.left, self.struck, self.writing, self.dead = None, -1, None, False, False
         device.interfere = self.interfere
         for name in ("deliver", "deliver_to_switch"):
-            monkeypatch.setattr(sending, name, self.watched(getattr(sending, name)))
+            monkeypatch.setattr(stage, name, self.watched(getattr(stage, name)))
         for owner, name in ((Fleet, "session"), (Journal, "add")):
             monkeypatch.setattr(owner, name, self.mortal(getattr(owner, name)))
 

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from roce_tui import clock
-from roce_tui.runs.fleet import Fleet
+from roce_tui.engine.sessions import Fleet
 from roce_tui.simulator.model import Netdev
 from tests.runs.support import edit, on, record, refuse, state, swallow
 

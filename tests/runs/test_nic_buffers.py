@@ -2,9 +2,10 @@
 
 import pytest
 
-from roce_tui.facts.buffers import Buffers
+from roce_tui.linux import dcb, ethtool
+from roce_tui.model.receive_buffers import Buffers
+from roce_tui.nics.nvidia import mlnx_qos
 from roce_tui.simulator.programs.system import reboot
-from roce_tui.tools import dcb, ethtool, mlnx_qos
 from tests.runs.support import edit, lone_host, state, swallow
 from tests.tools.captures import capture
 

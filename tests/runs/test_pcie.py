@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from roce_tui.linux import sysfs
 from roce_tui.simulator.lab import infiniband_site
-from roce_tui.tools import sysfs
 from tests.runs.support import lone_host
 from tests.tools.captures import answering
 

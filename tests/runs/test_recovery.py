@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.runs import locks
-from roce_tui.runs.apply import Apply
+from roce_tui.engine import locks
+from roce_tui.engine.apply import Apply
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.model import HangUp
 from roce_tui.steps import catalog

@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 
 from roce_tui import clock
+from roce_tui.engine import stage
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.sessions import Fleet
 from roce_tui.errors import Stopped
-from roce_tui.profile.reading import validate_profile
-from roce_tui.runs import sending
-from roce_tui.runs.engine import Engine
-from roce_tui.runs.fleet import Fleet
-from roce_tui.sessions.host import HostSession
-from roce_tui.sessions.operator import Operator
+from roce_tui.profile.load import validate_profile
 from roce_tui.steps import persist
+from roce_tui.transport.host_session import HostSession
+from roce_tui.transport.operator import Operator
 from tests.access.openssh import Sshd, make_key
 from tests.runs.support import apply, behave, edit, engine_for, lone_host, on, refuse, roll_back, site, state
 
@@ -105,7 +105,7 @@ def test_a_dead_host_is_no_canary_stops_no_other_and_is_retried_alone(make_lab, 
 
 def test_the_others_finish_while_a_slow_host_is_still_at_its_first_change(make_lab, monkeypatch):
     lab = make_lab(hosts_only(4))
-    start, others_stored, deliver = state(lab), clock.Event(), sending.deliver
+    start, others_stored, deliver = state(lab), clock.Event(), stage.deliver
     others = [host for name, host in lab.fabric.hosts.items() if name != "node1"]
 
     def slowly(fleet, device, *more):
@@ -115,7 +115,7 @@ def test_the_others_finish_while_a_slow_host_is_still_at_its_first_change(make_l
             others_stored.set()
         return delivery
 
-    monkeypatch.setattr(sending, "deliver", slowly)
+    monkeypatch.setattr(stage, "deliver", slowly)
     with engine_for(lab.profile) as engine:
         assert apply(engine).achieved
         assert (engine.journal.outcome, bool(lab.fabric.hosts["node1"].enabled_units)) == ("done", True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from roce_tui.runs import engine
+from roce_tui.engine import engine
 from tests.runs.support import edit, state
 from tests.switches.sites import two_switches
 

@@ -11,11 +11,11 @@ import pytest
 
 from roce_tui.cli import streams
 from roce_tui.cli.main import main
+from roce_tui.engine.sessions import Fleet
 from roce_tui.errors import Stopped
-from roce_tui.runs.fleet import Fleet
-from roce_tui.sessions.operator import Operator
 from roce_tui.simulator.lab import standard_site
-from roce_tui.traffic import shaping
+from roce_tui.traffic.run import shaper
+from roce_tui.transport.operator import Operator
 from tests.runs.support import state
 
 ALL = ("--yes", "--allow", "all")
@@ -42,7 +42,7 @@ def broken():
 
 
 def while_shaped(monkeypatch, event, afterwards=lambda: None):
-    shaped = shaping.shaped
+    shaped = shaper.shaped
 
     @contextmanager
     def watched(*arguments):
@@ -54,7 +54,7 @@ def while_shaped(monkeypatch, event, afterwards=lambda: None):
         finally:
             afterwards()
 
-    monkeypatch.setattr(shaping, "shaped", watched)
+    monkeypatch.setattr(shaper, "shaped", watched)
 
 
 def killed_while_shaped(roce, *words):

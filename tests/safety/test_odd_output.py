@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.cli import prose
-from roce_tui.cli.outcome import Outcome, _json
+from roce_tui.checks.audit import audit
+from roce_tui.cli import text_output
+from roce_tui.cli.result import Outcome, _json
+from roce_tui.engine import collect
 from roce_tui.errors import RoceError
-from roce_tui.runs import survey
 from roce_tui.simulator.lab import infiniband_site, standard_site
 from roce_tui.steps import catalog
-from roce_tui.steps.audit import audit
-from roce_tui.storage import data_home
-from roce_tui.switches.platforms import PLATFORMS
+from roce_tui.storage.data_dir import data_home
+from roce_tui.switches.registry import PLATFORMS
 from tests.runs.support import engine_for
 from tests.safety.fuzzing import LENGTH, faults, mutated
 
@@ -35,8 +35,8 @@ class Replay:
     """Asks the lab each question once, and can then give one odd answer."""
 
     def __init__(self, monkeypatch):
-        self.replies, self.odd, self._send = {}, {}, survey._send
-        monkeypatch.setattr(survey, "_send", self.send)
+        self.replies, self.odd, self._send = {}, {}, collect._send
+        monkeypatch.setattr(collect, "_send", self.send)
 
     def send(self, fleet, device, commands):
         if new := [command for command in commands if (device, command) not in self.replies]:
@@ -49,11 +49,11 @@ def check(engine, device=None):
     engine.fleet.try_again()
     plan = engine.plan(catalog.SAFE_ORDER, only=device and [device])
     outcome = Outcome(changes=plan.changes, findings=[*audit(engine.site), *plan.findings])
-    assert json.dumps(_json(outcome)) and prose.changes(plan.changes) is not None
+    assert json.dumps(_json(outcome)) and text_output.changes(plan.changes) is not None
     assert all(isinstance(setting.observed_text, str) for setting in plan.settings)
     for name, switch in engine.site.switches.items() if device in (None, "sw1") else ():
         ports = switch.found(["1", "2"])
-        survey.read(engine.fleet, name, lambda ask, switch=switch, ports=ports: switch.read_counters(ports, ask))
+        collect.read(engine.fleet, name, lambda ask, switch=switch, ports=ports: switch.read_counters(ports, ask))
 
 
 @pytest.mark.parametrize("site", SITES)
@@ -81,7 +81,7 @@ def test_no_mutated_reply_raises(commissioned, monkeypatch, caplog, site):
     assert not raised, "\n".join(raised.values())
 
 
-@pytest.mark.parametrize("place", ["roce_tui.runs.survey.read_host", "roce_tui.runs.planning.port_findings"])
+@pytest.mark.parametrize("place", ["roce_tui.engine.collect.read_host", "roce_tui.engine.plan.port_findings"])
 def test_a_fault_in_a_parser_or_a_rule_fails_one_host_only(lab, roce, monkeypatch, place):
     module, _, name = place.rpartition(".")
     original = getattr(sys.modules[module], name)

@@ -8,7 +8,7 @@ from roce_tui.report.handover import gather
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.lab import standard_site
-from roce_tui.storage import data_home
+from roce_tui.storage.data_dir import data_home
 from tests.runs.support import behave, edit, refuse, state
 
 ALL = ("--yes", "--allow", "all")

@@ -7,10 +7,10 @@ from textual.events import Key, Resize
 from textual.geometry import Size
 from textual.keys import _character_to_key
 
+from roce_tui.engine.sessions import Fleet
 from roce_tui.errors import Unreachable
-from roce_tui.runs.fleet import Fleet
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs import Question
+from roce_tui.screens.dialogs.basic import Question
 from roce_tui.simulator.lab import standard_site
 from tests.safety.fuzzing import LENGTH, faults
 from tests.wizard.driving import driving
@@ -58,7 +58,7 @@ def only_the_lab(monkeypatch, tmp_path):
             return open_session(fleet, name)
 
         monkeypatch.setattr(Fleet, "_open", open_if_simulated)
-        monkeypatch.setattr("roce_tui.screens.form.expanduser", lambda name: name.replace("/", "_"))
+        monkeypatch.setattr("roce_tui.screens.forms.form.expanduser", lambda name: name.replace("/", "_"))
         monkeypatch.setattr(Wizard, "_practise", lambda *_: None)
         monkeypatch.chdir(tmp_path)
 

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from roce_tui.findings import Finding
-from roce_tui.profile.reading import validate_profile
-from roce_tui.redaction import without_secrets
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Reply, command, show
+from roce_tui.profile.load import validate_profile
 from roce_tui.runs.history import History
-from roce_tui.sessions.commands import Reply, command, show
 from roce_tui.simulator.lab import standard_site
+from roce_tui.text.redaction import without_secrets
 
 AGREED = ("--yes", "--allow", "all")
 IOS_LIKE = [

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui import debug_log
 from roce_tui.cli.commands import Headless
 from roce_tui.cli.main import main
-from roce_tui.storage import data_home
+from roce_tui.storage import debug_log
+from roce_tui.storage.data_dir import data_home
 
 PROFILES = Path(__file__).parents[2] / "profiles"
 

@@ -3,15 +3,15 @@
 import re
 from types import SimpleNamespace
 
-from roce_tui.profile.reading import parse_profile
+from roce_tui.checks.audit import audit
+from roce_tui.engine.engine import Engine
+from roce_tui.model.command import Reply
+from roce_tui.profile.load import parse_profile
 from roce_tui.profile.schema import Host
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.commands import Reply
-from roce_tui.sessions.host import HostSession
-from roce_tui.sessions.operator import Operator
-from roce_tui.steps.audit import audit
 from roce_tui.steps.catalog import SAFE_ORDER
-from roce_tui.switches.platforms import PLATFORMS
+from roce_tui.switches.registry import PLATFORMS
+from roce_tui.transport.host_session import HostSession
+from roce_tui.transport.operator import Operator
 
 
 class Shared:

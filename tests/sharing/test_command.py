@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from roce_tui.anonymize import layout
 from roce_tui.cli.main import main
-from roce_tui.profile.reading import parse_profile, validate_profile
-from roce_tui.sharing import layout
+from roce_tui.profile.load import parse_profile, validate_profile
 from roce_tui.simulator.lab import infiniband_site, standard_site
 from tests.diagnosis.samples import qos
 from tests.sharing.replaying import Shared
@@ -16,7 +16,7 @@ ORIGINALS = r"(?i)node0?[12]|sw1|lab-100g|\bops\b|\b10\.0\.0\.1[12]\b|192\.0\.2\
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("roce_tui.sharing.scrubbing.token_bytes", bytes)  # an address can map to itself by chance
+    monkeypatch.setattr("roce_tui.anonymize.scrub.token_bytes", bytes)  # an address can map to itself by chance
 
 
 def written(result):

@@ -7,15 +7,15 @@ from ipaddress import IPv4Address, IPv4Interface, IPv4Network, IPv6Address, IPv6
 
 import pytest
 
-from roce_tui.diagnosis.paste import examine
+from roce_tui.anonymize.addresses import ADDRESS, Addresses
+from roce_tui.anonymize.scrub import scrub
+from roce_tui.diagnose.diagnosis import examine
 from roce_tui.errors import BadInput
-from roce_tui.sharing.addresses import ADDRESS, Addresses
-from roce_tui.sharing.scrubbing import scrub
-from roce_tui.switches.cumulus.outputs import is_untouched
-from roce_tui.switches.nxos import outputs as nxos
+from roce_tui.infiniband.diags import parse_topology
+from roce_tui.switches.cumulus.parsers import is_untouched
+from roce_tui.switches.nxos import parsers as nxos
 from roce_tui.switches.ports import plain_mac
-from roce_tui.switches.sonic import output as sonic
-from roce_tui.tools.ibdiags import parse_topology
+from roce_tui.switches.sonic import parsers as sonic
 from tests.tools.captures import capture, names, raw
 
 

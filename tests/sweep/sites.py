@@ -1,6 +1,6 @@
 """Sites of the shapes that are really built, on any platform."""
 
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 
 

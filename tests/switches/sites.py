@@ -1,6 +1,6 @@
 """Sites of other shapes than the standard one."""
 
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 
 AGREED = ("--yes", "--allow", "switch-wide")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from roce_tui.profile.reading import InvalidProfile, read_profile, validate_profile
+from roce_tui.profile.load import InvalidProfile, read_profile, validate_profile
 from roce_tui.simulator.lab import standard_site
 from tests.runs.support import edit, engine_for, refuse, state
 from tests.switches.releases import SPELLINGS, respell

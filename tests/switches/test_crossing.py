@@ -4,7 +4,7 @@ from types import SimpleNamespace as Stub
 
 import pytest
 
-from roce_tui.traffic.crossing import unaccounted
+from roce_tui.traffic.verdict.isl_counters import unaccounted
 
 BYTES = 1000
 

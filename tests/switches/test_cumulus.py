@@ -4,13 +4,13 @@ import shlex
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
-from roce_tui.sessions.commands import Reply
+from roce_tui.model.command import Reply
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.cumulus.switch import CumulusSwitch
 from roce_tui.switches.cumulus import CUMULUS
-from roce_tui.switches.intent import intent_for, named_ports
+from roce_tui.switches.wanted_config import intent_for, named_ports
 from tests.runs.support import on, refuse, state, swallow
 
 STEPS = ("--steps", "switch-qos,switch-vlan", "--yes", "--allow", "switch-wide")

@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.operator import Operator
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.catalog import SWITCHES
-from roce_tui.switches.cumulus.applying import question_in
+from roce_tui.switches.cumulus.commit import question_in
+from roce_tui.transport.operator import Operator
 from tests.runs.support import apply, edit, on, record, state
 from tests.shared import shared_path
 from tests.switches.test_cumulus import STEPS, Bench

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.facts import parsed
-from roce_tui.switches.cumulus import outputs
+from roce_tui.model.fact import parsed
+from roce_tui.switches.cumulus import parsers
 from roce_tui.switches.cumulus.config import Config, expand
 from roce_tui.switches.ports import Neighbour
 from tests.tools.captures import cuts, raw, reply, seen
@@ -15,12 +15,12 @@ STATUS = "switches/cumulus_nvue/nv_show_interface_swp16_qos_roce_status"
 
 
 def status(text):
-    return seen(parsed(reply(text), outputs.parse_roce_status))
+    return seen(parsed(reply(text), parsers.parse_roce_status))
 
 
 @pytest.mark.parametrize("name", [STATUS, "switches/cumulus_nvue/nv_show_qos_roce"])
 def test_published_roce_status(name):
-    assert status(raw(name)) == outputs.RoceStatus(lossless=[3], marking=[0, 3])
+    assert status(raw(name)) == parsers.RoceStatus(lossless=[3], marking=[0, 3])
 
 
 def test_pfc_operates_only_both_ways_and_in_the_operational_column():
@@ -36,7 +36,7 @@ def test_a_status_cut_short_is_never_another_value():
 
 def test_counter_tables_are_not_taken_for_json():
     table = raw("switches/cumulus_nvue/nv_show_interface_swp1_counters_qos_egress-queue-stats")
-    assert seen(parsed(reply(table), outputs.parse_counters)) == "unread"
+    assert seen(parsed(reply(table), parsers.parse_counters)) == "unread"
 
 
 def test_a_counter_that_is_missing_or_rounded_is_left_out():
@@ -46,7 +46,7 @@ def test_a_counter_that_is_missing_or_rounded_is_left_out():
     }
     groups = {"0": {"rx-buffer-discards": 0, "rx-shared-buffer-discards": 0}}
     text = json.dumps({"egress-queue-stats": queues, "ingress-buffer-stats": groups})
-    assert outputs.parse_counters(text) == {"tx_bytes.3": 900, "discards.3": 7}
+    assert parsers.parse_counters(text) == {"tx_bytes.3": 900, "discards.3": 7}
 
 
 def test_folded_names():
@@ -68,27 +68,27 @@ def test_a_name_that_is_also_a_keyword_is_kept():
 
 def test_other_text_is_not_an_empty_configuration():
     assert seen(parsed(reply("- set:\n    interface:\n"), Config)) == "unread"
-    assert seen(parsed(reply("Could not connect to nvued.\n"), outputs.parse_differs)) == "unread"
+    assert seen(parsed(reply("Could not connect to nvued.\n"), parsers.parse_differs)) == "unread"
 
 
 def test_whether_roce_is_on():
     text = raw("switches/cumulus_nvue/nv_show_qos_roce")
-    assert (outputs.parse_roce_is_on(text), outputs.parse_roce_is_on(text.replace("  on  ", "  off "))) == (True, False)
-    assert seen(parsed(reply(raw(STATUS)), outputs.parse_roce_is_on)) == "unread"
+    assert (parsers.parse_roce_is_on(text), parsers.parse_roce_is_on(text.replace("  on  ", "  off "))) == (True, False)
+    assert seen(parsed(reply(raw(STATUS)), parsers.parse_roce_is_on)) == "unread"
 
 
 def test_speed():
-    assert [outputs.parse_speed(f"Settings for swp1:\n\tSpeed: {mbps}Mb/s\n") for mbps in (400000, 100)] == [400, 0.1]
-    assert seen(parsed(reply("\tSpeed: Unknown!\n"), outputs.parse_speed)) == "unread"
+    assert [parsers.parse_speed(f"Settings for swp1:\n\tSpeed: {mbps}Mb/s\n") for mbps in (400000, 100)] == [400, 0.1]
+    assert seen(parsed(reply("\tSpeed: Unknown!\n"), parsers.parse_speed)) == "unread"
 
 
 def test_the_one_neighbour_from_lldpd():
     text = (Path(__file__).parents[1] / "captures/lab/lldpd/neighbors-keyvalue.txt").read_text(encoding="utf-8")
-    assert outputs.parse_neighbours(text) == {"ens4": Neighbour("localhost", "52:54:00:00:01:01")}
-    assert outputs.parse_neighbours(text + text) == {}
+    assert parsers.parse_neighbours(text) == {"ens4": Neighbour("localhost", "52:54:00:00:01:01")}
+    assert parsers.parse_neighbours(text + text) == {}
 
 
 def test_the_one_neighbour_from_nvue():
     heard = {"chassis": {"system-name": "node1"}, "port": {"name": "ens1"}}
     ports = [{"lldp": {"neighbor": {"node1": heard}}}, {"lldp": {"neighbor": {"a": heard, "b": heard}}}, {"link": {}}]
-    assert [outputs.parse_neighbour(json.dumps(port)) for port in ports] == [Neighbour("node1", "ens1"), None, None]
+    assert [parsers.parse_neighbour(json.dumps(port)) for port in ports] == [Neighbour("node1", "ens1"), None, None]

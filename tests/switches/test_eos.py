@@ -4,17 +4,17 @@ import json
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
-from roce_tui.redaction import without_secrets
-from roce_tui.sessions.commands import Reply
+from roce_tui.model.command import Reply
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.eos.switch import EosSwitch
-from roce_tui.switches.eos import EOS, counters, output
+from roce_tui.switches.common.ios_like.config import allowed_vlans, parse_config
+from roce_tui.switches.eos import EOS, counters, parsers
 from roce_tui.switches.eos.speeds import forced_gbps
-from roce_tui.switches.intent import intent_for
-from roce_tui.switches.ios_like.config import allowed_vlans, parse_config
 from roce_tui.switches.ports import Neighbour
+from roce_tui.switches.wanted_config import intent_for
+from roce_tui.text.redaction import without_secrets
 from tests.tools.captures import raw
 
 PORT, INTERFACE = "Ethernet1/1", "interface Ethernet1/1"
@@ -71,12 +71,12 @@ def capture(name):
 
 def test_the_published_output_is_read():
     version = capture("show_version")
-    assert output.description(version) == "Arista CCS-720XP-24ZY4-F, EOS 4.27.6M"
+    assert parsers.description(version) == "Arista CCS-720XP-24ZY4-F, EOS 4.27.6M"
     assert EOS.signature.search(version) and not EOS.signature.search(raw("switches/cisco_nxos/show_version"))
-    assert output.neighbours(capture("show_lldp_neighbors_json"))["Ethernet2"] == Neighbour(
+    assert parsers.neighbours(capture("show_lldp_neighbors_json"))["Ethernet2"] == Neighbour(
         "precise64", "0800.27ca.c5be"
     )
-    assert output.macs(capture("show_mac_address-table_json"))["00:0f:53:2b:cf:e1"] == "Ethernet46"
+    assert parsers.macs(capture("show_mac_address-table_json"))["00:0f:53:2b:cf:e1"] == "Ethernet46"
     pauses = counters.pauses(capture("show_priority-flow-control_counters_json"))
     assert pauses["Ethernet3/2/1"] == {"pauses_sent": 2, "pauses_received": 0}
     marks = counters.marks(capture("show_qos_interfaces_ecn_counters_queue_json"))
@@ -125,7 +125,7 @@ def test_speeds_are_read_in_each_notation():
 
 def test_a_description_that_looks_like_a_secret_does_not_spoil_the_json():
     assert Bench(INTERFACE, "description key server").read().ports[PORT].link.known
-    assert output.load(without_secrets('{\n "a": "auth host"\n}')) == {"a": "auth <hidden>"}
+    assert parsers.load(without_secrets('{\n "a": "auth host"\n}')) == {"a": "auth <hidden>"}
 
 
 @pytest.mark.parametrize(

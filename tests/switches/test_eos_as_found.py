@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
-from roce_tui.sessions.commands import Reply
+from roce_tui.model.command import Reply
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
-from roce_tui.switches.eos import EOS, counters, lines, output
-from roce_tui.switches.intent import intent_for
-from roce_tui.switches.ios_like.config import parse_config, vlans_in
+from roce_tui.switches.common.ios_like.config import parse_config, vlans_in
+from roce_tui.switches.eos import EOS, counters, lines, parsers
+from roce_tui.switches.wanted_config import intent_for
 from tests.runs.support import edit, state
 from tests.shared import shared_path
 from tests.switches.test_eos import INTERFACE, PORT, Bench
@@ -82,7 +82,7 @@ def test_each_undo_line_is_one_that_a_real_switch_prints():
         "random-detect drop minimum-threshold 1 kbytes maximum-threshold 2 kbytes drop-probability 5",
     ]
     assert set(map(lines.removal, sent)) <= printed
-    assert output.queue_word(case("run_all_negations")) == "tx-queue"
+    assert parsers.queue_word(case("run_all_negations")) == "tx-queue"
 
 
 def test_the_simulator_takes_the_forms_that_switches_print():

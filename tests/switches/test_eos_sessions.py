@@ -83,7 +83,7 @@ def test_a_change_that_cuts_the_switch_off_is_not_confirmed(lab, switch, roce, m
         switch.timer.due = 0
         return False
 
-    monkeypatch.setattr("roce_tui.runs.transactions._Sending._logged_in_again", gives_up)
+    monkeypatch.setattr("roce_tui.engine.push_switch._Sending._logged_in_again", gives_up)
     start, failed = state(lab), roce("apply", lab.path, *APPLY)
     assert failed.code != 0 and "verified" not in failed.statuses
     assert state(lab) == start

@@ -2,8 +2,8 @@
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
-from roce_tui.runs import survey
+from roce_tui.engine import collect
+from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
@@ -154,7 +154,7 @@ def test_counters_are_read_for_each_queue(site):
     with engine_for(lab.profile, "switch-wide") as engine:
         apply(engine, "switch-qos", "switch-vlan")
         reading, name = engine.site.switches["sw1"], switch.names[2]
-        counted = survey.read(engine.fleet, "sw1", lambda ask: reading.read_counters([name], ask))[name]
+        counted = collect.read(engine.fleet, "sw1", lambda ask: reading.read_counters([name], ask))[name]
     wanted = {"tx_bytes.3": 4096000, "discards.3": 7, "pauses_sent.3": 11, "pauses_received.3": 13, "rx_discards": 0}
     assert wanted.items() <= counted.items()
     assert all(counted[f"tx_bytes.{queue}"] == 0 for queue in (0, 1, 2, 4, 5, 6, 7))

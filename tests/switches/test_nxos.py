@@ -8,13 +8,13 @@ from itertools import groupby
 
 import pytest
 
+from roce_tui.model.command import Reply
 from roce_tui.profile.schema import Network, Qos, Switch
-from roce_tui.sessions.commands import Reply
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
-from roce_tui.switches.intent import Intent, Wish
 from roce_tui.switches.nxos import NXOS
+from roce_tui.switches.wanted_config import Intent, Wish
 from tests.runs.support import behave, on, refuse, state, swallow
 
 ONE, TWO = "Ethernet1/1", "Ethernet1/2"

@@ -1,8 +1,8 @@
 import pytest
 
-from roce_tui.facts import parsed
-from roce_tui.switches.nxos import DIALECT, NXOS, outputs
-from roce_tui.switches.nxos.outputs import Status
+from roce_tui.model.fact import parsed
+from roce_tui.switches.nxos import DIALECT, NXOS, parsers
+from roce_tui.switches.nxos.parsers import Status
 from roce_tui.switches.ports import Neighbour
 from roce_tui.traffic.counters import growth
 from tests.shared import shared_path
@@ -15,11 +15,11 @@ def published(name):
 
 def test_version():
     assert NXOS.signature.search(published("version"))
-    assert outputs.version(published("version")) == "Nexus9000 C9396PX, NX-OS 6.1(2)I3(1)"
+    assert parsers.version(published("version")) == "Nexus9000 C9396PX, NX-OS 6.1(2)I3(1)"
 
 
 def test_status():
-    assert outputs.statuses(published("interface_status")) == {
+    assert parsers.statuses(published("interface_status")) == {
         f"Ethernet1/{n}": Status("connected", False, 10) for n in range(1, 9)
     }
 
@@ -29,11 +29,11 @@ def test_a_description_is_not_taken_for_the_status():
         "Port          Name               Status    Vlan      Duplex  Speed   Type\n"
         "Eth1/2/1      up 1 full 10G      disabled  routed    auto    auto\n"
     )
-    assert outputs.statuses(text) == {"Ethernet1/2/1": Status("disabled", True, None)}
+    assert parsers.statuses(text) == {"Ethernet1/2/1": Status("disabled", True, None)}
 
 
 def test_neighbours():
-    assert outputs.neighbours(published("lldp_neighbors_detail")) == {
+    assert parsers.neighbours(published("lldp_neighbors_detail")) == {
         "Ethernet1/52": Neighbour("SW-NEXUS", "Ethernet1/52"),
         "Ethernet101/1/10": Neighbour("pure-storage", "1a51.4800.0001"),
     }
@@ -41,30 +41,30 @@ def test_neighbours():
 
 def test_only_addresses_on_physical_ports_are_kept():
     text = published("mac_address-table")
-    assert outputs.macs(text.replace("Po10", "Eth1/7")) == {"00:0e:00:0e:00:0e": "Ethernet1/7"}
-    assert outputs.macs(text) == {}
+    assert parsers.macs(text.replace("Po10", "Eth1/7")) == {"00:0e:00:0e:00:0e": "Ethernet1/7"}
+    assert parsers.macs(text) == {}
 
 
 def test_pfc_is_a_hexadecimal_mask():
     text = published("interface_priority-flow-control")
-    assert outputs.pfc(text) == {"Ethernet1/1": [], "Ethernet1/1/2": [], "Ethernet7/1/33": []}
-    assert outputs.pfc(text.replace("Auto Off      ", "On   On  (28) ", 1))["Ethernet1/1"] == [3, 5]
+    assert parsers.pfc(text) == {"Ethernet1/1": [], "Ethernet1/1/2": [], "Ethernet7/1/33": []}
+    assert parsers.pfc(text.replace("Auto Off      ", "On   On  (28) ", 1))["Ethernet1/1"] == [3, 5]
 
 
 def test_eight_queues():
-    assert outputs.queue_count(published("policy-map_interface_ethernet_1_1")) == 8
+    assert parsers.queue_count(published("policy-map_interface_ethernet_1_1")) == 8
 
 
 def test_counters():
-    assert outputs.counters(published("queuing_interface.1")) == {
+    assert parsers.counters(published("queuing_interface.1")) == {
         "tx_bytes.5": 203884632744,
         "discards.5": 0,
         "discards.5|WD & Tail Drop Pkts": 0,
     }
-    counted = outputs.counters(published("queuing_interface.2"))
+    counted = parsers.counters(published("queuing_interface.2"))
     assert {name: count for name, count in counted.items() if count} == {"pauses_sent.5": 150, "rx_discards": 19490}
     assert len(counted) == 17
-    assert outputs.counters(published("queuing_summary")) == {}
+    assert parsers.counters(published("queuing_summary")) == {}
 
 
 def case(name):
@@ -72,17 +72,17 @@ def case(name):
 
 
 def test_old_wred_drops_do_not_hide_the_watchdogs():
-    before, after = (outputs.counters(case(f"queue_drops.{when}")) for when in ("before", "after"))
+    before, after = (parsers.counters(case(f"queue_drops.{when}")) for when in ("before", "after"))
     assert growth(before, after) == {"discards.3": 5000}
 
 
 def test_a_description_that_looks_like_a_secret():
-    assert outputs.statuses(case("status_priv_description")) == {"Ethernet1/1": Status("connected", False, 100)}
+    assert parsers.statuses(case("status_priv_description")) == {"Ethernet1/1": Status("connected", False, 100)}
 
 
 def test_pause_buffers():
-    assert outputs.pause_buffers(published("queuing_interface.2")) == {group: group == 5 for group in range(8)}
-    assert seen(parsed(reply(published("queuing_summary")), outputs.pause_buffers)) == "unread"
+    assert parsers.pause_buffers(published("queuing_interface.2")) == {group: group == 5 for group in range(8)}
+    assert seen(parsed(reply(published("queuing_summary")), parsers.pause_buffers)) == "unread"
 
 
 def test_counters_of_older_chips_and_of_the_control_group():
@@ -92,10 +92,10 @@ def test_counters_of_older_chips_and_of_the_control_group():
         "WRED Drop Pkts     2\nIngress MMU Drop Pkts    6\n   3    3    3  Active    7   Inactive    8\n"
     )
     wanted = {"discards.3": 5, "tx_discards": 2, "rx_discards": 6, "pauses_sent.3": 7, "pauses_received.3": 8}
-    assert outputs.counters(text) == wanted
+    assert parsers.counters(text) == wanted
 
 
-@pytest.mark.parametrize("parse", [outputs.version, outputs.statuses, outputs.macs, outputs.pfc, outputs.queue_count])
+@pytest.mark.parametrize("parse", [parsers.version, parsers.statuses, parsers.macs, parsers.pfc, parsers.queue_count])
 def test_other_output_is_unread(parse):
     assert seen(parsed(reply(published("vlan")), parse)) == "unread"
 

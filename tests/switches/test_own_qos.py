@@ -7,8 +7,8 @@ import pytest
 from roce_tui.screens.app import Wizard
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
-from roce_tui.switches import own_qos
-from roce_tui.switches.intent import intent_for
+from roce_tui.switches.common import own_qos
+from roce_tui.switches.wanted_config import intent_for
 from tests.runs.support import edit, state
 from tests.switches import test_cumulus, test_sonic
 from tests.switches.test_eos import INTERFACE, PORT, Bench

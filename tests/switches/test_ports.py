@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from roce_tui.redaction import without_secrets
 from roce_tui.switches.ports import PortFacts, find_port
+from roce_tui.text.redaction import without_secrets
 
 
 def ports(*names):

@@ -2,11 +2,11 @@ from contextlib import closing
 
 import pytest
 
-from roce_tui.profile.reading import InvalidProfile, validate_profile
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.operator import Operator
-from roce_tui.traffic import marking
-from roce_tui.traffic.testing import TrafficTest
+from roce_tui.engine.engine import Engine
+from roce_tui.profile.load import InvalidProfile, validate_profile
+from roce_tui.traffic.suite import TrafficTest
+from roce_tui.traffic.verdict import marking
+from roce_tui.transport.operator import Operator
 from tests.runs.support import edit, state
 from tests.switches.sites import AGREED, two_switches
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from roce_tui.linux import iproute
 from roce_tui.simulator.lab import standard_site
 from roce_tui.steps import catalog
-from roce_tui.tools import iproute
 from tests.runs.support import edit, engine_for, state
 from tests.switches.sites import AGREED
 

@@ -5,13 +5,13 @@ from copy import deepcopy
 
 import pytest
 
+from roce_tui.model.command import Reply
 from roce_tui.profile.schema import Network, Qos, Switch
-from roce_tui.sessions.commands import Reply
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
-from roce_tui.switches.intent import Intent, Wish
-from roce_tui.switches.sonic.state import Sonic
+from roce_tui.switches.sonic.driver import Sonic
+from roce_tui.switches.wanted_config import Intent, Wish
 from tests.runs.support import behave, refuse, state, swallow
 
 SPEC = Switch(name="sw1", address="sw1.example", platform="sonic")

@@ -13,9 +13,9 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.sonic.model import CLEARED
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
-from roce_tui.switches.intent import Intent
-from roce_tui.switches.sonic import output
-from roce_tui.traffic.marking import unlisted_bytes
+from roce_tui.switches.sonic import parsers
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.traffic.verdict.marking import unlisted_bytes
 from tests.runs.support import on
 from tests.shared import shared_path
 from tests.switches.test_sonic import APPLY, FIRST, apply, asking, read, refusals, unmet, wanting
@@ -160,7 +160,7 @@ def test_builds_are_told_apart(version, refusal, consent):
 
 
 def test_seven_queues_are_all_that_some_switches_list():
-    counted = output.queue_counters(case("show_queue_counters_no_uc7.txt"), output.QUEUE_COLUMNS)["Ethernet248"]
+    counted = parsers.queue_counters(case("show_queue_counters_no_uc7.txt"), parsers.QUEUE_COLUMNS)["Ethernet248"]
     assert [name for name in counted if name.startswith("tx_bytes")] == [f"tx_bytes.{queue}" for queue in range(7)]
     switch = SonicSwitch("sw1", 1)
     switch.as_found("seven-queues")

@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path, PurePath
 
-from roce_tui.sessions.commands import Reply, command
+from roce_tui.model.command import Reply, command
 from tests.shared import shared_path
 
 FOLDER = Path(__file__).parents[1] / "captures"

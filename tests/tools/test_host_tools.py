@@ -4,13 +4,16 @@ import json
 
 import pytest
 
-from roce_tui.facts import Gid, Link, Pcie, parsed
-from roce_tui.sessions.commands import Reply
-from roce_tui.tools import inventory, iproute, sysfs
+from roce_tui.linux import host_facts, iproute, sysfs
+from roce_tui.model.command import Reply
+from roce_tui.model.fact import parsed
+from roce_tui.model.netdev import Link
+from roce_tui.model.nic import Gid
+from roce_tui.model.pcie import Pcie
 from tests.tools.captures import answering, capture, cuts, raw, reply, seen
 
 ENS4 = Link("ens4", 3, "52:54:00:00:01:01", 4200, True, True, ("192.0.2.1/24", "fe80::5054:ff:fe00:101/64"))
-FILES = f"{inventory.BOOT_ID}:b007\n/sys/class/net/ens4/device/uevent:DRIVER=virtio_net\n"
+FILES = f"{host_facts.BOOT_ID}:b007\n/sys/class/net/ens4/device/uevent:DRIVER=virtio_net\n"
 
 
 def test_gid_table_among_greps_complaints():
@@ -98,12 +101,12 @@ def test_listeners():
 
 
 def test_ofed_version():
-    assert inventory.parse_ofed(raw("hosts/ofed_info/s-and-n").partition("\n\n")[0]) == "MLNX_OFED_LINUX-5.4-3.1.0.0"
+    assert host_facts.parse_ofed(raw("hosts/ofed_info/s-and-n").partition("\n\n")[0]) == "MLNX_OFED_LINUX-5.4-3.1.0.0"
 
 
 def test_mounts():
     text = "nas:/a /a nfs4 rw,clientaddr=10.0.0.2,addr=10.0.0.9 0 0\n10.0.0.7@o2ib:10.0.0.8@o2ib:/b /b lustre rw 0 0\n"
-    assert inventory.parse_mounts(text) == {"/a": ["10.0.0.9"], "/b": ["10.0.0.7", "10.0.0.8"]}
+    assert host_facts.parse_mounts(text) == {"/a": ["10.0.0.9"], "/b": ["10.0.0.7", "10.0.0.8"]}
 
 
 def read_guest(files, name="ens4"):
@@ -111,11 +114,11 @@ def read_guest(files, name="ens4"):
 
     def ask(asked):
         outputs = {iproute.SHOW_LINKS: links, iproute.SHOW_ROUTES: "[]", iproute.SHOW_QUEUE_PAIRS: "[]"}
-        if inventory.BOOT_ID in asked.argv:
+        if host_facts.BOOT_ID in asked.argv:
             return Reply(asked, 2, files.replace("ens4", name))
         return Reply(asked, 0, outputs[asked]) if asked in outputs else Reply(asked, 1, "")
 
-    return inventory.read_host(ask)
+    return host_facts.read_host(ask)
 
 
 def test_inventory_of_a_soft_roce_guest():

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
-from roce_tui.facts import parsed
-from roce_tui.tools import ethtool, mlxconfig, nic_counters, rdma_cm
+from roce_tui.linux import ethtool, rdma_cm
+from roce_tui.model.fact import parsed
+from roce_tui.nics import nic_counters
+from roce_tui.nics.nvidia import mlxconfig
 from tests.tools.captures import answering, capture, cuts, names, raw, reply, seen
 
 DRIVERS = {"lab/ethtool/driver": "virtio_net 1.0.0", "hosts/ethtool/i-doca-cx5": "mlx5_core 26.04-0.8.5"}

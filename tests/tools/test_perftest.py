@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.tools import perftest
+from roce_tui.linux import perftest
 from tests.tools.captures import capture, cuts, names
 
 MIB = 8 * 2**20 / 1e9

@@ -2,8 +2,9 @@
 
 import pytest
 
-from roce_tui.facts import parsed
-from roce_tui.tools import dcb, mlnx_qos
+from roce_tui.linux import dcb
+from roce_tui.model.fact import parsed
+from roce_tui.nics.nvidia import mlnx_qos
 from tests.tools.captures import answering, capture, cuts, names, raw, reply, seen
 
 FULL_MAP = {dscp: dscp // 8 for dscp in range(64)}

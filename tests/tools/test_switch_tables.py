@@ -2,9 +2,9 @@
 
 import pytest
 
-from roce_tui.facts import parsed
+from roce_tui.model.fact import parsed
+from roce_tui.switches.common.text_tables import number, read_table
 from roce_tui.switches.inspur import counters
-from roce_tui.switches.tables import number, read_table
 from tests.tools.captures import cuts, names, raw, reply
 
 BYTES, DROPS = [0, 17, 65, 97, 89, 84, 67, 63], [0, 68, 79, 63, 62, 30, 99, 38]

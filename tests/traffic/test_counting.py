@@ -1,6 +1,6 @@
-from roce_tui.tools.perftest import Row, parse_rows
+from roce_tui.linux.perftest import Row, parse_rows
 from roce_tui.traffic.counters import growth, total
-from roce_tui.traffic.trials import Flow
+from roce_tui.traffic.perftest_run import Flow
 
 HEADER = " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from roce_tui.profile.reading import validate_profile
+from roce_tui.profile.load import validate_profile
 from tests.runs.support import edit, state
 from tests.sweep import sites
 

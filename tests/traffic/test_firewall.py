@@ -7,10 +7,10 @@ from contextlib import suppress
 import pytest
 
 from roce_tui import clock
-from roce_tui.sessions.commands import Reply
+from roce_tui.linux import firewalls
+from roce_tui.model.command import Reply
 from roce_tui.simulator.programs import run
-from roce_tui.tools import firewalls
-from roce_tui.traffic import firewall
+from roce_tui.traffic.run import firewall
 from tests.runs.support import behave, engine_for, lone_host, record, refuse, state, swallow
 
 TCP = range(18515, 18531)

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from rich.cells import cell_len
 
-from roce_tui.traffic.heat import figure, heat_map
-from roce_tui.traffic.heat_text import heat_lines
-from roce_tui.traffic.standings import Standings, is_low
+from roce_tui.display.heat_map import heat_lines
+from roce_tui.traffic.verdict.fault_isolation import Standings, is_low
+from roce_tui.traffic.verdict.heat_map import figure, heat_map
 
 
 @dataclass(frozen=True)

@@ -12,20 +12,20 @@ from pathlib import Path
 
 import pytest
 
+from roce_tui.engine.engine import Engine
 from roce_tui.errors import Stopped
-from roce_tui.profile.reading import validate_profile
-from roce_tui.profile.writing import profile_text
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.operator import Operator
+from roce_tui.infiniband.traffic import verdict as lane_proof
+from roce_tui.profile.load import validate_profile
+from roce_tui.profile.save import profile_text
 from roce_tui.simulator import fabric
 from roce_tui.simulator.lab import infiniband_site, standard_site
-from roce_tui.traffic import path
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.coverage import Coverage
-from roce_tui.traffic.judging import judge
-from roce_tui.traffic.lanes import proof as lane_proof
-from roce_tui.traffic.pairs import Pairs
-from roce_tui.traffic.testing import TrafficTest
+from roce_tui.traffic.run import ping_check as path
+from roce_tui.traffic.run.perftest_pair import Pairs
+from roce_tui.traffic.suite import TrafficTest
+from roce_tui.traffic.verdict.coverage import Coverage
+from roce_tui.traffic.verdict.ethernet import judge
+from roce_tui.transport.operator import Operator
 from tests.report.records import Page
 from tests.traffic.test_verdicts import no_perftest, port, switch
 
@@ -124,7 +124,7 @@ def test_no_port_is_slowed_when_faults_leave_too_few_hosts_to_congest(commission
 
 def test_swapped_cables_of_ports_that_receive_together_do_not_vouch_for_each_other(commissioned, roce, monkeypatch):
     lab = commissioned(hosts=4)
-    monkeypatch.setattr("roce_tui.cabling.places._locate", lambda site: {})  # no LLDP and no MAC table
+    monkeypatch.setattr("roce_tui.checks.cabling._locate", lambda site: {})  # no LLDP and no MAC table
     port(lab, 2).plug_into(switch(lab), 4)
     port(lab, 4).plug_into(switch(lab), 2)
     result = roce("test", lab.path, "--yes")
@@ -190,12 +190,12 @@ def test_a_priority_that_was_not_shown_in_a_trial_that_was_repeated_stays_in_dou
 
 
 def test_an_infiniband_port_that_only_sent_is_not_connected(commissioned, monkeypatch):
-    monkeypatch.setattr("roce_tui.steps.ib_qos._SWEEP_SECONDS", 0)
+    monkeypatch.setattr("roce_tui.infiniband.steps.qos._SWEEP_SECONDS", 0)
 
     def without_those_to_node2(profile, subnet, trials, *rest):
         return lane_proof.judge(profile, subnet, [t for t in trials if t.receiver.device != "node2"], *rest)
 
-    monkeypatch.setattr("roce_tui.traffic.lanes.testing.judge", without_those_to_node2)
+    monkeypatch.setattr("roce_tui.infiniband.traffic.suite.judge", without_those_to_node2)
     with closing(Engine(commissioned(profile=infiniband_site(4)).profile, Operator(), "test")) as engine:
         result = TrafficTest(engine, lambda frame: None).run()
     assert result.proof.reached is None
@@ -203,9 +203,9 @@ def test_an_infiniband_port_that_only_sent_is_not_connected(commissioned, monkey
 
 
 def test_an_infiniband_incast_that_fails_is_laid_to_the_port_that_failed(commissioned, monkeypatch):
-    monkeypatch.setattr("roce_tui.steps.ib_qos._SWEEP_SECONDS", 0)
+    monkeypatch.setattr("roce_tui.infiniband.steps.qos._SWEEP_SECONDS", 0)
     calls = []
-    monkeypatch.setattr("roce_tui.traffic.lanes.testing.judge", lambda *a: calls.append(a) or lane_proof.judge(*a))
+    monkeypatch.setattr("roce_tui.infiniband.traffic.suite.judge", lambda *a: calls.append(a) or lane_proof.judge(*a))
     with closing(Engine(commissioned(profile=infiniband_site(4)).profile, Operator(), "test")) as engine:
         flows = [(t, flow) for t in TrafficTest(engine, lambda f: None).run().trials for flow in t.flows]
     for way in ("sending", "receiving"):
@@ -253,7 +253,7 @@ def test_a_host_that_is_lost_in_a_round_holds_up_no_other_and_nothing_passes(com
     ("fault", "state"), [(None, "ok"), ("bandwidth-low", "slow"), ("perftest-no-server", "failed")]
 )
 def test_on_infiniband(commissioned, roce, monkeypatch, fault, state):
-    monkeypatch.setattr("roce_tui.steps.ib_qos._SWEEP_SECONDS", 0)
+    monkeypatch.setattr("roce_tui.infiniband.steps.qos._SWEEP_SECONDS", 0)
     lab = commissioned(profile=infiniband_site(4))
     lab.break_with([fault] if fault else [])
     result = roce("test", lab.path, "--yes")

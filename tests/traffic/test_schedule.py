@@ -6,8 +6,9 @@ from itertools import combinations
 
 import pytest
 
-from roce_tui.traffic import identity, schedule
-from roce_tui.traffic.schedule import Needs
+from roce_tui.traffic.plan import schedule
+from roce_tui.traffic.plan.schedule import Needs
+from roce_tui.traffic.verdict import cable_swap
 
 
 def needs(trial):
@@ -66,8 +67,8 @@ def test_a_ring_keeps_to_a_switch_and_changes_host():
 @pytest.mark.parametrize(("ports", "rounds"), [(2, 1), (5, 3), (64, 6), (256, 8)])
 def test_ports_are_told_apart_by_halving(ports, rounds):
     received, number = [], 0
-    while sets := identity.alike(range(ports), received):
+    while sets := cable_swap.alike(range(ports), received):
         number += 1
-        received += [(port, number) for port in identity.halves(sets, lambda port: port % 3)]
+        received += [(port, number) for port in cable_swap.halves(sets, lambda port: port % 3)]
     assert number == rounds
     assert len({frozenset(n for other, n in received if other == port) for port in range(ports)}) == ports

@@ -6,12 +6,12 @@ from contextlib import closing
 
 import pytest
 
-from roce_tui.runs.engine import Engine
-from roce_tui.sessions.operator import Operator
+from roce_tui.engine.engine import Engine
 from roce_tui.simulator.flows import Flow
-from roce_tui.steps import driver
-from roce_tui.traffic import watching
+from roce_tui.steps import driver_check
+from roce_tui.traffic import watch
 from roce_tui.traffic.counters import Meter
+from roce_tui.transport.operator import Operator
 from tests.traffic.test_verdicts import port
 
 
@@ -30,7 +30,7 @@ def held():
 
 def test_a_followed_port_keeps_only_its_latest_readings(lab, held, monkeypatch):
     with closing(Engine(lab.profile, Operator(), "watch")) as engine:
-        ports = engine.survey([driver.STEP]).ports[:1]
+        ports = engine.survey([driver_check.STEP]).ports[:1]
         meter, sizes = Meter(engine.fleet, engine.site, ports), []
         meter.read()
         monkeypatch.setattr(Meter, "_ask", lambda self, device, places: dict(self.first))
@@ -46,7 +46,7 @@ def test_a_followed_port_keeps_only_its_latest_readings(lab, held, monkeypatch):
 
 def test_watching_a_site_in_turns_finds_the_traffic_and_keeps_no_past(commissioned, held, monkeypatch):
     lab, sizes, titles = commissioned(hosts=3), [], []
-    monkeypatch.setattr(watching, "PORTS_EACH_SECOND", 1)
+    monkeypatch.setattr(watch, "PORTS_EACH_SECOND", 1)
     with lab.fabric.lock:
         lab.fabric.flows.append(Flow(port(lab, 3), port(lab, 2), port(lab, 3).netdev, "10.0.0.12", 106, 1, 4096))
 
@@ -57,6 +57,6 @@ def test_watching_a_site_in_turns_finds_the_traffic_and_keeps_no_past(commission
 
     with closing(Engine(lab.profile, Operator(), "watch")) as engine:
         tracemalloc.start()
-        watching.watch(engine, on_frame, 25)
+        watch.watch(engine, on_frame, 25)
     assert titles[-1] == "node3 ens1np0 → node2 ens1np0"
     assert sizes[1] - sizes[0] < 10_000

@@ -8,7 +8,7 @@ from textual.events import Key
 from textual.keys import _character_to_key
 from textual.pilot import Pilot
 
-from roce_tui.screens.dialogs import Checklist, Question, Secret
+from roce_tui.screens.dialogs.basic import Checklist, Question, Secret
 from roce_tui.screens.steps_screen import StepsScreen
 from tests import virtual_time
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs import Question
-from roce_tui.screens.form import Form
-from roce_tui.sessions import screen
+from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.forms.form import Form
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
+from roce_tui.transport import vt100
 from tests.runs.support import on, state
 from tests.switches.releases import SPELLINGS, respell
 from tests.wizard.driving import driving
@@ -60,7 +60,7 @@ async def test_one_line_differs_and_the_site_is_proven_and_rolled_back(make_lab,
 
 
 async def test_a_prompt_a_question_an_odd_output_and_a_rejected_undo(make_lab, monkeypatch):
-    monkeypatch.setattr(screen, "DOUBT_SECONDS", 0.05)
+    monkeypatch.setattr(vt100, "DOUBT_SECONDS", 0.05)
     lab = make_lab(standard_site(2, "eos"))
     switch, manners = lab.fabric.switches["sw1"], lab.manners["sw1"]
     manners.prompt = lambda mode, level: f"[12:00] rack 4{mode}{level}"

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from roce_tui.profile.reading import parse_profile, read_profile, validate_profile
+from roce_tui.profile.load import parse_profile, read_profile, validate_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.workbench import Workbench
+from roce_tui.screens.wizard_state import Workbench
 from roce_tui.simulator.lab import standard_site
 from tests.profile.samples import ROOT
 from tests.profile.test_importing import workbook

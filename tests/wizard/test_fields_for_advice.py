@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from roce_tui.profile.schema import Profile
-from roce_tui.screens import draft, profile_forms
-from roce_tui.screens.all_settings import all_edits
 from roce_tui.screens.app import Wizard
+from roce_tui.screens.forms import draft, profile_forms
+from roce_tui.screens.forms.all_settings import all_edits
 from roce_tui.simulator.lab import infiniband_site
 from tests.runs.support import edit, site
 from tests.switches.sites import two_switches
@@ -72,7 +72,7 @@ def test_every_key_that_advice_names_has_a_field():
     advised, fields = advised_keys(), keys_with_a_field()
     assert {"buffers", "threshold_unit", "driver.files", "login.key_file", "test.rate_limit"} <= advised.keys()
     lacking = {key: at for key, at in advised.items() if key not in WITHOUT_A_FORM and not is_part_of(key, fields)}
-    assert lacking == {}, "give each a Field in screens/profile_forms.py"
+    assert lacking == {}, "give each a Field in screens/forms/profile_forms.py"
 
 
 def test_every_field_is_a_key_of_the_profile_and_an_untouched_form_changes_nothing():

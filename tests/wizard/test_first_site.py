@@ -6,10 +6,10 @@ from urllib.parse import unquote, urlparse
 
 import pytest
 
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.report.handover import gather
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs import Question
+from roce_tui.screens.dialogs.basic import Question
 from roce_tui.simulator.lab import standard_site
 from tests.wizard.driving import driving
 

@@ -6,17 +6,17 @@ import random
 import pytest
 from rich.console import Console
 
-from roce_tui.cli import prose
+from roce_tui.cli import text_output
+from roce_tui.display.device_filter import matching
+from roce_tui.display.device_groups import Overview, Row
+from roce_tui.engine.changes import Change
 from roce_tui.errors import DeviceError, Unreachable
-from roce_tui.facts import UNREAD, known
-from roce_tui.filtering import matching
-from roce_tui.findings import Finding
-from roce_tui.folding import fold_findings, fold_lines
-from roce_tui.grouping import Overview, Row
-from roce_tui.runs.changes import Change
-from roce_tui.screens.contents import Contents
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Setting
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Command
+from roce_tui.model.fact import UNREAD, known
+from roce_tui.model.setting import Setting
+from roce_tui.screens.pages.step_rows import Contents
+from roce_tui.text.summarize import fold_findings, fold_lines
 
 NAMES = [f"gpu{number:02}" for number in range(1, 21)]
 
@@ -103,7 +103,7 @@ def test_every_kind_of_command_and_every_failure_is_in_the_overview(seed):
     finding = Finding("link-down", "error", faulty, "eth0", "The link is down.", (), "")
     contents = Contents(rows, [finding], [Unreachable("gpu99", "no answer")])
     changes = [each.change for each in rows if each.change]
-    for text in (drawn(contents.in_groups(None)), "\n".join(prose.changes(changes)) + "\n"):
+    for text in (drawn(contents.in_groups(None)), "\n".join(text_output.changes(changes)) + "\n"):
         shown = {line.strip() for line in text.splitlines()}
         assert {f"$ {change.commands[0]}" for change in changes if change.status == "planned"} <= shown
     assert {group[0] for group in names(contents.overview)[:3]} == {broken, faulty, "gpu99"}

@@ -3,9 +3,9 @@
 import json
 
 from roce_tui.cli.lab import commission
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs import Question
+from roce_tui.screens.dialogs.basic import Question
 from roce_tui.simulator.lab import standard_site
 from tests.runs.support import edit
 from tests.wizard.driving import driving

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import threading
 
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
 from roce_tui.screens.start import CHOICES
 from roce_tui.screens.watch import Watch

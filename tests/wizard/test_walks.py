@@ -6,10 +6,10 @@ import re
 import pytest
 from textual.events import Paste
 
-from roce_tui.profile.reading import read_profile
+from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.live_pane import Chart
 from roce_tui.screens.start import CHOICES
+from roce_tui.screens.widgets.live_pane import Chart
 from roce_tui.simulator.model import HangUp
 from tests.diagnosis.samples import qos
 from tests.runs.support import behave, refuse

@@ -2,8 +2,8 @@
 
 import re
 
-from roce_tui.switches.cumulus.state import CumulusState
-from roce_tui.switches.driver import Platform
+from roce_tui.switches.base import Platform
+from roce_tui.switches.cumulus.driver import CumulusState
 
 CUMULUS = Platform(
     "cumulus",

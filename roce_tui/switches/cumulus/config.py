@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
-from roce_tui.redaction import without_secrets
-from roce_tui.sessions.commands import Command, command
+from roce_tui.model.command import Command, command
+from roce_tui.text.redaction import without_secrets
 
 Tree = dict[str, "Tree"]
 Leaves = dict[str, str]  # {"traffic-class 3 probability": "80"}; the members of a set are joined by commas

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
-from roce_tui.sessions.commands import Ask, command
-from roce_tui.switches.cumulus import outputs
+from roce_tui.model.command import Ask, command
+from roce_tui.switches.cumulus import parsers
 from roce_tui.switches.cumulus.config import Config
 
 INTERFACES, ROUTING = "/etc/network/interfaces", "/etc/frr/frr.conf"
@@ -53,10 +53,10 @@ def _problems(config: Config, ask: Ask) -> Iterator[tuple[str, str]]:
         elif not reply.ok:
             if path == INTERFACES:
                 yield path, reply.complaint
-        elif outputs.is_stamped(text):
-            if not outputs.is_untouched(text):
+        elif parsers.is_stamped(text):
+            if not parsers.is_untouched(text):
                 yield path, _EDITED.format(path)
-        elif (path == INTERFACES and not outputs.is_factory_interfaces(text)) or (
+        elif (path == INTERFACES and not parsers.is_factory_interfaces(text)) or (
             path == ROUTING and re.search(r"(?m)^(router|ip route|ipv6 route|interface|vrf) ", text)
         ):
             yield path, f"{path} is not managed by NVUE, and an apply would overwrite it"
@@ -65,4 +65,4 @@ def _problems(config: Config, ask: Ask) -> Iterator[tuple[str, str]]:
 def edited(config: Config, ask: Ask) -> list[str]:
     """The other files that NVUE has written, and that no longer match its checksum."""
     texts = {path: ask(command("cat", path)).output for path in _OTHERS if path not in _ignored(config)}
-    return [path for path, text in texts.items() if outputs.is_stamped(text) and not outputs.is_untouched(text)]
+    return [path for path, text in texts.items() if parsers.is_stamped(text) and not parsers.is_untouched(text)]

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from roce_tui.facts import known
+from roce_tui.model.command import Command
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Setting
+from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.cumulus.config import nv_set, nv_unset
-from roce_tui.switches.cumulus.reading import Reading
-from roce_tui.switches.standard import StandardSwitch
+from roce_tui.switches.cumulus.facts import Reading
 
 
 class NvueSwitch(StandardSwitch):

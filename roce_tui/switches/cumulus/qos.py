@@ -4,12 +4,12 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from roce_tui.facts import known
-from roce_tui.findings import Finding
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Command
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Setting
 from roce_tui.switches.cumulus.config import Leaves, amend, nv_set, nv_unset, replace
 from roce_tui.switches.cumulus.modes import ROCE, is_lossless, is_on, mode_of
 from roce_tui.switches.cumulus.nvue import NvueSwitch
@@ -23,8 +23,8 @@ from roce_tui.switches.cumulus.policies import (
     ecn_leaves,
     scheduler_leaves,
 )
-from roce_tui.switches.intent import Intent
-from roce_tui.text import format_ranges
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.number_ranges import format_ranges
 
 OURS = "roce-tui-"
 SHAPER = "egress-shaper"

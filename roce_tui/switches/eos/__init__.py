@@ -2,9 +2,9 @@
 
 import re
 
-from roce_tui.sessions.switch import Dialect
-from roce_tui.switches.driver import Platform
-from roce_tui.switches.eos.state import Eos
+from roce_tui.switches.base import Platform
+from roce_tui.switches.eos.driver import Eos
+from roce_tui.transport.cli_session import Dialect
 
 EOS = Platform(
     "eos",

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from roce_tui.facts import parsed
-from roce_tui.sessions.commands import Ask, show
-from roce_tui.switches.driver import Counters
-from roce_tui.switches.eos.output import full_name, load
+from roce_tui.model.command import Ask, show
+from roce_tui.model.fact import parsed
+from roce_tui.switches.base import Counters
+from roce_tui.switches.eos.parsers import full_name, load
 
 QUEUES = "show interfaces counters queue detail"
 QUEUES_AS_JSON = (show("show interfaces counters queue", as_json=True), show(QUEUES, as_json=True))

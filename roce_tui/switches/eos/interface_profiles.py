@@ -2,7 +2,7 @@
 
 import re
 
-from roce_tui.switches.ios_like.config import Block
+from roce_tui.switches.common.ios_like.config import Block
 
 _QOS = re.compile(
     r"(no )?(qos|priority-flow-control|flowcontrol|service-profile|service-policy|traffic-policy|random-detect"

@@ -2,8 +2,8 @@
 
 import re
 
-from roce_tui.sessions.commands import CliLine, Command, block
-from roce_tui.switches.ios_like.config import Block
+from roce_tui.model.command import CliLine, Command, block
+from roce_tui.switches.common.ios_like.config import Block
 
 WATCHDOG = "priority-flow-control pause watchdog"
 ByQueue = dict[str, list[str]]

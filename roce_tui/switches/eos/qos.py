@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from roce_tui.facts import known
+from roce_tui.model.command import Command, block
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Command, block
-from roce_tui.settings import Setting
+from roce_tui.switches.common.ios_like.driver import CONFIG
 from roce_tui.switches.eos import interface_profiles, lines
+from roce_tui.switches.eos.facts import CLASS_OF, NO_DROP, PFC_ALL_OFF, PFC_ON, TRUST, Reading
 from roce_tui.switches.eos.lines import WATCHDOG, ByQueue
-from roce_tui.switches.eos.reading import CLASS_OF, NO_DROP, PFC_ALL_OFF, PFC_ON, TRUST, Reading
-from roce_tui.switches.intent import Intent, Wish
-from roce_tui.switches.ios_like.switch import CONFIG
+from roce_tui.switches.wanted_config import Intent, Wish
 
 
 def settings(switch: Reading, intent: Intent) -> Iterator[Setting]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from roce_tui.switches.eos.output import Speed
+from roce_tui.switches.eos.parsers import Speed
 
 QUESTION = "Do you wish to proceed with this command"  # asked where a speed also changes other ports
 # The older words, and the lanes that they stand for.

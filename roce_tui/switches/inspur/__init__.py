@@ -2,10 +2,10 @@
 
 import re
 
-from roce_tui.sessions.switch import Dialect
-from roce_tui.switches.driver import Platform
-from roce_tui.switches.inspur import learning
-from roce_tui.switches.inspur.state import Inspur
+from roce_tui.switches.base import Platform
+from roce_tui.switches.inspur import custom_commands
+from roce_tui.switches.inspur.driver import Inspur
+from roce_tui.transport.cli_session import Dialect
 
 INSPUR = Platform(
     "inspur",
@@ -22,5 +22,5 @@ INSPUR = Platform(
         log_out="logout",  # unverified: reported of Inspur's UXOS, which refuses `exit` at the top
     ),
     read=Inspur,
-    keep=learning.keep,
+    keep=custom_commands.keep,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from roce_tui.profile.checks import port_number
+from roce_tui.profile.validate import port_number
 from roce_tui.switches.access import LimitedAccess
 
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from roce_tui.sessions.commands import Command, block
-from roce_tui.text import by_number, format_ranges, spans
+from roce_tui.model.command import Command, block
+from roce_tui.text.number_ranges import by_number, format_ranges, spans
 
 SCHEDULER = "sp"
 ECN_PROFILE = "ecn"

@@ -1,11 +1,11 @@
 import re
 from collections.abc import Sequence
 
-from roce_tui.facts import parsed
-from roce_tui.sessions.commands import Ask, Command, show
-from roce_tui.switches.driver import Counters
-from roce_tui.switches.inspur.output import PORT_COLUMN, QUEUE_COLUMN, port_of
-from roce_tui.switches.tables import number, read_table
+from roce_tui.model.command import Ask, Command, show
+from roce_tui.model.fact import parsed
+from roce_tui.switches.base import Counters
+from roce_tui.switches.common.text_tables import number, read_table
+from roce_tui.switches.inspur.parsers import PORT_COLUMN, QUEUE_COLUMN, port_of
 
 _SHOW_PORTS = show("show interface counters")
 _IN, _OUT = r"^(rx|in)", r"^(tx|out)"

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from roce_tui.facts import Fact
+from roce_tui.model.command import Command, block
+from roce_tui.model.fact import Fact
+from roce_tui.model.setting import Setting, Wave
 from roce_tui.profile.schema import Ecn, ExtraCommand, Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Command, block
-from roce_tui.settings import Setting, Wave
-from roce_tui.switches.inspur import commands, output
+from roce_tui.switches.inspur import commands, parsers
 from roce_tui.switches.inspur.commands import BUFFER_PROFILES, ECN_PROFILE, SCHEDULER
-from roce_tui.switches.inspur.reading import Reading
+from roce_tui.switches.inspur.facts import Reading
 from roce_tui.switches.inspur.settings import object_setting, port_settings
-from roce_tui.text import by_range
+from roce_tui.text.number_ranges import by_range
 
 _UNIT_BYTES = {None: 1, "bytes": 1, "kb": 1000, "kib": 1024}
 _DEFAULT_SCHEDULER = "(default)"
@@ -128,8 +128,8 @@ def _buffers(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
 
 def _extra(switch: Reading, extra: ExtraCommand) -> Setting:
     line = " ".join(extra.command.split())
-    contexts = output.contexts(extra.context) if extra.context else [""]
-    ports = [port for context in contexts if (port := output.port_of(context.removeprefix("interface ")))]
+    contexts = parsers.contexts(extra.context) if extra.context else [""]
+    ports = [port for context in contexts if (port := parsers.port_of(context.removeprefix("interface ")))]
 
     def move(_old: str | None, new: str | None) -> list[Command]:
         sent = extra.command if new else extra.undo

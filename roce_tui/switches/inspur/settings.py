@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from roce_tui.facts import Fact
-from roce_tui.settings import Setting, Wave, plain
+from roce_tui.model.fact import Fact
+from roce_tui.model.setting import Setting, Wave, plain
 from roce_tui.switches.inspur import commands
-from roce_tui.switches.inspur.reading import Reading
-from roce_tui.text import by_number, by_range, format_ranges
+from roce_tui.switches.inspur.facts import Reading
+from roce_tui.text.number_ranges import by_number, by_range, format_ranges
 
 
 def object_setting(switch: Reading, name: str, context: str, lines: list[str], **details: Any) -> Setting:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from roce_tui.facts import Fact
+from roce_tui.model.fact import Fact
+from roce_tui.model.setting import Setting, Wave
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
-from roce_tui.settings import Setting, Wave
-from roce_tui.switches.driver import SetByUs
+from roce_tui.switches.base import SetByUs
 from roce_tui.switches.inspur import commands
-from roce_tui.switches.inspur.reading import Reading
+from roce_tui.switches.inspur.facts import Reading
 from roce_tui.switches.inspur.settings import differing, object_setting, port_settings
-from roce_tui.switches.intent import Intent
-from roce_tui.text import by_number, format_ranges
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.number_ranges import by_number, format_ranges
 
 
 def settings(switch: Reading, intent: Intent, set_by_us: SetByUs) -> Iterator[Setting]:

@@ -2,9 +2,9 @@
 
 import re
 
-from roce_tui.sessions.switch import Dialect
-from roce_tui.switches.driver import Platform
-from roce_tui.switches.nxos.switch import Nexus
+from roce_tui.switches.base import Platform
+from roce_tui.switches.nxos.driver import Nexus
+from roce_tui.transport.cli_session import Dialect
 
 DIALECT = Dialect(
     configure="configure terminal",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from roce_tui.findings import Finding
-from roce_tui.text import fold_names
+from roce_tui.findings.finding import Finding
+from roce_tui.text.hostlist import fold_names
 
 _FIX = (
     "Look for buffer errors in `show logging`. Turn PFC off on ports that do not need it, or use fewer no-drop classes."

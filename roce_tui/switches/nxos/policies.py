@@ -4,9 +4,9 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from roce_tui.sessions.commands import CliLine, Command, block
-from roce_tui.switches.ios_like.config import Block
-from roce_tui.text import parse_ranges
+from roce_tui.model.command import CliLine, Command, block
+from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.text.number_ranges import parse_ranges
 
 Body = dict[str, list[str]]  # each `class` line, in order, with the lines under it
 SYSTEM = "system qos"

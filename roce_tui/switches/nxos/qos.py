@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from roce_tui.facts import Fact, known
+from roce_tui.model.command import Command, block
+from roce_tui.model.fact import Fact, known
+from roce_tui.model.setting import Setting, Wave
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Command, block
-from roce_tui.settings import Setting, Wave
-from roce_tui.switches.intent import Intent, Wish
-from roce_tui.switches.ios_like.config import vlans_in
-from roce_tui.switches.ios_like.switch import CONFIG, IosLikeSwitch
-from roce_tui.switches.nxos import needs
-from roce_tui.switches.nxos.extending import class_name, dscp_groups
-from roce_tui.switches.nxos.needs import Need
+from roce_tui.switches.common.ios_like.config import vlans_in
+from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
+from roce_tui.switches.nxos import policy_plan
 from roce_tui.switches.nxos.policies import (
     CLASSIFYING,
     NETWORK,
@@ -27,6 +24,9 @@ from roce_tui.switches.nxos.policies import (
     reattach,
     rewrite,
 )
+from roce_tui.switches.nxos.policy_merge import class_name, dscp_groups
+from roce_tui.switches.nxos.policy_plan import Need
+from roce_tui.switches.wanted_config import Intent, Wish
 
 PFC, WATCHDOG = "priority-flow-control mode", "priority-flow-control watch-dog-interval"
 _TITLES = {CLASSIFYING: "classification", NETWORK: "network-qos", QUEUING: "queuing"}
@@ -49,11 +49,11 @@ class QosPlan:
         self._switch, self._intent = switch, intent
         self._policies = policies = Policies(switch.config)
         self._needs = {
-            NETWORK: needs.network_needs(policies, intent, jumbo),
-            QUEUING: needs.queuing_needs(policies, intent, switch.spec.queuing == "system"),
-            CLASSIFYING: needs.classifying_needs(policies, intent),
+            NETWORK: policy_plan.network_needs(policies, intent, jumbo),
+            QUEUING: policy_plan.queuing_needs(policies, intent, switch.spec.queuing == "system"),
+            CLASSIFYING: policy_plan.classifying_needs(policies, intent),
         }
-        self._planned = {kind: needs.allot(policies, kind, own) for kind, own in self._needs.items()}
+        self._planned = {kind: policy_plan.allot(policies, kind, own) for kind, own in self._needs.items()}
 
     def settings(self) -> Iterator[Setting]:
         yield from self._class_maps()
@@ -109,7 +109,7 @@ class QosPlan:
         wanted = self._planned[kind].get(name)
         value = KEEP if wanted is None else _value(wanted)
         setting = self._object(f"{_TITLES[kind]}-policy", name, known(_value(observed), CONFIG), value, move)
-        setting.accepts = lambda held: held is not None and needs.holds(kind, dict(held), wanted or {})
+        setting.accepts = lambda held: held is not None and policy_plan.holds(kind, dict(held), wanted or {})
         setting.describe = _describe
         for need in (need for need in self._needs[kind] if need.name == name):
             setting.blocked = setting.blocked or need.blocked

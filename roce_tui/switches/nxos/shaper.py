@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from roce_tui.facts import known
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Setting
-from roce_tui.switches.driver import HALF_MADE
-from roce_tui.switches.ios_like.switch import CONFIG, IosLikeSwitch
+from roce_tui.model.command import Command
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting
+from roce_tui.switches.base import HALF_MADE
+from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
 from roce_tui.switches.nxos.policies import QUEUING, Body, Policies, queue_class, reattach, rewrite, shaper_name
 
 _PER_GBPS = {"bps": 1e9, "kbps": 1e6, "mbps": 1e3, "gbps": 1}

@@ -2,8 +2,8 @@
 
 import re
 
-from roce_tui.switches.driver import Platform
-from roce_tui.switches.sonic.state import Sonic
+from roce_tui.switches.base import Platform
+from roce_tui.switches.sonic.driver import Sonic
 
 SONIC = Platform(
     "sonic",

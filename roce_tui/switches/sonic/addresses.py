@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from ipaddress import ip_interface
 
-from roce_tui.facts import known, parsed
+from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.fact import known, parsed
+from roce_tui.model.setting import Setting, Wave
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Ask, Command, command
-from roce_tui.settings import Setting, Wave
-from roce_tui.switches.intent import Intent
+from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.database import Database, config, flat, put, remove
-from roce_tui.switches.sonic.reading import port_addresses, routed_entries
-from roce_tui.switches.standard import StandardSwitch
-from roce_tui.text import in_natural_order
+from roce_tui.switches.sonic.facts import port_addresses, routed_entries
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.hostlist import in_natural_order
 
 _TABLES = ("INTERFACE", "VLAN_SUB_INTERFACE", "VLAN_INTERFACE", "PORTCHANNEL_INTERFACE", "LOOPBACK_INTERFACE")
 

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from roce_tui.sessions.commands import Ask, Command
+from roce_tui.model.command import Ask, Command
 from roce_tui.switches.sonic.database import Database, Fields, read_database
 
 REFUSED = "look for `SAI_STATUS` in /var/log/syslog, and change the profile's value or roll the run back"

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from roce_tui.facts import parsed
-from roce_tui.sessions.commands import Ask, command
-from roce_tui.switches.driver import Counters
-from roce_tui.switches.sonic import output
+from roce_tui.model.command import Ask, command
+from roce_tui.model.fact import parsed
+from roce_tui.switches.base import Counters
+from roce_tui.switches.sonic import parsers
 from roce_tui.switches.sonic.database import Database, numbers
-from roce_tui.switches.sonic.pipeline import Pipeline
+from roce_tui.switches.sonic.qos_maps import Pipeline
 
 DEFAULT_POLL_SECONDS = 10
 _POLL_MS = {"QUEUE": DEFAULT_POLL_SECONDS * 1000, "PORT": 1000}  # unless FLEX_COUNTER_TABLE says otherwise
-_QUEUE_COLUMNS = output.QUEUE_COLUMNS | output.PACKET_COLUMNS
+_QUEUE_COLUMNS = parsers.QUEUE_COLUMNS | parsers.PACKET_COLUMNS
 
 
 def is_polled(db: Database, poller: str) -> bool:
@@ -29,12 +29,14 @@ def read_counters(db: Database, ports: Sequence[str], ask: Ask) -> dict[str, Cou
         return parsed(ask(command(*text.split())), parse).otherwise({}) if is_polled(db, poller) else {}
 
     tables = [
-        read("QUEUE", "show queue counters", partial(output.queue_counters, columns=_QUEUE_COLUMNS)),
-        read("WRED_ECN_QUEUE", "show queue wredcounters", partial(output.queue_counters, columns=output.WRED_COLUMNS)),
-        read("PORT", "show pfc counters", output.pause_counters),
-        read("PORT", "portstat -j", output.port_counters),
+        read("QUEUE", "show queue counters", partial(parsers.queue_counters, columns=_QUEUE_COLUMNS)),
+        read(
+            "WRED_ECN_QUEUE", "show queue wredcounters", partial(parsers.queue_counters, columns=parsers.WRED_COLUMNS)
+        ),
+        read("PORT", "show pfc counters", parsers.pause_counters),
+        read("PORT", "portstat -j", parsers.port_counters),
     ]
-    groups = read("PG_DROP", "show priority-group drop counters", output.group_drops)
+    groups = read("PG_DROP", "show priority-group drop counters", parsers.group_drops)
     found: dict[str, Counters] = {}
     for port in ports:
         counted = {name: count for table in tables for name, count in table.get(port, {}).items()}

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from roce_tui.facts import Fact, known, parsed
-from roce_tui.sessions.commands import Ask, Command, command
+from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.fact import Fact, known, parsed
 
 Fields = dict[str, str]
 # What is saved, compared and copied into a run's folder. None of these tables holds a secret.

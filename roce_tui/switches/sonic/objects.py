@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
-from roce_tui.facts import known
+from roce_tui.model.command import Command
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting, Wave, plain
 from roce_tui.profile.schema import Ecn
-from roce_tui.sessions.commands import Command
-from roce_tui.settings import Setting, Wave, plain
+from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import Database, Fields, put, remove
-from roce_tui.switches.sonic.pipeline import MAP_TABLES
-from roce_tui.switches.standard import StandardSwitch
+from roce_tui.switches.sonic.qos_maps import MAP_TABLES
 
 OURS = "ROCE_TUI_"
 LIMITED = f"{OURS}LIMIT_"  # a shaper's, which lasts for one test

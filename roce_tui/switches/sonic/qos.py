@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from roce_tui.facts import known
+from roce_tui.model.command import Command, command
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Move, Setting, plain
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.sessions.commands import Command, command
-from roce_tui.settings import Move, Setting, plain
+from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic import objects
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import DERIVED, Fields, numbers, put, put_field, remove
 from roce_tui.switches.sonic.objects import OURS, Objects
-from roce_tui.switches.sonic.pipeline import MAP_TABLES, Pipeline, marks_green
-from roce_tui.switches.sonic.shaping import unshaped
+from roce_tui.switches.sonic.qos_maps import MAP_TABLES, Pipeline, marks_green
+from roce_tui.switches.sonic.shaper import unshaped
 from roce_tui.switches.sonic.templates import Templates
-from roce_tui.switches.standard import StandardSwitch
-from roce_tui.text import spans
+from roce_tui.text.number_ranges import spans
 
 WATCHDOG_MS = 400
 _REPLACEABLE = re.compile(  # ours, and those that SKUs' templates are known to make

@@ -9,14 +9,14 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from roce_tui.facts import Fact, known, parsed
-from roce_tui.sessions.commands import Ask, Command, command
-from roce_tui.settings import Setting, Wave
+from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.fact import Fact, known, parsed
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.database import DERIVED, Database, Fields, config, flat, remove
 from roce_tui.switches.sonic.objects import OURS
-from roce_tui.switches.sonic.output import Hardware
-from roce_tui.switches.sonic.pipeline import TWO_BUFFER_MODELS, Pipeline
-from roce_tui.switches.standard import StandardSwitch
+from roce_tui.switches.sonic.parsers import Hardware
+from roce_tui.switches.sonic.qos_maps import TWO_BUFFER_MODELS, Pipeline
 
 _SHARED = (
     *("BUFFER_POOL", "BUFFER_PROFILE", "SCHEDULER", "WRED_PROFILE", "DSCP_TO_TC_MAP", "MPLS_TC_TO_TC_MAP"),

@@ -1,0 +1,112 @@
+"""The keys of a network that are adopted, in order, and what a host's port says to each."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from roce_tui.linux import iproute
+from roce_tui.nics.nvidia import cc_algorithms, dcqcn
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import Site, SitePort
+from roce_tui.switches import hints
+
+
+@dataclass(frozen=True)
+class Question:
+    path: tuple[str, ...]  # below a network
+    answer: Callable[[SitePort], Any] = lambda port: None  # None where the port does not say
+    hints: Callable[[Site, list[SitePort]], Iterable[Any]] = lambda site, ports: ()  # where only switches know
+
+    @property
+    def title(self) -> str:
+        return ".".join(self.path)
+
+
+def _mtu(port: SitePort) -> int | None:
+    return link.mtu if (link := port.ip_link or port.link) else None
+
+
+def _trust(port: SitePort) -> str | None:
+    return port.nic.qos.dscp_map.map(lambda entries: "dscp" if entries else "pcp").value
+
+
+def _tos(port: SitePort) -> int | None:
+    return port.nic.forced_class.value or port.nic.cm_tos.value
+
+
+def _dscp(port: SitePort) -> int | str | None:
+    """A profile's DSCP always comes with the ECN-capable bit."""
+    tos = _tos(port)
+    return None if tos is None else tos >> 2 if tos % 4 == 2 else f"ToS {tos}" if tos else "unmarked"
+
+
+def _priority(port: SitePort) -> int | str | None:
+    """Where marked traffic goes, or else the only lossless priority."""
+    tos, qos = _tos(port), port.nic.qos
+    if tos and qos.dscp_map.value:
+        return qos.dscp_map.value.get(tos >> 2, 0)
+    if tos and port.ip_link and (pcp := dict(port.ip_link.egress).get(iproute.socket_priority(tos))):
+        return pcp
+    return qos.pfc.map(lambda lossless: lossless[0] if len(lossless) == 1 else "no priority of its own").value
+
+
+def _pause(port: SitePort) -> Any:
+    return port.nic.pause.map(lambda pause: pause["rx"] if pause["rx"] == pause["tx"] else pause).value
+
+
+def _ets(port: SitePort) -> Any:
+    return port.nic.qos.ets.map(lambda ets: [ets["shares"][number] for number in ets["classes"]]).value
+
+
+def _cnp(port: SitePort) -> dict[str, int] | None:
+    read = port.nic.control.parameters.otherwise({})
+    if dcqcn.CNP_DSCP not in read:
+        return None
+    dscp, priority = read[dcqcn.CNP_DSCP], read.get(dcqcn.CNP_PRIORITY)
+    return {
+        "dscp": dscp,
+        "priority": port.nic.qos.dscp_map.otherwise({}).get(dscp, 0) if priority is None else priority,
+    }
+
+
+def _curves(site: Site, ports: list[SitePort]) -> Iterable[Any]:
+    names = dict.fromkeys(port.spec.switch for port in ports if port.spec.switch in site.switches)
+    curves = dict.fromkeys(curve for name in names for curve in hints.ecn_curves(site.switches[name or ""]))
+    return [dict(zip(("min", "max", "probability"), curve, strict=True)) for curve in curves]
+
+
+def _vlans(site: Site, ports: list[SitePort]) -> Iterable[Any]:
+    places = ((site.switches.get(port.spec.switch or ""), port.switch_port) for port in ports)
+    return filter(None, dict.fromkeys(hints.access_vlan(switch, name) for switch, name in places if switch and name))
+
+
+def parameter(name: str) -> Question:
+    return Question(("congestion", "dcqcn", name), lambda port: port.nic.control.parameters.otherwise({}).get(name))
+
+
+def role(name: str) -> Question:
+    def priorities(port: SitePort) -> list[int] | None:
+        return port.nic.control.roles.map(lambda on: [p for p in range(8) if on[f"{name} {p}"]]).value
+
+    return Question(("congestion", "dcqcn", name), priorities)
+
+
+VLAN = Question(("vlan",), hints=_vlans)
+ALGORITHM = Question(("congestion", "algorithm"), lambda port: cc_algorithms.running(port).value)
+# Each is tried with those before it in place, and those after it as `keep`.
+QUESTIONS = (
+    VLAN,
+    Question(("mtu",), _mtu),
+    Question(("qos", "trust"), _trust),
+    Question(("qos", "dscp"), _dscp),
+    Question(("qos", "priority"), _priority),
+    Question(("qos", "pfc"), lambda port: port.nic.qos.pfc.value),
+    Question(("qos", "global_pause"), _pause),
+    Question(("qos", "dcbx"), lambda port: port.nic.qos.dcbx.value),
+    Question(("qos", "roce_mode"), lambda port: port.nic.cm_mode.value),
+    ALGORITHM,
+    Question(("qos", "cnp"), _cnp),
+    Question(("qos", "ets"), _ets),
+    Question(("qos", "ecn"), hints=_curves),
+)
+UNASKED = {"qos": {q.path[1]: KEEP for q in QUESTIONS if q.path[0] == "qos"}, "mtu": KEEP}

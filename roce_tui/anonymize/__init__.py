@@ -1,0 +1,1 @@
+"""Text that a site can send: names, addresses and secrets are replaced."""

@@ -1,1 +1,0 @@
-"""An inventory and a playbook that carry the persistence files to the hosts."""

@@ -1,0 +1,1 @@
+"""Read-only checks: from facts to findings."""

@@ -1,0 +1,140 @@
+"""Where the switches see each NIC, against where the profile has it. Pure."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from roce_tui.findings.finding import Finding
+from roce_tui.site.site import Site, SitePort
+from roce_tui.switches.ports import Neighbour, plain_mac
+
+FIX = "Move the cable, or correct the profile: `roce-tui cabling PROFILE --write`, or Find the cables on the Site page."
+
+
+@dataclass(frozen=True)
+class Place:
+    switch: str
+    port: str
+    source: str  # "LLDP" or "the MAC table"
+
+    def __str__(self) -> str:
+        return f"{self.switch} port {self.port}"
+
+
+def locate(site: Site) -> dict[SitePort, Place]:
+    """Ports that no switch sees, or that are seen in more than one place, are left out."""
+    return site.once("places", lambda: _locate(site))
+
+
+def _locate(site: Site) -> dict[SitePort, Place]:
+    by_name = defaultdict(list)
+    for name, host in site.hosts.items():
+        by_name[_short(host.hostname)].append(name)
+    by_mac = {mac: port for port in site.ports if port.link and (mac := plain_mac(port.link.mac))}
+    by_lldp: dict[SitePort, list[Place]] = {}
+    by_table: dict[SitePort, list[Place]] = {}
+    for name, switch in site.switches.items():
+        learned: dict[str, list[SitePort]] = {}
+        for mac in by_mac.keys() & switch.macs.keys():
+            learned.setdefault(switch.macs[mac], []).append(by_mac[mac])
+        for facts in switch.ports.values():
+            if facts.neighbour:  # whatever else was learned there lies beyond that neighbour
+                heard = _announced(facts.neighbour, site, by_mac, by_name)
+                if heard:
+                    by_lldp.setdefault(heard, []).append(Place(name, facts.name, "LLDP"))
+                if heard or not plain_mac(facts.neighbour.port):
+                    continue
+            # Several hosts behind one port, or a listed link, means that another switch lies between.
+            if len(alone := learned.get(facts.name, [])) == 1 and (name, facts.name) not in site.link_ends:
+                by_table.setdefault(alone[0], []).append(Place(name, facts.name, "the MAC table"))
+    found = {port: _one(port, places, site) for port, places in by_table.items()}
+    found |= {port: places[0] if len(places) == 1 else None for port, places in by_lldp.items()}
+    return {port: place for port in site.ports if (place := found.get(port))}
+
+
+def _announced(
+    neighbour: Neighbour, site: Site, by_mac: dict[str, SitePort], by_name: dict[str, list[str]]
+) -> SitePort | None:
+    if mac := plain_mac(neighbour.port):
+        return by_mac.get(mac)
+    hosts = by_name.get(system, []) if (system := _short(neighbour.system)) else []
+    ports = site.ports_of(hosts[0]) if len(hosts) == 1 else []
+    return next((port for port in ports if not port.problem and port.netdev == neighbour.port), None)
+
+
+def _short(hostname: str) -> str:
+    return hostname.partition(".")[0].casefold()
+
+
+def _one(port: SitePort, places: list[Place], site: Site) -> Place | None:
+    """Every switch on the way learns a MAC address, so another switch's table cannot overrule the profile."""
+    stated = port.spec.switch
+    fitting = [place for place in places if place.switch == stated] or places
+    silent = stated and fitting[0].switch != stated and not (stated in site.switches and site.switches[stated].macs)
+    return fitting[0] if len(fitting) == 1 and not silent else None
+
+
+def misplaced(site: Site) -> dict[SitePort, Place]:
+    return {
+        port: place
+        for port, place in locate(site).items()
+        if port.spec.switch and (place.switch, place.port) != (port.spec.switch, port.switch_port)
+    }
+
+
+def wrong_links(site: Site) -> dict[tuple[str, str], str]:
+    """The ends of listed links at which LLDP hears a host of the site, or the far switch's other port."""
+    hosts = {(place.switch, place.port): port.title for port, place in locate(site).items() if place.source == "LLDP"}
+    wrong = {end: hosts[end] for end in site.link_ends if end in hosts}
+    for (name, port), (far_name, far_port) in site.link_directions:
+        facts, far = site.switch_facts(name, port), site.switches.get(far_name)
+        if not (facts and facts.neighbour and far) or not far.ports:  # unread, so its names for them are not known
+            continue
+        if far.found([facts.neighbour.port]) not in ([], [far_port]):
+            wrong[name, port] = f"{facts.neighbour.system} {facts.neighbour.port}"
+    return wrong
+
+
+def findings(site: Site) -> Iterator[Finding]:
+    for port, place in misplaced(site).items():
+        summary = f"The port is on {place}, but the profile has it on {port.spec.switch} port {port.switch_port}."
+        yield port.finding("miscabled", "error", summary, f"seen in {place.source} of {place.switch}", fix=FIX)
+    for end, heard in wrong_links(site).items():
+        summary = "This link does not lead where the profile says."
+        yield Finding(
+            "miscabled", "error", *end, summary, (f"LLDP hears {heard}",), "Move the cable, or correct `links`."
+        )
+
+
+def strangers(site: Site) -> dict[tuple[str, str], str]:
+    """Switch ports at which LLDP hears another system, and the listed end is not seen. It may be a card's DPU."""
+    located, heard = locate(site), {}
+    for port in (port for port in site.ports if port not in located and port.link):
+        place = switch, name = port.spec.switch or "", port.switch_port or ""
+        facts = site.switch_facts(switch, name)
+        if not facts or not (other := facts.neighbour) or _short(other.system) in ("", _short(port.host.hostname)):
+            continue
+        learned = port.link and site.switches[switch].macs.get(plain_mac(port.link.mac) or "") == name
+        # A card's firmware speaks under a MAC address of its own, and gives no name.
+        if not learned and not plain_mac(other.system):
+            heard[place] = f"LLDP on {name} hears {other.system} {other.port}, not {port.title}"
+    for near, far in site.link_directions:
+        facts, far_facts = site.switch_facts(*near), site.switch_facts(*far)
+        if facts and (other := facts.neighbour) and facts.link.value and far_facts and far_facts.link.value is False:
+            heard[near] = f"LLDP on {near[1]} hears {other.system} {other.port}, and {' '.join(far)} has no link"
+    return heard
+
+
+def doubted_ports(site: Site) -> dict[tuple[str, str], str]:
+    """Switch ports that must not be changed, since they may serve something else, with the reason."""
+    wrong = wrong_links(site)
+    doubted = {
+        end: f"LLDP on {near[0]} port {near[1]} hears {wrong[near]}; correct `links`"
+        for near, far in site.link_directions
+        if near in wrong
+        for end in (near, far)
+    }
+    for port, place in misplaced(site).items():
+        reason = f"{port.title} is on {place} instead; move the cable, or run `roce-tui cabling`"
+        doubted[port.spec.switch or "", port.switch_port or ""] = reason
+    return doubted

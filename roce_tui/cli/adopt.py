@@ -1,0 +1,48 @@
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from roce_tui.adopt.adopt import adopt_site
+from roce_tui.cli.result import Outcome
+from roce_tui.engine.engine import Engine
+from roce_tui.errors import BadInput
+from roce_tui.profile.load import read_profile, read_text
+from roce_tui.profile.save import save_profile
+from roce_tui.profile.schema import Profile
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.phrases import counted
+
+
+def adopt(engine: Engine, path: Path, outcome: Outcome) -> None:
+    if engine.profile.infiniband:
+        raise BadInput("InfiniBand cannot be adopted; `roce-tui plan` shows what its subnet manager has now")
+    if not {host.name for host in engine.profile.hosts} & set(engine.devices):
+        raise BadInput("a profile is adopted from its hosts, and --limit names none")
+    outcome.extra |= {"disagreements": [], "kept": []}
+    adoption = adopt_site(engine, read_profile(path), path.parent)
+    plan, remarks = adoption.plan, adoption.remarks
+    errors = [finding for finding in plan.findings if finding.severity == "error"]
+    outcome.profile = _text(adoption.profile, path)
+    outcome.changes, outcome.findings = plan.changes, [*errors, *remarks.findings()]
+    outcome.extra |= {"disagreements": list(map(asdict, remarks.disagreements)), "kept": remarks.kept}
+    outcome.as_required = not (plan.changes or errors or remarks.disagreements)
+    if unread := {device.name for device in engine.profile.devices} - set(engine.devices):
+        outcome.summary.append(f"Outside --limit, and not compared: {fold_names(unread)}")
+    if odd := fold_names(entry.device for entry in remarks.disagreements):
+        outcome.summary.append(f"These devices disagree: {odd}")
+    if plan.changes:
+        devices = fold_names(change.device for change in plan.changes)
+        outcome.summary.append(
+            f"The plan of this profile is not empty: {counted(len(plan.changes), 'change')} on {devices}."
+        )
+    else:
+        unchecked = f", with {counted(len(remarks.kept), 'setting')} left unchecked" if remarks.kept else ""
+        outcome.summary.append(f"The plan of this profile is empty{unchecked}.")
+
+
+def _text(profile: Profile, original: Path) -> str:
+    """As if it were saved over the original, so that the comments stay."""
+    with tempfile.TemporaryDirectory() as folder:
+        save_profile(profile, copy := Path(shutil.copyfile(original, Path(folder, "profile.yaml"))))
+        return read_text(copy)

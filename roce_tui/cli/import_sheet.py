@@ -1,0 +1,22 @@
+from argparse import Namespace
+
+from roce_tui.cli.result import Outcome
+from roce_tui.profile.load import anchored, read_profile
+from roce_tui.profile.save import profile_text
+from roce_tui.profile.spreadsheet import to_profile
+from roce_tui.text.phrases import counted
+
+
+def import_sheet(arguments: Namespace, outcome: Outcome) -> None:
+    # Anchored, since the folder that the new profile goes to is not known.
+    base = arguments.base and anchored(read_profile(arguments.base), arguments.base.parent, keep_home=True)
+    name = arguments.name or to_profile.site_name(arguments.sheet)
+    imported = to_profile.import_sheet(arguments.sheet, name, base, arguments.tab)
+    profile = imported.profile
+    outcome.profile = profile_text(profile)
+    outcome.extra["notes"] = imported.notes
+    ports = sum(len(host.ports) for host in profile.hosts)
+    outcome.summary += [
+        *imported.notes,
+        f"Imported {counted(len(profile.hosts), 'host')} with {counted(ports, 'port')}.",
+    ]

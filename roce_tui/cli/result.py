@@ -1,0 +1,120 @@
+"""What a headless command ends with: its exit code, and its JSON or its text."""
+
+import json
+import sys
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from roce_tui.cli import streams, text_output
+from roce_tui.engine.changes import Change
+from roce_tui.errors import DeviceError, RoceError, Unreachable
+from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.profile.load import InvalidProfile
+from roce_tui.text.phrases import counted
+from roce_tui.text.sanitize import printable
+from roce_tui.text.summarize import fold_lines
+from roce_tui.traffic.result import TestResult
+
+FORMAT = 1
+
+
+@dataclass
+class Outcome:
+    run: str | None = None
+    simulated: bool = False
+    devices: dict[str, bool] = field(default_factory=dict)  # whether each was reached
+    changes: list[Change] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    open_points: list[OpenPoint] = field(default_factory=list)
+    test: TestResult | None = None
+    device_errors: list[DeviceError] = field(default_factory=list)
+    failure: RoceError | None = None
+    as_required: bool = True
+    summary: list[str] = field(default_factory=list)
+    extra: dict[str, Any] = field(default_factory=dict)
+    profile: str | None = None  # as text, for standard output, which then carries nothing else
+
+    @property
+    def exit_code(self) -> int:
+        errors = [*self.device_errors, *filter(None, [self.failure])]
+        if any(isinstance(error, Unreachable) for error in errors):
+            return 3
+        return max([error.exit_code for error in errors] + [0 if self.as_required else 1])
+
+
+def show(outcome: Outcome, as_json: bool) -> int:
+    if as_json:
+        print(json.dumps(_json(outcome), indent=2))
+    else:
+        lines = ["SIMULATED: these are not real devices"] * outcome.simulated
+        lines += text_output.changes(outcome.changes) + text_output.findings(outcome.findings, outcome.open_points)
+        lines += text_output.traffic(outcome.test) if outcome.test else []
+        lines += text_output.open_points(outcome.open_points, outcome.findings)
+        if outcome.test:
+            lines.append(outcome.test.headline)
+        elif outcome.open_points:
+            lines.append(f"{counted(len(outcome.open_points), 'open point')}.")
+        if text := "\n".join(lines + outcome.summary):
+            print(printable(text), file=sys.stdout if outcome.profile is None else sys.stderr, flush=True)
+        if outcome.profile:
+            streams.use_utf8()
+            print(outcome.profile, end="")
+    errors = _errors(outcome)
+    of_devices = fold_lines(f"{error['device']}: {error['message']}" for error in errors if error["device"])
+    for line in (*of_devices, *(error["message"] for error in errors if not error["device"])):
+        print(printable(line), file=sys.stderr)
+    return outcome.exit_code
+
+
+def _errors(outcome: Outcome) -> list[dict[str, Any]]:
+    failure = outcome.failure
+    own = [failure] if isinstance(failure, DeviceError) and failure not in outcome.device_errors else []
+    errors: list[dict[str, Any]] = [{"device": e.device, "message": e.message} for e in outcome.device_errors + own]
+    if isinstance(failure, InvalidProfile):
+        return [
+            {"device": None, "message": failure.describe(problem), "file": failure.file, "line": problem.line}
+            for problem in failure.problems
+        ]
+    if failure and not isinstance(failure, DeviceError):
+        errors.append({"device": None, "message": str(failure)})
+    return errors
+
+
+def _json(outcome: Outcome) -> dict[str, Any]:
+    proof, tested = (outcome.test.proof, outcome.test.as_data()) if outcome.test else (None, {})
+    return {
+        "format": FORMAT,
+        "run": outcome.run,
+        "simulated": outcome.simulated,
+        "devices": [{"name": name, "reached": reached} for name, reached in outcome.devices.items()],
+        "changes": list(map(_change, outcome.changes)),
+        "findings": [found.as_data() for found in outcome.findings],
+        "open_points": list(map(asdict, outcome.open_points)),
+        "verdict": proof and proof.verdict,
+        "headline": outcome.test and outcome.test.headline,
+        "proof": proof and {key: tested[key] for key in ("reached", "required", "missing", "tested", "untested")},
+        **{key: tested.get(key, []) for key in ("traffic", "traces", "loops")},
+        "congestion_control": tested.get("congestion_control"),
+        "fabric": tested.get("fabric"),
+        "heat_map": tested.get("heat_map"),
+        "errors": _errors(outcome),
+        **({} if outcome.profile is None else {"profile": outcome.profile}),
+        **outcome.extra,
+    }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        "device": change.device,
+        "port": change.setting.port,
+        "step": change.setting.step,
+        "setting": change.setting.name,
+        "before": change.before,
+        "after": change.after,
+        "commands": list(map(str, change.commands)),
+        "undo": list(map(str, change.undo)),
+        "needs": list(change.needs),
+        "status": change.status,
+        "detail": change.detail,
+        "timed_undo": bool(change.timed_undo),
+    }

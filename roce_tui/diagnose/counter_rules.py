@@ -1,0 +1,109 @@
+"""Faults in pasted counters. Two samples give a difference; one covers all the time since boot, and weighs less."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from roce_tui.checks import qos
+from roce_tui.checks.port_under_check import Subject, assumes
+from roce_tui.diagnose.assumptions import Fabric
+from roce_tui.diagnose.hosts import Host, Port, Series
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import sysfs
+from roce_tui.model.fact import known
+from roce_tui.model.setting import plain
+from roce_tui.nics import nic_counters
+
+_BULK = 100_000_000  # bytes: more than ARP, LLDP and logins account for
+_USUAL_FLAPS = 10  # every change of PFC or MTU takes the link down once
+_SINCE_BOOT = "one sample counts since boot, so this may be old: sample again after a test"
+
+
+def from_series(host: Host, port: Port, subject: Subject, series: Series, fabric: Fabric) -> Iterator[Finding]:
+    grown = {name: series.last[name] - series.first[name] for name in series.repeated}
+    if not any(grown.values()):  # nothing ran between the samples, so they clear nothing
+        grown = {}
+    one_port = [] if host.named else [assumes("the samples are of one port, before and after")]
+    for finding in _judge(subject, grown, fabric, since_boot=False):
+        yield replace(finding, evidence=(*finding.evidence, f"growth from {' to '.join(series.sources)}", *one_port))
+    lone = {name: value for name, value in series.last.items() if name not in grown}
+    for finding in _judge(subject, lone, fabric, since_boot=True):
+        # However old the count, a test that ran has left nothing on the lossless priority.
+        certain = finding.id == "traffic-on-lossy-priority" and port.runs
+        evidence = (*finding.evidence, series.sources[-1], _SINCE_BOOT)
+        yield replace(finding, severity=finding.severity if certain else "warning", evidence=evidence)
+
+
+def _judge(port: Subject, statistics: Mapping[str, int], fabric: Fabric, since_boot: bool) -> Iterator[Finding]:
+    if not statistics:
+        return
+    counted = nic_counters.from_statistics(statistics)
+    if since_boot and counted.get("link_flaps", 0) < _USUAL_FLAPS:
+        counted.pop("link_flaps", None)
+    for priority in fabric.lossless:
+        for finding in qos.from_counters(port.device, port.port, counted, priority):
+            rests = [assumes(fabric.assumption)] * (finding.id == "receiver-drops" and not fabric.source)
+            yield replace(finding, evidence=(*finding.evidence, *rests))
+    yield from _dropped_elsewhere(port, counted, fabric)
+    yield from _lossy(port, counted, fabric, 10_000 if since_boot else 10)
+    yield from _congestion_control(port, counted, fabric.priority)
+    if errors := counted.get("sequence_errors"):
+        summary = "RDMA packets arrived out of sequence: they were lost, or reordered."
+        fix = "Look for discards on the receiving NIC and on the switch, and check PFC at every hop."
+        yield port.finding("sequence-errors", "warning", summary, f"sequence errors: {errors:,}", fix=fix)
+    if pauses := statistics.get("rx_global_pause", 0) + statistics.get("tx_global_pause", 0):
+        pause = known({"rx": True}, f"global pause frames: {pauses:,}")
+        found = qos.from_settings(replace(port, nic=replace(port.nic, pause=pause)))
+        yield from (finding for finding in found if finding.id == "global-pause")
+
+
+def _dropped_elsewhere(port: Subject, counted: Mapping[str, int], fabric: Fabric) -> Iterator[Finding]:
+    """A live test knows which priority its traffic took. Here it may well have been the one that drops."""
+    dropped = {p: count for p in range(8) if p not in fabric.lossless and (count := counted.get(f"discards.{p}"))}
+    if dropped:
+        yield port.finding(
+            "receiver-drops",
+            "warning",
+            f"Packets of priority {plain(list(dropped))} were dropped, which matters if RoCE traffic is there.",
+            f"discards: {sum(dropped.values()):,}",
+            fix=f"Mark RoCE traffic for priority {fabric.priority}, and check that its bytes are counted there.",
+            rests_on=["lossless"],
+        )
+
+
+def _lossy(port: Subject, counted: Mapping[str, int], fabric: Fabric, ratio: int) -> Iterator[Finding]:
+    evidence, lossy = [], set()
+    for name, verb in (("tx_bytes", "sent"), ("rx_bytes", "received")):
+        by_priority = {p: counted[f"{name}.{p}"] for p in range(8) if f"{name}.{p}" in counted}
+        others = {p: count for p, count in by_priority.items() if p not in fabric.may_be_lossless}
+        ours = sum(by_priority.values()) - sum(others.values())
+        if set(fabric.lossless) <= set(by_priority) and sum(others.values()) > max(_BULK, ours * ratio):
+            lossy.add(busiest := max(others, key=others.__getitem__))
+            evidence.append(
+                f"{verb} {others[busiest]:,} bytes on priority {busiest}, {ours:,} on {plain(fabric.lossless)}"
+            )
+    if evidence:
+        tos = port.intent.tos or 106
+        yield port.finding(
+            "traffic-on-lossy-priority",
+            "error",
+            f"The traffic was counted on priority {plain(sorted(lossy))}, which has no PFC.",
+            *evidence,
+            assumes("RDMA traffic ran while these were counted"),
+            fix=f"With DSCP trusted on hosts and switch, mark both ends: give perftest --tclass={tos} (with -R, "
+            f"--tos={tos}). For all applications, as root: cma_roce_tos -d {port.rdma} -t {tos} && "
+            f"{sysfs.set_forced_class(port.rdma, port.nic.port, tos)}",
+            rests_on=["lossless"],
+        )
+
+
+def _congestion_control(port: Subject, counted: Mapping[str, int], priority: int) -> Iterator[Finding]:
+    if ignored := counted.get("cnps_ignored"):
+        yield dcqcn_off(port, f"roce_rp/enable/{priority}", f"CNPs ignored: {ignored:,}")
+    if (marks := counted.get("ecn_marks")) and counted.get("cnps_sent") == 0:
+        yield dcqcn_off(port, f"roce_np/enable/{priority}", f"ECN marks: {marks:,}; CNPs sent: 0")
+
+
+def dcqcn_off(port: Subject, switch: str, evidence: str) -> Finding:
+    what = "slow down when it is told of congestion" if "_rp" in switch else "tell senders of ECN marks"
+    fix = f"As root: {sysfs.write(f'/sys/class/net/{port.netdev}/ecn/{switch}', 1)}"
+    return port.finding("dcqcn-off", "warning", f"DCQCN is off: the port does not {what}.", evidence, fix=fix)

@@ -1,0 +1,186 @@
+"""The hosts and ports that pasted text shows, put together from what each block of it says."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from roce_tui.diagnose import parsers, split_log
+from roce_tui.diagnose.parsers import Kind, Run, Sighting
+from roce_tui.diagnose.split_log import Block
+from roce_tui.linux.rdma_errors import Complaint
+from roce_tui.model.fact import UNREAD, Fact, known
+from roce_tui.model.netdev import Link
+from roce_tui.model.nic import Nic, PortQos
+
+
+@dataclass
+class Observation:
+    """Facts that do not contradict each other. A value that does starts another: it may be another host's."""
+
+    facts: dict[str, Fact[Any]] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)  # set by a command since, so the next reading replaces them
+
+    def __getitem__(self, key: str) -> Fact[Any]:
+        return self.facts.get(key, UNREAD)
+
+    def fits(self, values: dict[str, Any]) -> bool:
+        return all(key in self.changed or not self[key].known or self[key].value == v for key, v in values.items())
+
+
+@dataclass
+class Series:
+    """Samples of a port's counters in which none goes down."""
+
+    first: dict[str, int] = field(default_factory=dict)
+    last: dict[str, int] = field(default_factory=dict)
+    repeated: set[str] = field(default_factory=set)
+    sources: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Port:
+    name: str
+    netdev: str | None = None
+    rdma: str | None = None
+    in_use: bool = False  # a command singles it out
+    tools: set[str] = field(default_factory=set)
+    observations: list[Observation] = field(default_factory=list)
+    series: list[Series] = field(default_factory=list)
+    runs: dict[Run, str] = field(default_factory=dict)  # with its source
+    latest: dict[str, Fact[Any]] = field(default_factory=dict)
+    _by_content: dict[str, Observation] = field(default_factory=dict)
+    _current: Observation | None = None
+
+    def __getitem__(self, key: str) -> Fact[Any]:
+        return self.latest.get(key, UNREAD)
+
+    def observe(self, values: dict[str, Any], changes: set[str], source: str) -> None:
+        if self._current:
+            self._current.changed |= changes
+        if not values:
+            return
+        candidates = filter(None, (self._current, self._by_content.get(repr(values))))
+        own = next((observation for observation in candidates if observation.fits(values)), None)
+        if not own:
+            self.observations.append(own := Observation())
+        self._current = self._by_content[repr(values)] = own
+        for key, value in values.items():
+            if not own[key].known or own[key].value != value:
+                own.facts[key] = known(value, source)
+            self.latest[key] = own[key]
+        own.changed -= set(values)
+
+    def count(self, sample: dict[str, int], cut: str, source: str) -> None:
+        """`cut` names a counter that may have lost digits. Too few errors are still errors; too few bytes mislead."""
+        earlier = self.series[-1].last.get(cut) if self.series else None
+        if cut.endswith("_bytes") and sample[cut] and (earlier is None or sample[cut] < earlier):
+            del sample[cut]
+        if not self.series or any(value < self.series[-1].last.get(name, 0) for name, value in sample.items()):
+            self.series.append(Series())
+        series = self.series[-1]
+        series.repeated |= sample.keys() & series.last.keys()
+        series.first = sample | series.first
+        series.last |= sample
+        series.sources[1:] = [source]
+
+    def nic(self, seen: Observation) -> Nic:
+        rdma, _, number = (self.rdma or "").partition("/")
+        card, _, card_port = self.name.partition(" port ")
+        return Nic(
+            self.name,
+            pci=None if self.netdev or self.rdma else card or None,
+            port=2 if card_port == "2" else int(number) if number.isdecimal() else 1,
+            netdev=self.netdev,
+            rdma=rdma or None,
+            link_layer=seen["link_layer"],
+            next_link_type=seen["next_link_type"],
+            pcie=seen["pcie"],
+            gids=seen["gids"],
+            qos=PortQos(seen["dcbx"], seen["dscp_map"], seen["pfc"]),
+            pause=seen["pause"],
+            cm_mode=seen["cm_mode"],
+            cm_tos=seen["cm_tos"],
+            forced_class=seen["forced_class"],
+        )
+
+
+@dataclass
+class Host:
+    name: str
+    named: bool  # by a prompt; otherwise `name` is the file's, and it may hold several hosts
+    ports: dict[str, Port] = field(default_factory=dict)
+    itself: Port = field(default_factory=lambda: Port(""))
+    links: dict[tuple[Link, ...], str] = field(default_factory=dict)  # each table, with its source
+    addressed: dict[str, set[str]] = field(default_factory=dict)  # by netdev: it and its VLANs, if they have an address
+    complaints: dict[Complaint, str] = field(default_factory=dict)
+    guessed_pair: str = ""  # two names that were taken for one port
+
+
+@dataclass(frozen=True)
+class Recognised:
+    device: str
+    port: str | None
+    tool: str
+
+
+def read(texts: Iterable[tuple[str, str]]) -> tuple[list[Host], list[Recognised]]:
+    """From each file's name and text."""
+    sightings: dict[tuple[str, bool], list[tuple[Sighting, str]]] = defaultdict(list)
+    for file, text in texts:
+        for block in split_log.split(file, text):
+            for sighting in parsers.read(block):
+                sightings[block.host or file, bool(block.host)].append((sighting, _source(block, sighting)))
+    recognised: dict[Recognised, None] = {}
+    hosts = [_assemble(Host(*key), found, recognised) for key, found in sightings.items()]
+    return hosts, list(recognised)
+
+
+def _source(block: Block, sighting: Sighting) -> str:
+    line = block.line if sighting.at is None else block.numbers[sighting.at]
+    return f"{block.file}:{line}: {sighting.command or sighting.tool}"
+
+
+def _assemble(host: Host, sightings: list[tuple[Sighting, str]], recognised: dict[Recognised, None]) -> Host:
+    netdevs = {s.name: s.netdev for s, _ in sightings if s.kind == "rdma" and s.name and s.netdev}
+    names: dict[Kind, set[str]] = defaultdict(set)
+    for sighting, _ in sightings:
+        names[sighting.kind] |= {sighting.name} - {""}
+    if not netdevs and len(names["rdma"]) == len(names["netdev"]) == 1:
+        netdevs = dict(zip(names["rdma"], names["netdev"], strict=True))
+        host.guessed_pair = " is ".join(*netdevs.items())
+    ports = names["netdev"] | {netdevs.get(name, name) for name in names["rdma"]}
+    only = next(iter(ports)) if len(ports) == 1 else ""
+    for sighting, source in sightings:
+        port = host.itself
+        if sighting.kind != "host":
+            name = netdevs.get(sighting.name, sighting.name) or (only if sighting.kind != "card" else "")
+            port = host.ports.get(name) or host.ports.setdefault(name, Port(name))
+            if sighting.kind == "rdma" and sighting.name:
+                port.rdma, port.netdev = sighting.name, netdevs.get(sighting.name)
+            elif sighting.kind == "netdev" and sighting.name:
+                port.netdev = sighting.name
+        _take(host, port, sighting, source)
+        if sighting.values:
+            port.tools.add(sighting.tool)
+            port.in_use |= not sighting.listed
+            recognised[Recognised(host.name, port.name or None, sighting.tool)] = None
+    return host
+
+
+def _take(host: Host, port: Port, sighting: Sighting, source: str) -> None:
+    values = sighting.values
+    if "counters" in values:
+        port.count(values["counters"], values.get("cut", ""), source)
+    elif "run" in values:
+        port.runs.setdefault(values["run"], source)
+    elif "links" in values:
+        host.links.setdefault(tuple(values["links"].values()), source)
+        for link in values["links"].values():
+            if link.addresses:
+                host.addressed.setdefault(link.parent or link.name, set()).add(link.name)
+    elif "complaint" in values:
+        complaint, words = values["complaint"]
+        host.complaints.setdefault(complaint, f"{source}: “{words}”")
+    else:
+        port.observe(values, sighting.changes, source)

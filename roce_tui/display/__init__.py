@@ -1,0 +1,1 @@
+"""Views of a site that the wizard and the commands share."""

@@ -1,0 +1,1 @@
+"""Reads devices, plans, applies and rolls back. The wizard and the commands both drive it."""

@@ -1,0 +1,241 @@
+"""What the wizard and the headless commands both drive: a profile, its devices and the run's journal."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import TypeVar
+
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.collect import Fresh, Surveyor, numeric
+from roce_tui.engine.duplicates import require_distinct
+from roce_tui.engine.guards import Guards
+from roce_tui.engine.limit import named, switches_on_paths, unconfigured
+from roce_tui.engine.open_points import with_acceptances
+from roce_tui.engine.parser_errors import contained, culprits
+from roce_tui.engine.plan import amend_plan, make_plan
+from roce_tui.engine.sessions import Fleet
+from roce_tui.errors import DeviceError, RoceError
+from roce_tui.findings.finding import Finding
+from roce_tui.infiniband.steps import fabric
+from roce_tui.model.command import Command
+from roce_tui.model.host import HostFacts
+from roce_tui.model.parse_log import Outputs
+from roce_tui.model.setting import Key, Setting
+from roce_tui.profile.schema import Host, Profile
+from roce_tui.runs.history import History
+from roce_tui.runs.journal import Entry, Journal
+from roce_tui.runs.transcript import Recording
+from roce_tui.site.site import Site
+from roce_tui.steps import driver_check, nic_qos
+from roce_tui.steps.step import Step
+from roce_tui.switches.base import SwitchState
+from roce_tui.text.phrases import counted
+from roce_tui.transport.operator import Operator
+
+T = TypeVar("T")
+# The commands that read left-out switches.
+_READ_PATHS = ("plan", "preflight", "check", "apply", "resume", "test", "replay")
+
+
+class Engine:
+    def __init__(self, profile: Profile, operator: Operator, command: str, limit: Sequence[str] | None = None) -> None:
+        self.operator = Recording(operator)
+        self.fleet = Fleet(profile, self.operator)
+        self.site = Site(profile)
+        self.history = History()
+        self.journal: Journal | None = None
+        self.limit = None if limit is None else named(limit, profile)
+        # Switches that the limit leaves out, on the chosen hosts' paths. They are read, and never changed.
+        self.looked_at = switches_on_paths(profile, self.limit) if self.limit and command in _READ_PATHS else []
+        self.unread: dict[str, DeviceError] = {}  # those of them that could not be read, which fails nothing
+        self.profile_path = "PROFILE"  # for the commands that findings advise
+        self._command = command
+        self._surveyor = Surveyor(self.fleet)
+        self._bystanders: dict[str, HostFacts] = {}
+        self._numeric = cache(numeric)
+
+    @property
+    def profile(self) -> Profile:
+        return self.fleet.profile
+
+    @property
+    def devices(self) -> list[str]:
+        limit = None if self.limit is None else set(self.limit)
+        return [device.name for device in self.profile.devices if limit is None or device.name in limit]
+
+    def devices_for(self, steps: Sequence[Step]) -> list[str]:
+        """Hosts are always read, because a switch's change must know what runs on them."""
+        switches = any(step.reads_switches for step in steps)
+        return [name for name in self.devices if switches or isinstance(self.profile.device(name), Host)]
+
+    @property
+    def identities(self) -> dict[str, str]:
+        found, opened = {name: host.identity for name, host in self.site.hosts.items()}, self.fleet.opened
+        return found | {name: getattr(opened[name], "identity", "") for name in self.site.switches}
+
+    def survey(self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None) -> Site:
+        """Reads the devices. With `only`, the others stay as they were last read."""
+        site = self.survey_for_undo(steps, only, fresh)
+        if only is None or only:
+            require_distinct(site, self.fleet.opened, self._numeric)
+        return site
+
+    def survey_for_undo(self, steps: Sequence[Step], only: Collection[str] | None, fresh: Fresh | None) -> Site:
+        """Also with two names for one machine, since an earlier release made such runs."""
+        site = Site(self.profile, remembered=self.history.port_id)
+        if only is not None:
+            site.hosts, site.switches = dict(self.site.hosts), dict(self.site.switches)
+        switches = {switch.name for switch in self.profile.switches}
+        names = [name for name in self.devices_for(steps) if only is None or name in only]
+        doing = f"Reading {', '.join(names) if len(names) <= 4 else counted(len(names), 'device')}"
+        done = []
+
+        def read(name: str) -> None:
+            with contained(name):
+                if name in switches:
+                    site.switches[name] = self.read_switch(name)
+                else:
+                    site.hosts[name] = self._surveyor.host(name, steps, site, fresh or {})
+            done.append(name)
+            self.operator.progress(doing, len(done), len(names))
+
+        if names:
+            self.operator.progress(doing, 0, len(names))
+        self.fleet.each(names, read)
+        for name in self.fleet.errors:
+            site.hosts.pop(name, None)
+            site.switches.pop(name, None)
+        if any(step.reads_switches for step in steps):
+            self._look_at(site, [name for name in self.looked_at if only is None or name in only])
+        self.site = site
+        if only is None and any(step.name.startswith("switch-") for step in steps):
+            self._read_bystanders()
+        return site
+
+    @property
+    def outputs(self) -> dict[str, Outputs]:
+        """Of each device's last reading."""
+        return self._surveyor.outputs
+
+    def last_questions(self, host: str) -> list[Command]:
+        return self._surveyor.asked.get(host, [])
+
+    def read_switch(self, name: str) -> SwitchState:
+        state = self._surveyor.switch(next(switch for switch in self.profile.switches if switch.name == name))
+        identity = getattr(self.fleet.opened[name], "identity", "")
+        state.set_by_us = self.history.values_set(self.profile.name, name, identity)
+        return state
+
+    def _look_at(self, site: Site, switches: Sequence[str]) -> None:
+        def read(name: str) -> None:
+            try:
+                site.switches[name] = self.read_switch(name)
+                self.unread.pop(name, None)
+            except DeviceError as error:
+                site.switches.pop(name, None)
+                self.unread[name] = error
+
+        self.fleet.each(switches, read)
+
+    def _left_out_switches(self) -> list[Finding]:
+        """From the site as it was last read."""
+        if not self.looked_at:
+            return []
+        return list(unconfigured(self.site, self.devices, self.unread, self._sent(), self.profile_path))
+
+    def _read_bystanders(self) -> None:
+        """Hosts outside the limit still feel a change to their switch port. One that fails does not fail the run."""
+        self._bystanders = {}
+
+        def read(name: str) -> None:
+            with suppress(DeviceError):
+                self._bystanders[name] = self._surveyor.host(name, (), self.site, {})
+
+        within = set(self.devices)
+        switches = within & self.site.switches.keys()
+        cabled = [host.name for host in self.profile.hosts if any(port.switch in switches for port in host.ports)]
+        self.fleet.each([name for name in cabled if name not in within], read)
+
+    def guards(self) -> Guards:
+        sessions, site = self.fleet.opened, replace(self.site, hosts=self._bystanders | self.site.hosts)
+        behind = {
+            host: {device: self._numeric(address) for device, address in devices.items()}
+            for host, devices in self.fleet.gateways().items()
+        }
+        addresses = {
+            name: self._numeric(target.host) for name in self.site.switches if (target := sessions[name].target)
+        }
+        return Guards(site, behind, addresses)
+
+    def plan(self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None) -> Plan:
+        self.survey(steps, only, fresh)
+        plan = self.worked_out(lambda site: make_plan(site, steps, self.guards(), self._sent(), self.looked_at))
+        findings = with_acceptances(self.profile, [*plan.findings, *self._left_out_switches()])
+        return replace(plan, findings=findings, lost=self._lost(steps))
+
+    def worked_out(self, work: Callable[[Site], T]) -> T:
+        """From the site as it was last read. A device whose facts make the work raise is left out, as failed."""
+        try:
+            return work(self.site)
+        except RoceError:
+            raise
+        except Exception:
+            if not (failed := culprits(self.site, work)):
+                raise
+        self.fleet.errors.update(failed)
+        self.survey_for_undo((), (), None)  # reads nothing, and drops them
+        return work(self.site)
+
+    def amend(self, earlier: Plan, steps: Sequence[Step], devices: Collection[str]) -> Plan:
+        """From the site as it was last read."""
+        afresh = {*devices, *self.fleet.errors} - {*self.looked_at}
+        plan = amend_plan(earlier, afresh, self.site, steps, self.guards(), self._sent())
+        return replace(plan, lost=self._lost(steps))
+
+    def _sent(self) -> dict[Key, Entry]:
+        return {key: entry for key, (_, entry) in self.history.latest(self.identities).items()}
+
+    def _lost(self, steps: Sequence[Step]) -> list[str]:
+        return [name for name in self.devices_for(steps) if name in self.fleet.errors]
+
+    def open_journal(self, focus: Collection[str] | None = None) -> Journal:
+        """The run's journal, with the profile and the equipment (of the `focus` devices, or of all) as they are now."""
+        identities = self.identities
+        if self.journal and any(self.journal.identities.get(name, now) != now for name, now in identities.items()):
+            self.journal = None  # a name now means other equipment, whose changes are another run's
+        self.attach(self.journal or Journal.create(self._command, self.fleet.simulated, self.history.last_sequence))
+        assert self.journal
+        self.journal.note_profile(self.profile)
+        ports = {name: {p.spec.label: p.nic.id for p in self.site.ports_of(name) if p.found} for name in identities}
+        self.journal.note_devices(identities, ports)
+        with self.site.planning(focus):
+            described = [s for s in driver_check.STEP.settings(self.site) if s.name not in ("software", "modules")]
+            described += [setting for setting in nic_qos.STEP.settings(self.site) if setting.name == "buffers"]
+            described += [
+                port.setting("cable-length", port.nic.cable_length, describe=lambda metres: f"{metres} m")
+                for port in self.site.focused_ports
+                if port.nic.cable_length.value
+            ]
+        described += fabric.equipment(self.site)
+        described += [Setting(name, "switch", switch.description) for name, switch in self.site.switches.items()]
+        self.journal.note_equipment(
+            [
+                {"device": setting.device, "port": setting.port, "name": setting.name, "value": setting.observed_text}
+                for setting in described
+                if setting.observed.known
+            ]
+        )
+        return self.journal
+
+    def attach(self, journal: Journal) -> None:
+        """Carries on with this run, so that one rollback undoes all of it."""
+        self.journal = journal
+        journal.last_sequence = max(journal.last_sequence, self.history.last_sequence)
+        self.history.journals = [other for other in self.history.journals if other.id != journal.id] + [journal]
+        with suppress(OSError):
+            self.operator.write_to(journal.file("transcript.log"))
+
+    def close(self) -> None:
+        self.fleet.close()
+        self.operator.close()

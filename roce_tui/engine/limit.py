@@ -1,0 +1,100 @@
+"""What `--limit` chooses, and the switches that it leaves out although the chosen hosts depend on them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from roce_tui.errors import BadInput, DeviceError
+from roce_tui.findings.finding import Finding
+from roce_tui.model.setting import Key, Setting
+from roce_tui.profile.hostlist import ranges
+from roce_tui.profile.schema import Port, Profile, joined
+from roce_tui.profile.suggestions import did_you_mean
+from roce_tui.site.site import Site
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.hostlist import fold_names
+
+_SHOWN_SETTINGS = 8
+
+
+def named(limit: Sequence[str], profile: Profile) -> list[str]:
+    """The devices, as the profile spells them. Each item is a name, or a range such as node[4-7]."""
+    names = {device.name.casefold(): device.name for device in profile.devices}
+    chosen = []
+    for item in limit:
+        try:
+            meant = [item] if item.casefold() in names else ranges.expand(item)
+        except ValueError as problem:
+            raise BadInput(f"--limit: {problem}") from None
+        for name in meant:
+            if name.casefold() not in names:
+                raise BadInput(f"there is no device {name!r}; {did_you_mean(name, list(names.values()))}")
+            chosen.append(names[name.casefold()])
+    return list(dict.fromkeys(chosen))
+
+
+def switches_on_paths(profile: Profile, chosen: Collection[str]) -> list[str]:
+    """Those that are not chosen, and that traffic between the chosen hosts can cross."""
+    ports = _ports(profile, chosen)
+    ends = {port.switch for port in ports if port.switch}
+    networks = {profile.network_of(port).name: profile.network_of(port) for port in ports}
+    if len(networks) > 1:
+        ends |= {network.gateway_on for network in networks.values() if network.gateway_on}
+    crossed = set(ends)
+    for switch in ends if len(ends) > 1 else ():
+        crossed |= joined(switch, profile.links)
+    return [switch.name for switch in profile.switches if switch.name in crossed and switch.name not in chosen]
+
+
+def unconfigured(
+    site: Site, chosen: Collection[str], unread: Mapping[str, DeviceError], sent: Collection[Key], profile_path: str
+) -> Iterator[Finding]:
+    """For each left-out switch that is not known to be ready for the chosen hosts."""
+    ports = _ports(site.profile, chosen)
+    for name in switches_on_paths(site.profile, chosen):
+        hosts = fold_names(site.profile.host_of(port).name for port in ports if port.switch == name)
+        what = f"its ports to {hosts}" if hosts else "its links"
+        fix = f"Run `roce-tui apply {profile_path} --limit {name}`, which configures all of its ports in the profile."
+        if site.is_read_only(name):
+            fix = f"Run `roce-tui apply {profile_path} --limit {name}`, which writes its change request."
+        if name in unread:
+            summary = f"--limit leaves out this switch, and it could not be read, so {what} may not be configured."
+            yield Finding("switch-not-configured", "warning", name, None, summary, (unread[name].message,), fix)
+        elif name in site.switches and (unmet := _unmet(site, name, ports, sent)):
+            summary = f"--limit leaves out this switch, and {what} are not configured as the profile wants."
+            seen = [f"{setting.port or name} {setting.name}: {setting.observed_text}" for setting in unmet]
+            if len(seen) > _SHOWN_SETTINGS:
+                seen[_SHOWN_SETTINGS:] = [f"and {len(seen) - _SHOWN_SETTINGS} more"]
+            yield Finding("switch-not-configured", "warning", name, None, summary, tuple(seen), fix)
+
+
+def _ports(profile: Profile, chosen: Collection[str]) -> list[Port]:
+    names = set(chosen)
+    return [port for host in profile.hosts if host.name in names for port in host.ports]
+
+
+def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[Key]) -> list[Setting]:
+    switch = site.switches[name]
+    # A checklist is ticked off for all of its ports at once.
+    intent = site.intents[name] if site.is_by_hand(name) else _intent_for(site, name, ports)
+    by_step = {"switch-qos": switch.qos_settings(intent), "switch-vlan": switch.vlan_settings(intent)}
+    return [
+        setting
+        for step, settings in by_step.items()
+        for setting in settings
+        if not setting.met
+        if setting.observed.known or (site.is_by_hand(name) and (name, step, setting.name, setting.subject) not in sent)
+    ]
+
+
+def _intent_for(site: Site, name: str, ports: Sequence[Port]) -> Intent:
+    """What the profile asks of the switch for these ports alone."""
+    used = {site.switch_port(name, port.switch_port) for port in ports if port.switch == name and port.switch_port}
+    if any(port.switch != name for port in ports):
+        used |= {port for switch, port in site.link_ends if switch == name}
+    whole, networks = site.intents[name], {site.profile.network_of(port).name for port in ports}
+    return replace(
+        whole,
+        qos={port: qos for port, qos in whole.qos.items() if port in used},
+        cabled={port: wish for port, wish in whole.cabled.items() if port in used},
+        gateways=[network for network in whole.gateways if network.name in networks],
+    )

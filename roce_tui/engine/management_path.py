@@ -1,0 +1,65 @@
+"""Which of a host's netdevs carry something that a change must not cut: the session, a jump, a mount."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from roce_tui.model.host import HostFacts
+
+Address = IPv4Address | IPv6Address
+
+
+@dataclass
+class Lifelines:
+    netdevs: dict[str, str] = field(default_factory=dict)  # to what each carries
+    peers: dict[Address, str] = field(default_factory=dict)
+
+    def captured_by(self, subnet: str) -> str:
+        return next((what for peer, what in self.peers.items() if peer in ip_network(subnet)), "")
+
+
+def find_lifelines(host: HostFacts, behind: Mapping[str, str]) -> Lifelines:
+    lifelines = Lifelines()
+    remote = {host.client_address or "": "this session"}
+    remote |= {address: f"the session to {device}" for device, address in behind.items()}
+    remote |= {server: f"the mount {folder}" for folder, servers in host.mounts.items() for server in servers}
+    for text, what in remote.items():
+        with suppress(ValueError):
+            if not (peer := _address(text)).is_loopback:
+                lifelines.peers[peer] = what
+    with suppress(ValueError):
+        own = _address(host.server_address or "")
+        for link in host.links.values():
+            if any(_address(held) == own for held in link.addresses):
+                _mark(lifelines, host, link.name, "this session")
+    for peer, what in lifelines.peers.items():
+        for netdev in _routes_to(host, peer):
+            _mark(lifelines, host, netdev, what)
+    return lifelines
+
+
+def _address(text: str) -> Address:
+    return ip_address(text.partition("/")[0].partition("%")[0].removeprefix("::ffff:"))
+
+
+def _routes_to(host: HostFacts, peer: Address) -> set[str]:
+    """Every netdev of the longest prefix, whatever its table or metric."""
+    lengths: dict[str, int] = {}
+    for destination, netdev in host.routes:
+        with suppress(ValueError):
+            if destination == "default" or peer in ip_network(destination, strict=False):
+                length = 0 if destination == "default" else ip_network(destination, strict=False).prefixlen
+                lengths[netdev] = max(length, lengths.get(netdev, 0))
+    return {netdev for netdev, length in lengths.items() if length == max(lengths.values())}
+
+
+def _mark(lifelines: Lifelines, host: HostFacts, netdev: str, what: str) -> None:
+    """The netdev, and what lies under it: a VLAN's parent, a bond's or a bridge's members."""
+    if netdev in host.links and netdev not in lifelines.netdevs:
+        lifelines.netdevs[netdev] = what
+        for link in host.links.values():
+            if link.master == netdev or link.name == host.links[netdev].parent:
+                _mark(lifelines, host, link.name, what)
+        for owner in host.port_owners(netdev):  # a virtual function or a twin rides on the physical port
+            _mark(lifelines, host, owner, what)

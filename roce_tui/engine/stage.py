@@ -1,0 +1,161 @@
+"""One wave of changes: sent to all of its devices, then read back until it has had time to settle."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from roce_tui import clock
+from roce_tui.engine import restore_addresses
+from roce_tui.engine.changes import Change, Plan
+from roce_tui.engine.collect import Fresh
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.locks import Locks
+from roce_tui.engine.push_host import Delivery, deliver
+from roce_tui.engine.push_switch import deliver_to_switch
+from roce_tui.linux import sysfs
+from roce_tui.model.command import Command
+from roce_tui.model.setting import Key, Setting, Wave
+from roce_tui.site.site import Site
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.phrases import counted
+
+CARRIER_SECONDS = 10  # how long a host itself waits for a bounced link, before it is asked again and again
+STRAGGLER_SECONDS = 10.0  # how long the last few hosts are waited for, once no other has finished
+PortId = tuple[str, str]  # the host, and the id of its NIC port
+ReadBack = Callable[[Collection[str], Fresh], Plan]
+
+
+class Sending:
+    def __init__(
+        self, engine: Engine, locks: Locks, changes: Sequence[Change], awaited: Collection[PortId] = ()
+    ) -> None:
+        """`awaited` are ports that should get a carrier, though they may have had none when they were last read."""
+        self.changes: dict[str, list[Change]] = defaultdict(list)
+        for change in changes:
+            self.changes[change.device].append(change)
+        self.under_way: dict[str, Future[Delivery]] = {}
+        self._engine, self._locks, self._site = engine, locks, engine.site
+        raised = {(c.device, c.setting.subject) for c in changes if c.setting.wave == Wave.LINK and c.goal != "undone"}
+        self._awaited: dict[str, list[str]] = defaultdict(list)
+        for host, port in awaited:
+            self._awaited[host].append(port)
+        self._lit = {*lit_ports(engine.site), *raised, *awaited}
+        risky = [name for name, own in self.changes.items() if any(c.timed_undo or "lock-out" in c.needs for c in own)]
+        gateways = [name for name in engine.fleet.gateways() if name in self.changes]
+        # One at a time where a session may be cut, since others may pass through it.
+        self.singly = list(dict.fromkeys(risky + gateways))
+
+    def send(self, may_leave_behind: bool = False) -> dict[str, Delivery]:
+        """A device that is neither among the deliveries nor `under_way` could not be reached."""
+        fleet, count = self._engine.fleet, sum(map(len, self.changes.values()))
+        self._engine.operator.progress(f"Sending {counted(count, 'change')} to {counted(len(self.changes), 'device')}")
+        self.under_way = fleet.begin([name for name in self.changes if name not in self.singly], self._deliver)
+        self._wait(may_leave_behind and not self.singly)
+        deliveries = self.arrivals()
+        for device in self.singly:
+            deliveries |= fleet.each([device], self._deliver)
+        return deliveries
+
+    def arrivals(self) -> dict[str, Delivery]:
+        """Those that have finished since the last call."""
+        finished = {name: self.under_way.pop(name) for name, job in list(self.under_way.items()) if job.done()}
+        try:
+            return self._engine.fleet.collect(finished)
+        except BaseException:
+            clock.unfinished(self.under_way.values())  # they still hold their sessions
+            raise
+
+    def read_back(
+        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, Setting], bool]
+    ) -> Plan:
+        plan, fleet = self._settle(deliveries, read, arrived), self._engine.fleet
+        lost = {
+            name: lines
+            for name in deliveries.keys() - fleet.errors.keys()
+            if (
+                lines := restore_addresses.commands(
+                    self._site, self._engine.site, name, self.changes[name], self._awaited[name]
+                )
+            )
+        }
+        restore_addresses.send(self._engine, lost)
+        return read(lost, {}) if lost else plan
+
+    def _settle(
+        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, Setting], bool]
+    ) -> Plan:
+        engine = self._engine
+
+        def is_settling(device: str, settings: dict[Key, Setting], waited: float) -> bool:
+            delivery, ports = deliveries[device], [port for port in engine.site.ports_of(device) if not port.problem]
+            bounced = any(port.dark and (device, port.nic.id) in self._lit for port in ports)
+            if bounced and waited < engine.profile.link_wait:
+                return True
+            # A driver creates its devices a little after it loads. Once they are back, a restart's result is final.
+            absent = any(not port.soft and not port.nic.rdma for port in ports)
+            return not delivery.rejected and any(
+                absent or not (delivery.restarted or (change.key in settings and arrived(change, settings[change.key])))
+                for change in self.changes[device]
+                if waited < change.setting.settles
+            )
+
+        start = clock.now()
+        unsettled = set(deliveries)
+        fresh = {name: delivery.read_back for name, delivery in deliveries.items()}
+        while True:
+            plan, fresh = read(unsettled, fresh), {}
+            settings, waited = settings_by_key(plan), clock.now() - start
+            unsettled = {name for name in unsettled - engine.fleet.errors.keys() if is_settling(name, settings, waited)}
+            if not unsettled or engine.fleet.stopping.wait(min(0.2 + waited / 3, 8)):
+                return plan
+            engine.operator.progress(f"Waiting for the ports of {fold_names(unsettled)} to come back")
+
+    def _wait(self, may_leave_behind: bool) -> None:
+        """Only a few hosts are left behind, and only while the others are there to show that the change is sound."""
+        waiting = set(self.under_way.values())
+        switches = {job for name, job in self.under_way.items() if name in self._site.switches}
+        while waiting:
+            few = may_leave_behind and len(waiting) <= len(self.under_way) // 4 and not waiting & switches
+            before, waiting = waiting, clock.unfinished(waiting, STRAGGLER_SECONDS if few else None, first=True)
+            if waiting == before:
+                return
+
+    def _deliver(self, device: str) -> Delivery:
+        fleet, changes = self._engine.fleet, self.changes[device]
+        if fleet.stopping.is_set():  # it was still waiting for its turn
+            return Delivery(unsent={change.key for change in changes}, why_unsent="the run was stopped")
+        if device in self._site.switches:
+            return deliver_to_switch(fleet, self._site.switches[device], changes)
+        delivery = deliver(fleet, device, changes, self._site.hosts[device].boot_id, self._questions(device))
+        if delivery.restarted:
+            self._locks.take_again(device)
+        if any(change.setting.shows_at_login for change in changes):
+            fleet.drop(device)
+            fleet.session(device)
+        return delivery
+
+    def _questions(self, host: str) -> list[Command]:
+        """Those that reading back is likely to ask. An InfiniBand host answers for others, so it is asked later."""
+        if self._site.profile.infiniband:
+            return []
+        changes = self.changes[host]
+        lit = [port.netdev for port in self._site.ports_of(host) if port.netdev and (host, port.nic.id) in self._lit]
+        may_bounce = lit and any(change.setting.wave < Wave.PERSISTENCE for change in changes)
+        patience = int(min(CARRIER_SECONDS, self._site.profile.link_wait))
+        waiting = [sysfs.await_carrier(lit, patience)] if may_bounce and patience else []
+        new = [line for change in changes if change.goal != "undone" for line in change.setting.shown_by]
+        return list(dict.fromkeys([*waiting, *self._engine.last_questions(host), *new]))
+
+
+def lit_ports(site: Site) -> set[PortId]:
+    return {(port.device, port.nic.id) for port in site.ports if port.link and port.link.carrier}
+
+
+def read_value(setting: Setting | None) -> list[Any]:
+    """As the journal holds it: in a list if it was read, since null is a value."""
+    return [setting.observed.value] if setting and setting.observed.known else []
+
+
+def settings_by_key(plan: Plan) -> dict[Key, Setting]:
+    return {setting.key: setting for setting in plan.settings}

@@ -1,0 +1,1 @@
+"""An inventory and a playbook that carry the persistence files."""

@@ -1,0 +1,163 @@
+"""For each host, the files that `apply` would leave on it, or why those files alone would not commission it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from roce_tui.engine.changes import Change, Plan
+from roce_tui.linux import networkd, ping
+from roce_tui.model.command import Command
+from roce_tui.model.fact import known, unsupported
+from roce_tui.model.host import HostFacts
+from roce_tui.model.setting import Setting
+from roce_tui.nics.nvidia import mlx4_module, models
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import catalog, ip, ip_manager, persist, persist_memlock
+
+STEPS = tuple(
+    replace(step, reads_switches=False)
+    for step in catalog.select(None)
+    if not step.name.startswith("switch-") and step not in catalog.INFINIBAND
+)
+
+
+@dataclass
+class PortParcel:
+    port: SitePort
+    files: dict[str, str] = field(default_factory=dict)
+    script: str = ""  # the boot script's path
+    unit: str = ""
+    addressing: list[Command | str] = field(default_factory=list)  # what a network manager does from its file at boot
+    handing_over: list[Command] = field(default_factory=list)  # the address, to NetworkManager
+    loses_address: bool = False  # to networkd, if the boot script bounces the link
+    probe: Command | None = None  # for an address that is new
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def needs(self) -> dict[str, str]:
+        """Nothing here arms a timed undo. Whether a port is busy is seen when the playbook runs."""
+        needs = {str(kind): why for change in self.changes for kind, why in change.needs.items() if kind != "busy"}
+        if danger := next((change.timed_undo for change in self.changes if change.timed_undo), ""):
+            needs["lock-out"] = f"{danger}, and the playbook has no timed undo"
+        return needs
+
+
+@dataclass
+class Parcel:
+    host: HostFacts
+    ports: dict[str | None, PortParcel] = field(default_factory=dict)
+    host_files: dict[str, str] = field(default_factory=dict)
+    checks: list[Command] = field(default_factory=list)  # show the network files to their manager
+    taking_back: list[Command] = field(default_factory=list)  # if it refuses them
+    afterwards: list[Command] = field(default_factory=list)  # once the files are in place
+    obstacles: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {path: text for port in self.ports.values() for path, text in port.files.items()} | self.host_files
+
+
+def pack(site: Site, plan: Plan) -> dict[str, Parcel]:
+    """`plan` is that of STEPS. The site's facts are changed to what the scripts will find."""
+    parcels = {name: Parcel(host) for name, host in site.hosts.items()}
+    for port in site.all_ports:
+        if port.problem:
+            parcels[port.device].obstacles.append(f"{port.label}: {port.problem}")
+        else:
+            parcels[port.device].ports[port.label] = PortParcel(port)
+    for change in plan.changes:
+        if own := parcels[change.device].ports.get(change.setting.port):
+            own.changes.append(change)
+    for port in site.ports:
+        _foresee(port)
+    site.ahead = frozenset((name, step.name) for name in site.hosts for step in STEPS)
+    by_port: dict[tuple[str, str | None], list[Setting]] = defaultdict(list)
+    for setting in (setting for step in STEPS for setting in step.settings(site)):
+        parcel = parcels[setting.device]
+        if obstacle := _obstacle(setting):
+            parcel.obstacles.append(f"{' '.join(filter(None, (setting.port, setting.name)))}: {obstacle}")
+        elif setting.step == persist.STEP.name:
+            _add_files(parcel, setting)
+        elif setting.step == ip.STEP.name:
+            by_port[setting.device, setting.port].append(setting)
+    for name, parcel in parcels.items():
+        for label, own in parcel.ports.items() if not parcel.obstacles else ():
+            _add_addressing(own, by_port[name, label])
+        parcel.afterwards = list(dict.fromkeys(parcel.afterwards))
+        parcel.checks = list(dict.fromkeys(reversed(parcel.checks)))[::-1]  # once, after every port's leftovers went
+    return parcels
+
+
+def _foresee(port: SitePort) -> None:
+    """A script begins by loading the modules and, for Soft-RoCE, by making the RDMA device."""
+    port.nic.users = known([])
+    if port.soft and not port.nic.rdma:
+        port.nic.rdma, port.nic.forced_class = f"rxe_{port.netdev}", unsupported("does not apply to Soft-RoCE")
+    if port.nic.rdma:
+        modules = models.modules(None if port.soft else port.nic.pci_id or "")
+        port.host.modules |= {module for module in modules if port.host.loadable.get(module)}
+
+
+def _obstacle(setting: Setting) -> str:
+    if setting.met:
+        return ""
+    if reason := setting.waits or setting.blocked:
+        return reason
+    if setting.observed.reason:
+        return f"cannot be read: {setting.observed.reason}"
+    if setting.step == persist.STEP.name or setting.governs:
+        return "" if setting.observed.known else "cannot be read"
+    if setting.at_boot and not any(_beyond_the_script(setting)):
+        return ""
+    return f"no boot script takes it from {setting.observed_text} to {setting.describe(setting.wanted)}"
+
+
+def _beyond_the_script(setting: Setting) -> Iterator[Command]:
+    """A boot script starts from factory settings, so it may lack what undoes another value."""
+    move = setting.unattended or setting.move
+    if move and setting.observed.known and setting.step != ip.STEP.name:  # the IP step's lines replace what they find
+        lines = [set(str(line).split()) for line in setting.at_boot]
+        needed = move(setting.observed.value, setting.wanted)
+        yield from (sent for sent in needed if not any(set(str(sent).split()) <= line for line in lines))
+
+
+def _add_files(parcel: Parcel, setting: Setting) -> None:
+    if not setting.managed:
+        return
+    assert setting.move
+    if setting.name == persist_memlock.NAME:
+        parcel.host_files[persist_memlock.FILE] = setting.wanted
+        return
+    if setting.name == "mlx4-pfc":
+        if setting.wanted:
+            parcel.host_files[mlx4_module.ETHERNET_FILE] = setting.wanted
+        elif not setting.met:
+            parcel.afterwards += setting.move(setting.before, None)
+        return
+    own = parcel.ports[setting.port]
+    files = {path: text for path, text in setting.wanted.items() if path.startswith("/")}
+    own.files |= files
+    if setting.name == "boot-script":
+        own.script = next(path for path in files if path.startswith(persist.FOLDER))
+        (own.unit,) = setting.wanted.keys() - files.keys()
+    leftovers = {path: text for path, text in setting.before.items() if path.startswith("/")}
+    if setting.checked:
+        parcel.checks += setting.move(leftovers | files, setting.wanted)
+        parcel.taking_back += setting.move(setting.wanted, setting.before)
+    else:
+        parcel.afterwards += setting.move(leftovers | files, setting.wanted)
+
+
+def _add_addressing(own: PortParcel, settings: list[Setting]) -> None:
+    port, scripted = own.port, own.files[own.script].splitlines()
+    lines = [line for setting in settings for line in setting.at_boot]
+    if port.address and any(setting.name == "address" and not setting.met for setting in settings):
+        own.probe = ping.address_is_free(port.ip_netdev, str(port.address.ip), port.host.tools)
+    if own.probe or ip_manager.management(port) or any(str(line) not in scripted for line in lines):
+        own.addressing = lines
+    now = ip_manager.management(port)
+    # Whether a reload of networkd would disturb other links can change between the export and its run.
+    own.loses_address = bool(now and now.manager == networkd.NAME)
+    for setting in settings if not own.loses_address else ():
+        if setting.governs and setting.move and not setting.met:
+            own.handing_over = list(setting.move(setting.before, setting.wanted))

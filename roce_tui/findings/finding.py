@@ -1,0 +1,42 @@
+import re
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from roce_tui.text.redaction import without_secrets
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: Severity
+    device: str | None
+    port: str | None
+    summary: str
+    evidence: tuple[str, ...] = ()
+    fix: str = ""
+    accepted: str | None = None  # the profile's reason, where the site lives with it
+    settled_by: str | None = None  # the level of proof which shows that nothing needs doing after all
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "evidence", tuple(map(without_secrets, self.evidence)))  # it quotes devices
+
+    @property
+    def fixing_steps(self) -> list[str]:
+        return re.findall(r"Apply the ([\w-]+) step", self.fix)
+
+    def as_data(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "settled_by"}
+
+
+@dataclass(frozen=True)
+class OpenPoint:
+    """What is left to do or to show. It fails nothing."""
+
+    id: str
+    device: str | None
+    port: str | None
+    summary: str
+    fix: str = ""
+    accepted: str | None = None  # the profile's reason, for a finding that the site lives with

@@ -1,0 +1,239 @@
+"""InfiniBand QoS: OpenSM's options and policy on each manager, and the tables that every port then holds."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from roce_tui.findings.finding import Finding
+from roce_tui.infiniband import checks, opensm
+from roce_tui.infiniband.collect import read_host
+from roce_tui.infiniband.facts import FabricPort, OpenSm
+from roce_tui.infiniband.schema import arbitration_text
+from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.vl_tables import Tables, weighted
+from roce_tui.linux import sysfs
+from roce_tui.model.command import Command, command
+from roce_tui.model.fact import UNREAD, Fact, known
+from roce_tui.model.setting import Consent, Setting, Wave
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import Site
+from roce_tui.steps.step import Step
+from roce_tui.text.phrases import counted
+
+Value = dict[str, Any]
+_EVERY_PORT = "all"  # the wanted tables. Observed ones go by the kind of port, which is how OpenSM can restore them
+_REPROGRAMS: dict[Consent, str] = {
+    "switch-wide": "rewrites the tables of every port on the subnet, which may drop traffic"
+}
+_SWEEP_SECONDS = 60
+
+
+def _settings(site: Site) -> Iterator[Setting]:
+    for subnet in Subnet.of(site):
+        cause = next((f.summary.rstrip(".") for f in checks.of_fabric(subnet) if f.severity == "error"), "")
+        cause = cause or next((f"{name} manages another subnet" for name in subnet.stray_managers), "")
+        if cause and subnet.wanted:
+            yield Setting(subnet.observer, "subnet", UNREAD, "ready", blocked=cause, stops_run=True)
+        for name, manager in subnet.managers.items():
+            options = _options(name, manager, subnet)
+            # The tables come first, so that they are undone after the options that would write them again.
+            later = [_tables(name, manager, subnet, reloaded_anyway=not options.met), options]
+            for setting in later if manager.config.known and manager.config.value is None else ():
+                setting.waits = f"{manager.config_path} does not exist yet"
+            yield from (_file(name, manager, subnet), *later)
+
+
+def _file(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
+    path, own = manager.config_path, subnet.hosts[name].fabric.value
+    # With a digest of the other lines, so that a rollback notices what someone has added to a file that we made.
+    exists = manager.config.map(lambda text: text is not None and opensm.digest_without_qos(text))
+    setting = Setting(
+        name,
+        "opensm-conf",
+        exists if own and own.master else Fact("unread", reason="no subnet manager is in charge"),
+        True if subnet.wanted else KEEP,
+        lambda _old, new: opensm.create_config(path, manager.units) if new else [command("rm", "-f", path)],
+        wave=Wave.FIRMWARE,
+        describe=lambda present: "none" if not present else path if present in (True, exists.value) else "other lines",
+        accepts=bool,
+        undo_waits="its QoS lines are undone first" * manager.has_backup,
+        needs={"switch-wide": "restarts the subnet manager, which then sweeps the whole subnet"},
+        settles=_SWEEP_SECONDS,
+    )
+    if not path.startswith("/") and manager.process.config:
+        setting.blocked = f"OpenSM was started with `-F {path}`; start it with the full path"
+    elif not manager.units and exists.value is False:
+        setting.blocked = f"OpenSM is no systemd unit here: run `opensm --create-config {path}` and restart it yourself"
+    return setting
+
+
+def _reload(manager: OpenSm, subnet: Subnet, restart: bool = False) -> list[Command]:
+    """A running OpenSM takes a table that it never wrote to hold zeros, and so writes zeros only as it starts."""
+
+    def lacks_zeros(port: FabricPort, wanted: Tables) -> bool:
+        fitted = Tables.from_options(wanted.options).folded(subnet.lanes_of(port) or 1).options
+        blank = [name for name, text in fitted.items() if not text.strip("0:,")]
+        return any(found.split()[0] in blank for found in port.differences(wanted))
+
+    needed = subnet.wanted and any(lacks_zeros(port, subnet.wanted) for port in subnet.fabric.data_ports)
+    return opensm.reload(manager.units if needed or restart else ())
+
+
+def _wanted_options(manager: OpenSm, subnet: Subnet, wanted: Tables) -> dict[str, str]:
+    section = subnet.section
+    tables = wanted.options | ({} if section.high_limit == KEEP else {"high_limit": str(section.high_limit)})
+    values = {f"qos_{name}": text for name, text in tables.items()} | ({} if manager.process.qos else {"qos": "TRUE"})
+    values |= {} if section.lanes == KEEP else {"max_op_vls": opensm.lanes_code(section.lanes)}
+    if section.high_limit == KEEP and not checks.qos_is_on(manager):  # once it is on, OpenSM writes one in any case
+        usual = _usual(subnet.fabric.data_ports)
+        values |= {f"qos_{kind}_high_limit": own["high_limit"] for kind, own in usual.items() if "high_limit" in own}
+    lines = opensm.lines_of(manager.config.otherwise(""))
+    # Those for one kind of port would override ours.
+    overriding = {f"qos_{kind}_{name}": opensm.UNSET[name] for kind in ("ca", "swe", "rtr") for name in tables}
+    return values | {key: unset for key, unset in overriding.items() if lines[key]}
+
+
+def _options(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
+    path, config, policy = manager.config_path, manager.config.otherwise(""), manager.policy.value
+    now: Value = {"lines": opensm.lines_of(config), "policy": policy, "backup": manager.has_backup}
+    standby = bool(subnet.fabric.master and subnet.host_of(subnet.fabric.master.guid) != name)
+    foreign_policy = policy is not None and not policy.startswith(sysfs.HEADER)
+    values = _wanted_options(manager, subnet, subnet.wanted) if subnet.wanted else {}
+    edits = {key: f"{key} {value}" for key, value in values.items() if opensm.value_of(now["lines"][key]) != value}
+    wanted = now | {"lines": now["lines"] | edits, "backup": manager.has_backup or bool(edits)}
+    if subnet.section.rules:
+        wanted["policy"] = opensm.policy_text(subnet.section.rules)
+    elif not foreign_policy:  # any policy has a default SL, which overrides partitions and refuses who asks for another
+        wanted["policy"] = None
+
+    def move(old: Value, new: Value) -> list[Command]:
+        backup = opensm.backup_of(path)
+        return [
+            *[command("cp", "-p", path, backup)] * (new["backup"] and not old["backup"]),
+            *sysfs.set_file(manager.policy_path, new["policy"]) * (old["policy"] != new["policy"]),
+            *opensm.edit(path, config, old["lines"], new["lines"]),
+            *[command("rm", "-f", backup)] * (old["backup"] and not new["backup"]),
+            # No port shows whether a standby reads its file, and it does not if that was absent at its start.
+            *_reload(manager, subnet, restart=standby and manager.alone and new["backup"] > old["backup"]),
+        ]
+
+    def describe(value: Value) -> str:
+        on = manager.process.qos or opensm.value_of(value["lines"]["qos"]) == "TRUE"
+        return "QoS off" if not on else "QoS on" + ", not as the profile" * bool(subnet.wanted and value != wanted)
+
+    doubt = next((fact for fact in (manager.config, manager.policy) if not fact.known), None)
+    observed: Fact[Any] = doubt or (UNREAD if manager.config.value is None else known(now))
+    setting = Setting(name, "opensm-options", observed, wanted if subnet.wanted else KEEP, move, describe=describe)
+    setting.needs, setting.undo_needs = dict(_REPROGRAMS), dict(_REPROGRAMS)
+    setting.settles = _SWEEP_SECONDS  # a manager that was restarted is not known to the subnet at once
+    if "max_op_vls" in edits:
+        setting.needs["switch-wide"] = "changes the number of lanes, which bounces links across the subnet"
+    if subnet.section.lanes != KEEP:
+        setting.undo_needs["switch-wide"] += ", and bounces links if their number of lanes changes"
+    conflicts = [f"replaces someone's {manager.policy_path}"] * (foreign_policy and wanted["policy"] != policy)
+    if elsewhere := [port.label for port in manager.other_ports if not subnet.fabric.with_guid(port.guid)]:
+        conflicts.append(f"{path} also serves the subnet on {elsewhere[0]}, which gets the same QoS")
+    if engines := opensm.routing_by_lanes(manager.process, config):
+        conflicts.append(f"routing by {engines[0]} needs service levels on lanes of their own, or it may deadlock")
+    if conflicts:
+        setting.needs["conflict"] = "; ".join(conflicts)
+    if wanted["policy"] != policy and not manager.policy_path.startswith("/"):
+        setting.blocked = f"the policy file is named as {manager.policy_path}; give OpenSM its full path"
+    return setting
+
+
+def _usual(ports: list[FabricPort]) -> dict[str, dict[str, str]]:
+    """For each kind of port, the commonest tables among those with the most lanes."""
+    seen = Counter(
+        (p.kind, p.lanes.value.running, p.tables.value[0], p.high_limit)
+        for p in ports
+        if p.lanes.value and p.tables.value
+    )
+    return {
+        kind: tables.options | ({} if limit is None else {"high_limit": str(limit)})
+        for kind, _, tables, limit in sorted(seen, key=lambda key: (key[1], seen[key], str(key[2:])))
+    }
+
+
+def _differing(subnet: Subnet, value: Value) -> list[FabricPort]:
+    if _EVERY_PORT in value:
+        wanted = Tables.from_options(value[_EVERY_PORT])
+        return [p for p in subnet.fabric.data_ports if p.differences(wanted) or subnet.wrong_lanes(p)]
+
+    def differs(port: FabricPort, kept: dict[str, str]) -> bool:
+        other_limit = port.high_limit is not None and port.high_limit != int(kept.get("high_limit", port.high_limit))
+        return other_limit or bool(port.differences(Tables.from_options(kept), loosely=True))
+
+    kinds = value["kinds"]
+    return [p for p in subnet.fabric.ports.values() if p.kind in kinds and p.tables.known and differs(p, kinds[p.kind])]
+
+
+def _tables(name: str, manager: OpenSm, subnet: Subnet, reloaded_anyway: bool) -> Setting:
+    path, config = manager.config_path, manager.config.otherwise("")
+    view = Subnet(subnet.section, {name: subnet.hosts[name]})  # its own, since it alone may have been read again
+    ports, leftover = list(view.fabric.ports.values()), opensm.TEMPORARY in config
+    now: Value = {"kinds": _usual(ports), "qos_line": bool(opensm.lines_of(config)["qos"] or manager.process.qos)}
+    most_lanes = max((port.lanes.value.running for port in view.fabric.data_ports if port.lanes.value), default=0)
+    now |= {} if subnet.section.lanes == KEEP else {"lanes": most_lanes}
+    wanted = {_EVERY_PORT: subnet.wanted.options} if subnet.wanted else None
+
+    def holds(value: Value) -> bool:
+        return not leftover and not _differing(view, value) and value.get("lanes", most_lanes) == most_lanes
+
+    def move(_old: Value, new: Value) -> list[Command]:
+        tidy = [opensm.remove_temporary(path)] * leftover
+        if _EVERY_PORT in new:
+            return tidy + ([opensm.IS_RUNNING] if reloaded_anyway else _reload(manager, subnet))
+        options = {f"qos_{kind}_{key}": text for kind, own in new["kinds"].items() for key, text in own.items()}
+        gone = [command("rm", "-f", path)] * (manager.config.value is None)  # an earlier rollback has removed it
+        # Over `--qos`, a line that came and went would leave QoS off until the next restart.
+        options = ({} if manager.process.qos else {"qos": "TRUE"}) | options
+        return tidy + opensm.program_once(path, config, options, then_forget=not new["qos_line"]) + gone
+
+    def describe(value: Value) -> str:
+        tables = Tables.from_options(value.get(_EVERY_PORT) or value["kinds"].get("swe") or value["kinds"]["ca"])
+        high, low = (arbitration_text(weighted(table)) or "none" for table in (tables.high, tables.low))
+        text = f"SL2VL {tables.options['sl2vl']}; high {high}; low {low}"
+        if value != now or not wanted:
+            return text
+        differing, all_ports = len(_differing(view, wanted)), counted(len(view.fabric.data_ports), "port")
+        return f"{text} ({f'{differing} of {all_ports} differ' if differing else f'read back from {all_ports}'})"
+
+    unread = [port.title for port in view.unread_ports]
+    reason = view.reading.reason or (
+        f"{unread[0]} is unknown" if view.fabric.master and unread else "no manager answers"
+    )
+    setting = Setting(
+        name,
+        "tables",
+        known(now) if ports and not unread else Fact("unread", reason=reason),
+        wanted or KEEP,
+        move,
+        describe=describe,
+        accepts=lambda _: bool(wanted and holds(wanted)),
+        holds=holds,
+        needs=dict(_REPROGRAMS),
+        undo_needs=dict(_REPROGRAMS),
+        settles=_SWEEP_SECONDS,
+        advice="Some changes take a restart of OpenSM; try that.",
+    )
+    if odd := _differing(view, now):
+        names = ", ".join(port.title for port in odd[:3]) + " and others" * (len(odd) > 3)
+        setting.needs["irreversible"] = f"undo can give {names} only the tables that most ports of the kind have now"
+    return setting
+
+
+def _findings(site: Site) -> Iterator[Finding]:
+    for subnet in Subnet.of(site):
+        yield from checks.of_fabric(subnet)
+        yield from checks.of_tables(subnet)
+
+
+STEP = Step(
+    "ib-qos",
+    "Lane QoS",
+    "Gives each traffic class a lane and a share through OpenSM, then reads the tables back from every linked port.",
+    _settings,
+    _findings,
+    host_readers=(read_host,),
+)

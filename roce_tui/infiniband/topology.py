@@ -1,0 +1,89 @@
+"""The fabric as a tree from the subnet manager's switch, and as data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from roce_tui.infiniband.facts import FabricPort
+from roce_tui.infiniband.subnet import Subnet
+
+_KINDS = {"ca": "adapter", "swe": "switch", "rtr": "router", "unknown": "unknown"}
+
+
+def _lanes(port: FabricPort) -> str:
+    return f"{port.lanes.value.running}/{port.lanes.value.capable}" if port.lanes.value else "unknown"
+
+
+def tree(subnet: Subnet) -> list[str]:
+    """A switch stands under the first link that reaches it. Its other links only name their far end."""
+    fabric, narrowest = subnet.fabric, subnet.narrowest
+    by_node: dict[str, list[FabricPort]] = {}
+    for port in fabric.data_ports:
+        by_node.setdefault(port.node, []).append(port)
+    roles = {m.guid: " [master]" if m.is_master else " [standby]" for m in fabric.managers.otherwise([])}
+    at_master = fabric.master and fabric.with_guid(fabric.master.guid)
+    starts = [at_master, at_master and fabric.peer_of(at_master), *fabric.data_ports]
+    root = next((port for port in starts if port and port.kind == "swe"), next(iter(fabric.data_ports), None))
+    if not root:
+        return []
+    reached_by: dict[str, FabricPort | None] = {root.node: None}
+    for node in (order := [root.node]):  # breadth first, so that a fat tree keeps its levels
+        for port in by_node[node]:
+            if (far := fabric.peer_of(port)) and far.kind == "swe" and far.node not in reached_by:
+                reached_by[far.node] = port
+                order.append(far.node)
+    drawn: set[FabricPort] = set()
+
+    def describe(port: FabricPort) -> str:
+        if port.kind == "unknown":
+            return "unknown: it does not answer"
+        return f"{port.name}{roles.get(port.guid, '')}  {port.guid}  LID {port.lid}"
+
+    def branches(node: str, indent: str) -> Iterator[str]:
+        links = [(port, far) for port in by_node[node] if (far := fabric.peer_of(port)) and port not in drawn]
+        links = [(port, far) for port, far in links if reached_by.get(node) is not far]
+        drawn.update(end for link in links for end in link)
+        for index, (port, far) in enumerate(links, 1):
+            fork, stem = ("└", " ") if index == len(links) else ("├", "│")
+            leads_on = reached_by.get(far.node) is port
+            title = describe(far) if leads_on or far.kind != "swe" else far.name
+            yield f"{indent}{fork} {port.number}→{far.number or '?'} {title}"
+            mark = f"  ← {narrowest.name} limits the lanes" if narrowest in (port, far) and narrowest else ""
+            yield f"{indent}{stem}   {port.rate or 'rate unknown'}, lanes {_lanes(port)} and {_lanes(far)}{mark}"
+            if leads_on:
+                yield from branches(far.node, f"{indent}{stem} ")
+
+    return [describe(root), *branches(root.node, "")]
+
+
+def as_data(subnet: Subnet) -> dict[str, Any]:
+    def port_data(port: FabricPort) -> dict[str, Any]:
+        lanes, tables = port.lanes.value, port.tables.value
+        return {
+            **{"kind": _KINDS[port.kind], "name": port.name, "node_guid": port.node, "port": port.number},
+            **{"port_guid": port.guid, "lid": port.lid, "rate": port.rate, "host": subnet.host_of(port.guid)},
+            "peer": port.peer and {"node_guid": port.peer[0], "port": port.peer[1]},
+            "vl_cap": lanes and lanes.capable,
+            "oper_vls": lanes and lanes.running,
+            "tables": tables[0].options if tables else None,
+            "state": _state(subnet, port),
+            "limits_lanes": port is narrowest,
+        }
+
+    narrowest = subnet.narrowest
+    managers = [
+        {
+            "port_guid": m.guid,
+            "lid": m.lid,
+            "priority": m.priority,
+            "master": m.is_master,
+            "host": subnet.host_of(m.guid),
+        }
+        for m in subnet.fabric.managers.otherwise([])
+    ]
+    return {"tree": tree(subnet), "managers": managers, "ports": list(map(port_data, subnet.fabric.data_ports))}
+
+
+def _state(subnet: Subnet, port: FabricPort) -> str:
+    if not port.tables.known:
+        return "unknown"
+    return "read" if not subnet.wanted else "differs" if subnet.differences(port) else "verified"

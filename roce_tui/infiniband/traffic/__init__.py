@@ -1,0 +1,1 @@
+"""The traffic test on InfiniBand, where each service level has a virtual lane."""

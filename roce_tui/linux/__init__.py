@@ -1,0 +1,1 @@
+"""The commands and parsers of Linux programs, one module for each."""

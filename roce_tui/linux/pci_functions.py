@@ -1,0 +1,53 @@
+"""The PCI functions that share one physical port: virtual functions, and the twins of a socket-direct card."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from roce_tui.linux import sysfs
+from roce_tui.model.command import Pattern
+from roce_tui.model.nic import Nic
+
+GUIDS = Pattern("/sys/class/infiniband/*/sys_image_guid")
+SHOW_VIRTUAL = sysfs.grep(
+    Pattern("/sys/bus/pci/devices/*/virtfn*/uevent"), pattern="DRIVER=|PCI_SLOT_NAME=", flags="-sHE"
+)
+
+
+def parse_virtual(output: str) -> dict[str, dict[str, str]]:
+    """By the address of a physical function: the address and the driver of each of its virtual functions."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for path, text in sysfs.parse_files(output).items():
+        uevent = sysfs.parse_assignments(text)
+        if (owner := re.search(r"([^/]+)/virtfn\d+/uevent$", path)) and "PCI_SLOT_NAME" in uevent:
+            found[owner[1]][uevent["PCI_SLOT_NAME"]] = uevent.get("DRIVER", "")
+    return dict(found)
+
+
+def group(nics: list[Nic], files: dict[str, str], virtual: dict[str, dict[str, str]]) -> None:
+    """Tells each physical function who shares its port. Their users become its own, since one PFC change drops all."""
+    children = {address for own in virtual.values() for address in own}
+    physical = [nic for nic in nics if nic.pci and nic.pci not in children]
+    cards: dict[str, list[Nic]] = defaultdict(list)
+    for nic in physical:
+        guid = files.get(GUIDS.replace("*", nic.rdma or ""), "")
+        cards[guid if nic.pci_id and guid.strip("0:") else nic.id].append(nic)
+    own_users = {nic.id: nic.users for nic in nics}
+    for card in cards.values():
+        first = min(nic.card for nic in card)
+        for nic in card:
+            nic.first_half = first
+            twins = [other for other in card if _port_number(other) == _port_number(nic)]
+            drivers = {pci: driver for twin in twins for pci, driver in virtual.get(twin.pci or "", {}).items()}
+            others = [twin for twin in twins if twin is not nic] + [other for other in nics if other.pci in drivers]
+            nic.shared_with = tuple(other.id for other in others)
+            users = [f"{user} on {other.rdma}" for other in others for user in own_users[other.id].otherwise([])]
+            # What runs in a virtual machine cannot be seen from here.
+            users += [f"virtual function {pci} ({driver})" for pci, driver in drivers.items() if "vfio" in driver]
+            if users and nic.users.known:
+                nic.users = replace(nic.users, value=[*nic.users.otherwise([]), *users])
+
+
+def _port_number(nic: Nic) -> tuple[str, int]:
+    """From ConnectX-4 on it is the function's number, and before that the port of the one function."""
+    return (nic.pci or "").rpartition(".")[2], nic.port

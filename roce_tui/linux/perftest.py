@@ -1,0 +1,150 @@
+"""perftest's bandwidth and latency programs."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from roce_tui.model.command import Command, command
+
+FIRST_PORT = 18515
+LATENCY_MESSAGES = 100
+RDMA_MTUS = (4096, 2048, 1024, 512, 256)
+MLX4_MTU = 2048 + 96  # perftest sends a ConnectX-3 no more than fits in this
+_BIND = "--bind_source_ip"  # release 4.5 calls it --source_ip, and takes that for its raw Ethernet option
+_ROW = re.compile(r"\s*(\d+)\s+(\d+)\s+[\d.]+\s+(\d+\.\d+)\s+\d+\.\d+\s*")
+_FAILURE = re.compile(
+    r"Couldn't |Failed |Unable to|not found|state is|Did not detect|Completion with error|Incompatib|Unexpected"
+    r"|only valid|mismatch|failed"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """Both ends must agree on these."""
+
+    program: str = "ib_send_bw"
+    seconds: int = 10
+    size: int | None = None
+    queue_pairs: int = 1
+    marked: bool = True
+    rdma_cm: bool = False
+    rate_limit: float | None = None  # Gb/s
+    own: tuple[str, ...] = ()  # the engineer's
+
+    @property
+    def is_latency(self) -> bool:
+        return self.program.endswith("_lat")
+
+    @property
+    def ends_by_itself(self) -> bool:
+        """perftest prints a row a second only for an unlimited bandwidth test, which then runs until stopped."""
+        return self.is_latency or self.rate_limit is not None
+
+    @property
+    def client_receives(self) -> bool:
+        return self.program == "ib_read_bw"
+
+    @property
+    def over_cm(self) -> bool:
+        return self.rdma_cm or bool({"-R", "--rdma_cm"} & set(self.own))
+
+    @property
+    def own_gid(self) -> int | None:
+        found = re.search(r"(?:^| )(?:-x ?|--gid-index[= ])(\d+)", " ".join(self.own))
+        return int(found[1]) if found else None
+
+
+@dataclass(frozen=True)
+class End:
+    rdma: str
+    port: int
+    gid: int | None  # None on InfiniBand, which goes by LID
+    tos: int
+    cpus: str | None  # those next to the card
+    level: int | None = None  # the service level, which becomes the PCP
+    source: str | None = None  # the address that an RDMA-CM client binds
+
+
+def run(options: Options, end: End, tcp_port: int, limit: int, server: str | None) -> Command:
+    """`limit` ends it if nothing else does."""
+    words: list[object] = ["timeout", "-k", 2, limit, *(("taskset", "-c", end.cpus) if end.cpus else ())]
+    words += ["stdbuf", "-oL", options.program, "-d", end.rdma, "-i", end.port]  # piped, it would hold its rows back
+    if options.rdma_cm:
+        words.append("-R")  # with no --tos, so that the host's default is what is tested
+        words += [_BIND, end.source] if end.source else []
+    elif not options.over_cm and options.own_gid is None:
+        words += [] if end.gid is None else ["-x", end.gid, *[f"--tclass={end.tos}"] * options.marked]
+        words += ["-S", end.level] if options.marked and end.level is not None else []
+    words += ["-s", options.size] if options.size else []
+    words += ["-q", options.queue_pairs] if options.queue_pairs > 1 else []
+    words += [*options.own, "-p", tcp_port, "-F"]
+    if options.is_latency:
+        words += ["-n", LATENCY_MESSAGES]
+    elif options.rate_limit:
+        limiting = [f"--rate_limit={options.rate_limit:g}", "--rate_limit_type=SW"]
+        words += ["--report_gbits", *limiting, "-D", max(options.seconds, 4)]  # it measures the middle half
+    else:
+        words += ["--report_gbits", "--run_infinitely", "-D", 1]
+    return command(*words, *([server] if server else []))
+
+
+def show_options(program: str) -> Command:
+    return command(program, "--help")
+
+
+def can_bind(options_text: str) -> bool:
+    return _BIND in options_text
+
+
+def parse_latency(lines: Iterable[str]) -> float | None:
+    """The typical one, in microseconds."""
+    found = re.search(r"t_typical\[usec\].*\n(?:.*\n)*? *\d+\s+\d+\s+[\d.]+\s+[\d.]+\s+(\d+\.\d+)\s", "\n".join(lines))
+    return float(found[1]) or None if found else None
+
+
+@dataclass(frozen=True)
+class Row:
+    transferred: int  # bytes
+    gbps: float | None  # None where perftest could not calibrate its clock, as on a busy virtual machine
+
+
+def parse_rows(lines: Iterable[str]) -> list[Row]:
+    rows = []
+    scale = None
+    for line in lines:
+        if unit := re.search(r"BW average\[(\w+)/sec\]", line):
+            scale = 1.0 if unit[1] == "Gb" else 8 * 2**20 / 1e9  # its "MB" are MiB too
+        elif scale and (row := _ROW.fullmatch(line)):
+            transferred, gbps = int(row[1]) * int(row[2]), float(row[3]) * scale
+            rows.append(Row(transferred, gbps if gbps or not transferred else None))
+    return rows
+
+
+def cm_listeners() -> Command:
+    """With -R there is no TCP socket for `ss` to show."""
+    return command("rdma", "-j", "resource", "show", "cm_id")
+
+
+def parse_cm_listeners(output: str) -> set[int]:
+    listening = [entry for entry in json.loads(output or "[]") if entry and entry.get("state") == "LISTEN"]
+    return {int(entry["src-addr"].rpartition(":")[2]) for entry in listening if "src-addr" in entry}
+
+
+def parse_failure(lines: Iterable[str]) -> str | None:
+    return next((line.strip() for line in lines if _FAILURE.search(line)), None)
+
+
+def came_too_early(lines: Iterable[str]) -> bool:
+    """With -R, the server listens anew after the handshake, and the client does not wait. 8: nobody listens."""
+    return any(re.search(r"RDMA_CM_EVENT_REJECTED; error: 8\b", line) for line in lines)
+
+
+def rdma_mtu(netdev_mtu: int) -> int:
+    return next((mtu for mtu in RDMA_MTUS if mtu <= netdev_mtu - 96), RDMA_MTUS[-1])
+
+
+def goodput(line_gbps: float, netdev_mtu: int, tagged: bool) -> float:
+    """What is left of the line rate after the gap, Ethernet, IPv4, UDP, BTH and ICRC."""
+    payload = rdma_mtu(netdev_mtu)
+    return line_gbps * payload / (payload + 82 + 4 * tagged)

@@ -1,0 +1,55 @@
+"""RDMA-CM's default RoCE mode and ToS: through NVIDIA's `cma_*` scripts, or configfs where they are missing."""
+
+from dataclasses import dataclass
+
+from roce_tui.linux import sysfs
+from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.fact import Fact, parsed
+from roce_tui.text.sanitize import last_line
+
+_MODES = {"v1": "IB/RoCE v1", "v2": "RoCE v2"}
+
+
+def parse_mode(output: str) -> str:
+    return {text: mode for mode, text in _MODES.items()}[last_line(output)]
+
+
+def parse_tos(output: str) -> int:
+    tos = int(last_line(output))
+    if not 0 <= tos <= 255:
+        raise ValueError("not a ToS")
+    return tos
+
+
+@dataclass(frozen=True)
+class RdmaCm:
+    rdma: str
+    port: int
+    has_scripts: bool
+
+    def read(self, ask: Ask) -> tuple[Fact[str], Fact[int]]:
+        if self.has_scripts:
+            mode, tos = ask(self._script("mode")), ask(self._script("tos"))
+        else:
+            ask(self._make_folder())
+            mode, tos = ask(command("cat", self._file("mode"))), ask(command("cat", self._file("tos")))
+        return parsed(mode, parse_mode), parsed(tos, parse_tos)
+
+    def set_mode(self, mode: str) -> list[Command]:
+        if self.has_scripts:
+            return [self._script("mode", "-m", mode.removeprefix("v"))]
+        return [self._make_folder(), sysfs.write(self._file("mode"), _MODES[mode])]
+
+    def set_tos(self, tos: int) -> list[Command]:
+        if self.has_scripts:
+            return [self._script("tos", "-t", tos)]
+        return [self._make_folder(), sysfs.write(self._file("tos"), tos)]
+
+    def _script(self, name: str, *options: object) -> Command:
+        return command(f"cma_roce_{name}", "-d", self.rdma, "-p", self.port, *options)
+
+    def _make_folder(self) -> Command:
+        return command("mkdir", "-p", f"/sys/kernel/config/rdma_cm/{self.rdma}")
+
+    def _file(self, name: str) -> str:
+        return f"/sys/kernel/config/rdma_cm/{self.rdma}/ports/{self.port}/default_roce_{name}"

@@ -1,0 +1,77 @@
+"""Routes, source rules and ARP behaviour, through `ip` and /proc/sys."""
+
+import json
+from ipaddress import IPv4Network
+
+from roce_tui.linux import sysfs
+from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.fact import Fact, parsed
+from roce_tui.model.json_types import exactly, optional
+from roce_tui.model.netdev import Route, Rule
+
+SHOW_RULES = command("ip", "-j", "rule")
+# Answer only for this interface's own address, and ask only from it.
+OWN_ARP = {"arp_ignore": 1, "arp_announce": 2}
+
+
+def parse_routes(output: str) -> list[Route]:
+    """Unicast IPv4 routes, one for each next hop."""
+    return [
+        Route(
+            str(IPv4Network(route["dst"].replace("default", "0.0.0.0/0"))),
+            exactly(str, hop["dev"]),
+            optional(str, hop.get("gateway")),
+            str(route.get("table", "main")),
+            exactly(int, route.get("metric", 0)),
+        )
+        for route in json.loads(output)
+        if route.get("type", "unicast") == "unicast" and ":" not in route["dst"] and "pref" not in route
+        for hop in route.get("nexthops", [route])
+        if "dev" in hop
+    ]
+
+
+def route(verb: str, way: Route) -> Command:
+    via = ("via", way.gateway) if way.gateway else ()
+    table = ("table", way.table) if way.table != "main" else ()
+    metric = ("metric", way.metric) if way.metric else ()
+    return command("ip", "route", verb, way.destination, *via, "dev", way.netdev, *table, *metric)
+
+
+def parse_rules(output: str) -> list[Rule]:
+    """Those that choose a table by one source address and nothing else."""
+    return [
+        Rule(exactly(str, rule["src"]), str(rule["table"]), exactly(int, rule["priority"]))
+        for rule in json.loads(output)
+        if rule.keys() - {"protocol"} == {"priority", "src", "table"} and rule["src"] != "all"
+    ]
+
+
+def rule(verb: str, chosen: Rule) -> Command:
+    return command("ip", "rule", verb, "from", chosen.source, "table", chosen.table, "priority", chosen.priority)
+
+
+def _arp_path(netdev: str, name: str) -> str:
+    return f"/proc/sys/net/ipv4/conf/{netdev}/{name}"
+
+
+def read_arp(netdev: str, ask: Ask) -> Fact[dict[str, int]]:
+    paths = {name: _arp_path(netdev, name) for name in OWN_ARP}
+    return parsed(
+        ask(sysfs.grep(*paths.values())),
+        lambda output: {name: int(sysfs.parse_files(output)[path]) for name, path in paths.items()},
+    )
+
+
+def set_arp(netdev: str, values: dict[str, int]) -> list[Command]:
+    return [sysfs.write(_arp_path(netdev, name), value) for name, value in values.items()]
+
+
+def arp_file(netdev: str) -> str:
+    return f"/etc/sysctl.d/90-roce-tui-{netdev}.conf"
+
+
+def arp_file_text(netdev: str) -> str:
+    """systemd applies it whenever the netdev appears. With slashes, a VLAN's dot is not taken for a separator."""
+    lines = (f"net/ipv4/conf/{netdev}/{name} = {value}\n" for name, value in OWN_ARP.items())
+    return sysfs.HEADER + "".join(lines)

@@ -1,0 +1,153 @@
+"""Kernel files, read with grep and written with tee."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from ipaddress import IPv6Address
+
+from roce_tui.model.command import Ask, Command, Pattern, command
+from roce_tui.model.fact import Fact, known, parsed, unsupported
+from roce_tui.model.nic import Gid
+from roce_tui.model.pcie import Bridge, Pcie
+from roce_tui.text.sanitize import whole_lines
+
+HEADER = "# Written by roce-tui.\n"  # of a file that is ours alone
+_MOST_BRIDGES = 7  # a root port and three PCIe switches
+# QEMU's root ports and switch, and VMware's. Their speed is made up, and limits nothing.
+_EMULATED_BRIDGES = ("1B36:", "8086:3420", "104C:8232", "104C:8233", "15AD:")
+
+
+def grep(*paths: str, pattern: str = ".", flags: str = "-sH") -> Command:
+    """Files that are missing or empty are left out; grep's 1 and 2 say only that."""
+    return replace(command("grep", flags, pattern, *paths), accepts=(0, 1, 2))
+
+
+def parse_files(output: str) -> dict[str, str]:
+    """Path to content, from `grep -H`. A path's own colons are those of a PCI address."""
+    lines = defaultdict(list)
+    for match in re.finditer(r"(?m)^((?:[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|[^:\n])+):(.*)$", whole_lines(output)):
+        lines[match[1]].append(match[2])
+    return {path: "\n".join(content) for path, content in lines.items()}
+
+
+def parse_assignments(text: str) -> dict[str, str]:
+    return {key: value.strip('"') for key, value in re.findall(r"(?m)^(\w+)=(.*)$", text)}
+
+
+def write(path: str, value: object) -> Command:
+    return Command(("tee", path), stdin=f"{value}\n")
+
+
+def write_private(path: str, text: str) -> Command:
+    return Command(("install", "-m", "600", "/dev/stdin", path), stdin=text)
+
+
+def await_carrier(netdevs: Sequence[str], seconds: int) -> Command:
+    """A netdev that is down or gone has no such file to read, and is not waited for."""
+    loop = 'while grep -qsx 0 "$@"; do sleep 0.1; done'
+    return command("timeout", seconds, "sh", "-c", loop, "sh", *(f"/sys/class/net/{name}/carrier" for name in netdevs))
+
+
+def port_folder(rdma: str, port: int) -> str:
+    return f"/sys/class/infiniband/{rdma}/ports/{port}"
+
+
+def read_gids(rdma: str, port: int, ask: Ask) -> Fact[list[Gid]]:
+    folder = port_folder(rdma, port)
+    addresses = ask(grep(f"{folder}/gids", pattern="0000:ffff:", flags="-rsH"))
+    attributes = ask(grep(f"{folder}/gid_attrs", flags="-rsH"))
+    if addresses.status == 2 and not addresses.output:
+        return Fact("unread", None, str(addresses.command), f"{folder}/gids could not be read")
+    return parsed(addresses, lambda output: parse_gids(f"{output}\n{attributes.output}"))
+
+
+def parse_gids(output: str) -> list[Gid]:
+    """The IPv4 entries of a GID table."""
+    files = parse_files(output)
+    gids = []
+    for path, text in files.items():
+        slot = re.fullmatch(r"(.*)gids/(\d+)", path)
+        if slot and (address := IPv6Address(text).ipv4_mapped):
+            version = {"IB/RoCE v1": 1, "RoCE v2": 2}[files[f"{slot[1]}gid_attrs/types/{slot[2]}"]]
+            netdev = files.get(f"{slot[1]}gid_attrs/ndevs/{slot[2]}", "")
+            gids.append(Gid(int(slot[2]), str(address), version, netdev))
+    return sorted(gids, key=lambda gid: gid.index)
+
+
+def read_pcie(pci: str, ask: Ask) -> Fact[Pcie]:
+    """The kernel follows the device's link before `..`, so each `..` is the next bridge toward the processor."""
+    card = f"/sys/bus/pci/devices/{pci}"
+    above = [card + "/.." * level for level in range(1, _MOST_BRIDGES + 1)]
+    paths = [Pattern(f"{folder}/*_link_*") for folder in (card, *above)] + [f"{folder}/uevent" for folder in above]
+
+    def parse(output: str) -> Pcie:
+        files = parse_files(output)
+        return Pcie(*_pcie_link(files, card), tuple(_bridges(files, above)))
+
+    return replace(parsed(ask(grep(*paths)), parse), source=f"{card}/*_link_*, and the same of each bridge")
+
+
+def _pcie_link(files: dict[str, str], folder: str) -> tuple[float, int, float, int]:
+    names = ("current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
+    speed, width, max_speed, max_width = (files[f"{folder}/{name}"].split()[0] for name in names)
+    if not 0 < int(width) <= 32 or not float(speed) > 0:  # a ceiling of zero would let any bandwidth pass
+        raise ValueError("the link is hidden, as in a virtual machine")
+    return float(speed), int(width), float(max_speed), int(max_width)
+
+
+def _bridges(files: dict[str, str], folders: list[str]) -> Iterator[Bridge]:
+    on_card = True
+    for folder in folders:
+        uevent = parse_assignments(files.get(f"{folder}/uevent", ""))
+        if "PCI_SLOT_NAME" not in uevent:  # the root of the tree
+            return
+        pci_id = uevent.get("PCI_ID", "")
+        on_card = on_card and pci_id.startswith("15B3:")
+        if not pci_id.startswith(_EMULATED_BRIDGES):
+            with suppress(ValueError, LookupError):
+                yield Bridge(*_pcie_link(files, folder), uevent["PCI_SLOT_NAME"], on_card)
+
+
+def _class_file(rdma: str, port: int) -> str:
+    return f"/sys/class/infiniband/{rdma}/tc/{port}/traffic_class"
+
+
+def read_forced_class(rdma: str, port: int, ask: Ask) -> Fact[int | None]:
+    reply = ask(command("cat", _class_file(rdma, port)))
+    if "No such file" in reply.errors:
+        return unsupported("only NVIDIA's own driver can force a traffic class", str(reply.command))
+    return parsed(reply, _forced_class)
+
+
+def _forced_class(text: str) -> int | None:
+    """Rules for single addresses also force a class, so they are not read as none."""
+    if not text.strip():
+        return None
+    (tos,) = re.findall(r"Global tclass=(-1|\d+)", text)
+    return None if tos == "-1" else int(tos)
+
+
+def set_forced_class(rdma: str, port: int, tos: int | None) -> Command:
+    return write(_class_file(rdma, port), -1 if tos is None else tos)
+
+
+def cat(path: str) -> Command:
+    return command("cat", path)
+
+
+def read_file(path: str, ask: Ask) -> Fact[str | None]:
+    reply = ask(cat(path))
+    return known(None, str(reply.command)) if "No such file" in reply.errors else parsed(reply, str)
+
+
+def set_file(path: str, text: str | None, mode: str = "644") -> list[Command]:
+    if text is None:
+        return [command("rm", "-f", path)]
+    # Through a second name, so that a boot never finds half a file.
+    draft = f"{path}.new~"
+    return [
+        Command(("install", "-D", "-m", mode, "/dev/stdin", draft), stdin=text),
+        command("mv", "-f", draft, path),
+    ]

@@ -1,0 +1,48 @@
+"""What was read of one host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from roce_tui.model.fact import UNREAD, Fact
+from roce_tui.model.netdev import Link, Route, Rule
+from roce_tui.model.nic import Nic
+
+if TYPE_CHECKING:
+    from roce_tui.infiniband.facts import IbHost
+    from roce_tui.model.network_manager import Services
+
+
+@dataclass
+class HostFacts:
+    identity: str
+    boot_id: str
+    kernel: str
+    distribution: str
+    ofed: str | None
+    tools: set[str]
+    modules: set[str]
+    links: dict[str, Link]
+    routes: list[tuple[str, str]]  # destination, netdev
+    mounts: dict[str, list[str]]  # mount point: the addresses of its servers
+    nics: list[Nic]
+    system: str = ""
+    hostname: str = ""
+    route_table: Fact[list[Route]] = UNREAD
+    rules: Fact[list[Rule]] = UNREAD
+    locked_memory: str = ""
+    client_address: str | None = None
+    server_address: str | None = None
+    loadable: dict[str, bool] = field(default_factory=dict)
+    files: dict[str, Fact[str | None]] = field(default_factory=dict)
+    network_manager: str | None = None
+    infiniband: IbHost | None = None
+    mlx4_roce_mode: Fact[int] = UNREAD
+    mlx4_next_roce_mode: Fact[int] = UNREAD
+    services: Services | None = None
+
+    def port_owners(self, netdev: str) -> list[str]:
+        """The netdevs through which the physical port under this virtual function or twin is configured."""
+        own = {nic.id for nic in self.nics if nic.netdev == netdev}
+        return [nic.netdev for nic in self.nics if nic.netdev and own.intersection(nic.shared_with)]

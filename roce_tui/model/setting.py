@@ -1,0 +1,139 @@
+"""One thing on one device: what it is now, what it should be, and how to take it from any value to any other."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Literal
+
+from roce_tui.model.command import Command
+from roce_tui.model.fact import Fact
+from roce_tui.profile.values import KEEP
+
+Consent = Literal[
+    "reboot", "irreversible", "switch-wide", "busy", "lock-out", "conflict", "unverified", "stress", "firewall"
+]
+Reach = Literal["marking", "port"]  # moves running traffic; may also drop the link
+Key = tuple[str, str, str, str]
+Move = Callable[[Any, Any], Sequence[Command]]  # the commands that lead from one value to another
+
+
+class Wave(IntEnum):
+    """Each wave is read, planned, sent and read back before the next begins."""
+
+    SOFTWARE = 1
+    DRIVER = 2
+    FIRMWARE = 3
+    SWITCH_FIRST_PORT = 4
+    SWITCH = 5
+    LINK = 6  # an address can be probed only once its link is up
+    HOST = 7
+    ADDRESS = 8  # once the link is back from PFC's bounce, which makes some network managers remove addresses
+    BUSY_MARKING = 9  # running traffic is moved only once PFC has been read back
+    PERSISTENCE = 10
+
+    @property
+    def whole(self) -> "Wave":
+        """The last of the waves that are one piece of work with it."""
+        return {Wave.SWITCH_FIRST_PORT: Wave.SWITCH, Wave.LINK: Wave.ADDRESS, Wave.HOST: Wave.ADDRESS}.get(self, self)
+
+
+def plain(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list):
+        return ",".join(map(plain, value)) or "none"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {plain(item)}" for key, item in value.items()) or "none"
+    return "none" if value is None else str(value)
+
+
+@dataclass(slots=True)
+class Setting:
+    device: str
+    name: str
+    observed: Fact[Any]
+    wanted: Any = KEEP  # values are plain JSON data, because journals store them
+    move: Move | None = None
+    port: str | None = None
+    subject: str = ""  # with device, step and name, finds this setting again in a later run
+    step: str = ""
+    wave: Wave = Wave.HOST
+    describe: Callable[[Any], str] = plain
+    accepts: Callable[[Any], bool] | None = None  # for observed values that are as good as the wanted one
+    holds: Callable[[Any], bool] | None = None  # whether the device has a value, where `observed` only sums it up
+    needs: dict[Consent, str] = field(default_factory=dict)
+    disturbs: Reach | None = None
+    switch_ports: Callable[[Any, Any], Sequence[str]] = lambda old, new: ()  # those whose traffic a move can interrupt
+    reroutes: str = ""  # a subnet whose traffic will leave by this port
+    undo_needs: dict[Consent, str] = field(default_factory=dict)
+    undo_waits: str = ""  # for other undos, which need it
+    undo_disturbs: Reach | None = None
+    waits: str = ""  # why it cannot be read or changed yet
+    blocked: str = ""  # why it must not be changed
+    stops_run: bool = False  # while it is blocked, nothing is sent to any device
+    # For a timer or a boot, where `move` needs a service or a password that may not be there.
+    unattended: Move | None = None
+    stays: str = ""  # why rollback leaves it
+    advice: str = ""  # what to try if the change does not take
+    shown_by: Sequence[Command] = ()  # what a survey will ask only once it is in place, to be asked with the change
+    settles: float = 0  # seconds until it may read back
+    at_boot: Sequence[Command | str] = ()
+    lost_at_boot: bool = False  # repeating it would take a password
+    blank: Any = KEEP  # set where the output is not known for sure: the value to assume when it cannot be read
+    shown_plainly: bool = False  # despite `blank`, what was observed leaves no doubt
+    by_eye: bool = False  # the engineer judges what the switch shows of it
+    checked: bool = False  # its last command checks the rest, so reading back is not enough
+    carries: Sequence[str] = ()  # addresses and routes that would go with its undo
+    governs: bool = False  # puts its step's other settings back, so it is undone before them
+    shows_at_login: bool = False  # a session that is already open does not feel it
+    creates: bool = False  # a block that others may share, and that its undo deletes
+    essential: bool = False  # is asked for even where the switch keeps its own QoS
+    follows_undo: bool = False  # is brought up to date after a rollback, instead of being restored
+
+    @property
+    def key(self) -> Key:
+        return self.device, self.step, self.name, self.subject
+
+    @property
+    def managed(self) -> bool:
+        return bool(self.wanted != KEEP)
+
+    @property
+    def bounces(self) -> bool:
+        """Whether a change can take the link down until both ends have trained again."""
+        return self.name in ("link", "speed", "fec", "dcbx", "global-pause", "pfc")
+
+    @property
+    def met(self) -> bool:
+        if not self.managed:
+            return True
+        if not self.observed.known:
+            return False
+        return self.accepts(self.observed.value) if self.accepts else bool(self.observed.value == self.wanted)
+
+    def repeated_at_boot(self, factory: Any = None) -> "Setting":
+        """What is as good as the wanted value stays as it is, at boot too."""
+        if self.managed and (move := self.unattended or self.move):
+            lines = move(factory, self.observed.value if self.met else self.wanted)
+            self.lost_at_boot = any(line.secret for line in lines)
+            self.at_boot = [] if self.lost_at_boot else lines
+        return self
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.blank != KEEP)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether what was observed is what the device has."""
+        return self.observed.known and (self.shown_plainly or not self.doubtful)
+
+    @property
+    def before(self) -> Any:
+        return self.blank if self.doubtful and not self.observed.known else self.observed.value
+
+    @property
+    def observed_text(self) -> str:
+        if self.observed.known:
+            return self.describe(self.observed.value)
+        return "not known yet" if self.waits else self.observed.state

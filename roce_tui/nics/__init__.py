@@ -1,0 +1,1 @@
+"""Network adapters, with one driver for each family."""

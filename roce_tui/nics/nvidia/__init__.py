@@ -1,0 +1,1 @@
+"""NVIDIA ConnectX and BlueField adapters, and NVIDIA's tools."""

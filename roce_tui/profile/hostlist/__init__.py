@@ -1,0 +1,1 @@
+"""The brief forms of a profile, in which one entry stands for many devices."""

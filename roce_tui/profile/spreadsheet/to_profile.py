@@ -1,0 +1,295 @@
+"""A profile from a cabling sheet, with the policy of a base profile if there is one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from roce_tui.profile import template
+from roce_tui.profile.endpoints import Endpoint
+from roce_tui.profile.hostlist.expand import AUTO
+from roce_tui.profile.load import InvalidProfile, validate_profile
+from roce_tui.profile.schema import FORMAT, Profile
+from roce_tui.profile.spreadsheet.networks import Rail, find_rails
+from roce_tui.profile.spreadsheet.rows import Row, Sheet
+from roce_tui.profile.template import Data
+from roce_tui.profile.yaml_source import Location, Problem
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.number_ranges import format_ranges
+
+_OF_A_CABLE = {"interface", "pci", "ip", "switch_port"}
+_PCI = re.compile(r"(?i)([0-9a-f]{4,5}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
+
+
+@dataclass(frozen=True)
+class Imported:
+    profile: Profile
+    notes: list[str]  # what was assumed or left out
+
+
+def import_sheet(path: Path, name: str, base: Profile | None = None, tab: str | None = None) -> Imported:
+    """Raises InvalidSheet, with every problem at its row and column."""
+    sheet = Sheet(path, tab)
+    return Imported(_Site(sheet, base).profile(name), sheet.notes)
+
+
+def site_name(path: Path) -> str:
+    return "site" if str(path) == "-" else " ".join(re.findall(r"[\w.()+-]+", path.stem))[:64] or "site"
+
+
+def _by_name(rows: Iterable[Row], kind: str) -> dict[str, list[Row]]:
+    """Under the spelling that comes first."""
+    spelled: dict[str, str] = {}
+    groups = defaultdict(list)
+    for row in (row for row in rows if kind in row.values):
+        row.values[kind] = spelled.setdefault(row.values[kind].casefold(), row.values[kind])
+        groups[row.values[kind]].append(row)
+    return groups
+
+
+def _is_cable(row: Row) -> bool:
+    return bool(_OF_A_CABLE & (row.values.keys() | row.faulty))
+
+
+class _Site:
+    def __init__(self, sheet: Sheet, base: Profile | None) -> None:
+        self._sheet, self._base = sheet, base
+        self._old: Data = base.as_data() if base else {}
+        self._ethernet = not (base and base.infiniband)
+        self._cells: dict[Location, tuple[Row, str]] = {}  # where each part of the profile came from
+        self._by_name_only: list[str] = []
+        self._as_in_base: list[str] = []
+        self._has_addresses = any("address" in row.values for row in sheet.rows)
+
+    def profile(self, name: str) -> Profile:
+        sheet, columns = self._sheet, self._sheet.heading.columns
+        if self._ethernet and not columns.keys() & {"interface", "pci"}:
+            sheet.lacks("no column names the hosts' ports; give one the title Interface or PCI")
+        if self._ethernet and "switch_port" in columns and "switch" not in columns:
+            sheet.lacks("there are switch ports, but no column names the switch; add one with the title Switch")
+        if any(problem.line == sheet.heading.row for problem in sheet.problems):
+            sheet.stop_at_problems()
+        hosts = self._host_rows()
+        if not hosts and not sheet.problems:
+            sheet.lacks("no row below this heading describes a port of a host")
+            sheet.stop_at_problems()
+        data = {"version": FORMAT, "name": name} | (
+            template.policy(self._base) if self._base else {"locked_memory": "unlimited"}
+        )
+        networks = self._add_fabric(data, hosts) if self._ethernet else {}
+        data["hosts"] = [self._host(*each, networks, ("hosts", index)) for index, each in enumerate(hosts.items())]
+        if self._by_name_only:
+            names = fold_names(self._by_name_only)
+            sheet.notes.append(f"The sheet gives no address for {names}, so each is reached by its name.")
+        if self._as_in_base:
+            cause = f"The sheet gives no address for {fold_names(self._as_in_base)}, so each keeps the one it had"
+            sheet.notes.append(f"{cause}. If this is another site, add its addresses: these reach the old devices.")
+        if "switch" in columns and "switch_port" not in columns and self._ethernet:
+            sheet.notes.append("The sheet gives no switch ports; `roce-tui cabling --write` finds them.")
+        if "speed" in columns and self._ethernet:
+            sheet.notes.append("Each speed in the sheet will be set at both ends of its cable.")
+        try:
+            profile = validate_profile(data, self._place)
+        except InvalidProfile as invalid:
+            self._refuse_in_cells(invalid.problems)
+        sheet.stop_at_problems()
+        return profile
+
+    def _cell(self, location: Location) -> tuple[Row, str] | None:
+        while location and location not in self._cells:
+            location = location[:-1]
+        return self._cells.get(location)
+
+    def _place(self, location: Location) -> str:
+        cell = self._cell(location)
+        return self._sheet.heading.place(cell[0].number, cell[1]) if cell else Problem(location, "").key
+
+    def _refuse_in_cells(self, problems: list[Problem]) -> None:
+        had_problems = bool(self._sheet.problems)
+        for problem in problems:
+            if cell := self._cell(problem.location):
+                key = "" if problem.location in self._cells else f"{problem.key}: "
+                self._sheet.refuse(*cell, key + problem.message)
+            elif not (had_problems and problem.location in (("hosts",), ("networks",))):
+                self._sheet.problems.append(Problem((), f"{problem.key}: {problem.message}"))
+
+    def _host_rows(self) -> dict[str, list[Row]]:
+        sheet, above = self._sheet, None
+        switches = {row.values["switch"].casefold() for row in sheet.rows if "switch" in row.values}
+        rows: list[Row] = []
+        uplinks: list[Row] = []
+        skipped: list[int] = []
+        for row in sheet.rows:
+            if "host" in row.values or "host" in row.faulty:
+                above = row
+            elif not _is_cable(row):
+                skipped += [row.number] * bool(row.values)
+                continue
+            elif not above:
+                sheet.refuse(row, "host", "is empty, and no row above names a host; name it")
+            if above and "host" in above.values:
+                row.values["host"] = above.values["host"]
+                (uplinks if row.values["host"].casefold() in switches else rows).append(row)
+        if uplinks:
+            numbers = format_ranges(row.number for row in uplinks)
+            sheet.notes.append(f"Rows that join two switches were left out: {numbers}. List those under `links`.")
+        hosts = _by_name(rows, "host")
+        for name, own in list(hosts.items()):
+            if not any(_is_cable(row) or "address" in row.values for row in own) and not self._is_bare_host(name):
+                skipped += [row.number for row in hosts.pop(name)]
+        if skipped:
+            sheet.notes.append(f"Rows that describe no port were left out: {format_ranges(skipped)}.")
+        return hosts
+
+    def _is_bare_host(self, name: str) -> bool:
+        return not self._ethernet and bool(self._former("hosts", name))
+
+    def _former(self, section: str, name: str) -> Data:
+        return self._formers[section].get(name.casefold(), {})
+
+    @cached_property
+    def _formers(self) -> dict[str, dict[str, Data]]:
+        sections = ("hosts", "switches", "networks")
+        return {key: {each["name"].casefold(): each for each in self._old.get(key, [])} for key in sections}
+
+    def _add_fabric(self, data: Data, hosts: dict[str, list[Row]]) -> dict[int, str]:
+        """Gives each row's network, which needs no name if it is the only one."""
+        cables = sorted((row for own in hosts.values() for row in own if _is_cable(row)), key=lambda row: row.number)
+        self._fill_switches(cables)
+        named = _by_name(cables, "switch").items()
+        switches = [self._switch(*each, ("switches", index)) for index, each in enumerate(named)]
+        rails = find_rails(self._sheet, cables, self._base.networks if self._base else [])
+        data["networks"] = [self._network(rail, rails, ("networks", index)) for index, rail in enumerate(rails)]
+        self._add_switches(data, switches)
+        return {row.number: rail.name if rails[1:] else "" for rail in rails for row in rail.rows}
+
+    def _fill_switches(self, cables: list[Row]) -> None:
+        """A blank switch is the one above only where that is plainly how the sheet is written."""
+        stated = [row.values["switch"].casefold() for row in cables if "switch" in row.values]
+        blank = [row for row in cables if "switch_port" in row.values and "switch" not in row.values]
+        if len(set(stated)) == 1 or len(blank) >= len(stated):
+            above = None
+            for row in cables:
+                above = row.values.get("switch", above)
+                if above and "switch_port" in row.values:
+                    row.values["switch"] = above
+
+    def _reach(self, name: str, rows: list[Row], kind: str, former: Data, at: Location) -> Data:
+        """Its name, address and login. What the sheet does not give is as it was in the base."""
+        sheet, login = self._sheet, dict(former.get("login", {}))
+        stated = sheet.agreed(rows, kind, name)
+        self._cells[at] = self._cells[(*at, "name")] = rows[0], "host" if kind == "address" else "switch"
+        self._cells[(*at, "address")] = self._cells[(*at, "login")] = stated or rows[0], kind
+        place: Data = {key: former[key] for key in ("address", "console") if key in former}
+        given = Endpoint.of(stated.values[kind] if stated else "")
+        if stated:
+            place = place if given.address == place.get("address") else {"address": given.address}
+            login |= given.login
+            if given.slip:
+                sheet.refuse(stated, kind, given.slip)
+        elif place:
+            self._as_in_base.append(name)
+        elif former.get("platform") != "manual" and former.get("access") != "none":
+            place = {"address": name}
+            self._by_name_only.append(name)
+            if kind == "address" and self._has_addresses:
+                sheet.refuse(rows[0], kind, f"is empty; give the address at which {name[:64]} is reached")
+            elif kind not in sheet.heading.columns:
+                self._cells[(*at, "address")] = self._cells[at]
+        for key, column in (("user", "user"), ("port", "login_port")) if kind == "address" else ():
+            if row := sheet.agreed(rows, column, name):
+                self._cells[(*at, "login", key)] = row, column
+                if given.login.get(key) not in (None, row.values[column]):
+                    sheet.refuse(row, column, f"is not the {key} in the address, {given.login[key]}; make them agree")
+                login[key] = row.values[column]
+        device: Data = {"name": name, **place}
+        return device | ({"login": login} if login else {})
+
+    def _switch(self, name: str, rows: list[Row], at: Location) -> Data:
+        stated = self._sheet.agreed(rows, "platform", name)
+        platform = re.sub(r"[\s-]", "", stated.values["platform"].lower()) if stated else None
+        model = self._base and template.model_switch(self._base, name)
+        kept, former = template.learned(model, platform) if model else {}, self._former("switches", name)
+        if self._base and self._base.switches and not model:
+            self._sheet.notes.append(f"The base has no switch {name}, so that one takes over no commands or login.")
+        kept |= {key: former[key] for key in ("qos_ports",) if key in former}
+        if stated:
+            kept["platform"], self._cells[(*at, "platform")] = platform, (stated, "platform")
+        return kept | self._reach(name, rows, "switch_address", kept | former, at)
+
+    def _add_switches(self, data: Data, switches: list[Data]) -> None:
+        """The base's links and gateways stay with the switches that are still the same devices."""
+        same = {
+            former["name"]: switch["name"]
+            for switch in switches
+            if (former := self._former("switches", switch["name"])) and former.get("address") == switch.get("address")
+        }
+        old_links = self._old.get("links", [])
+        links = [link for link in old_links if {link["switch"], link["to"]} <= same.keys()]
+        if len(links) < len(old_links):
+            self._sheet.notes.append("The base's links between switches were left out; list the site's under `links`.")
+        heirs = {switch["name"].casefold(): switch["name"] for switch in switches}
+        for network in data["networks"]:
+            if wanted := network.pop("gateway_on", None):
+                only = switches[0]["name"] if len(switches) == len(self._old["switches"]) == 1 else None
+                if (heir := heirs.get(wanted.casefold(), only)) and "gateway" in network:
+                    network["gateway_on"] = heir
+                else:
+                    self._sheet.notes.append(f"No switch gets the gateway of {network['name']}; see `gateway_on`.")
+        data |= {"switches": switches} if switches else {}
+        data |= (
+            {"links": [link | {key: same[link[key]] for key in ("switch", "to")} for link in links]} if links else {}
+        )
+
+    def _network(self, rail: Rail, rails: list[Rail], at: Location) -> Data:
+        former = self._former("networks", rail.base.name) if rail.base else {}
+        network = template.moved_network(former, str(rail.subnet)) if former else {"subnet": str(rail.subnet)}
+        if former and former["subnet"] != network["subnet"] and sum(each.base is rail.base for each in rails) == 1:
+            network |= {key: former[key] for key in ("gateway_on",) if key in former and "gateway" in rail.stated}
+        if "gateway" in former and "gateway" not in network and "gateway" not in rail.stated:
+            self._sheet.notes.append(f"{rail.name} has no gateway, since the base's is in another subnet.")
+        if former.get("vlan", "keep") != "keep" and not rail.vlan and former["subnet"] != network["subnet"]:
+            self._sheet.notes.append(f"The sheet gives no VLAN for {rail.name}, so it has the base's {former['vlan']}.")
+        if self._base and not rail.base:
+            self._sheet.notes.append(f"{rail.name} is like none of the base's networks, so it has the site's QoS.")
+        self._cells[at] = self._cells[(*at, "subnet")] = rail.rows[0], "ip"
+        self._cells[(*at, "name")] = rail.rows[0], "network"
+        self._cells |= {(*at, kind): (row, kind) for kind, row in rail.stated.items()}
+        return network | {"name": rail.name} | {kind: row.values[kind] for kind, row in rail.stated.items()}
+
+    def _host(self, name: str, rows: list[Row], networks: dict[int, str], at: Location) -> Data:
+        former = self._former("hosts", name)
+        host = self._reach(name, rows, "address", former, at)
+        cables = [
+            row for row in rows if (_is_cable(row) if self._ethernet else row.values.keys() & {"interface", "pci"})
+        ]
+        ports = [self._port(row, former, networks, (*at, "ports", index)) for index, row in enumerate(cables)]
+        self._cells[(*at, "ports")] = rows[0], "interface" if "interface" in self._sheet.heading.columns else "pci"
+        self._cells[(*at, "number")] = rows[0], "ip"
+        return host | ({"ports": ports} if ports else {})
+
+    def _port(self, row: Row, former_host: Data, networks: dict[int, str], at: Location) -> Data:
+        values, columns = row.values, self._sheet.heading.columns
+        keys = ("interface", "pci", *(("ip", "switch", "switch_port", "speed", "fec") if self._ethernet else ()))
+        port = {key: values[key] for key in keys if key in values}
+        self._cells |= {(*at, key): (row, key if key in columns else "") for key in keys} | {at: (row, "")}
+        if _PCI.fullmatch(port.get("interface", "")):
+            port["pci"], self._cells[(*at, "pci")] = port.pop("interface"), (row, "interface")
+        if not self._ethernet:
+            return port
+        if "switch_port" not in columns:
+            port.pop("switch", None)  # `cabling` finds the ports
+        if "ip" in columns and "ip" not in values:
+            self._sheet.refuse(row, "ip", "is empty; give the port's address, or write auto")
+        port["ip"] = "keep" if "ip" in row.faulty or row.number not in networks else values.get("ip", AUTO)
+        if row.number not in networks:
+            self._cells[(*at, "network")] = row, "ip"
+            row.faulty.add("ip")
+        elif networks[row.number]:
+            port["network"] = networks[row.number]
+        for old in former_host.get("ports", []):
+            if "interface" in old and old["interface"] == port.get("interface"):
+                port = {key: old[key] for key in ("adapter", "speed", "fec") if key in old} | port
+        return port

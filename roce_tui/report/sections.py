@@ -1,0 +1,122 @@
+"""The report's chapters, in the order of a commissioning document."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+from roce_tui.engine.less_access import access_of
+from roce_tui.infiniband import report
+from roce_tui.model.setting import plain
+from roce_tui.profile.values import KEEP
+from roce_tui.report import changes_section, coverage, drawing, heat_map_section, traffic_section
+from roce_tui.report.document import Block, Document, Heading, Paragraph, Section, Table
+from roce_tui.report.handover import Handover
+from roce_tui.report.words import Words, moment, names, places
+from roce_tui.text.summarize import grouped
+
+
+def outline(handover: Handover, words: Words) -> Document:
+    chapters = {
+        "open": coverage.chapter,
+        "findings": traffic_section.findings,
+        "equipment": _equipment,
+        "topology": report.topology if handover.profile.infiniband else _topology,
+        "switches": changes_section.switch_settings,
+        "hosts": changes_section.host_settings,
+        "heat": heat_map_section.chapter,
+        "traffic": traffic_section.traffic,
+        "shares": report.shares,
+        "congestion": traffic_section.loops,
+        "counters": traffic_section.counters,
+        "trace": traffic_section.traces,
+        "signatures": _signatures,
+        "commands": changes_section.commands,
+    }
+    sections = [Section(key, words(f"section.{key}"), list(make(handover, words))) for key, make in chapters.items()]
+    return Document(
+        words.lang,
+        words("text.title", site=handover.profile.name),
+        words("text.simulated") if handover.simulated else "",
+        list(_opening(handover, words)),
+        [section for section in sections if section.blocks],
+    )
+
+
+def _verdict(handover: Handover, words: Words) -> Paragraph:
+    return Paragraph(words.headline(handover), "verdict passed" if handover.state == "passed" else "verdict")
+
+
+def _opening(handover: Handover, words: Words) -> Iterator[Block]:
+    yield _verdict(handover, words)
+    yield from coverage.scope(handover, words)
+    yield from coverage.summary(handover, words)
+    profile, test = handover.profile, handover.standing_test
+    ports = sum(len(host.ports) or 1 for host in profile.hosts)
+    tally = Counter(words.status(change) for change in handover.changes if change.run == handover.run)
+    facts = {
+        "run": f"{handover.run} ({handover.command}: {words.name('outcome', handover.outcome)})",
+        "started": moment(datetime.fromisoformat(handover.started)),
+        "size": words("text.size", hosts=len(profile.hosts), ports=ports, switches=len(profile.switches)),
+        "changes": "; ".join(f"{status}: {count}" for status, count in tally.items()) or words("text.none"),
+    }
+    if inherited := len(handover.changes) - tally.total():
+        facts["inherited"] = str(inherited)
+    if test:
+        facts["tested"] = moment(test.at) if test.at else words("text.not-recorded")
+    if test and (handover.state != "passed" or test.verdict == "lossless"):  # or else the scope above says it better
+        facts["verdict"] = words.name("verdict", test.verdict)
+    if test and test.congestion_control:
+        facts["congestion"] = words.name("congestion", test.congestion_control)
+    yield Table([], [[words(f"column.{key}"), value] for key, value in facts.items()], "facts")
+    yield coverage.ladder(handover, words)
+
+
+def _equipment(handover: Handover, words: Words) -> Iterator[Block]:
+    rows = [
+        [words("item.platform"), group[0].platform, names(switch.name for switch in group)]
+        for group in grouped(handover.profile.switches, lambda switch: switch.platform)
+    ]
+    rows += [
+        [words("item.access"), words.name("access", access_of(group[0])), names(switch.name for switch in group)]
+        for group in grouped(handover.profile.switches, access_of)
+    ]
+    for kind in grouped(handover.equipment, lambda item: item.name):
+        for group in grouped(kind, lambda item: item.value):
+            rows.append([words.name("item", group[0].name), group[0].value, places(group)])
+    if rows:
+        yield Table(words.columns("item value where"), rows, "equipment")
+    if not handover.equipment:
+        yield Paragraph(words("text.no-equipment"))
+
+
+def _topology(handover: Handover, words: Words) -> Iterator[Block]:
+    profile = handover.profile
+    yield Paragraph(words("text.topology"), "note")
+    yield from drawing.topology(profile, words)
+    cables = [
+        [host.name, port.label, port.ip, profile.network_of(port).name, port.switch or "—", port.switch_port or "—"]
+        for host in profile.hosts
+        for port in host.ports
+    ]
+    yield Table(words.columns("host port address network switch switch-port"), cables)
+    if profile.links:
+        ends = [[link.switch, link.port, link.to, link.to_port] for link in profile.links]
+        yield Table(words.columns("switch switch-port switch switch-port"), ends)
+    for network in profile.networks:
+        qos = profile.qos_of(network)
+        cnp = KEEP if qos.cnp == KEEP else f"{qos.cnp.dscp} / {qos.cnp.priority}"
+        ecn = KEEP if qos.ecn == KEEP else f"{qos.ecn.min / 1000:g}–{qos.ecn.max / 1000:g} KB, {qos.ecn.probability}%"
+        values = [network.subnet, network.vlan, network.mtu, qos.dscp, qos.priority, qos.lossless, cnp, ecn, qos.shares]
+        shown = [words("text.kept") if value == KEEP else plain(value) for value in values]
+        yield Heading(words("text.design", network=network.name))
+        yield Table(words.columns("subnet vlan mtu dscp priority pfc cnp ecn ets"), [shown], "design")
+
+
+def _signatures(handover: Handover, words: Words) -> Iterator[Block]:
+    yield _verdict(handover, words)  # this page may be filed alone
+    yield from coverage.scope(handover, words)
+    yield Paragraph(words("text.signing", site=handover.profile.name, run=handover.run))
+    if handover.simulated:
+        yield Paragraph(words("text.simulated"))
+    rows = [[words(f"text.{party}"), "", "", ""] for party in ("engineer", "customer")]
+    yield Table(words.columns("party name signature date"), rows, "signatures")

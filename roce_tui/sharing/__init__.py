@@ -1,1 +1,0 @@
-"""Text that a site can send: names, addresses and secrets are replaced, and its readers still read it."""

@@ -1,0 +1,1 @@
+"""A profile joined with what its devices said."""

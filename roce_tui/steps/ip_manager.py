@@ -1,0 +1,208 @@
+"""The part of the IP step that hands a port's address to the running network manager, which would else remove it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import iproute, network_managers, networkd, nmcli, routing, sysfs
+from roce_tui.model.command import Ask, Command
+from roce_tui.model.fact import UNREAD, parsed
+from roce_tui.model.network_manager import Management, Services
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import SitePort
+from roce_tui.steps import ip_routes
+
+SETTLES = 10.0  # a manager removes the address and adds it again, after its command has returned
+Held = dict[str, Any]  # "file": the text of ours; "in_use": whether the manager applies it; "profile": another's UUID
+
+
+def read_manager(port: SitePort, ask: Ask) -> None:
+    host, netdev = port.host, port.ip_netdev
+    if port.waits_for_netdev or not port.address:
+        return
+    if not host.services:
+        host.services = Services(networkd.read_managed(host.links, ask) | nmcli.read_managed(host.links, ask))
+        host.services.advertised = parsed(ask(iproute.SHOW_LINKS), iproute.parse_advertised).otherwise(set())
+    for path in _runtime_files(port):
+        host.files[path] = sysfs.read_file(path, ask)
+    now = management(port)
+    if now and now.manager == networkd.NAME:
+        host.services.configured[netdev] = networkd.read_addresses(now.source, ask)
+    elif now and now.uuid:
+        host.services.configured[netdev] = nmcli.read_addresses(now.uuid, ask)
+        if port.nic.shared_with and not _is_runtime(now, netdev) and nmcli.may_own_functions(now.uuid, ask):
+            host.services.owning_functions.add(netdev)
+    if _manager(port) == networkd.NAME:
+        host.services.unloaded[netdev] = networkd.read_unloaded(netdev, ask)
+
+
+def management(port: SitePort) -> Management | None:
+    return port.host.services.managed.get(port.ip_netdev) if port.host.services else None
+
+
+def advertised(port: SitePort) -> set[str]:
+    return port.host.services.advertised if port.host.services else set()
+
+
+def _runtime_files(port: SitePort) -> dict[str, str]:
+    return {tool.runtime_file(port.ip_netdev): tool.NAME for tool in (networkd, nmcli)}
+
+
+def _manager(port: SitePort) -> str | None:
+    for path, manager in _runtime_files(port).items():
+        if port.host.files.get(path, UNREAD).value is not None:
+            return manager
+    now = management(port)
+    return now.manager if now else None
+
+
+def _is_runtime(now: Management | None, netdev: str) -> bool:
+    return bool(now and now.source in (networkd.runtime_file(netdev), nmcli.runtime_name(netdev)))
+
+
+def addressing_of(port: SitePort) -> network_managers.Addressing:
+    network = port.network
+    return network_managers.Addressing(
+        port.netdev,
+        str(port.address),
+        None if network.mtu == KEEP else network.mtu,
+        network.vlan if network.tagged and network.vlan != KEEP else None,
+        port.ip_netdev,
+        port.link.mtu if port.link and network.tagged else 0,
+        ip_routes.wanted_routes(port),
+        ip_routes.wanted_rule(port),
+    )
+
+
+def reload_disturbs(port: SitePort) -> str:
+    """What else a reload of networkd would reconfigure. That drops a link's addresses for a moment."""
+    services = port.host.services
+    if not services or port.ip_netdev not in services.unloaded:
+        return ""
+    unloaded = services.unloaded[port.ip_netdev]
+    if unloaded is None:
+        return "other links"
+    in_use = [
+        link.name
+        for link in port.host.links.values()
+        if link.name != port.ip_netdev and (link.master or any(held[:4] != "fe80" for held in link.addresses))
+        if not _is_runtime(services.managed.get(link.name), link.name)
+    ]
+    sources = {name: now.source for name, now in services.managed.items()}
+    disturbed = [
+        name
+        for name in in_use
+        if {sources.get(name), *network_managers.paths(name)[networkd.NAME]}.intersection(unloaded)
+    ]
+    if disturbed or _is_runtime(management(port), port.ip_netdev):  # ours hides the port's own file
+        return ", ".join(disturbed)
+    unused = [path for path in unloaded if path not in sources.values() and "/systemd/" in path]
+    return next((f"the links that {path} names" for path in unused if "roce-tui-" not in path), "")
+
+
+def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
+    """`foreign` is what the port holds besides ours, which would be lost."""
+    manager, netdev, now = _manager(port), port.ip_netdev, management(port)
+    path = (nmcli if manager == nmcli.NAME else networkd).runtime_file(netdev)
+    file = port.host.files.get(path, UNREAD)
+    has_carrier = bool(port.ip_link and port.ip_link.carrier)
+    waits_for_carrier = manager == nmcli.NAME and not has_carrier and file.value is not None
+    in_use = _is_runtime(now, netdev) or waits_for_carrier
+    profile = now.uuid if now and not in_use else ""
+    observed = file.map(lambda text: {"file": text, "in_use": in_use, "profile": profile})
+    has_address = bool(port.ip_link and any(held[:4] != "fe80" for held in port.ip_link.addresses))
+    disturbed = reload_disturbs(port)
+    # An address that is already in place is left to whoever put it there.
+    is_due = file.value is not None or str(port.address) not in port.ipv4_addresses
+    would_lose_functions = bool(port.host.services and netdev in port.host.services.owning_functions)
+    addressing = addressing_of(port)
+    if manager == nmcli.NAME and not addressing.mtu and port.ip_link:  # else the MTU goes with the profile that set it
+        addressing = replace(addressing, mtu=port.ip_link.mtu)
+    wanted: Any = KEEP
+    if manager and is_due and not (foreign or disturbed or would_lose_functions):
+        wanted = {"file": network_managers.runtime_text(manager, addressing), "in_use": True, "profile": ""}
+
+    def move(old: Held, new: Held) -> list[Command]:
+        writes = sysfs.set_file(path, new["file"], network_managers.file_mode(path))
+        if new["file"] and (rule := ip_routes.wanted_rule(port)):  # the manager's own would stand beside it
+            writes.append(replace(routing.rule("del", rule), accepts=(0, 2)))
+        if manager != nmcli.NAME:
+            return writes + _reload(port, bool(old["file"]), bool(new["file"]))
+        if new["file"]:
+            egress = port.ip_link.egress if port.ip_link else ()  # activating a VLAN clears its map
+            return [
+                *writes,
+                *nmcli.activate_runtime(netdev, has_carrier),
+                *(iproute.set_egress(netdev, *e) for e in egress),
+            ]
+        displaced = [nmcli.reactivate(new["profile"], netdev)] if new["profile"] else []
+        return [nmcli.delete_runtime(netdev), *writes, *displaced]
+
+    def describe(held: Held) -> str:
+        if not manager:
+            return "none"
+        if held["file"] is None:
+            return f"{manager}, as found"
+        if not held["in_use"]:
+            return f"{manager} does not use our file"
+        return f"{manager} holds {'the address' if wanted in (KEEP, held) else 'other values'}"
+
+    return port.setting(
+        "manager",
+        observed,
+        wanted,
+        move=move,
+        describe=describe,
+        # A profile whose DHCP fails comes and goes by itself.
+        holds=lambda held: (held["file"], held["in_use"]) == (file.value, in_use),
+        wave=Wave.ADDRESS,
+        disturbs="port" if profile or has_address else None,
+        undo_disturbs="port",
+        undo_needs={"conflict": f"reloading {manager} would also reconfigure {disturbed}"} if disturbed else {},
+        carries=foreign,
+        governs=True,
+        settles=SETTLES,
+    )
+
+
+def _reload(port: SitePort, had_file: bool, has_file: bool) -> list[Command]:
+    netdev = port.ip_netdev
+    if "netplan" not in port.host.tools:
+        return [networkd.RELOAD]
+    before = [networkd.recall_files(netdev)] if had_file else []
+    return [
+        *before,
+        networkd.RELOAD,
+        *(networkd.remember_files(netdev) if has_file else [networkd.forget_files(netdev)]),
+    ]
+
+
+def after_removing_address(port: SitePort) -> list[Command]:
+    """After a reboot networkd holds our stored file, and would add the address again though the file is gone."""
+    now, services = management(port), port.host.services
+    if not (now and services) or _is_runtime(now, port.ip_netdev) or reload_disturbs(port):
+        return []
+    stored = network_managers.paths(port.netdev)[networkd.NAME]
+    regenerated = services.unloaded.get(port.ip_netdev) or []  # by netplan, without ours
+    return [networkd.RELOAD] if now.source in (*stored, *regenerated) else []
+
+
+def findings(port: SitePort) -> Iterator[Finding]:
+    now, services, netdev = management(port), port.host.services, port.ip_netdev
+    if not (now and now.source and services and port.address and port.ip):
+        return
+    stored = network_managers.paths(port.netdev)["netplan"]
+    is_only_stored = not _is_runtime(now, netdev) and set(stored).intersection(services.unloaded.get(netdev) or ())
+    if str(port.address) in services.configured.get(netdev, ()) and not is_only_stored:
+        return
+    disturbed = reload_disturbs(port)
+    yield port.finding(
+        "address-unmanaged",
+        "warning",
+        f"{now.manager} manages the port but did not add {port.address}, and removes it if the link drops.",
+        f"{now.manager} uses {now.source}",
+        *([f"It was not reloaded, because that would also reconfigure {disturbed}"] if disturbed else []),
+        fix="Apply the persist step, then reboot the host at a quiet time.",
+    )

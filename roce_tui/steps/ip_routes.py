@@ -1,0 +1,129 @@
+"""The part of the IP step that sends each port's packets out of that port: routes, source rules and ARP."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from roce_tui.linux import iproute, routing
+from roce_tui.model.command import Ask, Command
+from roce_tui.model.fact import UNREAD, Fact, known, parsed
+from roce_tui.model.netdev import Route, Rule
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.site.site import SitePort
+
+# A host's ports take a metric, a table and a rule priority each, counting from RoCE's UDP port.
+OURS = range(4791, 4891)
+
+
+def shares_subnet(port: SitePort) -> bool:
+    subnets = [port.profile.network_of(spec).subnet for spec in port.siblings]
+    return bool(port.address) and subnets.count(port.network.subnet) > 1
+
+
+def own_netdevs(port: SitePort) -> list[str]:
+    """The port and its VLANs."""
+    return [link.name for link in port.host.links.values() if port.netdev in (link.name, link.parent)]
+
+
+def wanted_rule(port: SitePort) -> Rule | None:
+    """Where another port of the host leads to the same place, the source address must choose."""
+    others = [spec for spec in port.siblings if spec is not port.spec]
+    theirs = {subnet for spec in others for subnet in port.profile.routes_of(spec)}
+    if port.address and (shares_subnet(port) or theirs & set(port.profile.routes_of(port.spec))):
+        return Rule(str(port.address.ip), str(OURS[port.position]), OURS[port.position])
+    return None
+
+
+def wanted_routes(port: SitePort) -> list[Route]:
+    netdev, gateway, rule = port.ip_netdev, str(port.network.gateway), wanted_rule(port)
+    beyond = [str(subnet) for subnet in port.profile.routes_of(port.spec)]
+    routes = [Route(subnet, netdev, gateway, "main", OURS[port.position]) for subnet in beyond]
+    if rule:
+        routes.append(Route(str(port.network.subnet), netdev, None, rule.table, OURS[port.position]))
+        routes += [Route(subnet, netdev, gateway, rule.table, OURS[port.position]) for subnet in beyond]
+    return routes
+
+
+def read_routing(port: SitePort, ask: Ask) -> None:
+    host = port.host
+    host.route_table = parsed(ask(iproute.SHOW_ROUTES), routing.parse_routes)
+    if wanted_rule(port):
+        host.rules = parsed(ask(routing.SHOW_RULES), routing.parse_rules)
+    if shares_subnet(port):
+        # A VLAN that is yet to be made will start from the defaults.
+        port.nic.arp = routing.read_arp(port.ip_netdev if port.ip_link else "default", ask)
+
+
+def settings(port: SitePort) -> Iterator[Setting]:
+    if shares_subnet(port):
+        yield port.setting(
+            "arp",
+            port.nic.arp,
+            routing.OWN_ARP,
+            move=lambda _old, new: routing.set_arp(port.ip_netdev, new),
+            accepts=lambda now: now["arp_ignore"] in (1, 2) and now["arp_announce"] == 2,
+            disturbs="port",
+            at_boot=routing.set_arp(port.ip_netdev, routing.OWN_ARP),
+        )
+    yield from (_route(port, route) for route in wanted_routes(port))
+    if rule := wanted_rule(port):
+        yield _rule(port, rule)
+
+
+def _route(port: SitePort, wanted: Route) -> Setting:
+    """The value is the gateway, `direct`, or None. One that someone else has added is used, and never replaced."""
+    table = [r for r in port.host.route_table.otherwise([]) if r.table == wanted.table]
+    alike = sorted((r for r in table if r.destination == wanted.destination), key=lambda route: route.metric)
+    present = next((route for route in alike if route.netdev == wanted.netdev), None)
+    ours = replace(wanted, metric=present.metric) if present else wanted
+
+    def move(old: str | None, new: str | None) -> list[Command]:
+        steps = ((verb, None if hop == "direct" else hop) for verb, hop in (("del", old), ("add", new)) if hop)
+        return [routing.route(verb, replace(ours, gateway=gateway)) for verb, gateway in steps]
+
+    rivals = [r for r in alike if r.metric not in OURS] + [
+        r for r in table if r.table != "main" and r.netdev not in (wanted.netdev, *own_netdevs(port))
+    ]
+    setting = port.setting(
+        "route",
+        port.host.route_table.map(lambda _: present and (present.gateway or "direct")),
+        wanted.gateway or "direct",
+        move=move,
+        subject=f"{port.nic.id} {wanted.destination} {wanted.table}",
+        describe=lambda hop: _describe(wanted, hop),
+        wave=Wave.ADDRESS,
+        reroutes=wanted.destination,
+        undo_disturbs="port",
+        at_boot=[routing.route("replace", wanted)],
+    )
+    for rival in rivals[:1]:
+        way = f"{rival.destination} on {rival.netdev}, table {rival.table}"
+        setting.blocked = f"the host already has a route to {way}; remove it, or set the network's `routes`"
+    return setting
+
+
+def _describe(route: Route, hop: str | None) -> str:
+    way = hop if hop == "direct" else f"via {hop}"
+    return f"{route.destination} {way}" + f", table {route.table}" * (route.table != "main") if hop else "none"
+
+
+def _rule(port: SitePort, wanted: Rule) -> Setting:
+    rules: Fact[list[Rule]] = port.host.rules if not port.waits_for_netdev else UNREAD
+    others = [rule for rule in rules.otherwise([]) if rule.source == wanted.source and rule != wanted]
+    add, delete = routing.rule("add", wanted), routing.rule("del", wanted)
+    return port.setting(
+        "source-rule",
+        known(wanted.table) if wanted in rules.otherwise([]) else rules.map(lambda _: None),
+        wanted.table,
+        move=lambda _old, new: [add if new else delete],
+        subject=f"{port.nic.id} {wanted.source}",
+        describe=lambda table: f"from {wanted.source}, table {table}" if table else "none",
+        needs={"conflict": f"a rule already sends {wanted.source} to table {others[0].table}"} if others else {},
+        wave=Wave.ADDRESS,
+        undo_disturbs="port",
+        at_boot=[f"{delete} || true", add],  # a rule outlasts a reload of the driver
+    )
+
+
+def keeps_to_itself(port: SitePort) -> bool:
+    """Whether it can share a subnet with the host's other ports."""
+    return shares_subnet(port) and all(setting.met for setting in settings(port))

@@ -1,0 +1,53 @@
+"""The marking of the other RDMA devices on a port. They share its PFC and DSCP map, but each has its own ToS."""
+
+from collections.abc import Iterator
+
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import sysfs
+from roce_tui.linux.rdma_cm import RdmaCm
+from roce_tui.model.command import Ask
+from roce_tui.model.nic import Nic
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import SitePort
+from roce_tui.text.hostlist import fold_names
+
+_SHOWN = 8
+
+
+def _devices(port: SitePort) -> list[Nic]:
+    if port.qos.tos == KEEP or "rdma_cm" not in port.host.modules:
+        return []
+    return [nic for nic in port.host.nics if nic.id in port.nic.shared_with and nic.rdma]
+
+
+def _rdma_cm(nic: Nic) -> RdmaCm:
+    """Without NVIDIA's scripts, which are slow where there are a hundred virtual functions."""
+    return RdmaCm(nic.rdma or "", nic.port, has_scripts=False)
+
+
+def read_marking(port: SitePort, ask: Ask) -> None:
+    for nic in _devices(port):
+        nic.cm_mode, nic.cm_tos = _rdma_cm(nic).read(ask)
+        nic.forced_class = sysfs.read_forced_class(nic.rdma or "", nic.port, ask)
+
+
+def _tos(nic: Nic) -> int | None:
+    return nic.cm_tos.value if nic.forced_class.value is None else nic.forced_class.value
+
+
+def findings(port: SitePort) -> Iterator[Finding]:
+    tos = port.qos.tos
+    if tos == KEEP or not (unmarked := [nic for nic in _devices(port) if _tos(nic) != tos]):
+        return
+    first = unmarked[0]
+    commands = _rdma_cm(first).set_tos(tos)
+    commands += [sysfs.set_forced_class(first.rdma or "", first.port, tos)] if first.forced_class.known else []
+    yield port.finding(
+        "shared-port-unmarked",
+        "warning",
+        f"This port also carries {fold_names(nic.rdma or '' for nic in unmarked)}, whose traffic is not marked with "
+        f"ToS {tos} and so is not lossless.",
+        *(f"{n.rdma} at {n.pci}: ToS {'unread' if _tos(n) is None else _tos(n)}" for n in unmarked[:_SHOWN]),
+        fix=f"Have its applications set the traffic class {tos}, or set it on each device at every boot. "
+        f"As root: {' && '.join(map(str, commands))}",
+    )

@@ -1,0 +1,1 @@
+"""Where roce-tui keeps its own files."""

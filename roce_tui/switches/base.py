@@ -1,0 +1,175 @@
+"""What a switch platform provides. A driver reads through `ask` and plans; it sends nothing itself."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Ask, CliLine, Command, Reply
+from roce_tui.model.fact import UNREAD, Fact
+from roce_tui.model.setting import Setting
+from roce_tui.profile.schema import Switch
+from roce_tui.switches.ports import PortFacts, find_port
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.transport.cli_session import Dialect
+
+HALF_MADE = "half made"  # a shaper whose commands were cut short; it limits nothing, and is still to be undone
+Counters = dict[str, int]  # see traffic/counters.py for the names
+# By setting and subject, the values that earlier runs for this site have set, oldest first.
+SetByUs = Mapping[tuple[str, str], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a switch asks before it makes a batch live."""
+
+    text: str  # in its own words, on one line
+    naming: str  # a part of the text by which a profile can know it
+    remark: str = ""
+
+    def answer(self, spec: Switch) -> bool | None:
+        """None where the profile has none."""
+        word = spec.answer_to(self.text)
+        return None if word is None else word.lower() in ("y", "yes")
+
+    @property
+    def key(self) -> str:
+        answers = f"answers: [{{question: {json.dumps(self.naming)}, answer: y}}]"
+        return f"to say yes, use --allow conflict, or give the switch `{answers}` in the profile"
+
+
+@dataclass(frozen=True)
+class Commit:
+    """What has become of a commit."""
+
+    refusal: str = ""
+    confirm: Sequence[Command] = ()  # where it is live
+    question: Question | None = None  # to which it was told no
+    instead: Sequence[Command] = ()  # a commit that says yes to everything, for the same batch staged afresh
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """The platform's safety net around one batch of changes. Each part is sent by itself, from the top prompt."""
+
+    begin: Sequence[Command] = ()  # goes directly before the changes
+    commit: Sequence[Command] = ()  # makes them live, where they were only staged
+    confirm: Sequence[Command] = ()  # keeps them; where there is a timer, only after a new login has worked
+    abort: Sequence[Command] = ()  # takes all of them back, after a refusal
+    # Given the commit's replies, where they alone do not tell. Its `confirm` replaces the one above.
+    outcome: Callable[[Sequence[Reply], Ask], Commit] | None = None
+
+
+class SwitchState(ABC):
+    """One reading of a switch. It is made again and again until all that it asks has been answered."""
+
+    counter_delay: float = 0  # seconds by which its counters may lag
+    has_timer = False  # its transactions undo themselves unless they are confirmed
+
+    def __init__(self, spec: Switch) -> None:
+        self.spec = spec
+        self.description: Fact[str] = UNREAD  # model and release
+        self.running_config: Fact[str] = UNREAD  # without secrets, times or counters, so that copies compare
+        self.ports: dict[str, PortFacts] = {}  # the physical ones, without management ports
+        self.macs: dict[str, str] = {}  # the MAC table: `plain_mac` to port
+        self.unreadable = ""  # why nothing can be planned from this reading
+        self.timer_runs = False  # a change is live that the switch is about to take back
+        self.set_by_us: SetByUs = {}
+        self.replies: dict[str, Reply] = {}  # by a fact's source, to show the engineer what was not understood
+
+    def is_ours(self, setting: Setting, value: Any) -> bool:
+        """Whether this is what roce-tui last gave the setting. To replace it is then no conflict."""
+        return list(self.set_by_us.get((setting.name, setting.subject), ()))[-1:] == [value]
+
+    def find(self, spelled: str) -> str:
+        """The switch's own name for a port. Raises LookupError with the cause."""
+        return find_port(spelled, self.ports)
+
+    def found(self, spelled: Sequence[str]) -> list[str]:
+        names = []
+        for text in spelled:
+            with suppress(LookupError):
+                names.append(self.find(text))
+        return names
+
+    def on_panel(self, number: int) -> list[str]:
+        return [name for name, port in self.ports.items() if port.panel == number]
+
+    @abstractmethod
+    def qos_settings(self, intent: Intent) -> list[Setting]: ...
+
+    @abstractmethod
+    def vlan_settings(self, intent: Intent) -> list[Setting]: ...
+
+    @abstractmethod
+    def save_settings(self) -> list[Setting]: ...
+
+    def qos_findings(self, intent: Intent) -> list[Finding]:
+        return []
+
+    def vlan_findings(self, intent: Intent) -> list[Finding]:
+        return []
+
+    def save_findings(self) -> list[Finding]:
+        return []
+
+    def shaper(self, port: str, priority: int, gbps: int) -> Setting | None:
+        """Limits what the port sends on that priority. None where no such command is documented."""
+        return None
+
+    def transaction(self, name: str, seconds: int) -> Transaction | None:
+        """`name` is new each time and begins with roce-tui-; `seconds` is the time that a timer should run."""
+        return None
+
+    def stages(self, line: Command) -> bool:
+        """Whether the line, inside a transaction that has a commit, does nothing until that commit."""
+        return isinstance(line, CliLine) and line.configures
+
+    def record(self, commands: Sequence[Command]) -> Sequence[Command]:
+        """Sent after `begin`, where staged changes have no name by which a later run could know them for ours."""
+        return ()
+
+    def note_leftover(self, what: str) -> None:
+        """Something that a run that died has left outside the configuration. A rollback then reports it."""
+        self.running_config = self.running_config.map(lambda text: f"{text}\n# left by an interrupted run: {what}")
+
+    def as_script(self, commands: Sequence[Command]) -> list[str]:
+        """For a person to type or paste."""
+        return ["configure terminal", *map(str, commands), "end"]
+
+    @abstractmethod
+    def pfc(self, port: str) -> Fact[list[int]]:
+        """The priorities on which PFC operates, which can be fewer than are configured."""
+
+    @abstractmethod
+    def marks_ecn(self, port: str, priority: int) -> Fact[bool]: ...
+
+    def queue_of(self, port: str, dscp: int) -> Fact[int]:
+        """Where a packet that enters by this port is queued."""
+        return UNREAD
+
+    @abstractmethod
+    def management_ports(self, ports: Collection[str], address: str) -> set[str]:
+        """Those of the ports that a session to this address of the switch may pass through."""
+
+    @abstractmethod
+    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]: ...
+
+    def raw_counters(self, port: str) -> Command | None:
+        """The command whose output an operator can judge by eye, where the queues are not understood."""
+        return None
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    title: str
+    read: Callable[[Switch, Sequence[str], Ask], SwitchState]  # given the cabled ports, as the profile spells them
+    dialect: Dialect | None = None  # None for Linux, which is reached as a host is
+    signature: re.Pattern[str] | None = None  # in `show version`; on Linux, in /etc/os-release or SONiC's version file
+    keep: Callable[[Switch, str, str, str | None], Switch] | None = None  # a typed line (mode, line, undo)
+    help_options: Mapping[str, str] = field(default_factory=dict)  # on Linux: what makes each program print its help

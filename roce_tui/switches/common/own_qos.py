@@ -1,0 +1,131 @@
+"""A switch that is already lossless in its own way: when its QoS is kept, and when that is offered."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from roce_tui.findings.finding import Finding
+from roce_tui.model.setting import Setting
+from roce_tui.profile.schema import Qos
+from roce_tui.profile.values import KEEP
+from roce_tui.switches.base import SwitchState
+from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.hostlist import fold_names
+
+KEPT, OFFERED = "switch-qos-kept", "switch-already-lossless"
+_HINT = "`qos: keep` on the switch in the profile keeps its own QoS"
+_SHOWN_DIFFERENCES = 12
+
+
+@dataclass
+class QosPlan:
+    settings: list[Setting]
+    findings: list[Finding] = field(default_factory=list)
+
+
+def plan(state: SwitchState, intent: Intent) -> QosPlan:
+    """A kept setting stays in the list and asks for nothing, so that a rollback still finds it."""
+    settings = state.qos_settings(intent)
+    # `extra` holds the engineer's own lines.
+    qos = [setting for setting in settings if not setting.essential and setting.name != "extra"]
+    if state.spec.qos == KEEP:
+        summary = "The switch keeps its own QoS, because the profile gives it `qos: keep`."
+        return QosPlan(settings, [_keep(state, qos, summary)])
+    is_broken = any(setting.essential and not setting.met for setting in settings)
+    if is_broken or state.spec.is_by_hand or all(setting.met for setting in qos):
+        return QosPlan(settings)
+    findings, refused = [], _refused(state, intent, qos)
+    if ports := _ports_to_keep(state, intent, qos, refused):
+        whole = len(ports) == len(intent.qos)
+        where = "the switch" if whole else fold_names(ports)
+        summary = f"The QoS of {where} is kept: it is already set up as lossless, and roce-tui cannot change it."
+        findings.append(_keep(state, [setting for setting in qos if whole or setting.port in ports], summary))
+    if _may_be_kept(state, intent, qos, bool(refused)):
+        findings.append(_offer(state, intent, [setting for setting in qos if not setting.met]))
+    return QosPlan(settings, findings)
+
+
+def _is_lossless(state: SwitchState, port: str, qos: Qos) -> bool | None:
+    """None where the queue or PFC cannot be read, and nothing else speaks against it."""
+    if qos.priority == KEEP or qos.dscp == KEEP or qos.lossless == KEEP or qos.priority not in qos.lossless:
+        return False
+    if port in state.ports and state.ports[port].group:
+        return False
+    queue, pfc = state.queue_of(port, qos.dscp), state.pfc(port)
+    if queue.known and queue.value != qos.priority:
+        return False
+    if pfc.known and not set(qos.lossless) <= set(pfc.otherwise([])):
+        return False
+    if qos.ecn != KEEP and state.marks_ecn(port, qos.priority).value is False:
+        return False
+    return True if queue.known and pfc.known else None
+
+
+def _is_ours(state: SwitchState, setting: Setting) -> bool:
+    return setting.observed.known and state.is_ours(setting, setting.observed.value)
+
+
+def _refused(state: SwitchState, intent: Intent, settings: Sequence[Setting]) -> set[str | None]:
+    """The ports, or the objects of the whole switch, whose change the driver refuses."""
+    if isinstance(state, StandardSwitch) and (state.refusal or state.uncommitted):
+        settings = list(state.qos(intent))  # that refusal is of every change, and says nothing about the QoS
+    return {setting.port for setting in settings if setting.blocked and not setting.met}
+
+
+def _ports_to_keep(
+    state: SwitchState, intent: Intent, settings: Sequence[Setting], refused: set[str | None]
+) -> list[str]:
+    """Those that are lossless without any setting of ours, and where our change is refused anyway."""
+    if not refused:
+        return []
+    ours = {setting.port for setting in settings if _is_ours(state, setting)}
+    lossless = [port for port, qos in intent.qos.items() if _is_lossless(state, port, qos)]
+    if refused <= intent.qos.keys():
+        return [port for port in lossless if port in refused and port not in ours]
+    return lossless if len(lossless) == len(intent.qos) and not ours else []
+
+
+def _may_be_kept(state: SwitchState, intent: Intent, settings: Sequence[Setting], refused: bool) -> bool:
+    unmet = [setting for setting in settings if not setting.met]
+    if not unmet or any(_is_ours(state, setting) for setting in unmet):
+        return False
+    replaces = any("conflict" in setting.needs for setting in unmet)
+    if not replaces and any(_is_ours(state, setting) for setting in settings):
+        return False  # our own work, which is not finished
+    # Where we could set it up, an unread PFC is no reason to think that someone else has.
+    if not intent.cabled or not (refused or all(state.pfc(port).known for port in intent.cabled)):
+        return False
+    return all(_is_lossless(state, port, intent.qos[port]) is not False for port in intent.cabled)
+
+
+def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Finding:
+    evidence = _differences([setting for setting in settings if not setting.met])
+    for setting in settings:
+        setting.wanted, setting.accepts, setting.blocked = KEEP, None, ""
+    fix = "Have the switch's owner confirm its QoS settings. The profile's values do not describe them."
+    return Finding(KEPT, "info", state.spec.name, None, summary, evidence, fix)
+
+
+def _offer(state: SwitchState, intent: Intent, unmet: Sequence[Setting]) -> Finding:
+    evidence = _differences(unmet)
+    for setting in unmet:
+        if "conflict" in setting.needs:
+            setting.needs["conflict"] += f"; {_HINT}"
+    summary = "The switch appears to be lossless already, with other QoS settings than the profile's."
+    if not all(state.pfc(port).known for port in intent.cabled):
+        summary = "roce-tui cannot change this switch's QoS, and cannot read yet whether it is lossless."
+    fix = "To keep its QoS and only test it, give the switch `qos: keep` in the profile."
+    return Finding(OFFERED, "info", state.spec.name, None, summary, evidence, fix)
+
+
+def _differences(unmet: Collection[Setting]) -> tuple[str, ...]:
+    """Ports that differ alike share a line. An object that we would have made is no difference by itself."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for setting in unmet:
+        if setting.observed.known and not (setting.creates and setting.observed.value is None):
+            text = f"{setting.observed_text} (the profile: {setting.describe(setting.wanted)})"
+            places.setdefault((setting.name, text), []).extend(filter(None, [setting.port or setting.subject]))
+    lines = [f"{name} {fold_names(own)}".strip() + f": {text}" for (name, text), own in places.items()]
+    if len(lines) > _SHOWN_DIFFERENCES:
+        lines[_SHOWN_DIFFERENCES:] = [f"and {len(lines) - _SHOWN_DIFFERENCES} more"]
+    return tuple(lines)

@@ -1,0 +1,183 @@
+"""One reading of the switch, and what it says about ports and QoS."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from roce_tui.model.command import Ask, show
+from roce_tui.model.fact import UNREAD, Fact, known, parsed
+from roce_tui.profile.schema import Switch
+from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
+from roce_tui.switches.eos import counters, interface_profiles, parsers
+from roce_tui.switches.eos.lines import matching, removal
+from roce_tui.switches.eos.speeds import forced_gbps
+from roce_tui.switches.ports import PortFacts
+
+CLASS_OF = (1, 0, 2, 3, 4, 5, 6, 7)  # the default for each priority, and for each eight DSCP values
+QUEUE_WORDS = ("uc-tx-queue", "tx-queue")
+TRUST = r"(no )?qos trust( \w+)?"
+PFC_ON = r"priority-flow-control (mode )?on"
+NO_DROP = r"priority-flow-control priority \d no-drop"
+PFC_ALL_OFF = "priority-flow-control all off"
+POLICY = r"(service-policy (type qos )?input|traffic-policy input|qos map) .*"
+MARKING = r"random-detect ecn (minimum-threshold|delay threshold) .*"
+_TX_QUEUE_MODELS = re.compile(r"-(7280|7500|75\d\d|78\d\d|7020|7260)")
+FEC = r"(no )?error-correction encoding( \S+)?"
+FEC_LINES = {
+    "auto": [],
+    "off": ["no error-correction encoding"],
+    "baser": ["error-correction encoding fire-code"],
+    "rs": ["error-correction encoding reed-solomon"],
+}
+
+
+class Reading(IosLikeSwitch):
+    physical = re.compile(r"Ethernet(?P<panel>\d+)(/\d+){0,2}")
+    management = re.compile(r"Management[\d/]+")
+
+    def __init__(self, spec: Switch, ask: Ask) -> None:
+        # Before the configuration, or a timer could take back what was read and be gone by now.
+        self.sessions = parsed(ask(show("show configuration sessions detail", as_json=True)), parsers.sessions)
+        super().__init__(spec, ask)
+        if self.running_config.known and self.running_config.otherwise("").split()[-1:] != ["end"]:
+            self.unreadable = "the configuration was cut short: it has no closing `end`"
+        self.description = parsed(ask(show("show version")), parsers.description)
+        self.counts_marks = parsed(ask(counters.MARKS), counters.marks).known
+        self.speeds = parsed(ask(show("show interfaces hardware")), parsers.speeds).otherwise({})
+        self._pfc_active = parsers.pfc_is_active(ask(show("show priority-flow-control status")).output)
+        statuses = parsed(ask(show("show interfaces status", as_json=True)), parsers.statuses)
+        heard = parsed(ask(show("show lldp neighbors", as_json=True)), parsers.neighbours).otherwise({})
+        learned = parsed(ask(show("show mac address-table", as_json=True)), parsers.macs).otherwise({})
+        # On a chassis the first number is the slot.
+        modular = any(re.search(r"/\d+/|/(9|\d\d+)$", name) for name in self.ports)
+        self.ports = {
+            name: replace(self._described(port, statuses), neighbour=heard.get(name))
+            for name, port in self.ports.items()
+            if not statuses.value or name in statuses.value
+        }
+        if modular:
+            self.ports = {name: replace(port, panel=None) for name, port in self.ports.items()}
+        self._queue_word = self._find_queue_word(ask)
+        self.macs = {mac: port for mac, port in learned.items() if port in self.ports}
+
+    def _described(self, port: PortFacts, statuses: Fact[dict[str, parsers.Status]]) -> PortFacts:
+        lines, status = (
+            self.interface(port.name),
+            statuses.map(lambda held: held[port.name]) if statuses.value else UNREAD,
+        )
+        fec = next((mode for mode, own in FEC_LINES.items() if own == matching(lines, FEC)), None)
+        return replace(
+            port,
+            link=status.map(lambda now: now.link),
+            speed=status.map(lambda now: now.gbps) if status.value and status.value.link else UNREAD,
+            optic=status.map(lambda now: now.optic),
+            forced_speed=known(forced_gbps(lines.value("speed")), CONFIG),
+            fec=known(fec, CONFIG) if fec else UNREAD,
+        )
+
+    def _find_queue_word(self, ask: Ask) -> str:
+        """It depends on the chip. A wrong guess does no harm: the switch refuses it, and the session is aborted."""
+        if word := _queue_word_in([self.interface(port) for port in self.ports]):
+            return word
+        if port := next(iter(self.ports), None):
+            defaults = parsed(ask(show(f"show running-config all interfaces {port}")), parsers.queue_word)
+            if defaults.value:
+                return defaults.value
+        if word := _queue_word_in(self.config.lines.values()):
+            return word
+        return "tx-queue" if _TX_QUEUE_MODELS.search(self.description.otherwise("")) else "uc-tx-queue"
+
+    def interface(self, name: str) -> Block:
+        return interface_profiles.with_inherited(self.config, super().interface(name))
+
+    def starts_switched(self) -> bool:
+        return "switchport default mode routed" not in self.config
+
+    def starts_shut(self, switched: bool) -> bool:
+        return "shutdown" in self.config.under("interface defaults", "ethernet")
+
+    def default_mtu(self) -> int:
+        return int(self.config.under("interface defaults").value("mtu") or 1500)
+
+    def qos_profile(self, port: str) -> str | None:
+        return self.interface(port).value("service-profile")
+
+    def qos_lines(self, port: str, pattern: str, queue: int | None = None) -> list[str]:
+        """The port's own lines of this kind, or else those of its QoS profile."""
+        path = () if queue is None else (f"{self.queue_word(port)} {queue}",)
+        own, profile = (lines.under(*path) for lines in self._qos_blocks(port))
+        overridden = {removal(line) for line in own} | set(own)
+        return matching(own, pattern) or [
+            line for line in matching(profile, pattern) if removal(line) not in overridden
+        ]
+
+    def _qos_blocks(self, port: str) -> list[Block]:
+        return [self.interface(port), self.config.under(f"qos profile {self.qos_profile(port)}")]
+
+    def queue_word(self, port: str) -> str:
+        return _queue_word_in(self._qos_blocks(port)) or self._queue_word
+
+    def mapped(self, kind: str, value: int, target: str = "traffic-class") -> str | None:
+        """What follows the target in the `qos map` line that names this value."""
+        for line in self.config.values(f"qos map {kind}"):
+            values, found, rest = line.partition(f" to {target} ")
+            if found and str(value) in values.split():
+                return rest
+        return None
+
+    def class_of(self, kind: str, value: int) -> int:
+        stated = self.mapped(kind, value)
+        return int(stated.split()[0]) if stated else CLASS_OF[value // 8 if kind == "dscp" else value]
+
+    def queue_of_class(self, number: int) -> int:
+        stated = (self.mapped("traffic-class", number, word) for word in QUEUE_WORDS)
+        return int(next(filter(None, stated), number))
+
+    def queue_of(self, port: str, dscp: int) -> Fact[int]:
+        if port not in self.ports or self.ports[port].group:
+            return UNREAD
+        if self._has_policy(port):
+            return Fact("unread", None, CONFIG, f"a policy or a map of its own may classify what enters {port}")
+        mode = self.ports[port].mode
+        trust = self.qos_lines(port, TRUST) or ["qos trust dscp" if mode == "routed" else "qos trust cos"]
+        if trust == ["qos trust dscp"]:
+            return known(self.queue_of_class(self.class_of("dscp", dscp)), CONFIG)
+        if trust == ["qos trust cos"] and mode == "access":
+            cos = next(iter(self.qos_lines(port, r"qos cos \d")), "0")
+            return known(self.queue_of_class(self.class_of("cos", int(cos[-1]))), CONFIG)
+        return Fact("unread", None, CONFIG, f"{port} does not trust DSCP")
+
+    def _has_policy(self, port: str) -> bool:
+        """On the port, on a VLAN that it carries, or on a whole VRF."""
+        facts, vrfs = self.ports[port], self.config.under("traffic-policies")
+        vlans = [
+            self.interface(f"Vlan{vlan}") for vlan in (facts.untagged, *facts.tagged) if vlan in self.vlan_addresses
+        ]
+        others = [*vlans, *(vrfs.under(f"vrf {name}") for name in vrfs.values("vrf"))]
+        return bool(self.qos_lines(port, POLICY)) or any(matching(lines, POLICY) for lines in others)
+
+    def pfc(self, port: str) -> Fact[list[int]]:
+        if port not in self.ports:
+            return UNREAD
+        # Without a link nothing is active, which says nothing about what will be.
+        if self.ports[port].link.value and self._pfc_active.get(port) is False:
+            return known([], "show priority-flow-control status")
+        on = self.qos_lines(port, PFC_ON) and PFC_ALL_OFF not in self.config
+        return known([int(line.split()[2]) for line in self.qos_lines(port, NO_DROP) if on], CONFIG)
+
+    def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
+        if port not in self.ports:
+            return UNREAD
+        queue = self.queue_of_class(CLASS_OF[priority])
+        lines = [line for level in (None, queue) for line in self.qos_lines(port, r"random-detect ecn .*", level)]
+        if any(re.fullmatch(MARKING, line) for line in lines):
+            return known(True, CONFIG)
+        lines += matching(self.config, r"qos random-detect ecn global-buffer .*")
+        if others := [line for line in lines if line != "random-detect ecn count"]:
+            return Fact("unread", None, CONFIG, f"`{others[0]}` may mark ECN on {port}")
+        return known(False, CONFIG)
+
+
+def _queue_word_in(blocks: Collection[Block]) -> str | None:
+    return next((word for word in QUEUE_WORDS if any(lines.values(word) for lines in blocks)), None)

@@ -1,0 +1,151 @@
+"""The Inspur driver's face: its settings, and what is left to the engineer."""
+
+from collections.abc import Collection, Iterator, Sequence
+from hashlib import sha256
+
+from roce_tui.findings.finding import Finding
+from roce_tui.model.command import Ask, CliLine, Command
+from roce_tui.model.fact import UNREAD, Fact
+from roce_tui.model.setting import Setting, Wave
+from roce_tui.profile.schema import Level, Switch
+from roce_tui.profile.validate import port_number
+from roce_tui.profile.values import KEEP
+from roce_tui.switches.base import Counters, SwitchState
+from roce_tui.switches.inspur import counters, parsers, qos, vlan
+from roce_tui.switches.inspur.facts import Reading
+from roce_tui.switches.wanted_config import Intent
+from roce_tui.text.number_ranges import format_ranges
+
+_FIND_IT = "Look for the command with `?` in the switch's CLI, and keep it in the profile under `extra`."
+
+
+class Inspur(SwitchState):
+    """No command is known that lists its ports, so a port is whatever number the profile gives."""
+
+    counter_delay = 10  # unknown; SONiC, which it resembles, polls queue counters every 10 s
+
+    def __init__(self, spec: Switch, _named: Sequence[str], ask: Ask) -> None:
+        super().__init__(spec)
+        self._reading = Reading(spec, ask)
+        self.running_config = self._reading.running_config
+
+    def find(self, spelled: str) -> str:
+        return str(port_number(spelled))
+
+    def on_panel(self, number: int) -> list[str]:
+        return [str(number)]
+
+    def pfc(self, port: str) -> Fact[list[int]]:
+        return self._reading.pfc(int(port))
+
+    def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
+        return self._reading.marks_ecn(int(port), priority)
+
+    def management_ports(self, ports: Collection[str], address: str) -> set[str]:
+        return set(map(str, self._reading.management_ports(list(map(int, ports)), address)))
+
+    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+        return {str(port): found for port, found in counters.read(list(map(int, ports)), ask).items()}
+
+    def raw_counters(self, port: str) -> Command:
+        return counters.show_queues(int(port))
+
+    def qos_settings(self, intent: Intent) -> list[Setting]:
+        ports = sorted(intent.qos, key=lambda port: (port not in intent.cabled, int(port)))
+        return list(qos.settings(self._reading, {int(port): intent.qos[port] for port in ports}))
+
+    def vlan_settings(self, intent: Intent) -> list[Setting]:
+        return list(vlan.settings(self._reading, intent, self.set_by_us))
+
+    def save_settings(self) -> list[Setting]:
+        stored = self._reading.startup_config
+        if not self.spec.save_command or not stored:
+            return []
+        save = CliLine((self.spec.save_command,), timeout=120, configures=False)
+        running = _digest(self.running_config.otherwise(""))
+        # Two replies that are not understood could be the same refusal.
+        startup: Fact[str] = stored.map(_digest) if self._reading.blocks.known else UNREAD
+        return [
+            Setting(
+                self.spec.name,
+                "saved",
+                startup,
+                running,
+                lambda _old, _new: [save],
+                wave=Wave.PERSISTENCE,
+                describe=lambda digest: "as running" if digest == running else "not as running",
+                blank=None,
+                follows_undo=True,
+            )
+        ]
+
+    def qos_findings(self, intent: Intent) -> list[Finding]:
+        raw = [
+            Finding(
+                "output-not-understood",
+                "info",
+                self.spec.name,
+                None,
+                f"The output of `{reply.command}` was not understood; judge it by eye.",
+                tuple(reply.output.splitlines()),
+            )
+            for reply in self._reading.not_understood
+        ]
+        return [*self._qos_to_supply(intent), *raw]
+
+    def vlan_findings(self, intent: Intent) -> list[Finding]:
+        findings = []
+        mtus = [wish.mtu for wish in intent.cabled.values() if wish.mtu]
+        if mtus and max(mtus) > 1500 and not self._supplied("mtu", "jumbo"):
+            findings.append(self._to_supply(f"a port MTU of {max(mtus)} or more", settled_by="connectivity"))
+        trunks = [int(port) for port, wish in intent.cabled.items() if wish.tagged]
+        if trunks and not self._supplied("trunk", "tagged"):
+            findings.append(
+                self._to_supply(f"the tagged VLAN on port {format_ranges(trunks)}", settled_by="connectivity")
+            )
+        for what in ("speed", "fec"):
+            ports = [int(port) for port, wish in intent.cabled.items() if getattr(wish, what)]
+            if ports and not self._supplied(what):
+                findings.append(self._to_supply(f"the profile's `{what}` on port {format_ranges(ports)}"))
+        return findings
+
+    def save_findings(self) -> list[Finding]:
+        if self.spec.save_command:
+            return []
+        summary = "The switch's configuration is not saved by roce-tui, because its save command is not known."
+        fix = (
+            "Find the command with `?` in the switch's CLI, and give it as `save_command`. "
+            "Try `write force`: other Inspur switches are reported to take it, which is unverified for this one."
+        )
+        return [Finding("not-persistent", "warning", self.spec.name, None, summary, (), fix)]
+
+    def _qos_to_supply(self, intent: Intent) -> Iterator[Finding]:
+        policies = list(intent.qos.values())
+        marked = next((qos for qos in policies if KEEP not in (qos.dscp, qos.priority)), None)
+        if marked and not self._supplied("dscp"):
+            yield self._to_supply(
+                f"DSCP trust, with DSCP {marked.dscp} on queue {marked.priority}", settled_by="priority"
+            )
+        if not self.spec.threshold_unit and any(policy.ecn != KEEP for policy in policies):
+            fix = "Type `green min-threshold ?` in `qos queue-profile ecn`, then set `threshold_unit`."
+            yield self._to_supply("the unit of the ECN thresholds, which are sent as bytes", fix)
+        if empty := qos.empty_buffer_profiles(self._reading):
+            fix = "Type the lines inside each `qos buffer-profile` and keep them, or set `buffers: keep`."
+            listing = self._reading.buffer_listing.splitlines()
+            yield self._to_supply(f"the buffer profiles {', '.join(empty)}", fix, *listing)
+        if any(policy.shares != KEEP for policy in policies) and not self._supplied("weight", "wrr"):
+            yield self._to_supply("the weights of the queues that are not strict")
+
+    def _supplied(self, *words: str) -> bool:
+        typed = " ".join(f"{extra.context} {extra.command}" for extra in self.spec.extra).lower()
+        return any(word in typed for word in words)
+
+    def _to_supply(self, what: str, fix: str = _FIND_IT, *evidence: str, settled_by: Level | None = None) -> Finding:
+        summary = f"Not configured by roce-tui: {what}."
+        if settled_by:
+            summary += " The traffic test shows whether the switch has it already."
+        return Finding("switch-needs-input", "info", self.spec.name, None, summary, evidence, fix, None, settled_by)
+
+
+def _digest(config: str) -> str:
+    return sha256("\n".join(parsers.comparable(config)).encode()).hexdigest()[:12]

@@ -1,0 +1,130 @@
+"""The output of `show` commands. Each parser raises ValueError for text of another shape."""
+
+import re
+from dataclasses import dataclass
+
+from roce_tui.switches.base import Counters
+from roce_tui.switches.ports import Neighbour, plain_mac
+
+_PORT = r"Eth(?:ernet)?(\d+(?:/\d+)+)"
+_QUEUE_ROWS = {"tx_bytes": r"Tx Byts", "discards": r".*Drop(ped)? Pkts", "ecn_marks": r"ECN( Marked)? Pkts"}
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str  # cut to nine letters: connected, notconnec, disabled, xcvrAbsen and others
+    routed: bool
+    gbps: float | None
+
+
+def _search(pattern: str, text: str) -> re.Match[str]:
+    if match := re.search(pattern, text, re.MULTILINE):
+        return match
+    raise ValueError(f"nothing like {pattern}")
+
+
+def version(text: str) -> str:
+    model = _search(r"^ *cisco (Nexus.*?) [Cc]hassis( \(Nexus 9000 Series\))?", text)
+    release = _search(r"^ *(NXOS|system): +version (\S+)", text)
+    return f"{model[1]}{model[2] or ''}, NX-OS {release[2]}"
+
+
+def statuses(text: str) -> dict[str, Status]:
+    """A description may hold any words, so a row is read from its end."""
+    _search(r"^Port +Name +Status +Vlan +Duplex +Speed", text)
+    row = rf"(?m)^{_PORT} .*\s(\S+) +(\d+|routed|trunk|f-path) +(?:a-)?(?:full|half|auto) +(?:a-)?(auto|[\d.]+G?)(?!\S)"
+    return {
+        f"Ethernet{port}": Status(state, vlan == "routed", _gbps(speed))
+        for port, state, vlan, speed in re.findall(row, text)
+    }
+
+
+def _gbps(speed: str) -> float | None:
+    return None if speed == "auto" else float(speed[:-1]) if speed.endswith("G") else float(speed) / 1000
+
+
+def optics(text: str) -> dict[str, str | None]:
+    found = re.findall(rf"(?m)^{_PORT} *\n +transceiver is (?:not present|present *\n +type is (.*\S))", text)
+    return {f"Ethernet{port}": kind or None for port, kind in found}
+
+
+def neighbours(text: str) -> dict[str, Neighbour]:
+    found = {}
+    for entry in re.split(r"(?m)^(?=Chassis id:)", text)[1:]:
+        fields = {name: value.strip() for name, value in reversed(re.findall(r"(?m)^([\w ]+):(.*)", entry))}
+        if local := re.fullmatch(_PORT, fields["Local Port id"]):
+            named = fields.get("System Name", "") not in ("", "null", "not advertised")
+            found[f"Ethernet{local[1]}"] = Neighbour(
+                fields["System Name" if named else "Chassis id"], fields["Port id"]
+            )
+    return found
+
+
+def macs(text: str) -> dict[str, str]:
+    _search(r"VLAN +MAC Address", text)
+    rows = re.findall(rf"(?m) (\w{{4}}\.\w{{4}}\.\w{{4}}) .* {_PORT} *$", text)
+    return {mac: f"Ethernet{port}" for dotted, port in rows if (mac := plain_mac(dotted))}
+
+
+def pfc(text: str) -> dict[str, list[int]]:
+    """The priorities that each port pauses."""
+    _search(r"^Port +Mode +Oper\(VL bmap\)", text)
+    rows = re.findall(rf"(?m)^{_PORT} +\S+ +(?:Off|On +\(([0-9a-fA-F]{{1,2}})\)) +\d+ +\d+ *$", text)
+    return {f"Ethernet{port}": [n for n in range(8) if int(mask or "0", 16) >> n & 1] for port, mask in rows}
+
+
+def queue_count(text: str) -> int:
+    """By the names of the system's classes."""
+    if re.search(r"(?<!\S)c-(out-q|nq)(\d|-default)", text):
+        return 4
+    _search(r"(?<!\S)c-out-8q-q", text)
+    return 8
+
+
+def groups_listed(text: str) -> int:
+    """The number of queues, by the tables of `show queuing interface`."""
+    groups = set(re.findall(r"(?m)^\| +QOS GROUP ([0-7]) +\|", text))
+    if groups not in (set("0123"), set("01234567")):
+        raise ValueError("neither four nor eight QoS groups")
+    return len(groups)
+
+
+def pause_buffers(text: str) -> dict[int, bool]:
+    """By QoS group, whether the port has a buffer for what arrives after a pause. Not every chip prints this."""
+    table = _search(r"^ *Buff Size +Pause Th +Resume Th *\n-+ *\n((?: *[0-7](?: +(?:\d+|-)){3} *(?:\n|$))+)", text)[1]
+    return {int(group): size not in ("-", "0") for group, size, _, _ in map(str.split, table.splitlines())}
+
+
+def checkpoints(text: str) -> list[str]:
+    """Those that users made."""
+    return [name for name in re.findall(r"(?m)^\d+\) (\S+):\s*$", text) if not name.startswith("system-")]
+
+
+def sessions(text: str) -> list[str]:
+    return re.findall(r"(?m)^(\S+) +\S+ +\d\d:\d\d:\d\d ", text)
+
+
+def counters(text: str) -> Counters:
+    """Of `show queuing interface` for one port. Its labels vary with the chip."""
+    found: Counters = {}
+    queue = None
+    for line in text.splitlines():
+        if "QOS GROUP" in line:
+            title = re.fullmatch(r"\| +QOS GROUP ([0-7]) +\| *", line)
+            queue = title and title[1]  # CONTROL and SPAN have groups of their own
+        elif queue and (row := re.fullmatch(r"\| *([^|]*?) *\|((?: *\d+\|)+) *", line)):
+            for name in (f"{name}.{queue}" for name, label in _QUEUE_ROWS.items() if re.fullmatch(label, row[1])):
+                # Tail drops are in two rows, with WRED's and with the watchdog's, so the rows cannot be added.
+                found[f"{name}|{row[1]}" if name in found else name] = _sum(re.findall(r"\d+", row[2]))
+        elif row := re.fullmatch(r" *([0-7])(?: +[\d-]+){1,2} +(?:Ina|A)ctive +(\d+) +(?:Ina|A)ctive +(\d+) *", line):
+            found |= {f"pauses_sent.{row[1]}": int(row[2]), f"pauses_received.{row[1]}": int(row[3])}
+    own = text.partition("Per Slice")[0]  # a slice is shared with other ports
+    if drops := re.findall(r"(?m)^ *(?:Ingress \w+|(?:Hi|Low) Priority) Drop Pkts +(\d+) *$", own):
+        found["rx_discards"] = _sum(drops)
+    if drops := re.findall(r"(?m)^ *WRED Drop Pkts +(\d+) *$", own):
+        found["tx_discards"] = _sum(drops)
+    return found
+
+
+def _sum(numbers: list[str]) -> int:
+    return sum(map(int, numbers))

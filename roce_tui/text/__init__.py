@@ -1,0 +1,1 @@
+"""Handling of text that every part needs."""

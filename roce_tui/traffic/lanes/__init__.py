@@ -1,1 +1,0 @@
-"""The traffic test on InfiniBand, where each service level has its lane."""

@@ -1,0 +1,1 @@
+"""Which ports send to which, and in what order."""

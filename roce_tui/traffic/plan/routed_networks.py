@@ -1,0 +1,63 @@
+"""Which networks route to each other, and so must be tested with each other."""
+
+from collections.abc import Sequence
+from ipaddress import IPv4Address, IPv4Network
+from itertools import combinations
+
+from roce_tui.profile.schema import Host, Network, Port, Profile
+from roce_tui.site.site import SitePort
+
+
+def _has_route(profile: Profile, port: Port, far: Network) -> bool:
+    return any(far.subnet.subnet_of(subnet) for subnet in profile.routes_of(port))
+
+
+def _ports_by_network(profile: Profile, hosts: Sequence[Host]) -> dict[str, list[Port]]:
+    ports: dict[str, list[Port]] = {network.name: [] for network in profile.networks}
+    for port in (port for host in hosts for port in host.ports):
+        ports[profile.network_of(port).name].append(port)
+    return ports
+
+
+def _beyond(profile: Profile, ports: Sequence[Port]) -> list[set[str]]:
+    """The networks that a port has a route to, for each kind of port. Hosts with the same networks have the same."""
+    kinds = {tuple(profile.routes_of(port)): port for port in ports}
+    return [{far.name for far in profile.networks if _has_route(profile, port, far)} for port in kinds.values()]
+
+
+def mark_alike(profile: Profile, one: Network, other: Network) -> bool:
+    """Whether a packet from one keeps its priority, and its PFC, in the other."""
+    near, far = profile.qos_of(one), profile.qos_of(other)
+    return all(getattr(near, key) == getattr(far, key) for key in ("trust", "dscp", "priority", "lossless", "cnp"))
+
+
+def routed_groups(profile: Profile) -> list[list[Network]]:
+    """Networks share a ring where every port of each has a route to the others, and they mark alike."""
+    ports = _ports_by_network(profile, profile.hosts)
+    routed = {name: set.intersection(*_beyond(profile, own)) if own else set() for name, own in ports.items()}
+
+    def fit(one: Network, other: Network) -> bool:
+        return other.name in routed[one.name] and one.name in routed[other.name] and mark_alike(profile, one, other)
+
+    groups: list[list[Network]] = []
+    for network in profile.networks:
+        if group := next((group for group in groups if all(fit(network, member) for member in group)), None):
+            group.append(network)
+        else:
+            groups.append([network])
+    return groups
+
+
+def routed_pairs(profile: Profile, hosts: Sequence[Host]) -> list[tuple[Network, Network]]:
+    """Those in which some port of each has a route to the other."""
+    routed = {name: set().union(*_beyond(profile, own)) for name, own in _ports_by_network(profile, hosts).items()}
+    pairs = combinations(profile.networks, 2)
+    return [(one, other) for one, other in pairs if other.name in routed[one.name] and one.name in routed[other.name]]
+
+
+def leads_to(port: SitePort, peer: SitePort) -> bool:
+    """Whether the port has a way to the peer: in its own network, by the profile's routes, or by the host's own."""
+    if port.network.name == peer.network.name or _has_route(port.profile, port.spec, peer.network):
+        return True
+    own = (route for route in port.host.route_table.otherwise([]) if route.netdev == port.ip_netdev and route.gateway)
+    return bool(peer.ip) and any(IPv4Address(peer.ip or "") in IPv4Network(route.destination) for route in own)

@@ -1,0 +1,93 @@
+"""Trials for what the rings did not reach: pairs of routed networks, and links between switches."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from roce_tui.engine.engine import Engine
+from roce_tui.linux.perftest import Options
+from roce_tui.site.site import SitePort
+from roce_tui.traffic.counters import Place
+from roce_tui.traffic.perftest_run import Flow, Trial, card_of
+from roce_tui.traffic.plan import routed_networks
+from roce_tui.traffic.plan.incasts import MOST_SENDERS, Target
+from roce_tui.traffic.verdict.coverage import Coverage, Pair, by_place, can_pair, first_pair
+
+# Routers hash each queue pair onto one of their equal links. With this many for each, an idle link is no accident.
+QUEUE_PAIRS_PER_LINK = 8
+MOST_QUEUE_PAIRS = 256
+
+
+class Across:
+    """It only chooses trials."""
+
+    def __init__(self, engine: Engine, coverage: Coverage) -> None:
+        self._engine = engine
+        self._coverage = coverage
+
+    def transfers(self, ports: Sequence[SitePort], done: Sequence[Trial], short: Options) -> list[Trial]:
+        coverage, by_network = self._coverage, defaultdict(list)
+        for port in ports:
+            by_network[port.network.name].append(port)
+        pairs = [pair for pair, _ in self._reaching(ports, coverage.carried(done))]
+        met = {frozenset(port.network.name for port in pair) for pair in pairs}
+        for turn, (one, other) in enumerate(coverage.unjoined(done)):
+            ends = [_from(by_network[network.name], turn) for network in (one, other)]
+            if frozenset((one.name, other.name)) not in met and (pair := first_pair(*ends)):
+                pairs.append(pair)
+        return [self._transfer(*pair, short) for pair in pairs]
+
+    def incasts(self, ports: Sequence[SitePort], done: Sequence[Trial]) -> list[Target]:
+        """From behind the links, helped by the receiver's neighbours where those hosts are too few."""
+        coverage, targets = self._coverage, []
+        settled = coverage.paused(done) | (set(coverage.directions) - coverage.carried(done))
+        for (sender, receiver), ends in self._reaching(ports, settled, alike=True):
+            behind, beside = (
+                [port for port in ports if port.spec.switch == end.spec.switch and port.network is end.network]
+                for end in (sender, receiver)
+            )
+            senders = _on_own_cards([sender, *behind], receiver)[:MOST_SENDERS]
+            senders = senders if senders[1:] else _on_own_cards([sender, *beside], receiver)[:2]
+            if senders[1:]:
+                targets.append(Target(receiver, senders, links=ends))
+        return targets
+
+    def _reaching(
+        self, ports: Sequence[SitePort], settled: set[Place], alike: bool = False
+    ) -> Iterator[tuple[Pair, frozenset[Place]]]:
+        """Pairs that together can cross each direction that is not settled. Each place begins with the next one."""
+        site, places = self._engine.site, by_place(ports)
+        readable = {name for name in site.switches if not site.is_by_hand(name)}
+        due = {end for end in self._coverage.directions if end[0] in readable} - settled
+        turns = (
+            (near, places[(at + k) % len(places)]) for k in range(1, len(places)) for at, near in enumerate(places)
+        )
+        for near, far in turns:
+            if not due:
+                return
+            ends = self._coverage.ways.directions(near[0], far[0]) & due
+            if alike and not routed_networks.mark_alike(site.profile, near[0].network, far[0].network):
+                continue
+            if ends and (pair := first_pair(near, far[::-1])):
+                due -= ends
+                yield pair, ends
+
+    def _transfer(self, sender: SitePort, receiver: SitePort, short: Options) -> Trial:
+        links = len(self._coverage.ways.directions(sender, receiver))
+        queue_pairs = min(QUEUE_PAIRS_PER_LINK * max(links, 1), MOST_QUEUE_PAIRS)
+        options = replace(short, program="ib_write_bw", queue_pairs=queue_pairs)
+        alike = routed_networks.mark_alike(self._engine.profile, sender.network, receiver.network)
+        return Trial("crossing" if alike else "routing", [Flow(sender)], receiver, options)
+
+
+def _from(ports: list[SitePort], turn: int) -> list[SitePort]:
+    """Beginning with another port each time, so that more trials can share a round."""
+    start = turn % len(ports) if ports else 0
+    return ports[start:] + ports[:start]
+
+
+def _on_own_cards(ports: Sequence[SitePort], receiver: SitePort) -> list[SitePort]:
+    cards: dict[object, SitePort] = {}
+    for port in (port for port in ports if can_pair(port, receiver)):
+        cards.setdefault(card_of(port), port)
+    return list(cards.values())

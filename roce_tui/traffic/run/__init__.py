@@ -1,0 +1,1 @@
+"""Running perftest, and the temporary changes that a test needs."""

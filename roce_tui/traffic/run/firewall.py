@@ -1,0 +1,207 @@
+"""Opening the hosts' firewalls for the length of one test. Each rule ends by itself, even if this process dies."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from ipaddress import IPv4Interface, IPv4Network, collapse_addresses
+
+from roce_tui import clock
+from roce_tui.engine import collect
+from roce_tui.engine.changes import Change
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.stage import read_value
+from roce_tui.errors import DeviceError
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import firewalls
+from roce_tui.linux.firewalls import Opening, Rule
+from roce_tui.model.command import Ask
+from roce_tui.model.setting import Setting
+from roce_tui.runs.journal import Entry, Journal, entry_for
+from roce_tui.site.site import SitePort
+from roce_tui.steps import firewall
+
+MARGIN_SECONDS = 120
+BY_HAND_SECONDS = 3600
+ROCE_PORT = "4791"
+
+
+def opened(
+    engine: Engine, ports: Sequence[SitePort], tcp: range, seconds: float
+) -> AbstractContextManager[list[Finding]]:
+    """Yields a finding for each firewall left closed."""
+    return _opened(engine, rules_for(ports, tcp), seconds)
+
+
+def rules_for(ports: Sequence[SitePort], tcp: range) -> dict[str, list[Rule]]:
+    """On Ethernet: each port, to the tested networks that reach it."""
+    routed = sorted({port.network.subnet for port in ports if port.network.gateway})
+    rules: dict[str, list[Rule]] = defaultdict(list)
+    for port in ports:
+        beyond = routed if port.network.gateway else []
+        for source in map(str, dict.fromkeys([port.network.subnet, *beyond])):
+            rules[port.device] += [
+                Rule(port.ip_netdev, source, "tcp", _span(tcp)),
+                Rule(port.ip_netdev, source, "icmp"),
+            ]
+            if port.soft:  # a NIC's own RoCE never reaches the kernel's filter
+                rules[port.device].append(Rule(port.ip_netdev, source, "udp", ROCE_PORT))
+    return rules
+
+
+def opened_between(
+    engine: Engine, addresses: Mapping[str, str], tcp: range, seconds: float
+) -> AbstractContextManager[list[Finding]]:
+    return _opened(engine, rules_between(engine, addresses, tcp), seconds)
+
+
+def rules_between(engine: Engine, addresses: Mapping[str, str], tcp: range) -> dict[str, list[Rule]]:
+    """On InfiniBand, where perftest's handshake goes to these addresses of the hosts: each host, to the others."""
+    peers = []
+    rules: dict[str, list[Rule]] = defaultdict(list)
+    for address in addresses.values():
+        with suppress(ValueError):
+            peers.append(IPv4Network(address))
+    for device, address in addresses.items():
+        for link in engine.site.hosts[device].links.values():
+            for held in (held for held in link.addresses if "." in held and held.partition("/")[0] == address):
+                sources = collapse_addresses([IPv4Interface(held).network, *peers])
+                rules[device] += [Rule(link.name, str(source), "tcp", _span(tcp)) for source in sources]
+    return rules
+
+
+def _span(numbers: range) -> str:
+    return f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 else str(numbers[0])
+
+
+@dataclass
+class _Job:
+    opening: Opening
+    setting: Setting
+    leftover: tuple[Journal, Entry] | None  # of a test that was cut short
+    entry: Entry | None = None
+    problem: str = ""  # why it stays closed
+
+
+@contextmanager
+def _opened(engine: Engine, rules: Mapping[str, list[Rule]], seconds: float) -> Iterator[list[Finding]]:
+    lasts = math.ceil(seconds) + MARGIN_SECONDS
+    jobs = _plan(engine, rules, lasts)
+    _ask(engine, jobs, lasts)
+    allowed: dict[str, list[_Job]] = defaultdict(list)
+    for job in (job for job in jobs if not job.problem):
+        allowed[job.setting.device].append(job)
+    _journal(engine, [job for job in jobs if not job.problem])
+    try:
+        engine.fleet.each(allowed, lambda device: _open(engine, allowed[device]))
+        yield [_finding(job) for job in jobs if job.problem]
+    finally:
+        # Unlike `Fleet.each`, also on a host that has failed.
+        with engine.fleet.unstoppable(), clock.Pool(engine.profile.rollout.parallel) as pool:
+            closing = [pool.submit(_close, engine, own) for own in allowed.values()]
+        for done in closing:
+            done.result()
+
+
+def _plan(engine: Engine, rules: Mapping[str, list[Rule]], lasts: int) -> list[_Job]:
+    sent = engine.history.latest(engine.identities)
+
+    def read(device: str, ask: Ask) -> list[_Job]:
+        jobs = []
+        for opening in firewalls.read_needed(rules[device], ask):
+            present = firewalls.read_present(opening, ask)
+            setting = firewall.setting(device, opening, present, lasts)
+            if (earlier := sent.get(setting.key)) and earlier[1].in_effect:
+                jobs.append(_Job(opening, setting, earlier))
+            elif missing := tuple(rule for rule in opening.rules if rule not in present.otherwise([])):
+                opening = replace(opening, rules=missing)  # someone else's rules stay theirs
+                jobs.append(_Job(opening, firewall.setting(device, opening, present.map(lambda _: []), lasts), None))
+        return jobs
+
+    found = engine.fleet.each(rules, lambda device: collect.read(engine.fleet, device, partial(read, device)))
+    return [job for jobs in found.values() for job in jobs]
+
+
+def _ask(engine: Engine, jobs: Sequence[_Job], lasts: int) -> None:
+    for job in jobs:
+        if job.opening.expires_by_timer and "systemd-run" not in engine.site.hosts[job.setting.device].tools:
+            job.problem = "the host has no systemd-run, so no rule could expire"
+    possible = [job for job in jobs if not job.problem]
+    length = f"until the test ends, and at most {math.ceil(lasts / 60)} minutes"
+    reasons = [
+        f"{job.setting.device}: {job.opening.firewall} will admit {job.opening.ports} "
+        f"from {', '.join(dict.fromkeys(rule.source for rule in job.opening.rules))} {length}"
+        for job in possible
+    ]
+    if possible and not engine.operator.consent("firewall", reasons):
+        for job in possible:
+            job.problem = "consent to open it was not given"
+
+
+def _journal(engine: Engine, jobs: Sequence[_Job]) -> None:
+    if not jobs:
+        return
+    journal, entries = engine.open_journal(), []
+    for number, job in enumerate(jobs, len(journal.entries)):
+        setting = job.setting
+        assert setting.move
+        change = Change(setting, 0, setting.wanted, needs={"firewall": "opens the test's ports"})
+        change.commands = setting.move(bool(job.leftover), setting.wanted)
+        change.undo = setting.move(setting.wanted, 0)
+        job.entry = entry_for(change, number, len(journal.profiles) - 1, engine.site.hosts[setting.device].boot_id)
+        entries.append(job.entry)
+    journal.note_changes(entries)
+
+
+def _send(engine: Engine, job: _Job, old: int, new: int) -> tuple[list[int], str]:
+    """The value that is read back, as the journal holds it, and the complaint of a command that failed."""
+    device = job.setting.device
+    assert job.setting.move
+    *_, last = engine.fleet.host(device).write(job.setting.move(old, new))
+    present = collect.read(engine.fleet, device, partial(firewalls.read_present, job.opening))
+    return read_value(firewall.setting(device, job.opening, present)), "" if last.ok else last.complaint
+
+
+def _note(engine: Engine, job: _Job, status: str, seen: list[int]) -> None:
+    assert engine.journal and job.entry
+    engine.journal.note_status({"number": job.entry.number, "status": status, "read_back": seen})
+
+
+def _open(engine: Engine, jobs: Sequence[_Job]) -> None:
+    for job in jobs:
+        seen, complaint = _send(engine, job, bool(job.leftover), job.setting.wanted)
+        if seen != [job.setting.wanted]:
+            job.problem = complaint or "the rule was sent, and does not read back"
+        _note(engine, job, "failed" if job.problem else "verified", seen)
+
+
+def _close(engine: Engine, jobs: Sequence[_Job]) -> None:
+    for job in jobs:
+        device, seen = job.setting.device, list[int]()
+        with suppress(DeviceError):
+            seen, _ = _send(engine, job, job.setting.wanted, 0)
+        if seen == [0]:
+            _note(engine, job, "undone", seen)
+            if job.leftover:
+                journal, entry = job.leftover
+                journal.note_status({"number": entry.number, "status": "undone", "read_back": seen})
+        else:  # it stays in the journal, for a rollback
+            note = f"{job.opening.firewall} may still admit {job.opening.ports}; the rule will expire by itself"
+            engine.operator.transcript(device, "note", note)
+
+
+def _finding(job: _Job) -> Finding:
+    opening = job.opening
+    commands = " ; ".join(map(str, firewalls.by_hand(opening, BY_HAND_SECONDS)))
+    lasting = "until the firewall is reloaded" if opening.expires_by_timer else "for an hour"
+    return Finding(
+        "firewall-blocks",
+        "error",
+        job.setting.device,
+        None,
+        f"{opening.firewall} does not admit {opening.ports}, which the test needs.",
+        (f"Not opened: {job.problem}",),
+        f"Allow the test's own rule (`firewall`), or open the ports {lasting} with: {commands}",
+    )

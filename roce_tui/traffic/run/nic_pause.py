@@ -1,0 +1,42 @@
+"""PFC from a NIC to its switch. A receiver that keeps up never pauses, so it has to be made to fall behind."""
+
+from collections.abc import Iterator, Sequence
+
+from roce_tui.findings.finding import OpenPoint
+from roce_tui.linux.perftest import Options
+from roce_tui.site.site import SitePort
+from roce_tui.text.summarize import fold_places
+from roce_tui.traffic.counters import nic_of
+from roce_tui.traffic.perftest_run import Flow, Trial, ceiling, priority_of, slot_gbps
+
+QUEUE_PAIRS = 8
+
+
+def _can_fall_behind(port: SitePort) -> bool:
+    """What a NIC loops back to itself shares the slot with what it receives."""
+    slot, line = slot_gbps(port), ceiling([port])
+    return bool(slot and line and slot < 2 * line)
+
+
+def _paused(trials: Sequence[Trial]) -> set[SitePort]:
+    sent = (t for t in trials if t.worked and t.at(nic_of(t.receiver)).get(f"pauses_sent.{priority_of(t.receiver)}"))
+    return {trial.receiver for trial in sent}
+
+
+def trials(pairs: Sequence[tuple[SitePort, SitePort]], done: Sequence[Trial], seconds: int) -> list[Trial]:
+    options, paused = Options("ib_write_bw", seconds, queue_pairs=QUEUE_PAIRS), _paused(done)
+    due = [(sender, receiver) for sender, receiver in pairs if receiver not in paused and _can_fall_behind(receiver)]
+    return [Trial("pausing", [Flow(sender), Flow(receiver)], receiver, options) for sender, receiver in due]
+
+
+def open_points(ports: Sequence[SitePort], done: Sequence[Trial]) -> Iterator[OpenPoint]:
+    paused = _paused(done)
+    if quiet := [port for port in ports if not port.soft and port.qos.lossless != [] and port not in paused]:
+        where = "The NICs" if len(quiet) == len(ports) else fold_places([nic_of(port) for port in quiet])
+        yield OpenPoint(
+            "receiver-pauses-untested",
+            None,
+            None,
+            f"{where} sent no pause in any trial, so PFC from a NIC to its switch was not exercised.",
+            "Under the real workload, check that `rx_prioN_discards` stays at 0 while `tx_prioN_pause` grows.",
+        )

@@ -1,0 +1,167 @@
+"""Before any RDMA: is there a link, an address and a GID, and do full-size packets get through?"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from roce_tui import clock
+from roce_tui.checks import links
+from roce_tui.engine.engine import Engine
+from roce_tui.findings.finding import Finding
+from roce_tui.linux import ping
+from roce_tui.model.command import Command
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps.step import Step
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.phrases import counted
+from roce_tui.traffic.verdict.marking import Doubt
+
+LINK_SECONDS = 30.0  # for a link that nothing of ours has bounced
+PING_SECONDS = 35.0  # spanning tree holds a new link for 30
+SMALLEST_MTU = 576
+Pair = tuple[SitePort, SitePort]  # sender and receiver
+T = TypeVar("T")
+
+
+def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
+    """A change of PFC has just bounced the link, and optics take seconds to train."""
+    profile, start = engine.profile, clock.now()
+    changed = engine.journal and engine.journal.entries
+    seconds = profile.link_wait if changed or "link_wait" in profile.model_fields_set else LINK_SECONDS
+    while (waited := clock.now() - start) < seconds:
+        site = engine.site
+        dark = [(port.device, port.label) for port in site.ports if port.dark]
+        dark += [end for end in site.link_ends if (facts := site.switch_facts(*end)) and facts.link.value is False]
+        if not dark:
+            return
+        where = fold_names(device for device, _ in dark) if dark[4:] else ", ".join(map(" ".join, dark))
+        engine.operator.progress(f"Waiting for a link on {where}", waited, seconds)
+        engine.fleet.pause(min(0.2 + waited / 5, 5))
+        engine.survey(steps, only={*site.switches, *(device for device, _ in dark)})
+
+
+def unready(site: Site) -> dict[SitePort, Finding]:
+    of_links = {(found.device, found.port): found for found in reversed(list(links.findings(site)))}
+    return {port: why for port in site.ports if (why := _why_not_ready(port, of_links.get((port.device, port.label))))}
+
+
+def _why_not_ready(port: SitePort, of_link: Finding | None) -> Finding | None:
+    if port.waits_for_rdma:
+        infiniband = port.nic.link_layer.value == "infiniband"
+        id, step = ("link-type-infiniband", "link-mode") if infiniband else ("driver-missing", "driver")
+        return port.finding(id, "error", f"No traffic can run: {port.waits_for_rdma}.", fix=f"Apply the {step} step.")
+    if port.link and not port.link.carrier:
+        assert of_link
+        return of_link
+    if not port.gid:
+        lacking = f"RoCE v2 GID for {port.ip}" if port.ip else f"address in {port.network.subnet}, and so no GID"
+        return port.finding("gid-missing", "error", f"The port has no {lacking}.", fix="Apply the ip step.")
+    return None
+
+
+def mtu_of(port: SitePort) -> int:
+    assert port.ip_link
+    return port.ip_link.mtu if port.network.mtu == KEEP else port.network.mtu
+
+
+def _by_sender(engine: Engine, pairs: Iterable[Pair], work: Callable[[list[Pair]], Iterable[T]]) -> dict[Pair, T]:
+    """All hosts in parallel. The pairs of one that fails are left out."""
+    own: dict[str, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        own[pair[0].device].append(pair)
+    results = engine.fleet.each(own, lambda device: list(zip(own[device], work(own[device]), strict=True)))
+    return {pair: result for found in results.values() for pair, result in found}
+
+
+def _ping(pair: Pair, size: int) -> Command:
+    return ping.whole_packet(pair[0].ip_netdev, pair[1].ip or "", size)
+
+
+def whole_packets_pass(engine: Engine, pairs: Sequence[Pair]) -> set[Pair]:
+    """One try for each, so that the good pairs need not wait for the others."""
+
+    def probe(own: list[Pair]) -> Iterator[bool]:
+        engine.fleet.pause(0)
+        replies = engine.fleet.host(own[0][0].device).read([_ping(pair, mtu_of(pair[0])) for pair in own])
+        return (reply.ok for reply in replies)
+
+    if pairs:
+        engine.operator.progress(f"Probing {counted(len(pairs), 'path')} with full-size packets")
+    return {pair for pair, passed in _by_sender(engine, pairs, probe).items() if passed}
+
+
+def path_mtus(engine: Engine, pairs: Sequence[Pair], deadline: float) -> dict[Pair, int]:
+    return _by_sender(engine, pairs, lambda own: (_path_mtu(engine, *pair, deadline) for pair in own))
+
+
+def _path_mtu(engine: Engine, sender: SitePort, receiver: SitePort, deadline: float) -> int:
+    """The largest packet that gets there and back, up to the network's MTU; 0 if none does."""
+
+    def passes(size: int) -> bool:
+        engine.fleet.pause(0)
+        engine.operator.progress(f"Probing {sender.title} → {receiver.title} with {size} bytes")
+        (reply,) = engine.fleet.host(sender.device).read([_ping((sender, receiver), size)])
+        return reply.ok
+
+    full = mtu_of(sender)
+    while not passes(SMALLEST_MTU):  # a switch port may not forward as soon as it has a link
+        if clock.now() > deadline:
+            return 0
+        engine.fleet.pause(0.5)
+    if passes(full):
+        return full
+    good, bad = SMALLEST_MTU, full
+    guesses = [1500, 1501]  # by far the likeliest answer
+    while bad - good > 1:
+        size = next((guess for guess in guesses if good < guess < bad), (good + bad) // 2)
+        good, bad = (size, bad) if passes(size) else (good, size)
+    return good
+
+
+def path_finding(port: SitePort, peer: SitePort, passed: int) -> Finding:
+    if not passed:
+        fix = "Apply the switch-vlan step. If that changes nothing, check that the cables are where the profile says."
+        if port.network.name != peer.network.name:
+            fix = "Check the routes of both hosts, both gateways, and that the switches route between the two networks."
+        return port.finding("peer-unreachable", "error", f"No ping passes to {peer.title} ({peer.ip}).", fix=fix)
+    cables = [f"{end.spec.switch} port {end.switch_port}" for end in (port, peer) if end.spec.switch]
+    where = f"{' and '.join(cables)}{', and on the links between them' * (len({*map(_switch, (port, peer))}) > 1)}"
+    return port.finding(
+        "mtu-mismatch",
+        "error",
+        f"Only {passed} bytes pass to {peer.title}, not {mtu_of(port)}.",
+        *(f"{end.title}: MTU {end.ip_link.mtu}" for end in (port, peer) if end.ip_link),
+        fix="Apply the ip step."
+        if any(end.ip_link and end.ip_link.mtu < mtu_of(port) for end in (port, peer))
+        else f"Raise the MTU on {where or 'the switch'}. If it cannot be raised, set the network's `mtu` to {passed}.",
+    )
+
+
+def _switch(port: SitePort) -> str | None:
+    return port.spec.switch
+
+
+def laid_to_switches(doubts: Sequence[Doubt], read: Sequence[Finding]) -> list[Doubt]:
+    """A switch port that reads back as too small is the cause. The hosts' pings only met it."""
+    ports = [found for found in read if found.id == "mtu-mismatch"]
+    met = [doubt for doubt in doubts if ports and isinstance(doubt, Finding) and doubt.id == "mtu-mismatch"]
+    return [*(ports if met else ()), *(doubt for doubt in doubts if doubt not in met)]
+
+
+def address_clashes(engine: Engine, ports: Sequence[SitePort]) -> list[Finding]:
+    """Asked again here, because the port may have been dark or in another VLAN when it took its address."""
+
+    def probe(device: str) -> list[Finding]:
+        own = by_device[device]
+        probes = [ping.address_is_free(port.ip_netdev, port.ip or "", port.host.tools) for port in own]
+        return [
+            port.finding("address-in-use", "error", f"Another machine answers for {port.ip}.", fix="Choose another.")
+            for port, reply in zip(own, engine.fleet.host(device).read(probes), strict=True)
+            if not reply.ok
+        ]
+
+    by_device: dict[str, list[SitePort]] = defaultdict(list)
+    for port in (port for port in ports if "arping" in port.host.tools):
+        by_device[port.device].append(port)
+    return [finding for found in engine.fleet.each(by_device, probe).values() for finding in found]

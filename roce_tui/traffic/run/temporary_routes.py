@@ -1,0 +1,72 @@
+"""Routes that last for a few trials. A host with a port on each rail never sends over a spine without them."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from roce_tui.engine.engine import Engine
+from roce_tui.errors import DeviceError
+from roce_tui.linux import routing, systemd
+from roce_tui.model.command import Command
+from roce_tui.model.netdev import Route, Rule
+from roce_tui.site.site import SitePort
+from roce_tui.traffic.plan.routed_networks import leads_to
+
+FIRST_TABLE = 4891  # after those of the ip step. As a metric, it loses to every route that the host has.
+FIRST_PRIORITY = 4690
+MARGIN_SECONDS = 300
+
+
+def can_lead_to(port: SitePort, peer: SitePort) -> bool:
+    """A network that states its `routes` has said where its traffic may go."""
+    open_to_all = port.network.gateway and peer.network.gateway and port.network.routes is None
+    return leads_to(port, peer) or bool(open_to_all and "systemd-run" in port.host.tools)
+
+
+def commands(port: SitePort, peers: Iterable[SitePort]) -> tuple[list[Command], list[Command]]:
+    """To make and to remove the routes. Only what is bound to the port, or to its address, can meet them."""
+    number, gateway = FIRST_TABLE + port.position, str(port.network.gateway)
+    rule = Rule(port.ip or "", str(number), FIRST_PRIORITY + port.position)
+    routes = dict.fromkeys(
+        route
+        for peer in peers
+        for route in (
+            Route(str(peer.network.subnet), port.ip_netdev, gateway, "main", number),
+            Route(f"{peer.ip}/32", port.ip_netdev, gateway, rule.table, number),  # for replies, and for rp_filter
+        )
+    )
+    make = [*(routing.route("replace", route) for route in routes), routing.rule("add", rule)]
+    return make, [routing.rule("del", rule), *(routing.route("del", route) for route in routes)]
+
+
+@contextmanager
+def detoured(engine: Engine, pairs: Iterable[tuple[SitePort, SitePort]], seconds: float) -> Iterator[None]:
+    """Both ways between each pair, where there is no way yet. Each host holds a timer that removes its routes."""
+    peers: dict[SitePort, list[SitePort]] = defaultdict(list)
+    for near, far in (way for pair in pairs for way in (pair, pair[::-1]) if not leads_to(*way)):
+        peers[near].append(far)
+    make: dict[str, list[Command]] = defaultdict(list)
+    remove: dict[str, list[Command]] = defaultdict(list)
+    for port in peers:
+        for lines, own in zip((make, remove), commands(port, peers[port]), strict=True):
+            lines[port.device] += own
+    fleet, timer = engine.fleet, f"roce-tui-routes-{secrets.token_hex(4)}"
+
+    def add(device: str) -> None:
+        arm = systemd.arm_timer(timer, int(seconds) + MARGIN_SECONDS, remove[device])
+        *_, last = fleet.host(device).write([*arm, *make[device]])
+        if not last.ok:
+            raise DeviceError(device, f"a route for the test across the switches was refused: {last.complaint}")
+
+    def take_away(device: str) -> None:
+        fleet.host(device).read([*remove[device], *systemd.cancel_timer(timer)])
+
+    for device in make:
+        both = {"command": "; ".join(map(str, make[device])), "undo": "; ".join(map(str, remove[device]))}
+        engine.open_journal().add({"kind": "temporary", "device": device, **both})
+    try:
+        fleet.each(make, add)
+        yield
+    finally:
+        fleet.each(make, take_away)  # on a host that has failed, the timer does it

@@ -1,0 +1,64 @@
+"""A traffic test from end to end: lock, read, ask, send, judge and store."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timezone
+
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.locks import Locks
+from roce_tui.errors import ConsentMissing, DeviceError
+from roce_tui.infiniband.traffic.suite import LaneTest
+from roce_tui.steps.step import Step
+from roce_tui.traffic.ethernet import EthernetTest
+from roce_tui.traffic.live import OnFrame
+from roce_tui.traffic.result import TestResult
+from roce_tui.traffic.verdict.proof import left_out
+
+
+class PortsInUse(ConsentMissing):
+    pass
+
+
+class TrafficTest:
+    def __init__(self, engine: Engine, on_frame: OnFrame, also_check: Sequence[Step] = ()) -> None:
+        self._engine = engine
+        self._test = (
+            LaneTest(engine, on_frame) if engine.profile.infiniband else EthernetTest(engine, on_frame, also_check)
+        )
+
+    def run(self, approve: Callable[[], None] = lambda: None) -> TestResult:
+        # A change by another run in mid-test would be neither tested nor seen.
+        with Locks(self._engine.fleet).holding(self._engine.devices):
+            return self._run(approve)
+
+    def _run(self, approve: Callable[[], None]) -> TestResult:
+        engine, test = self._engine, self._test
+        test.read()
+        approve()
+        self._ask_if_busy()
+        with engine.open_journal().testing():
+            return self._send_and_judge()
+
+    def _send_and_judge(self) -> TestResult:
+        engine, test = self._engine, self._test
+        try:
+            test.send()
+        except DeviceError as error:
+            engine.fleet.errors.setdefault(error.device, error)
+        test.doubts += [f"{device}: {error.message}" for device, error in engine.fleet.errors.items()]
+        result, journal = test.conclude(), engine.open_journal()
+        if others := left_out(engine.profile, engine.devices):
+            result.proof.only = [host.name for host in engine.profile.hosts if host.name in engine.devices]
+            result.proof.open_points += others
+        now = datetime.now(timezone.utc).isoformat()
+        journal.add({"kind": "result", "at": now, "entries": len(journal.entries), **result.as_data()})
+        return result
+
+    def _ask_if_busy(self) -> None:
+        profile = self._engine.profile
+        reasons = [f"{reason}; the test would fill its link" for reason in self._test.busy()]
+        if not reasons or profile.test.rate_limit or self._engine.operator.consent("busy", reasons):
+            return
+        if profile.infiniband:
+            raise ConsentMissing("\n".join([*reasons, "Go on with --allow busy."]))
+        advice = "Go on with --allow busy, or set `test: {rate_limit: 1}` to test the marking alone at 1 Gb/s."
+        raise PortsInUse("\n".join([*reasons, advice]))

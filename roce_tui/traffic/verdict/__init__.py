@@ -1,0 +1,1 @@
+"""From rates and counters to the verdict."""

@@ -1,0 +1,143 @@
+"""Whether congestion control reacted in an incast, and where its loop broke if it did not."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from roce_tui.findings.finding import Finding, Severity
+from roce_tui.nics.nvidia import cc_algorithms
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import Site, SitePort
+from roce_tui.traffic.counters import nic_of, switch_of, total
+from roce_tui.traffic.perftest_run import Trial, ceiling, priority_of
+
+State = Literal["exercised", "not exercised", "broken", "not used"]
+_FAULTS = ("ecn-off", "dcqcn-off", "ztr-off", "cnp-misclassified")
+_SLOWER = 0.8  # of what the senders would send alone
+_FULL = 0.8  # of the receiver's ceiling
+_OVERFULL = 1.1  # likewise: senders that would send this much have had to slow down
+_MANY = 100  # marks or CNPs; a few may belong to other traffic
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Of one incast. None is a counter that could not be read."""
+
+    title: str
+    algorithm: str
+    marks: int | None
+    cnps_sent: int | None
+    cnps_handled: int | None
+    gbps_alone: float  # of its senders, together
+    gbps: float
+    pauses: int | None
+    closed: bool
+
+
+def algorithms_at(site: Site) -> dict[SitePort, str]:
+    chosen = cc_algorithms.by_network(site)
+    return {port: _algorithm_at(port, chosen[port.network.name]) for port in site.ports}
+
+
+def _algorithm_at(port: SitePort, chosen: str) -> str:
+    if chosen == KEEP and cc_algorithms.supported(port) == ["none"]:
+        return "none"
+    return cc_algorithms.selected(cc_algorithms.switches(port), port.qos.priority) if chosen == KEEP else chosen
+
+
+def _incasts(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.rung == "incast" and trial.worked and not trial.superseded]
+
+
+def loops(trials: Sequence[Trial]) -> dict[Trial, Loop]:
+    alone: dict[SitePort, list[Trial]] = defaultdict(list)
+    for pair in (trial for trial in trials if trial.rung == "verbs"):
+        alone[pair.senders[0]].append(pair)
+    return {trial: _of_incast(trial, alone) for trial in _incasts(trials)}
+
+
+def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[Trial]) -> float:
+    """What it would send with nothing to slow it. On a fast link, one queue pair does not show what several can do."""
+    comparable = [pair for pair in pairs if pair.options.queue_pairs <= queue_pairs] or pairs
+    measured = max((pair.gbps for pair in comparable), default=0.0)
+    if measured and all(pair.options.queue_pairs == 1 < queue_pairs for pair in comparable):
+        return max(measured, ceiling([port]) or 0)
+    return measured
+
+
+def _of_incast(trial: Trial, alone: Mapping[SitePort, list[Trial]]) -> Loop:
+    def at_senders(name: str) -> list[int | None]:
+        return [trial.at(nic_of(port)).get(name) for port in trial.senders]
+
+    def together(counts: list[int | None]) -> int | None:
+        return None if None in counts else sum(filter(None, counts))
+
+    received, priority = trial.at(nic_of(trial.receiver)), priority_of(trial.receiver)
+    marks = received.get("ecn_marks") or total(trial.at(switch_of(trial.receiver)), "ecn_marks")
+    marks = received.get("ecn_marks") if marks is None else marks
+    handled, pauses = at_senders("cnps_handled"), together(at_senders(f"pauses_received.{priority}"))
+    gbps_alone = sum(max((pair.gbps for pair in alone[port]), default=0) for port in trial.senders)
+    offered = sum(_offered(port, trial.options.queue_pairs, alone[port]) for port in trial.senders)
+    closed = trial.algorithm == "dcqcn" and bool(marks and received.get("cnps_sent") and all(handled))
+    if trial.algorithm == "ztr":  # it counts nothing that can be read, so every other cause must be ruled out
+        unharmed = all(together(at_senders(name)) == 0 for name in ("sequence_errors", "retransmits"))
+        runs_it = all(cc_algorithms.running(port).value == "ztr" for port in trial.ports)
+        filled = bool(trial.ceiling and trial.gbps >= _FULL * trial.ceiling)
+        closed = runs_it and filled and pauses == 0 and unharmed
+    overfills = bool(trial.ceiling and offered > _OVERFULL * trial.ceiling)
+    closed = closed and (overfills or trial.gbps < _SLOWER * offered)
+    counts = marks, received.get("cnps_sent"), together(handled)
+    return Loop(trial.title, trial.algorithm, *counts, round(gbps_alone, 3), round(trial.gbps, 3), pauses, closed)
+
+
+def breaks(trial: Trial) -> Iterator[Finding]:
+    """Only DCQCN depends on the switch's marks. A zero accuses nobody where the counter may not count."""
+    if trial.rung != "incast" or trial.algorithm != "dcqcn" or not trial.worked:
+        return
+    receiver, egress = trial.receiver, switch_of(trial.receiver)
+    severity: Severity = "warning" if receiver.congestion.algorithm == KEEP else "error"
+    marks, sent = (trial.at(nic_of(receiver)).get(name) for name in ("ecn_marks", "cnps_sent"))
+    unmoved = [port for port in trial.senders if trial.at(nic_of(port)).get("cnps_handled") == 0]
+    deaf = [port for port in unmoved if trial.at(nic_of(port)).get("cnps_ignored", 0) >= _MANY]
+    handled = any(trial.at(nic_of(port)).get("cnps_handled") for port in trial.senders)
+    notified = (sent or 0) >= _MANY
+    blind = [port for port in ([receiver] if sent == 0 else unmoved) if not cc_algorithms.counts_cnps(port)]
+    if notified and deaf:
+        for port in deaf:
+            yield port.finding("dcqcn-off", severity, "The sender ignored CNPs.", fix=_turn_on("roce_rp"))
+    elif blind:
+        yield from map(_uncounted, blind)
+    elif marks == 0 and egress and receiver.qos.ecn != KEEP and any(map(trial.pauses_received, trial.senders)):
+        if not sent and not handled:
+            summary = "The queue filled until PFC paused the senders, yet no packet arrived with an ECN mark."
+            fix = "Apply the switch-qos step. If ECN is bound already, lower its thresholds or check their unit."
+            yield Finding("ecn-off", severity, *egress, summary, (f"{trial.title}: 0 marks received",), fix)
+    elif marks and marks >= _MANY and sent == 0 and not handled:
+        summary = "The receiver got ECN marks and sent no CNP."
+        yield receiver.finding("dcqcn-off", severity, summary, f"{marks:,} marks", fix=_turn_on("roce_np"))
+    elif notified and unmoved == trial.senders:
+        summary = "The receiver's CNPs did not reach the senders."
+        fix = "Give their DSCP a strict queue on the switch."
+        yield receiver.finding("cnp-misclassified", severity, summary, f"{sent:,} sent, 0 handled", fix=fix)
+
+
+def _turn_on(role: str) -> str:
+    return f"Turn its `{role}` role on for all eight priorities."
+
+
+def _uncounted(port: SitePort) -> Finding:
+    summary = "Whether DCQCN reacts cannot be read here: in programmable congestion control, CNPs may not be counted."
+    fix = "Update the firmware, or turn USER_PROGRAMMABLE_CC off if it is on."
+    return port.finding("congestion-unchecked", "info", summary, f"firmware {port.nic.firmware.value}", fix=fix)
+
+
+def state(site: Site, seen: Mapping[Trial, Loop], found: Sequence[Finding]) -> State:
+    """One port's reaction says nothing of another's, so each must have slowed down in some incast."""
+    if any(finding.id in _FAULTS for finding in found):
+        return "broken"
+    controlled = [port for port, algorithm in algorithms_at(site).items() if algorithm != "none"]
+    if site.ports and not controlled:
+        return "not used"
+    slowed = {nic_of(port) for trial, loop in seen.items() if loop.closed for port in trial.senders}
+    return "exercised" if slowed and slowed >= set(map(nic_of, controlled)) else "not exercised"

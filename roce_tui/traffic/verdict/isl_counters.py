@@ -1,0 +1,135 @@
+"""Traffic that passes from one switch to another: which listed links carried it, and whether they lost any."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from roce_tui.findings.finding import Finding
+from roce_tui.site.site import Site, SitePort
+from roce_tui.traffic.counters import Place, links_between, total
+from roce_tui.traffic.perftest_run import Trial, place_of, priority_of
+
+SHARE = 0.9  # of the bytes that perftest reported
+_UNLISTED = ("", "")  # stands for the links that the profile does not have
+
+
+class Ways:
+    """Which links a trial may use, so that no two trials of a round use the same one."""
+
+    def __init__(self, site: Site) -> None:
+        self._directions = site.link_directions
+        self._ends = frozenset(near for near, _ in self._directions)
+        self._neighbours: dict[str, list[str]] = defaultdict(list)
+        self._distances: dict[str, dict[str, int]] = {}
+        self._leaving: dict[tuple[tuple[str, str], ...], frozenset[Place]] = {}
+        for near, far in self._directions:
+            self._neighbours[near[0]].append(far[0])
+
+    def links_of(self, trial: Trial) -> frozenset[Place]:
+        """Both ends of each link on a shortest way. Where the way is not known, all links."""
+        if len(set(map(place_of, trial.ports))) == 1:
+            return frozenset()
+        routed = len({port.network.name for port in trial.ports}) > 1
+        legs = [leg for sender in trial.senders for leg in _legs(sender, trial.receiver)]
+        listed = all(port.spec.switch and (port.network.gateway_on or not routed) for port in trial.ports)
+        if not listed or any(goal not in self._from(start) for start, goal in legs):
+            return self._ends | {_UNLISTED}
+        return frozenset(end for leg in set(legs) for ends in self._between(*leg) for end in ends)
+
+    def directions(self, sender: SitePort, receiver: SitePort) -> frozenset[Place]:
+        """The ends that its packets can leave by, on any shortest way."""
+        legs = tuple(leg for leg in _legs(sender, receiver) if leg[1] in self._from(leg[0]))
+        if legs not in self._leaving:
+            self._leaving[legs] = frozenset(near for leg in legs for near, _ in self._between(*leg))
+        return self._leaving[legs]
+
+    def share_out(self, trials: Sequence[Trial]) -> None:
+        """Each trial answers for its own links, and the first that leaves its switch also for those of nobody."""
+        crossing = {trial: self.links_of(trial) for trial in trials if len(set(map(place_of, trial.ports))) > 1}
+        used = frozenset().union(*crossing.values())
+        for number, (trial, own) in enumerate(crossing.items()):
+            trial.others_links = (self._ends if number else used) - own
+
+    def _between(self, start: str, goal: str) -> Iterator[tuple[Place, Place]]:
+        out, back = self._from(start), self._from(goal)
+        for near, far in self._directions:
+            if near[0] in out and out[near[0]] + 1 + back[far[0]] == out[goal]:
+                yield near, far
+
+    def _from(self, start: str) -> dict[str, int]:
+        if start not in self._distances:
+            found, waiting = self._distances.setdefault(start, {start: 0}), [start]
+            for switch in waiting:
+                for far in self._neighbours[switch]:
+                    if far not in found:
+                        found[far] = found[switch] + 1
+                        waiting.append(far)
+        return self._distances[start]
+
+
+def unaccounted(site: Site, trial: Trial) -> Iterator[str]:
+    """Bytes that changed switch without being counted on listed links went by a way that nobody has read."""
+    legs: Counter[tuple[str, str]] = Counter()
+    for flow in trial.flows:
+        legs.update(dict.fromkeys(_legs(flow.sender, trial.receiver), flow.least_bytes))
+    if not legs:
+        return
+    sent: Counter[tuple[str, str]] = Counter()
+    for near, far in site.link_directions:
+        sent[near[0], far[0]] += total(trial.at(near), "tx_bytes") or 0
+
+    def carried(leg: tuple[str, str], end: int) -> bool:
+        """Whether enough left the switch at its start, or entered the one at its end."""
+        seen, due = (sum(n for pair, n in table.items() if pair[end] == leg[end]) for table in (sent, legs))
+        return seen >= SHARE * due
+
+    for (start, goal), least in legs.items():
+        # Parallel ways share the bytes, so one of them has at least its even part.
+        busy = [pair for pair, count in sent.items() if count * len(sent) >= SHARE * least]
+        if not (carried((start, goal), 0) and carried((start, goal), 1) and goal in _reached(start, busy)):
+            yield f"the traffic from {start} to {goal} was not counted on the links between them; list each in `links`"
+
+
+def _legs(sender: SitePort, receiver: SitePort) -> list[tuple[str, str]]:
+    """Between networks the way leads over both gateways, wherever the hosts are."""
+    routed = sender.network.name != receiver.network.name
+    gateways = [port.network.gateway_on for port in (sender, receiver) if routed]
+    stops = filter(None, [sender.spec.switch, *gateways, receiver.spec.switch])
+    return [(start, goal) for start, goal in pairwise(stops) if start != goal]
+
+
+def _reached(start: str, steps: list[tuple[str, str]]) -> list[str]:
+    found = [start]
+    for switch in found:
+        found += [far for near, far in steps if near == switch and far not in found]
+    return found
+
+
+def dropped_on_entry(trial: Trial, place: Place) -> Iterator[Finding]:
+    """Where a switch counts these for each priority, stray frames are not among them."""
+    priority = priority_of(trial.receiver)
+    if dropped := trial.at(place).get(f"rx_discards.{priority}"):
+        summary = f"Packets of priority {priority} were dropped as they entered the switch."
+        fix = "Check the port's headroom and cable length, and that the other end obeys PFC on this priority."
+        yield Finding("switch-drops", "error", *place, summary, (f"{dropped:,} during {trial.title}",), fix)
+
+
+def doubts(site: Site, trial: Trial) -> Iterator[str | Finding]:
+    priority = priority_of(trial.receiver)
+    if len(networks := {port.network.name: port.network for port in trial.ports}) > 1:
+        outside = [name for name, network in networks.items() if not network.gateway_on]
+        yield from (f"the gateway of {name} is on no listed switch, so it was not read" for name in outside)
+    for switch, port in links_between(site, trial.ports):
+        counted, state = trial.at((switch, port)), site.switches.get(switch)
+        if not state or priority not in state.pfc(port).otherwise([]):
+            yield f"PFC was not read back on {switch} port {port}"
+        if (switch, port) in trial.others_links:
+            continue
+        if dropped := counted.get(f"discards.{priority}"):
+            summary = f"Packets of priority {priority} were dropped on a link between switches."
+            fix = "Check PFC on this priority at both ends of the link, and the buffer that it uses."
+            yield Finding("switch-drops", "error", switch, port, summary, (f"{dropped:,} during {trial.title}",), fix)
+        elif overflowed := list(dropped_on_entry(trial, (switch, port))):
+            yield from overflowed
+        elif dropped is None or "rx_discards" not in counted or (counted["rx_discards"] and not trial.lost_nothing):
+            yield f"{switch} port {port}: discards were counted on entry, or could not be read"

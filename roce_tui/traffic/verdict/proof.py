@@ -1,0 +1,146 @@
+"""The verdict. A level holds only on evidence; what could not be seen is listed as missing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.profile.accept import Accepted
+from roce_tui.profile.schema import Level, Profile
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.phrases import counted
+from roce_tui.traffic.verdict.marking import Doubt
+
+LEVELS: tuple[Level, ...] = get_args(Level)
+Verdict = Literal["lossless", "unproven", "failed"]
+NO_INCAST = "congestion was not tested: that takes PFC, and either three hosts or a switch's shaper (consent `stress`)"
+OUR_OWN = ("firewall-blocks",)  # these stop the test, and say nothing of the fabric
+_MET_AT_A_FIREWALL = ("perftest-no-server", "peer-unreachable", "traffic-failed")
+_SHOWN: dict[Level, str] = {
+    "connectivity": "RDMA traffic passes between the ports, with full-size packets.",
+    "bandwidth": "Each port reaches the required share of its expected bandwidth.",
+    "priority": "The traffic keeps its priority in the NICs and in the switches.",
+    "lossless": "Under congestion, PFC pauses the senders and no packet is lost.",
+}
+_NOT_SHOWN: dict[Level, str] = {
+    "connectivity": "It was not shown that RDMA traffic passes between all of the ports.",
+    "bandwidth": "It was not shown that each port reaches its expected bandwidth.",
+    "priority": "It was not shown that the traffic keeps its priority at every hop.",
+    "lossless": "It was not shown that the network is lossless under congestion.",
+}
+
+
+@dataclass
+class Proof:
+    required: Level
+    reached: Level | None = None
+    verdict: Verdict = "unproven"
+    missing: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    open_points: list[OpenPoint] = field(default_factory=list)
+    marking_shown: bool | None = None  # where only the marking was tested
+    hosts_only: bool = False  # a switch is set by hand, and was not read
+    only: list[str] = field(default_factory=list)  # the hosts that it is for, if others were left out
+    firewalls: Sequence[Finding] = ()  # those that stayed closed. They count only if something then failed.
+    errors: int = 0  # the findings that the site has not accepted
+    reached_but_for_accepted: Level | None = None
+
+    def concluded(self, doubts: Mapping[Level, list[Doubt]], profile: Profile, idle: Sequence[str]) -> "Proof":
+        """A level holds if neither it nor a lower one is in doubt. An accepted doubt fails nothing, yet is a doubt.
+
+        `idle` says which ports carried nothing. It is news only if no error that stands has explained it.
+        """
+        doubts = {level: self._laid_to_firewalls(own) for level, own in doubts.items()}
+        if all(acceptance(profile, doubt) for doubt in doubts["connectivity"]):
+            doubts["connectivity"] = [*doubts["connectivity"], *idle]
+        standing = {level: [d for d in doubts[level] if not acceptance(profile, d)] for level in LEVELS}
+        self.reached, self.reached_but_for_accepted = _highest(doubts), _highest(standing)
+        lacking = next((own[level] for own in (standing, doubts) for level in LEVELS if own[level]), [])
+        lacking = lacking + (doubts["priority"] if self.marking_shown is False else [])
+        self.missing = list(dict.fromkeys(d if isinstance(d, str) else d.summary for d in lacking))
+        everything = [doubt for level in LEVELS for doubt in doubts[level]]
+        self.findings = distinct(doubt for doubt in everything if isinstance(doubt, Finding))
+        errors = [found for found in self.findings if not acceptance(profile, found)]
+        self.errors = len(errors)
+        failed = any(found.id not in OUR_OWN for found in errors)
+        self.verdict = "failed" if failed else "lossless" if self.reached == "lossless" else "unproven"
+        # After an error, what the test did not get to is no news.
+        self.open_points += [_open_point(profile, d) for d in everything if isinstance(d, OpenPoint) and not errors]
+        self.open_points += [_open_point(profile, found) for found in self.findings if acceptance(profile, found)]
+        return self
+
+    def hides(self, doubt: Doubt) -> bool:
+        """Whether a closed firewall speaks for this failure."""
+        return bool(self.firewalls) and isinstance(doubt, Finding) and doubt.id in _MET_AT_A_FIREWALL
+
+    def _laid_to_firewalls(self, doubts: list[Doubt]) -> list[Doubt]:
+        others = [doubt for doubt in doubts if not self.hides(doubt)]
+        return [*self.firewalls, *others] if len(others) < len(doubts) else doubts
+
+    @property
+    def passed(self) -> bool:
+        enough = self.reached_but_for_accepted in LEVELS[LEVELS.index(self.required) :]
+        return enough and self.marking_shown is not False and not self.errors
+
+    @property
+    def tested(self) -> list[str]:
+        return [_SHOWN[level] for level in LEVELS[: LEVELS.index(self.reached) + 1]] if self.reached else []
+
+    @property
+    def untested(self) -> list[str]:
+        return [_NOT_SHOWN[level] for level in LEVELS[len(self.tested) :]]
+
+    @property
+    def headline(self) -> str:
+        return self._result + (f"; only {fold_names(self.only)} tested" if self.only else "")
+
+    @property
+    def _result(self) -> str:
+        verified, untested = {
+            None: ("no traffic verified", ""),
+            "connectivity": ("connectivity verified", "; bandwidth not judged"),
+            "bandwidth": ("bandwidth verified", "; priority not shown"),
+            "priority": ("priority verified", "; losslessness not shown"),
+            "lossless": ("lossless under congestion", ", by the hosts' counters" * self.hosts_only),
+        }[self.reached]
+        if self.verdict == "failed":
+            return f"Failed: {counted(self.errors, 'error')}; {verified}"
+        if self.errors:
+            return f"Not proven: a firewall stopped the test; {verified}"
+        if self.marking_shown is not None and self.reached:
+            return f"{'Passed: marking verified' if self.passed else 'Not proven: marking'}; links not loaded"
+        if not self.passed:
+            return f"Not proven: {verified}, but {self.required} is required"
+        if self.reached != self.reached_but_for_accepted:
+            return f"Passed with accepted deviations: {verified + '; ' if self.reached else ''}not shown to be lossless"
+        return f"Passed: {verified}{'; congestion not tested' if self.missing[:1] == [NO_INCAST] else untested}"
+
+
+def acceptance(profile: Profile, doubt: Doubt) -> Accepted | None:
+    return None if isinstance(doubt, str) else profile.accepted(doubt.id, doubt.device, doubt.port)
+
+
+def _open_point(profile: Profile, doubt: Finding | OpenPoint) -> OpenPoint:
+    accepted = acceptance(profile, doubt)
+    summary = f"{doubt.summary} Accepted: {accepted.reason}" if accepted else doubt.summary
+    return OpenPoint(doubt.id, doubt.device, doubt.port, summary, doubt.fix)
+
+
+def _highest(doubts: Mapping[Level, list[Doubt]]) -> Level | None:
+    lacking = next((at for at, level in enumerate(LEVELS) if doubts[level]), len(LEVELS))
+    return LEVELS[lacking - 1] if lacking else None
+
+
+def left_out(profile: Profile, tested: Iterable[str]) -> list[OpenPoint]:
+    chosen = set(tested)
+    names = [host.name for host in profile.hosts if host.name not in chosen]
+    summary = f"The test left out {fold_names(names)}, so its result says nothing of them."
+    return [OpenPoint("hosts-left-out", None, None, summary, "Run the test without --limit.")] if names else []
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Where several trials or rules saw one fault, the first speaks for it."""
+    first: dict[tuple[str, str | None, str | None], Finding] = {}
+    for finding in findings:
+        first.setdefault((finding.id, finding.device, finding.port), finding)
+    return list(first.values())

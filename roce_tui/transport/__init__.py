@@ -1,0 +1,1 @@
+"""Reaching devices: SSH, consoles, root shells and switch command lines."""

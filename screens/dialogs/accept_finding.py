@@ -1,0 +1,70 @@
+"""Accepting a finding, with a reason that goes into the profile."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+
+from pydantic import ValidationError
+
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.order import causes_first
+from roce_tui.profile.accept import Accepted
+from roce_tui.screens.forms.form import Field, Form, Values
+from roce_tui.screens.pages.page import Page
+from roce_tui.text.summarize import SharedFinding, fold_findings, fold_places
+
+_REMARK = (
+    "An accepted finding fails nothing, and proves nothing either. The report lists it as an open point, "
+    "with your reason. It is saved with the profile, under `accept`."
+)
+
+
+def acceptable(page: Page, findings: Sequence[Finding]) -> list[Finding]:
+    """A finding is accepted for a device of the profile."""
+    profile = page.bench.profile
+    devices = {device.name for device in profile.devices} if profile else set()
+    faults = (found for found in findings if found.severity != "info" and found.device in devices)
+    return [found for found in faults if profile and not profile.accepted(found.id, found.device, found.port)]
+
+
+def ask_to_accept(page: Page, findings: Sequence[Finding], then: Callable[[], object]) -> None:
+    """Findings that the page shows as one are accepted together, each for its own place."""
+    ordered = sorted(causes_first(acceptable(page, findings)), key=lambda found: found.severity != "error")
+    choices = fold_findings(ordered)
+    if not choices:
+        return
+    fields = [Field("reason", "Reason", "such as: riser on order")]
+    if choices[1:]:
+        labels = {str(at): f"{fold_places(each.places)}: {each.finding.summary}" for at, each in enumerate(choices)}
+        fields.insert(0, Field("finding", "Finding", choices=labels))
+        remark = _REMARK
+    else:
+        remark = f"{fold_places(choices[0].places)}: {choices[0].finding.summary}\n\n{_REMARK}"
+
+    def entries(values: Values) -> list[dict[str, str]]:
+        return _entries(choices[int(values.get("finding", 0))], values["reason"])
+
+    def check(values: Values) -> dict[str, str]:
+        if not values["reason"]:
+            return {"reason": "say why the site can live with it"}
+        try:
+            Accepted.model_validate(entries(values)[0])
+        except ValidationError as error:
+            return {"reason": error.errors()[0]["msg"].removeprefix("Value error, ")}
+        return {}
+
+    def take(values: Values | None) -> None:
+        if values is not None:
+            data = deepcopy(page.bench.data)
+            data["accept"] = [*data.get("accept", []), *entries(values)]
+            page.bench.data = data
+            then()
+
+    page.app.push_screen(Form("Accept a finding", fields, {}, check, remark), take)
+
+
+def _entries(shared: SharedFinding, reason: str) -> list[dict[str, str]]:
+    entries = []
+    for device, port in dict.fromkeys(shared.places):
+        place = {"device": str(device), "port": port} if port else {"device": str(device)}
+        entries.append({"finding": shared.finding.id, **place, "reason": reason})
+    return entries

@@ -1,0 +1,211 @@
+"""The profile while it is being edited: plain data, which need not be complete yet."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv4Network
+from typing import Any
+
+from roce_tui.profile.accept import Accepted
+from roce_tui.profile.hostlist.expand import Expansion
+from roce_tui.profile.load import InvalidProfile, validate_profile
+from roce_tui.profile.schema import INSPUR_KEYS, Profile
+from roce_tui.profile.validate import port_number
+from roce_tui.profile.yaml_source import Location, Problem
+
+Data = dict[str, Any]
+_STAND_IN_PORT = {"interface": "unchosen", "ip": "keep"}
+
+
+def new_site() -> Data:
+    network = {"name": "roce", "subnet": "10.0.0.0/24", "vlan": 100, "mtu": 9000}
+    return {"version": 1, "name": "", "locked_memory": "unlimited", "networks": [network], "switches": [], "hosts": []}
+
+
+def is_infiniband(data: Data) -> bool:
+    return data.get("infiniband") is not None
+
+
+def on_fabric(data: Data, infiniband: bool) -> Data:
+    """The same hosts on the other kind of fabric. Their ports keep only their names."""
+    if infiniband == is_infiniband(data):
+        return data
+    common = ("version", "name", "login", "hosts", "undo_after", "link_wait", "locked_memory")
+    kept: Data = {key: deepcopy(data[key]) for key in common if key in data}
+    put(kept, "test.duration", text_at(data, "test.duration"))
+    for host in kept["hosts"]:
+        named = [
+            {key: port[key] for key in ("interface", "pci", "port") if key in port} for port in host.pop("ports", [])
+        ]
+        host["ports"] = named if infiniband else []
+    classes = [{"name": "compute", "sl": 0, "share": 75}, {"name": "storage", "sl": 1, "share": 25}]
+    return kept | {"infiniband": {"classes": classes}} if infiniband else new_site() | kept
+
+
+def at(data: Any, location: Location) -> Any:
+    for part in location:
+        data = data[part] if isinstance(part, int) else data.get(part) if isinstance(data, dict) else None
+    return data
+
+
+def text_at(section: Data, key: str) -> str:
+    value = at(section, tuple(key.split(".")))
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    return (
+        ""
+        if value is None or isinstance(value, dict)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
+
+
+def put(section: Data, key: str, value: Any) -> None:
+    """An empty value removes the key, so that its default applies."""
+    first, _, rest = key.partition(".")
+    if rest:
+        inner = section[first] if isinstance(section.get(first), dict) else {}
+        put(inner, rest, value)
+        value = inner or (None if isinstance(section.get(first), dict) else section.get(first))
+    if value in ("", None):
+        section.pop(first, None)
+    else:
+        section[first] = value
+
+
+def with_stand_ins(data: Data) -> Data:
+    """Enough of a profile to connect with, before every host has had its ports chosen."""
+    data = data | {"name": data.get("name") or "site", "hosts": list(map(dict, data["hosts"]))}
+    for host in data["hosts"] if not is_infiniband(data) else ():
+        host["ports"] = host.get("ports") or [_STAND_IN_PORT | {"network": data["networks"][0].get("name")}]
+    return data
+
+
+def problems(data: Data) -> list[Problem]:
+    try:
+        validate_profile(with_stand_ins(data))
+    except InvalidProfile as invalid:
+        return [problem for problem in invalid.problems if problem.location != ("hosts",)]
+    return []
+
+
+def provisional(data: Data) -> Profile | None:
+    return _validated(json.dumps(with_stand_ins(data))) if data["hosts"] else None
+
+
+@lru_cache(maxsize=1)  # it is asked for at every step, and a large site takes a noticeable time
+def _validated(text: str) -> Profile:
+    return validate_profile(json.loads(text))
+
+
+def written_out(data: Data) -> Data:
+    """A range that was typed into a form becomes its devices."""
+    return deepcopy(expansion.data) if (expansion := Expansion(data)).complete else data
+
+
+def bare_hosts(data: Data) -> list[int]:
+    return [index for index, host in enumerate(data["hosts"]) if not host.get("ports") and not is_infiniband(data)]
+
+
+def with_ports_of(data: Data, model: Data) -> Data:
+    """Each host without ports gets those of the model, with free addresses. Its cables are yet to be found."""
+    data = deepcopy(data)
+    free = {network["name"]: _free_addresses(data, network) for network in data["networks"]}
+    for index in bare_hosts(data):
+        data["hosts"][index]["ports"] = [
+            {key: value for key, value in port.items() if key not in ("switch", "switch_port")}
+            | {"ip": "keep" if port["ip"] == "keep" else next(free[port.get("network") or next(iter(free))], "")}
+            for port in model["ports"]
+        ]
+    return data
+
+
+def what_is_missing(data: Data) -> str:
+    if not data.get("name"):
+        return "Give the site a name."
+    bare = [host["name"] for host in data["hosts"] if not host.get("ports") and not is_infiniband(data)]
+    return f"Choose a port for {bare[0]}." if bare else "" if data["hosts"] else "Add a host."
+
+
+def ports(data: Data) -> list[Data]:
+    return [port for host in data["hosts"] for port in host.get("ports", [])]
+
+
+def free_address(data: Data, network: Data) -> str:
+    return next(_free_addresses(data, network), "")
+
+
+def _free_addresses(data: Data, network: Data) -> Iterator[str]:
+    """From the eleventh on, since the first ones usually go to gateways."""
+    subnet = IPv4Network(network["subnet"])
+    taken = {str(port["ip"]).partition("/")[0] for port in ports(data)} | {str(network.get("gateway"))}
+    first = 11 if subnet.num_addresses > 16 else 1 if subnet.num_addresses > 2 else 0
+    candidates = (subnet[offset] for offset in range(first, subnet.num_addresses - bool(first)))
+    return (str(address) for address in candidates if str(address) not in taken)
+
+
+def free_switch_port(data: Data, switch: str) -> str:
+    taken = {port_number(str(port.get("switch_port"))) for port in ports(data) if port.get("switch") == switch}
+    return str(next(number for number in range(1, len(taken) + 2) if number not in taken))
+
+
+def free_name(data: Data, stem: str) -> str:
+    taken = {entry.get("name") for key in ("hosts", "switches", "networks") for entry in data.get(key, [])}
+    return next(name for number in range(1, len(taken) + 2) if (name := f"{stem}{number}") not in taken)
+
+
+def follow_edit(data: Data, section: str, old: Data, new: Data) -> None:
+    """Keeps the rest in step with an edited device or network. `new` is empty for one that was removed."""
+    if section in ("hosts", "switches") and old.get("name") != new.get("name"):
+        _follow_accepted(data, str(old.get("name")), new.get("name"))
+    if is_infiniband(data):
+        return
+    references = {"switches": ("switch", "gateway_on"), "networks": ("network",)}.get(section, ())
+    for entry in [*ports(data), *data["networks"]]:
+        for key in references:
+            if old.get("name") and entry.get(key) == old["name"]:
+                put(entry, key, new.get("name"))
+    if section == "switches":
+        for link in data.get("links", []):
+            link |= {key: new.get("name") for key in ("switch", "to") if link[key] == old.get("name")}
+        put(data, "links", [link for link in data.get("links", []) if link["switch"] and link["to"]] or None)
+        for key in INSPUR_KEYS if old.get("platform") == "inspur" != new.get("platform") else ():
+            new.pop(key, None)
+    for port in ports(data):
+        if "switch" not in port:
+            port.pop("switch_port", None)
+        if len(data["networks"]) > 1:
+            port.setdefault("network", data["networks"][0].get("name"))
+    if section == "networks" and new and old.get("subnet") != new.get("subnet"):
+        _readdress(data, new)
+
+
+def _follow_accepted(data: Data, old: str, new: str | None) -> None:
+    """An entry follows its device's new name, and goes with the last device that it names."""
+    names = [str(device.get("name")) for key in ("hosts", "switches") for device in data.get(key, [])]
+    entries = [
+        entry | {"device": new} if new and entry["device"].casefold() == old.casefold() else entry
+        for entry in data.get("accept", [])
+    ]
+    put(data, "accept", [entry for entry in entries if _names_any(entry, names)] or None)
+
+
+def _names_any(entry: Data, names: list[str]) -> bool:
+    with suppress(ValueError):  # a name that is being typed may not be valid yet
+        return any(map(Accepted.model_validate(entry).names, names))
+    return False
+
+
+def _readdress(data: Data, network: Data) -> None:
+    try:
+        subnet = IPv4Network(network.get("subnet", ""))
+    except ValueError:
+        return  # the form says why
+    free = _free_addresses(data, network)
+    for port in ports(data):
+        if port.get("network", network.get("name")) == network.get("name") and port["ip"] != "keep":
+            address = port["ip"].partition("/")[0]
+            port["ip"] = address if IPv4Address(address) in subnet else next(free, "")

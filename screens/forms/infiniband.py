@@ -1,0 +1,69 @@
+"""InfiniBand's traffic classes, to read and to edit."""
+
+from copy import deepcopy
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from roce_tui.infiniband.schema import InfiniBand
+from roce_tui.screens.dialogs.basic import plain
+from roce_tui.screens.forms import draft
+from roce_tui.screens.forms.draft import Data
+from roce_tui.screens.forms.form import Field, Form, Values
+from roce_tui.screens.forms.profile_forms import Edit
+
+_OPTIONS = [
+    Field("infiniband.lanes", "Lanes on a link", "as they are; or 1, 2, 4, 8, 15"),
+    Field("infiniband.narrow_ports", "With too few lanes", choices={"": "refuse", "fold": "let classes share one"}),
+    Field("infiniband.high_limit", "High limit", "16 packets before a low one; 255 is no limit"),
+]
+_EXAMPLE = "none; or: name, service level, share or `high`"
+
+
+def classes_view(wanted: InfiniBand | None) -> list[RenderableType]:
+    """What the tables are for, since few can read them."""
+    if not wanted or not wanted.classes:
+        return []
+    table = Table.grid(padding=(0, 2))
+    for each in wanted.classes:
+        share = f"{wanted.shares(each.priority)[each.sl]:.0f}%"
+        served = f"{share} of a busy link"
+        if each.priority == "high":
+            served = "served first" + f", with {share}" * (share != "100%")
+        table.add_row(plain(each.name, "bold"), f"SL {each.sl}", served)
+    return [table, Text("SL2VL lists each SL's lane; high and low are lane:weight.", "dim")]
+
+
+def _line(entry: Data) -> str:
+    words = [entry.get("name"), entry.get("sl"), entry.get("share"), entry.get("priority") == "high" and "high"]
+    return ", ".join(str(word) for word in words if word not in (None, "") and word is not False)
+
+
+def _entry(line: str) -> Data:
+    name, *rest = (word.strip() for word in line.replace("，", ",").split(","))
+    numbers = [word for word in rest if word and word.lower() not in ("high", "low")]
+    stated = dict(zip(("sl", "share"), [*numbers[:1], *[",".join(numbers[1:])] * bool(numbers[1:])], strict=False))
+    return {"name": name, **stated} | ({"priority": "high"} if "high" in map(str.lower, rest) else {})
+
+
+class ClassesEdit(Edit):
+    """A line for each class, since their shares must be changed together."""
+
+    def __init__(self, data: Data) -> None:
+        lines = (
+            [] if data["infiniband"].get("tables") else [Field(str(n), f"Class {n + 1}", _EXAMPLE) for n in range(8)]
+        )
+        super().__init__(data, "Traffic classes", (), [*lines, *_OPTIONS])
+
+    def form(self) -> Form:
+        self.proposed = {str(n): _line(entry) for n, entry in enumerate(self.data["infiniband"].get("classes", []))}
+        return super().form()
+
+    def _edited(self, values: Values) -> Data:
+        data = deepcopy(self.data)
+        for field in _OPTIONS:
+            draft.put(data["infiniband"], field.key.partition(".")[2], values[field.key])
+        classes = [_entry(text) for key, text in values.items() if key.isdecimal() and text]
+        draft.put(data["infiniband"], "classes", classes or None)
+        return data

@@ -1,0 +1,82 @@
+"""Asking for a cabling sheet, and showing what came of it before any of its addresses is dialled."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from textual.widget import Widget
+
+from roce_tui.errors import RoceError
+from roce_tui.profile.load import validate_profile
+from roce_tui.profile.schema import Profile
+from roce_tui.profile.spreadsheet import to_profile
+from roce_tui.profile.spreadsheet.rows import AmbiguousWorkbook, InvalidSheet
+from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.forms import draft, from_template
+from roce_tui.screens.forms.draft import Data
+from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_path
+from roce_tui.screens.wizard_state import Workbench
+from roce_tui.text.hostlist import fold_names
+from roce_tui.text.phrases import counted
+
+_TITLE = "Import a cabling sheet"
+_UNNAMED = {"name": "(no host yet)", "address": "none"}
+
+
+class SheetImport:
+    def __init__(self, page: Widget, bench: Workbench, base: Profile | None, use: Callable[[Data], None]) -> None:
+        self._app, self._bench, self._base, self._use = page.app, bench, base, use
+
+    def ask(self) -> None:
+        def check(values: Values) -> dict[str, str]:
+            return {} if typed_path(values["path"]).is_file() else {"path": "there is no such file"}
+
+        def take(values: Values | None) -> None:
+            if values:
+                self._read(typed_path(values["path"]).absolute())
+
+        field = Field("path", "File", "CSV or xlsx")
+        self._app.push_screen(Form(_TITLE, [field], {"path": newest_file("*.csv", "*.xlsx")}, check), take)
+
+    def _read(self, path: Path, tab: str | None = None) -> None:
+        before = self._bench.data
+
+        def work() -> tuple[Data, list[str]]:
+            name = before.get("name") or to_profile.site_name(path)
+            imported = to_profile.import_sheet(path, name, _as_base(before), tab)
+            data = imported.profile.as_data()
+            if self._base:
+                from_template.inherit(data, before, self._base)
+                validate_profile(data)
+            return data, imported.notes
+
+        def failed(error: RoceError) -> None:
+            if isinstance(error, AmbiguousWorkbook):
+                field = Field("tab", "Sheet", choices={name: name for name in error.tabs})
+                form = Form("Which sheet has the cables?", [field], {}, lambda _: {})
+                self._app.push_screen(form, lambda values: self._read(path, values["tab"]) if values else None)
+                return
+            body = "\n".join(p.message for p in error.problems) if isinstance(error, InvalidSheet) else str(error)
+            question = Question(f"{path.name} was not imported", body, ["Close", "Read it again"])
+            self._app.push_screen(question, lambda answer: self._read(path, tab) if answer == "Read it again" else None)
+
+        self._bench.worker.submit(work, lambda result: self._confirm(*result), failed)
+
+    def _confirm(self, data: Data, notes: list[str]) -> None:
+        lines = [f"Hosts: {fold_names(host['name'] for host in data['hosts'])[:200]}"]
+        if switches := data.get("switches"):
+            lines.append(f"Switches: {fold_names(switch['name'] for switch in switches)[:200]}")
+        if networks := data.get("networks"):
+            lines.append("Networks: " + ", ".join(network["subnet"] for network in networks))
+        if self._bench.data["hosts"] or self._bench.data.get("switches"):
+            lines.append("They replace the devices that the profile has now.")
+        title = f"Use these {counted(len(data['hosts']), 'host')}, with {counted(len(draft.ports(data)), 'port')}?"
+        body = "\n".join([*lines, *([""] if notes else []), *notes])
+        self._app.push_screen(Question(title, body), lambda answer: self._use(data) if answer == "Yes" else None)
+
+
+def _as_base(data: Data) -> Profile:
+    """The draft, which may have no host yet. A network that the wizard proposed is not the engineer's word."""
+    data = draft.with_stand_ins(data) | ({} if data["hosts"] else {"hosts": [_UNNAMED]})
+    if data["hosts"] == [_UNNAMED] and data.get("networks") == draft.new_site()["networks"]:
+        del data["networks"]
+    return Profile.model_validate(data)

@@ -1,0 +1,1 @@
+"""The pages of the wizard's main screen."""

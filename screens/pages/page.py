@@ -1,0 +1,88 @@
+"""One step of the wizard on the screen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from textual.containers import VerticalScroll
+from textual.message import Message
+
+from roce_tui.errors import RoceError
+from roce_tui.screens.forms.form import Values
+from roce_tui.screens.forms.profile_forms import Edit
+from roce_tui.screens.wizard_state import Workbench
+
+Status = Literal["new", "planned", "verified", "warning", "deferred", "unverified", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What Enter does."""
+
+    label: str
+    action: Callable[[], object]
+
+
+class Page(VerticalScroll):
+    class Changed(Message):
+        pass
+
+    @dataclass
+    class Leave(Message):
+        page: "Page"
+        to: str | None = None  # a page's key; by default the next
+
+    def __init__(self, bench: Workbench, key: str, title: str, purpose: str) -> None:
+        super().__init__(id=key)
+        self.bench, self.key, self.title, self.purpose = bench, key, title, purpose
+        self.status: Status = "new"
+        self.headline = ""
+        self.offer: Offer | None = None
+        self.failure: RoceError | None = None
+
+    @property
+    def next_offer(self) -> Offer:
+        return Offer("Next step", lambda: self.post_message(self.Leave(self)))
+
+    @property
+    def errors(self) -> list[RoceError]:
+        unreached = list(self.bench.engine.fleet.errors.values()) if self.bench.engine else []
+        return list(dict.fromkeys([*filter(None, [self.failure]), *unreached]))
+
+    def enter(self, try_again: bool = False) -> None:
+        """Called each time the page is shown, and for Retry."""
+        raise NotImplementedError
+
+    def edits(self) -> Sequence[Callable[[], Edit | None]]:
+        """The forms that `e` opens, one after the other. None is one that the answers so far make needless."""
+        return []
+
+    def announce(self, status: Status, headline: str, offer: Offer | None) -> None:
+        self.status, self.headline, self.offer = status, headline, offer
+        self.post_message(self.Changed())
+
+    def edit(self, edit: Edit, then: Callable[[], object]) -> None:
+        def take(values: Values | None) -> None:
+            if values is not None:
+                self.bench.data = edit.result(values)
+                then()
+
+        self.app.push_screen(edit.form(), take)
+
+    def edit_all(self, edits: Sequence[Callable[[], Edit | None]]) -> None:
+        def go_on() -> None:
+            self.enter()
+            self.edit_all(edits[1:])
+
+        if edits and (edit := edits[0]()):
+            if following := next(filter(None, (make() for make in edits[1:])), None):
+                edit.remark = edit.remark or f"The next form is {following.name}."
+            self.edit(edit, go_on)
+        elif edits:
+            self.edit_all(edits[1:])
+
+    def skip(self) -> None:
+        """A failure stays one."""
+        if self.status in ("new", "planned", "deferred"):
+            self.status = "skipped"
+        self.post_message(self.Leave(self))

@@ -1,0 +1,266 @@
+"""The Traffic step: the live pane, then the verdict."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.message import Message
+from textual.widgets import Static
+
+from roce_tui.checks import links
+from roce_tui.display.heat_map import trial_lines
+from roce_tui.engine import open_points
+from roce_tui.engine.apply import Apply
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.engine import Engine
+from roce_tui.errors import ConsentMissing, RoceError, Stopped
+from roce_tui.findings.finding import Finding
+from roce_tui.screens import rendering
+from roce_tui.screens.dialogs.accept_finding import acceptable, ask_to_accept
+from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.forms import draft, profile_forms
+from roce_tui.screens.forms.profile_forms import Edit
+from roce_tui.screens.pages.page import Offer, Page
+from roce_tui.screens.widgets.heat_map import HeatView
+from roce_tui.screens.widgets.live_pane import LivePane
+from roce_tui.screens.widgets.priority_trace import trace_view
+from roce_tui.screens.wizard_state import Workbench
+from roce_tui.steps import catalog
+from roce_tui.steps.step import Step
+from roce_tui.text.phrases import counted
+from roce_tui.traffic.live import Frame
+from roce_tui.traffic.result import TestResult
+from roce_tui.traffic.suite import PortsInUse
+from roce_tui.traffic.with_report import run_test
+
+_ON_INFINIBAND = (
+    "Runs ib_send_bw on every service level at once, from each port to the next, and with three hosts into an incast. "
+    "It fills the links while it runs, and shows the share that each class really gets."
+)
+
+
+def fixing_steps(findings: Sequence[Finding]) -> tuple[Step, ...]:
+    faults = (found for found in findings if found.severity != "info" and not found.accepted)
+    return catalog.select(name for found in faults for name in found.fixing_steps if name in catalog.BY_NAME)
+
+
+def _before_persistence(result: TestResult) -> TestResult:
+    """That nothing is saved yet is not news, since that step comes next."""
+    return replace(
+        result,
+        findings=[found for found in result.findings if found.id != "not-persistent"],
+        open_points=[point for point in result.open_points if point.id != "not-persistent"],
+    )
+
+
+class TrafficPage(Page):
+    BINDINGS = [Binding("f", "fix", "Fix"), Binding("m", "lower_mtu", "MTU"), Binding("a", "accept", "Accept")]
+
+    @dataclass
+    class Fixed(Message):
+        steps: set[str]
+
+    def __init__(self, bench: Workbench) -> None:
+        purpose = (
+            "Waits for the links, probes the path MTU, and runs ib_send_bw from each port to the next, "
+            "then over RDMA-CM, unmarked, and with three hosts into an incast. "
+            "It fills the links while it runs, and shows which priority the traffic really takes."
+        )
+        super().__init__(bench, "traffic", "Traffic", purpose)
+        self._ethernet_purpose = purpose
+        self.result: TestResult | None = None
+        self._tested: object = None
+
+    @property
+    def _conditions(self) -> object:
+        entries = self.bench.journal.entries if self.bench.journal else []
+        made = [(entry.number, entry.status) for entry in entries if entry.step != "persist"]
+        profile = self.bench.profile
+        return profile and profile.model_copy(update={"persist": True, "accept": []}), self.bench.typed_lines, made
+
+    def forget_if_outdated(self) -> None:
+        if self.result and self._tested != self._conditions:
+            self.forget()
+
+    def compose(self) -> ComposeResult:
+        yield Static(self.purpose, classes="purpose")
+        yield Static(id="faults")
+        yield LivePane()
+        yield Static(id="body")
+
+    def edits(self) -> list[Callable[[], Edit]]:
+        fields = profile_forms.BY_STEP["traffic"]
+        if draft.is_infiniband(self.bench.data):
+            fields = [field for field in fields if field.key not in ("test.program", "test.options", "test.rate_limit")]
+        return [lambda: Edit(self.bench.data, self.title, (), fields)]
+
+    def enter(self, try_again: bool = False) -> None:
+        self.focus()
+        self.purpose = _ON_INFINIBAND if draft.is_infiniband(self.bench.data) else self._ethernet_purpose
+        self.query_one(".purpose", Static).update(self.purpose)
+        self.forget_if_outdated()
+        if try_again:
+            self._start()
+        elif self.result:
+            self._show(self.result)
+        else:
+            self.announce(self.status, "", Offer("Start the traffic", self._start))
+
+    def forget(self) -> None:
+        """A verdict holds only for the settings that it was reached with."""
+        self.result, self.failure, self.status, self.headline = None, None, "new", ""
+        self.query_one(LivePane).clear()
+        self.remove_class("-live")
+        for part in ("#faults", "#body"):
+            self.query_one(part).display = False
+
+    def _start(self) -> None:
+        def test(engine: Engine) -> TestResult:
+            return _before_persistence(
+                run_test(engine, lambda frame: self.bench.worker.on_screen(self._on_frame, frame))
+            )
+
+        def done(result: TestResult) -> None:
+            self._tested = self._conditions  # only now, since the test itself may slow a port and restore it
+            if result.passed:
+                self.query_one(LivePane).settle()
+            self._show(result)
+
+        self.forget()
+        self.announce("planned", "Esc stops it", None)
+        self.bench.run(test, done, self._fail, changing=True, try_again=True)
+
+    def _on_frame(self, frame: Frame) -> None:
+        self.add_class("-live")
+        self.query_one(LivePane).show(frame)
+
+    def _fail(self, error: RoceError) -> None:
+        self.failure = None if isinstance(error, Stopped | PortsInUse) else error
+        self._fill("#faults", rendering.errors_view(self.errors))
+        offer = Offer("Start the traffic again", self._start)
+        if isinstance(error, PortsInUse):
+            offer = Offer("Test the marking alone, at 1 Gb/s", self._limit_the_rate)
+        self.announce("failed" if self.errors else "new", "Stopped before a verdict", offer)
+
+    def _limit_the_rate(self) -> None:
+        self.bench.data = deepcopy(self.bench.data)
+        draft.put(self.bench.data, "test.rate_limit", 1)
+        self._start()
+
+    def _show(self, result: TestResult) -> None:
+        self.result = result
+        faults = [found for found in result.findings if found.severity == "error"]
+        others = [found for found in result.findings if found not in faults and not open_points.is_open(found)]
+        broken = [trace for trace in result.traces if trace.first_wrong]
+        broken = sorted(broken, key=lambda trace: [hop.state for hop in trace.hops].index("wrong"))[:1]
+        traces = [trace_view(trace) for trace in broken or result.traces[:1]]
+        above, below = (traces, []) if broken and faults else ([], traces)
+        heat = [HeatView(result.heat_map)] if result.heat_map and result.heat_map.worth_showing else []
+        offer = self.next_offer if result.passed else Offer("Start the traffic again", self._start)
+        sizes = ", ".join(map(str, result.short_paths.values()))
+        # To lower the MTU changes every host, so it comes second to fixing the one port that is wrong.
+        lower = [Text(f"Or press m to lower the MTU of every host to {sizes}.", "italic")] if sizes else []
+        if faults and (steps := fixing_steps(result.findings)):
+            offer = Offer(f"Fix it: {', '.join(step.title for step in steps)}", self.action_fix)
+        elif any(found.device in self._switches for found in faults):
+            offer = Offer("Fix it in the switch's CLI (r tests again)", lambda: self.call_later(self._open_cli))
+        elif sizes:
+            offer, lower = Offer(f"Use the MTU that passes ({sizes})", self.action_lower_mtu), []
+        points = list(rendering.open_points_view(result.open_points))
+        first, last = (points, []) if result.passed else ([], points)
+        found_first = [*rendering.findings_view(faults), *lower]
+        self._fill("#faults", rendering.errors_view(self.errors), found_first, *above, heat, first)
+        self._fill("#body", *below, _summary(result), rendering.findings_view(others), last)
+        self.scroll_home(animate=False)
+        self.announce("verified" if result.passed else "failed", result.headline, offer)
+
+    @property
+    def _switches(self) -> list[str]:
+        """Those that have a command line in which a fault can be fixed."""
+        switches = self.bench.profile.switches if self.bench.profile else []
+        return [switch.name for switch in switches if not switch.is_by_hand and not switch.is_read_only]
+
+    async def _open_cli(self) -> None:
+        await self.screen.run_action("cli")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        findings = self.result.findings if self.result else []
+        if action == "lower_mtu":
+            return bool(self.result and self.result.short_paths)
+        if action == "accept":
+            return bool(acceptable(self, findings))
+        return action != "fix" or bool(fixing_steps(findings))
+
+    def action_accept(self) -> None:
+        """Only a new test can say what the verdict is without that finding."""
+
+        def test_again() -> None:
+            self.forget()
+            self.announce("new", "Accepted; test again for the verdict", Offer("Start the traffic", self._start))
+
+        if self.result and not self.bench.worker.busy:
+            ask_to_accept(self, self.result.findings, test_again)
+
+    def action_fix(self) -> None:
+        """Through the usual plan, consents and journal."""
+        result = self.result
+        if not result or self.bench.worker.busy:
+            return
+
+        def approve(plan: Plan) -> None:
+            title = f"Make {counted(len(plan.to_send), 'change')}?"
+            if plan.to_send and not self.bench.worker.choose(title, Group(*rendering.changes_view(plan.changes))):
+                raise ConsentMissing("declined")
+
+        def done(plan: Plan | RoceError) -> None:
+            if isinstance(plan, Plan) and plan.changes and plan.achieved:
+                self.post_message(self.Fixed({change.setting.step for change in plan.changes}))
+                self._start()
+                return
+            if isinstance(plan, ConsentMissing):
+                self.bench.data = unchanged
+            self._show(result)
+            if isinstance(plan, Plan):
+                body = rendering.sections(rendering.errors_view(self.errors), rendering.changes_view(plan.changes))
+                title = (
+                    "The fix did not take" if plan.changes or plan.lost else "Those settings are as the profile wants"
+                )
+                self.app.push_screen(Question(title, body, ["Close"]))
+                self.announce("failed", result.headline, Offer("Start the traffic again", self._start))
+            elif not isinstance(plan, ConsentMissing):
+                self.app.push_screen(Question("The fix did not take", str(plan), ["Close"]))
+
+        steps, unchanged = fixing_steps(result.findings), self.bench.data
+        if self.bench.engine:
+            self.bench.data = links.with_remedies(unchanged, self.bench.engine.site)
+        self.bench.run(lambda engine: Apply(engine, steps).run(approve), done, done, changing=True, try_again=True)
+
+    def _fill(self, part: str, *sections: Iterable[RenderableType]) -> None:
+        content = rendering.sections(*sections)
+        self.query_one(part, Static).update(content)
+        self.query_one(part).display = bool(content.renderables)
+
+    def action_lower_mtu(self) -> None:
+        if not self.result or self.bench.worker.busy:
+            return
+        sizes = self.result.short_paths
+        self.bench.data = deepcopy(self.bench.data)
+        for network in self.bench.data["networks"]:
+            if network["name"] in sizes:
+                network["mtu"] = sizes[network["name"]]
+        self.forget()
+        self.post_message(self.Leave(self, "ip"))
+
+
+def _summary(result: TestResult) -> Iterator[RenderableType]:
+    for worked, rung, text in trial_lines(result.trials):
+        mark = Text.assemble(rendering.sign("read" if worked else "failed"), f" {rung:11}")
+        yield rendering.hanging(mark, plain(text))
+    for reason in result.proof.missing if result.proof.verdict != "failed" else ():
+        yield rendering.hanging(rendering.sign("info"), plain(f"Not proven: {reason}."))
+    if result.congestion_control:
+        yield rendering.hanging(rendering.sign("info"), Text(f"Congestion control: {result.congestion_control}."))

@@ -1,0 +1,22 @@
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from roce_tui.screens.pages.page import Page, Status
+from roce_tui.screens.rendering import sign
+
+
+def status_sign(status: Status) -> Text:
+    return Text("·", "dim") if status == "new" else sign(status)
+
+
+def step_list(pages: Sequence[Page], current: Page, spaced: bool) -> Text:
+    lines = [
+        Text.assemble(
+            "▸" if page is current else " ",
+            status_sign(page.status),
+            (f" {page.title}", "bold" if page is current else "dim" if page.status == "new" else ""),
+        )
+        for page in pages
+    ]
+    return Text("\n\n" if spaced else "\n").join(lines)

@@ -1,0 +1,123 @@
+"""What the wizard's pages share: the profile being edited, where it is saved, and the engine."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from roce_tui.engine.engine import Engine
+from roce_tui.errors import RoceError
+from roce_tui.profile.load import anchored, validate_profile
+from roce_tui.profile.save import save_profile
+from roce_tui.profile.schema import Profile
+from roce_tui.runs.journal import Journal
+from roce_tui.screens.forms import draft
+from roce_tui.screens.worker import Worker
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    data: draft.Data
+    folder: Path
+    profile: Profile | None
+    anchored: Profile | None
+
+
+class Workbench:
+    def __init__(self, worker: Worker, profile: Profile | None, path: Path | None, journal: Journal | None) -> None:
+        self.worker = worker
+        self.data = profile.as_data() if profile else draft.new_site()
+        self.path = path
+        self.engine: Engine | None = None
+        self.changing = False  # something is being sent, so the page stays
+        self.typed_lines = 0  # sent to a switch by hand
+        self._saved = profile if path else None
+        self._journal = journal
+        self._folder = path.parent if path else Path.cwd()
+        self._read: _Reading | None = None
+        worker.on_answer = lambda device, entry: self.note_on_switch(device, "answers", entry)
+
+    @property
+    def journal(self) -> Journal | None:
+        return self.engine.journal if self.engine else self._journal
+
+    @property
+    def profile(self) -> Profile | None:
+        return self._reading.anchored
+
+    @property
+    def _reading(self) -> _Reading:
+        """Comparing the data takes a hundredth of the time that validating it does."""
+        if not self._read or (self._read.data, self._read.folder) != (self.data, self._folder):
+            profile = draft.provisional(self.data)
+            self._read = _Reading(
+                deepcopy(self.data), self._folder, profile, profile and anchored(profile, self._folder)
+            )
+        return self._read
+
+    @property
+    def unsaved(self) -> bool:
+        return not draft.what_is_missing(self.data) and self._reading.profile != self._saved
+
+    @property
+    def incomplete(self) -> str:
+        """Why the devices that were entered cannot be saved yet."""
+        return draft.what_is_missing(self.data) if self.data["hosts"] or self.data.get("switches") else ""
+
+    def note_on_switch(self, name: str, key: str, entry: object) -> None:
+        """Adds to one of its lists. An entry that no profile may hold is used this once, and not kept."""
+        data = deepcopy(self.data)
+        switch = next(switch for switch in data["switches"] if switch["name"] == name)
+        switch[key] = [*(other for other in switch.get(key, []) if other != entry), entry]
+        if draft.provisional(data):
+            self.data = data
+
+    def save(self, path: Path) -> None:
+        profile = validate_profile(self.data)
+        # Its file names are relative to the folder that it came from.
+        moved = path.parent.resolve() != self._folder.resolve()
+        saved = anchored(profile, self._folder) if moved else profile
+        save_profile(saved, path, self.path)
+        self.data, self.path, self._folder, self._saved = saved.as_data(), path, path.parent, saved
+
+    def run(
+        self,
+        work: Callable[[Engine], T],
+        done: Callable[[T], None],
+        failed: Callable[[RoceError], None],
+        changing: bool = False,
+        try_again: bool = False,
+    ) -> None:
+        """Runs `work` on the engine's thread, with the profile as it is now."""
+        profile = self.profile
+        assert profile
+
+        def job() -> T:
+            if not self.engine:
+                self.engine = Engine(profile, self.worker, "wizard")
+                if self._journal:
+                    self.engine.attach(self._journal)
+            if self.engine.profile is not profile:
+                self.engine.fleet.use(profile)
+            self.engine.fleet.stopping.clear()
+            if try_again:
+                self.engine.fleet.try_again()
+            try:
+                return work(self.engine)
+            finally:
+                self.changing &= not changing
+
+        self.changing |= changing
+        self.worker.submit(job, done, failed)
+
+    def stop(self) -> None:
+        if self.engine:
+            self.engine.fleet.stopping.set()
+
+    def close(self) -> None:
+        self.stop()
+        if self.engine:
+            self.engine.close()
