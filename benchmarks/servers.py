@@ -16,8 +16,8 @@ import yaml
 
 from benchmarks.recording import LOCK, Call, Recording, calls_in, record
 from benchmarks.usage import Invalid
-from tests.access.openssh import SSHD, make_key, public
-from tests.access.support import eventually
+from tests.transport.openssh import SSHD, make_key, public
+from tests.transport.support import eventually
 
 # What a login, and Ansible's modules, need. Every other program on the path is the stand-in.
 GENUINE = ("sh", "id", "sleep", "python3")

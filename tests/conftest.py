@@ -3,13 +3,15 @@ import json
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib.resources import files
 
 import pytest
 
 from roce_tui import clock
 from roce_tui.cli.lab import commission
 from roce_tui.cli.main import main
-from roce_tui.simulator.lab import Lab, standard_site
+from roce_tui.profile.load import parse_profile, validate_profile
+from roce_tui.simulator.lab import Lab, infiniband_site, standard_site
 from tests.commissioning import commission_or_copy
 from tests.virtual_time import VirtualClock, keep_streams_in_step
 
@@ -53,7 +55,7 @@ def virtual_clock(request):
         return
     with pytest.MonkeyPatch.context() as patch, clock.injected(virtual := VirtualClock()):
         keep_streams_in_step(patch)
-        # A simulated switch sends each reply in one piece, so no more can follow a prompt. tests/access has the others.
+        # A simulated switch sends each reply in one piece, so no more can follow a prompt. tests/transport has the others.
         patch.setattr("roce_tui.transport.vt100.SETTLE_SECONDS", 0)
         yield virtual
         virtual.release()
@@ -87,6 +89,37 @@ def commissioned(make_lab, virtual_clock, monkeypatch):
         else:  # what the test has patched may change the result
             commission(lab)
         return lab
+
+    return make
+
+
+@pytest.fixture
+def node1(lab):
+    return lab.fabric.hosts["node1"]
+
+
+@pytest.fixture
+def switch(lab):
+    return lab.fabric.switches["sw1"]
+
+
+@pytest.fixture
+def example():
+    def load(name, hosts=3):
+        data = parse_profile((files("roce_tui.profiles") / f"{name}.yaml").read_text(encoding="utf-8")).as_data()
+        return validate_profile(data | {"hosts": data["hosts"][:hosts]})
+
+    return load
+
+
+@pytest.fixture
+def subnet(make_lab):
+    """Keywords that are not the lab's go into the `infiniband` section."""
+
+    def make(hosts=2, nic="cx6", stack="ofed", **section):
+        data = infiniband_site(hosts).as_data()
+        data["infiniband"] |= section
+        return make_lab(validate_profile(data), nic=nic, stack=stack)
 
     return make
 

@@ -12,7 +12,7 @@ from roce_tui.screens.app import Wizard
 from roce_tui.screens.widgets.live_pane import Chart
 from roce_tui.simulator.lab import Lab, standard_site
 from roce_tui.storage.data_dir import stored_in
-from tests.wizard.driving import driving
+from tests.screens.driving import driving
 
 
 def photograph(app, path):

@@ -10,7 +10,7 @@ from roce_tui.profile.schema import Switch
 from roce_tui.simulator.switches.catalog import SWITCHES
 from roce_tui.steps import catalog, persist
 from roce_tui.switches.registry import PLATFORMS
-from tests.runs.support import engine_for
+from tests.engine.support import engine_for
 
 ROOT = Path(__file__).parent.parent
 DRIVEN = set(PLATFORMS) - {"manual"}

@@ -4,7 +4,7 @@ import pytest
 
 from roce_tui.simulator.lab import Lab, standard_site
 from tests.commissioning import commission_or_copy
-from tests.runs.support import record, state
+from tests.engine.support import record, state
 
 
 @pytest.mark.parametrize("platform", ["inspur", "nxos", "eos", "sonic"])

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.linux.captures import PUBLISHED, names
 from tests.shared import shared_path
-from tests.tools.captures import PUBLISHED, names
 
 ROOT = Path(__file__).parents[1]
 READS_CAPTURES = """
 import pytest
-from tests.tools.captures import names, raw
+from tests.linux.captures import names, raw
 
 @pytest.mark.parametrize("name", names("*/ethtool/*"))
 def test_read(name):
@@ -26,8 +26,8 @@ def in_plain_clone(tmp_path, monkeypatch):
     """Runs one test module in a copy that has no ../shared."""
     clone = tmp_path / "clone"
     shutil.copytree(ROOT / "tests/captures", clone / "tests/captures")
-    (clone / "tests/tools").mkdir()
-    for name in ("pyproject.toml", "tests/__init__.py", "tests/shared.py", "tests/skips.py", "tests/tools/captures.py"):
+    (clone / "tests/linux").mkdir()
+    for name in ("pyproject.toml", "tests/__init__.py", "tests/shared.py", "tests/skips.py", "tests/linux/captures.py"):
         shutil.copy(ROOT / name, clone / name)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 

@@ -11,7 +11,7 @@ from roce_tui.export.ansible import inventory
 from roce_tui.profile.schema import Host, Login
 from roce_tui.simulator.lab import example_site, infiniband_site
 from roce_tui.simulator.programs import managers, run_script
-from tests.runs.support import edit, lone_host, site, state
+from tests.engine.support import edit, lone_host, site, state
 
 
 class Loader(yaml.SafeLoader):

@@ -7,7 +7,7 @@ from roce_tui.cli.lab import commission
 from roce_tui.simulator.faults import SUBNET_FAULTS
 from roce_tui.simulator.model import HangUp, Refused
 from roce_tui.simulator.subnet import CONFIG, End
-from tests.runs.support import behave, edit, on, record
+from tests.engine.support import behave, edit, on, record
 
 AGREED = ("--yes", "--allow", "switch-wide,reboot")
 POLICY = "/etc/opensm/qos-policy.conf"

@@ -12,7 +12,7 @@ from roce_tui.infiniband.qos_tables import services, wanted_tables
 from roce_tui.infiniband.schema import InfiniBand
 from roce_tui.profile.load import InvalidProfile, parse_profile, validate_profile
 from roce_tui.profile.save import profile_text
-from tests.tools.captures import capture, cuts, raw
+from tests.linux.captures import capture, cuts, raw
 
 SIXTEEN = "0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,15"
 

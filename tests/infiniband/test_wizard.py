@@ -1,7 +1,7 @@
 from roce_tui.screens.app import Wizard
 from roce_tui.screens.widgets.live_pane import LivePane
-from tests.runs.support import edit
-from tests.wizard.driving import driving
+from tests.engine.support import edit
+from tests.screens.driving import driving
 
 
 async def test_keeping_infiniband_leads_through_its_own_steps_to_a_verdict(subnet):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.access.openssh import make_key, public, require
 from tests.lab import guests
+from tests.transport.openssh import make_key, public, require
 
 PRELOAD = next(Path("/usr/lib").glob("*/umad2sim/libumad2sim.so"), None)
 # There is no systemd in the namespace; this does for OpenSM's unit what the product asks of it.

@@ -11,7 +11,7 @@ from benchmarks.apply import product_run
 from benchmarks.product import site
 from benchmarks.servers import require_isolation, serving
 from benchmarks.usage import Invalid
-from tests.access.openssh import SSHD, require
+from tests.transport.openssh import SSHD, require
 
 pytestmark = pytest.mark.lab
 

@@ -18,7 +18,7 @@ from tests.lab.readings import (
     wait_for_address,
     wait_for_boot_script,
 )
-from tests.wizard.driving import driving
+from tests.screens.driving import driving
 
 pytestmark = pytest.mark.lab
 

@@ -6,7 +6,7 @@ import pytest
 from roce_tui.cli.lab import configure_others_switches
 from roce_tui.simulator.lab import standard_site
 from roce_tui.switches.registry import PLATFORMS
-from tests.runs.support import edit
+from tests.engine.support import edit
 from tests.switches.sites import changed
 
 DRIVEN = sorted(set(PLATFORMS) - {"manual"})

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from roce_tui.screens.app import Wizard
+from tests.engine.support import record
 from tests.less_access.conftest import CONFIRMED, paste, site_with
-from tests.runs.support import record
-from tests.wizard.driving import driving
+from tests.screens.driving import driving
 
 
 @pytest.mark.parametrize("access", ["read-only", "none"])

@@ -6,8 +6,8 @@ import pytest
 
 from roce_tui.profile.load import InvalidProfile
 from roce_tui.switches.registry import LIMITED_ACCESS
+from tests.engine.support import edit, record, state
 from tests.less_access.conftest import CONFIRMED, DRIVEN, paste, points, site_with, undo_of
-from tests.runs.support import edit, record, state
 
 SWITCH_STEPS = ("--steps", "switch-qos,switch-vlan", "--limit", "sw1")
 

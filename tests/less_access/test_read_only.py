@@ -12,8 +12,8 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
 from roce_tui.transport.read_only import ReadOnly, only_shows
+from tests.engine.support import edit, engine_for, record, refuse, state
 from tests.less_access.conftest import DRIVEN, paste, points, site_with, undo_of
-from tests.runs.support import edit, engine_for, record, refuse, state
 
 STRESS = ("--yes", "--allow", "stress")
 

@@ -12,9 +12,9 @@ from roce_tui.engine.engine import Engine
 from roce_tui.simulator.lab import infiniband_site, standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.transport.operator import Operator
+from tests.engine.support import behave, edit, on, record, refuse, state
+from tests.engine.test_rollout import changed_since, hosts_only
 from tests.preflight.support import AGREED, candidate, found, only, stored_runs
-from tests.runs.support import behave, edit, on, record, refuse, state
-from tests.runs.test_rollout import changed_since, hosts_only
 
 
 def test_all_are_listed_at_once_each_with_its_way_forward(make_lab, roce, capsys):

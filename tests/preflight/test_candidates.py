@@ -7,8 +7,8 @@ from roce_tui.preflight import check
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import HangUp, Refused
 from roce_tui.steps import catalog
+from tests.engine.support import behave, edit, engine_for, on, record, refuse, state
 from tests.preflight.support import AGREED, candidate, found, only, stored_runs
-from tests.runs.support import behave, edit, engine_for, on, record, refuse, state
 
 STEPS = ("--steps", "switch-qos,switch-vlan")
 LINES = {"eos": ("qos trust dscp", "random-detect ecn minimum", "ip address"), "cumulus": ("roce mode", "access 100")}

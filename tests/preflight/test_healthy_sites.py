@@ -6,8 +6,8 @@ from roce_tui.cli.main import main
 from roce_tui.simulator.conditions import CONDITIONS
 from roce_tui.simulator.lab import infiniband_site, standard_site
 from roce_tui.simulator.switches.catalog import SWITCHES
+from tests.engine.support import edit, record, state
 from tests.preflight.support import candidate, found, stored_runs
-from tests.runs.support import edit, record, state
 
 STAGING = ("eos", "cumulus")
 AS_FOUND = [(platform, name) for platform, kind in SWITCHES.items() for name in kind.possible_conditions]

@@ -11,7 +11,7 @@ from roce_tui.model.command import Reply
 from roce_tui.nics.nvidia import mlnx_qos
 from roce_tui.preflight import tools
 from roce_tui.simulator.lab import standard_site
-from tests.runs.support import lone_host
+from tests.engine.support import lone_host
 
 PERFTEST_HELP = (Path(__file__).parent.parent / "captures/lab/perftest/help.txt").read_text(encoding="utf-8")
 PING = ping.whole_packet("eth0", "10.0.0.2", 9000)

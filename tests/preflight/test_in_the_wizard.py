@@ -2,9 +2,9 @@
 
 from roce_tui.screens.app import Wizard
 from roce_tui.simulator.lab import standard_site
-from tests.runs.support import state
+from tests.engine.support import state
+from tests.screens.driving import driving
 from tests.switches.releases import respell
-from tests.wizard.driving import driving
 
 
 async def test_a_later_steps_blocker_is_shown_before_the_first_change(make_lab):

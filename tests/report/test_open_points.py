@@ -9,8 +9,8 @@ from roce_tui.cli.lab import commission
 from roce_tui.cli.main import main
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.lab import standard_site
+from tests.engine.support import edit
 from tests.report.records import add_result, finding, trial
-from tests.runs.support import edit
 
 RISER = {"finding": "pcie-degraded", "device": "node2", "reason": "riser <on> order"}
 

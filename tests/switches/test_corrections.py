@@ -8,7 +8,7 @@ import yaml
 
 from roce_tui.profile.load import InvalidProfile, read_profile, validate_profile
 from roce_tui.simulator.lab import standard_site
-from tests.runs.support import edit, engine_for, refuse, state
+from tests.engine.support import edit, engine_for, refuse, state
 from tests.switches.releases import SPELLINGS, respell
 
 YES = ("--yes", "--allow", "all")

@@ -6,7 +6,7 @@ from roce_tui import clock
 from roce_tui.errors import BadInput
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.catalog import SWITCHES
-from tests.runs.support import state
+from tests.engine.support import state
 
 ALLOW = ("--yes", "--allow", "all")
 CONDITIONS = {"stray-discards", "slow-counters", "seven-queues", "factory-l3"}

@@ -11,7 +11,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.cumulus.switch import CumulusSwitch
 from roce_tui.switches.cumulus import CUMULUS
 from roce_tui.switches.wanted_config import intent_for, named_ports
-from tests.runs.support import on, refuse, state, swallow
+from tests.engine.support import on, refuse, state, swallow
 
 STEPS = ("--steps", "switch-qos,switch-vlan", "--yes", "--allow", "switch-wide")
 INTERFACES = "/etc/network/interfaces"

@@ -12,7 +12,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.catalog import SWITCHES
 from roce_tui.switches.cumulus.commit import question_in
 from roce_tui.transport.operator import Operator
-from tests.runs.support import apply, edit, on, record, state
+from tests.engine.support import apply, edit, on, record, state
 from tests.shared import shared_path
 from tests.switches.test_cumulus import STEPS, Bench
 

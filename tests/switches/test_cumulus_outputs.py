@@ -9,7 +9,7 @@ from roce_tui.model.fact import parsed
 from roce_tui.switches.cumulus import parsers
 from roce_tui.switches.cumulus.config import Config, expand
 from roce_tui.switches.ports import Neighbour
-from tests.tools.captures import cuts, raw, reply, seen
+from tests.linux.captures import cuts, raw, reply, seen
 
 STATUS = "switches/cumulus_nvue/nv_show_interface_swp16_qos_roce_status"
 

@@ -15,7 +15,7 @@ from roce_tui.switches.eos.speeds import forced_gbps
 from roce_tui.switches.ports import Neighbour
 from roce_tui.switches.wanted_config import intent_for
 from roce_tui.text.redaction import without_secrets
-from tests.tools.captures import raw
+from tests.linux.captures import raw
 
 PORT, INTERFACE = "Ethernet1/1", "interface Ethernet1/1"
 

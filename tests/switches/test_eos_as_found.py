@@ -12,7 +12,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.switches.common.ios_like.config import parse_config, vlans_in
 from roce_tui.switches.eos import EOS, counters, lines, parsers
 from roce_tui.switches.wanted_config import intent_for
-from tests.runs.support import edit, state
+from tests.engine.support import edit, state
 from tests.shared import shared_path
 from tests.switches.test_eos import INTERFACE, PORT, Bench
 

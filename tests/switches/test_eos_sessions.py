@@ -6,7 +6,7 @@ import pytest
 
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import HangUp
-from tests.runs.support import behave, on, record, refuse, state
+from tests.engine.support import behave, on, record, refuse, state
 
 APPLY = ("--steps", "switch-qos,switch-vlan", "--yes", "--allow", "switch-wide")
 

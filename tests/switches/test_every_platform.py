@@ -7,7 +7,7 @@ from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
-from tests.runs.support import apply, behave, edit, engine_for, state
+from tests.engine.support import apply, behave, edit, engine_for, state
 
 pytestmark = pytest.mark.parametrize("platform", ["nxos", "eos", "cumulus", "sonic"])
 SWITCH_STEPS = ("--steps", "switch-qos,switch-vlan")

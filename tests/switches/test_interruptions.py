@@ -4,7 +4,7 @@ import pytest
 
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import HangUp, Refused
-from tests.runs.support import behave, on, refuse, state
+from tests.engine.support import behave, on, refuse, state
 from tests.switches.sites import AGREED
 
 STEPS = ("--steps", "switch-qos")

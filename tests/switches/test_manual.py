@@ -6,7 +6,7 @@ import pytest
 
 from roce_tui.simulator.lab import standard_site
 from roce_tui.steps import catalog
-from tests.runs.support import Allowing, apply, edit, engine_for, record, state
+from tests.engine.support import Allowing, apply, edit, engine_for, record, state
 
 TICKED = ("--yes", "--allow", "unverified")
 

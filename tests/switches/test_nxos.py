@@ -15,7 +15,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 from roce_tui.switches.nxos import NXOS
 from roce_tui.switches.wanted_config import Intent, Wish
-from tests.runs.support import behave, on, refuse, state, swallow
+from tests.engine.support import behave, on, refuse, state, swallow
 
 ONE, TWO = "Ethernet1/1", "Ethernet1/2"
 STEPS = ("--steps", "switch-qos,switch-vlan", "--yes", "--allow", "switch-wide")

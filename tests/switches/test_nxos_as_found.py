@@ -11,7 +11,7 @@ from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 from roce_tui.switches.nxos import parsers, qos
 from roce_tui.switches.wanted_config import Wish
 from roce_tui.traffic.counters import growth
-from tests.runs.support import edit, engine_for, record, state
+from tests.engine.support import edit, engine_for, record, state
 from tests.shared import shared_path
 from tests.switches.test_nxos import IN, NQ3, ONE, OUT, Q0, STEPS, TWO, commission, intent, lines, read, undo
 

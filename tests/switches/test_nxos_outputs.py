@@ -5,8 +5,8 @@ from roce_tui.switches.nxos import DIALECT, NXOS, parsers
 from roce_tui.switches.nxos.parsers import Status
 from roce_tui.switches.ports import Neighbour
 from roce_tui.traffic.counters import growth
+from tests.linux.captures import raw, reply, seen
 from tests.shared import shared_path
-from tests.tools.captures import raw, reply, seen
 
 
 def published(name):

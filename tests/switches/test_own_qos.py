@@ -9,11 +9,11 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
 from roce_tui.switches.common import own_qos
 from roce_tui.switches.wanted_config import intent_for
-from tests.runs.support import edit, state
+from tests.engine.support import edit, state
+from tests.screens.driving import driving
 from tests.switches import test_cumulus, test_sonic
 from tests.switches.test_eos import INTERFACE, PORT, Bench
 from tests.switches.test_eos_as_found import case, reading
-from tests.wizard.driving import driving
 
 ALL = ("--yes", "--allow", "all")
 QOS = ("--steps", "switch-qos")

@@ -3,7 +3,7 @@
 import pytest
 
 from roce_tui.simulator.lab import standard_site
-from tests.runs.support import edit
+from tests.engine.support import edit
 
 PLATFORMS = ["inspur", "nxos", "eos", "cumulus", "sonic"]
 ALL_BUT_CONFLICT = "switch-wide,irreversible,unverified"

@@ -7,7 +7,7 @@ from roce_tui.profile.load import InvalidProfile, validate_profile
 from roce_tui.traffic.suite import TrafficTest
 from roce_tui.traffic.verdict import marking
 from roce_tui.transport.operator import Operator
-from tests.runs.support import edit, state
+from tests.engine.support import edit, state
 from tests.switches.sites import AGREED, two_switches
 
 

@@ -10,7 +10,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 from roce_tui.steps import catalog
 from roce_tui.traffic.run import shaper as shaping
-from tests.runs.support import behave, engine_for, refuse, state
+from tests.engine.support import behave, engine_for, refuse, state
 from tests.switches import test_nxos
 from tests.switches.sites import AGREED
 

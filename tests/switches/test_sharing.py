@@ -7,7 +7,7 @@ import pytest
 from roce_tui.linux import iproute
 from roce_tui.simulator.lab import standard_site
 from roce_tui.steps import catalog
-from tests.runs.support import edit, engine_for, state
+from tests.engine.support import edit, engine_for, state
 from tests.switches.sites import AGREED
 
 VLAN = ("--steps", "switch-vlan")

@@ -12,7 +12,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
 from roce_tui.switches.sonic.driver import Sonic
 from roce_tui.switches.wanted_config import Intent, Wish
-from tests.runs.support import behave, refuse, state, swallow
+from tests.engine.support import behave, refuse, state, swallow
 
 SPEC = Switch(name="sw1", address="sw1.example", platform="sonic")
 APPLY = ("--steps", "switch-qos,switch-vlan", "--yes")

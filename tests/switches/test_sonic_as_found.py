@@ -16,7 +16,7 @@ from roce_tui.simulator.switches.sonic.switch import SonicSwitch
 from roce_tui.switches.sonic import parsers
 from roce_tui.switches.wanted_config import Intent
 from roce_tui.traffic.verdict.marking import unlisted_bytes
-from tests.runs.support import on
+from tests.engine.support import on
 from tests.shared import shared_path
 from tests.switches.test_sonic import APPLY, FIRST, apply, asking, read, refusals, unmet, wanting
 

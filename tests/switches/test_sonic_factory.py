@@ -9,9 +9,9 @@ from roce_tui.screens.app import Wizard
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
 from roce_tui.switches.sonic.driver import Sonic
-from tests.runs.support import state
+from tests.engine.support import state
+from tests.screens.driving import driving
 from tests.switches.test_sonic import APPLY, FIRST, SPEC, apply, asking, read, refusals, send, settings, unmet, wanting
-from tests.wizard.driving import driving
 
 ALLOW = ("--allow", "switch-wide,conflict")
 

@@ -4,7 +4,7 @@ import pytest
 
 from roce_tui.switches.ports import Neighbour
 from roce_tui.switches.sonic import parsers
-from tests.tools.captures import cuts, raw
+from tests.linux.captures import cuts, raw
 
 
 def published(name):

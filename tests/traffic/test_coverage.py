@@ -3,7 +3,7 @@
 import pytest
 
 from roce_tui.profile.load import validate_profile
-from tests.runs.support import edit, state
+from tests.engine.support import edit, state
 from tests.sweep import sites
 
 

@@ -7,7 +7,7 @@ from roce_tui.errors import BadInput
 from roce_tui.simulator.lab import infiniband_site, standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.traffic.run.perftest_pair import Pairs
-from tests.runs.support import edit, on, record, state
+from tests.engine.support import edit, on, record, state
 from tests.sweep import sites
 
 

@@ -11,7 +11,7 @@ from roce_tui.linux import firewalls
 from roce_tui.model.command import Reply
 from roce_tui.simulator.programs import run
 from roce_tui.traffic.run import firewall
-from tests.runs.support import behave, engine_for, lone_host, record, refuse, state, swallow
+from tests.engine.support import behave, engine_for, lone_host, record, refuse, state, swallow
 
 TCP = range(18515, 18531)
 # By firewall, a word of the command that adds a rule, and of the one that deletes it.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runs.support import edit
+from tests.engine.support import edit
 
 
 @pytest.mark.parametrize("kind", ["firewalld", "ufw", "nftables"])

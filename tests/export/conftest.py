@@ -1,1 +1,0 @@
-from tests.runs.conftest import node1  # noqa: F401
