@@ -14,7 +14,7 @@ from textual.widgets import OptionList, Static
 
 from roce_tui.errors import RoceError
 from roce_tui.screens.base import EngineApp
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_path
 from roce_tui.screens.start import StartScreen
 from roce_tui.storage.data_dir import stored_in
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from roce_tui.profile.schema import Profile
     from roce_tui.runs.journal import Journal
     from roce_tui.screens.steps_screen import StepsScreen
-    from roce_tui.screens.wizard_state import Workbench
+    from roce_tui.screens.wizard_state import WizardState
     from roce_tui.simulator.lab import Lab
 
 DEMO_SECONDS = 6
@@ -95,11 +95,11 @@ class Wizard(EngineApp):
         self.push_screen(PasteScreen())
 
     def _begin(self, profile: Profile | None = None, path: Path | None = None, journal: Journal | None = None) -> None:
-        from roce_tui.screens.wizard_state import Workbench
+        from roce_tui.screens.wizard_state import WizardState
 
-        self._show_steps(Workbench(self.worker, profile, path, journal))
+        self._show_steps(WizardState(self.worker, profile, path, journal))
 
-    def _show_steps(self, bench: Workbench, base: Profile | None = None) -> None:
+    def _show_steps(self, bench: WizardState, base: Profile | None = None) -> None:
         from roce_tui.screens.pages.site import SitePage
         from roce_tui.screens.steps_screen import StepsScreen
 
@@ -130,13 +130,13 @@ class Wizard(EngineApp):
     def _reuse(self, original: Profile, path: Path) -> None:
         from roce_tui.profile.load import anchored
         from roce_tui.screens.forms import from_template
-        from roce_tui.screens.wizard_state import Workbench
+        from roce_tui.screens.wizard_state import WizardState
 
         base = anchored(original, path.parent, keep_home=True)
 
         def take(values: Values | None) -> None:
             if values:
-                bench = Workbench(self.worker, None, None, None)  # with no path, so that Save asks for a new one
+                bench = WizardState(self.worker, None, None, None)  # with no path, so that Save asks for a new one
                 bench.data = from_template.new_site(base, values)
                 self._show_steps(bench, base)
 
@@ -189,9 +189,9 @@ class Wizard(EngineApp):
                 elif answer == "Discard":
                     self._leave(steps)
 
-            self.push_screen(Question("The profile is not saved.", "", ["Save", "Discard", "Stay"]), take)
+            self.push_screen(QuestionDialog("The profile is not saved.", "", ["Save", "Discard", "Stay"]), take)
         elif (missing := steps.bench.incomplete) and not self.lab:
-            question = Question("What you entered cannot be saved yet.", missing, ["Stay", "Discard"])
+            question = QuestionDialog("What you entered cannot be saved yet.", missing, ["Stay", "Discard"])
             self.push_screen(question, lambda answer: self._leave(steps) if answer == "Discard" else None)
         else:
             self._leave(steps)

@@ -14,10 +14,10 @@ from roce_tui.errors import LoginRefused, RoceError
 from roce_tui.preflight import check as checking
 from roce_tui.preflight import summary
 from roce_tui.preflight.result import Preflight
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.pages import device_subset
 from roce_tui.screens.rendering import findings_view, hanging, sections
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import catalog
 
 BACK, GO_ON, REGARDLESS, CLOSE = "Back", "Go on", "Go on regardless", "Close"
@@ -46,7 +46,7 @@ class Seen:
 
 
 class WizardPreflight:
-    def __init__(self, screen: Screen[None], bench: Workbench, seen: Callable[[], Seen]) -> None:
+    def __init__(self, screen: Screen[None], bench: WizardState, seen: Callable[[], Seen]) -> None:
         self._screen, self._bench, self._seen = screen, bench, seen
         self._cleared: set[str] = set()  # devices that passed, or that the engineer went on with
 
@@ -73,7 +73,7 @@ class WizardPreflight:
                 return
             is_correctable = all(each.id in _OF_LINES for each in found.all_blockers)
             answers = [GO_ON, BACK] if is_correctable else [BACK, REGARDLESS]
-            question = Question(summary.headline(found), _view(found, whole=False), answers)
+            question = QuestionDialog(summary.headline(found), _view(found, whole=False), answers)
             self._screen.app.push_screen(question, lambda answer: clear() if answer in (GO_ON, REGARDLESS) else back())
 
         if devices <= self._cleared:
@@ -83,7 +83,7 @@ class WizardPreflight:
 
     def show(self, then: Callable[[], None]) -> None:
         def show(title: str, body: RenderableType) -> None:
-            self._screen.app.push_screen(Question(title, body, [CLOSE]), lambda _: then())
+            self._screen.app.push_screen(QuestionDialog(title, body, [CLOSE]), lambda _: then())
 
         self._check(
             None,

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from roce_tui.display.device_groups import Row, alike_changes, on_many_devices, on_many_ports
+from roce_tui.display.device_groups import SettingRow, alike_changes, on_many_devices, on_many_ports
 from roce_tui.engine.changes import Change
 from roce_tui.engine.open_points import alike_points
 from roce_tui.findings.finding import Finding, OpenPoint
@@ -150,7 +150,7 @@ def titles_view(wanted: bool) -> RenderableType:
     return _Columns(*(Text(title, "dim italic") for title in ("", "Setting", "Observed", "Wanted" * wanted)))
 
 
-def row_view(alike: Sequence[Row], notes: Notes) -> RenderableType:
+def row_view(alike: Sequence[SettingRow], notes: Notes) -> RenderableType:
     """Observed beside wanted, for one row or for many that are alike."""
     state, name = alike[0].state, alike[0].setting.name.replace("-", " ")
     observed, wanted = one_for_all(row.observed for row in alike), one_for_all(row.wanted for row in alike)
@@ -158,10 +158,10 @@ def row_view(alike: Sequence[Row], notes: Notes) -> RenderableType:
     return Group(columns, *(Padding(_note(*note), (0, 0, 0, 4)) for note in notes))
 
 
-def rows_view(rows: Sequence[Row]) -> Iterator[RenderableType]:
+def rows_view(rows: Sequence[SettingRow]) -> Iterator[RenderableType]:
     """Every row, with its commands. Ports that read exactly the same share theirs."""
 
-    def reading(own: list[Row]) -> Hashable:
+    def reading(own: list[SettingRow]) -> Hashable:
         return tuple((r.state, r.setting.name, r.observed, r.wanted, r.detail, r.sending) for r in own)
 
     if rows:
@@ -175,7 +175,7 @@ def rows_view(rows: Sequence[Row]) -> Iterator[RenderableType]:
         yield from (Lazy(partial(_whole_row, row)) for row in places[0])
 
 
-def _whole_row(row: Row) -> RenderableType:
+def _whole_row(row: SettingRow) -> RenderableType:
     return row_view([row], notes_of(row.change))
 
 

@@ -11,7 +11,7 @@ from textual.widgets import ContentSwitcher, Static
 
 from roce_tui.errors import RoceError
 from roce_tui.runs.journal import Journal
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.dialogs.help import help_for
 from roce_tui.screens.dialogs.undo import undo
 from roce_tui.screens.forms import draft
@@ -31,7 +31,7 @@ from roce_tui.screens.widgets.key_bar import KeyBar
 from roce_tui.screens.widgets.status_line import StatusLine
 from roce_tui.screens.widgets.step_list import step_list
 from roce_tui.screens.widgets.transcript import Transcript
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import catalog, persist
 from roce_tui.text.summarize import fold_lines
 
@@ -58,7 +58,7 @@ class StepsScreen(Screen[None]):
         Binding("q", "app.quit", "Quit"),
     ]
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: WizardState) -> None:
         super().__init__()
         self.bench = bench
         self._preflight = preflight = WizardPreflight(self, bench, self._seen)
@@ -252,7 +252,9 @@ class StepsScreen(Screen[None]):
                 self.app.push_screen(SwitchCli(self.bench, names.index(name)), lambda _: self.page.enter())
 
         if self._is_free(reading_is_fine=True):
-            self.app.push_screen(Question("Which switch?", "", names), open_cli) if names[1:] else open_cli(names[0])
+            self.app.push_screen(QuestionDialog("Which switch?", "", names), open_cli) if names[1:] else open_cli(
+                names[0]
+            )
 
     def action_preflight(self) -> None:
         if not draft.what_is_missing(self.bench.data) and self._is_free():
@@ -303,7 +305,7 @@ class StepsScreen(Screen[None]):
             try:
                 bench.save(typed_path(values["path"]))
             except RoceError as error:
-                self.app.push_screen(Question("The profile was not saved", str(error), ["Close"]))
+                self.app.push_screen(QuestionDialog("The profile was not saved", str(error), ["Close"]))
                 return
             self.notify(f"Saved {bench.path}", markup=False, timeout=3)
             if then_quit:
@@ -342,4 +344,4 @@ class StepsScreen(Screen[None]):
 
         title = f"Run {journal.id} {'did not finish' if journal.unfinished else 'has changed these devices'}"
         body = "\n".join([*states, "", "Resume reads each step, and stops at the first with something left to do."])
-        self.app.push_screen(Question(title, body, ["Resume", "Roll back", "Decide later"]), take)
+        self.app.push_screen(QuestionDialog(title, body, ["Resume", "Roll back", "Decide later"]), take)

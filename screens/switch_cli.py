@@ -13,12 +13,12 @@ from textual.widgets import Input, RichLog, Static
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.profile.schema import Switch
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.forms import draft
 from roce_tui.screens.forms.form import Field, Values
 from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.widgets.key_bar import KeyBar
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.switches.registry import PLATFORMS
 from roce_tui.text.redaction import without_secrets
 from roce_tui.transport.cli_session import SwitchSession
@@ -42,7 +42,7 @@ class SwitchCli(ModalScreen[None]):
     ]
     AUTO_FOCUS = "Input"
 
-    def __init__(self, bench: Workbench, index: int) -> None:
+    def __init__(self, bench: WizardState, index: int) -> None:
         super().__init__()
         self._bench, self._index = bench, index
         self._device: str = bench.data["switches"][index]["name"]
@@ -122,7 +122,7 @@ class SwitchCli(ModalScreen[None]):
             self._keep_with_undo(new)
         else:
             what = "the command that saves the configuration" if not mode else "a line of this profile"
-            self.app.push_screen(Question(f"Keep `{line}` as {what}?"), lambda answer: self._keep(new, answer))
+            self.app.push_screen(QuestionDialog(f"Keep `{line}` as {what}?"), lambda answer: self._keep(new, answer))
 
     def _keep(self, new: Switch, answer: str | None) -> None:
         data = deepcopy(self._bench.data)

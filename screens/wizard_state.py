@@ -26,7 +26,7 @@ class _Reading:
     anchored: Profile | None
 
 
-class Workbench:
+class WizardState:
     def __init__(self, worker: Worker, profile: Profile | None, path: Path | None, journal: Journal | None) -> None:
         self.worker = worker
         self.data = profile.as_data() if profile else draft.new_site()

@@ -10,7 +10,7 @@ from textual.app import App
 from textual.screen import ModalScreen
 
 from roce_tui.errors import RoceError
-from roce_tui.screens.dialogs.basic import Checklist, Question, Secret
+from roce_tui.screens.dialogs.basic import Checklist, PasswordDialog, QuestionDialog
 from roce_tui.screens.dialogs.switch_question import SwitchQuestion
 from roce_tui.screens.widgets.recent_lines import RecentLines
 from roce_tui.storage import debug_log
@@ -100,7 +100,7 @@ class Worker(Operator):
         self.present_batch = title
 
     def secret(self, prompt: str) -> str | None:
-        return self.ask(lambda: Secret(prompt))
+        return self.ask(lambda: PasswordDialog(prompt))
 
     def confirm(self, question: str) -> bool:
         return self.choose("Please check", question)
@@ -121,7 +121,7 @@ class Worker(Operator):
             self.transcript("demo", "note", f"consent `{kind}` is given: {'; '.join(folded)}")
             return True
         if len(folded) < len(reasons):
-            answer = self.ask(lambda: Question(title, "\n\n".join(folded), ["No", "Yes", "List each"]))
+            answer = self.ask(lambda: QuestionDialog(title, "\n\n".join(folded), ["No", "Yes", "List each"]))
             return answer == "Yes" or (answer == "List each" and self.choose(title, "\n".join(reasons)))
         return self.choose(title, "\n\n".join(folded))
 
@@ -135,7 +135,7 @@ class Worker(Operator):
         return () if self.ask(make) is None else dialogs[0].ticked
 
     def choose(self, title: str, body: RenderableType) -> bool:
-        return self.ask(lambda: Question(title, body)) == "Yes"
+        return self.ask(lambda: QuestionDialog(title, body)) == "Yes"
 
     def ask(self, dialog: Callable[[], ModalScreen[str | None]]) -> str | None:
         answers: list[str | None] = []

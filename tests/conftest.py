@@ -55,7 +55,7 @@ def virtual_clock(request):
         return
     with pytest.MonkeyPatch.context() as patch, clock.injected(virtual := VirtualClock()):
         keep_streams_in_step(patch)
-        # A simulated switch sends each reply in one piece, so no more can follow a prompt. tests/transport has the others.
+        # A simulated switch sends each reply in one piece, so nothing follows a prompt. tests/transport has the others.
         patch.setattr("roce_tui.transport.vt100.SETTLE_SECONDS", 0)
         yield virtual
         virtual.release()

@@ -8,7 +8,7 @@ from roce_tui.adopt.notes import Disagreement, Remarks, ranked
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
 
-Held = tuple[IPv4Interface, int | None]  # with its VLAN, where that is tagged
+HeldAddress = tuple[IPv4Interface, int | None]  # with its VLAN, where that is tagged
 
 
 def adopt_addressing(site: Site, data: dict[str, Any], remarks: Remarks) -> None:
@@ -45,7 +45,7 @@ def adopt_addressing(site: Site, data: dict[str, Any], remarks: Remarks) -> None
                         remarks.keep(network["name"], key, f"{port.title} has none set, or it could not be read")
 
 
-def _place(held: Held) -> dict[str, Any]:
+def _place(held: HeldAddress) -> dict[str, Any]:
     return {"subnet": str(held[0].network), "tag": held[1]}
 
 
@@ -54,7 +54,7 @@ def _is_usable(address: IPv4Interface) -> bool:
     return subnet.prefixlen > 30 or address.ip not in (subnet[0], subnet[-1])
 
 
-def _held(port: SitePort) -> Held | None:
+def _held(port: SitePort) -> HeldAddress | None:
     """Of several addresses: the profile's own, one in its subnet, one on its VLAN, or else the first."""
     links = [link for link in port.host.links.values() if link.name == port.netdev or link.parent == port.netdev]
     addresses = [
@@ -66,7 +66,7 @@ def _held(port: SitePort) -> Held | None:
     ]
     network = port.network
 
-    def likelihood(held: Held) -> tuple[bool, ...]:
+    def likelihood(held: HeldAddress) -> tuple[bool, ...]:
         tag = network.vlan if network.tagged else None
         return held[0] == port.address, held[0].ip in network.subnet, held[1] == tag
 

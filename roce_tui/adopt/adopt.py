@@ -6,7 +6,7 @@ from pathlib import Path
 
 from roce_tui.adopt.addressing import adopt_addressing
 from roce_tui.adopt.dry_plan import Data
-from roce_tui.adopt.majority import Election, unasked
+from roce_tui.adopt.majority import MajorityVote, unasked
 from roce_tui.adopt.notes import Disagreement, Remarks
 from roce_tui.adopt.update_profile import restate
 from roce_tui.engine.changes import Plan
@@ -45,7 +45,7 @@ def adopt_site(engine: Engine, original: Profile, folder: Path) -> Adoption:
     data, remarks = original.as_data(), Remarks()
     read(_blank(original))
     adopt_addressing(engine.site, data, remarks)
-    networks = Election(engine.site, original, _blank(_valid(data)), remarks).run()
+    networks = MajorityVote(engine.site, original, _blank(_valid(data)), remarks).run()
     _leave_auto(replace(engine.site, profile=original), networks)
     data = restate(data, original, networks)
     plan, noted = read(_valid(data)), len(remarks.kept)

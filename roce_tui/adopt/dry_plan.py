@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from roce_tui.model.setting import Key, Setting
+from roce_tui.model.setting import Setting, SettingKey
 from roce_tui.profile.load import InvalidProfile, validate_profile
 from roce_tui.profile.schema import Network, Profile
 from roce_tui.profile.values import KEEP
@@ -13,7 +13,7 @@ from roce_tui.site.site import Site
 from roce_tui.steps import congestion, ip, nic_qos, roce_mode, switch
 
 Data = dict[str, Any]
-Unmet = dict[Key, Setting]
+Unmet = dict[SettingKey, Setting]
 HOST_STEPS = (ip.STEP, nic_qos.STEP, roce_mode.STEP, congestion.STEP)
 
 
@@ -42,11 +42,11 @@ def _unmet_on_switches(site: Site) -> Iterator[Setting]:
 
 
 @dataclass(frozen=True)
-class Trial:
+class DryPlan:
     site: Site
     unmet: Unmet
 
-    def lacking(self, earlier: "Trial", network: str) -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
+    def lacking(self, earlier: "DryPlan", network: str) -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
         """The network's host ports and switch ports that lack something which `earlier` did not ask for."""
         new = self.new(earlier)
         ports = [port for port in self.site.all_ports if port.network.name == network]
@@ -59,15 +59,15 @@ class Trial:
         # An object that no port's setting goes with is one that they all use.
         return hosts, {(name, port) for name, port in cables if name in touched and port in (touched[name] or [port])}
 
-    def new(self, earlier: "Trial") -> list[Setting]:
+    def new(self, earlier: "DryPlan") -> list[Setting]:
         return [setting for key, setting in self.unmet.items() if key not in earlier.unmet]
 
 
-def try_out(read: Site, profile: Profile, networks: Mapping[str, Data]) -> Trial:
+def try_out(read: Site, profile: Profile, networks: Mapping[str, Data]) -> DryPlan:
     """`profile` with these networks, against what was read."""
     changed = profile.model_copy(update={"networks": list(map(Network.model_validate, networks.values()))})
-    site = replace(read, profile=changed, ahead=frozenset())
+    site = replace(read, profile=changed, pending_steps=frozenset())
     unmet = list(_unmet_on_switches(site))
     settings = (setting for step in HOST_STEPS for setting in step.settings(site))
     unmet += [setting for setting in settings if not setting.met]
-    return Trial(site, {setting.key: setting for setting in unmet})
+    return DryPlan(site, {setting.key: setting for setting in unmet})

@@ -12,7 +12,7 @@ from roce_tui.switches import hints
 
 
 @dataclass(frozen=True)
-class Question:
+class AdoptedField:
     path: tuple[str, ...]  # below a network
     answer: Callable[[SitePort], Any] = lambda port: None  # None where the port does not say
     hints: Callable[[Site, list[SitePort]], Iterable[Any]] = lambda site, ports: ()  # where only switches know
@@ -31,7 +31,7 @@ def _trust(port: SitePort) -> str | None:
 
 
 def _tos(port: SitePort) -> int | None:
-    return port.nic.forced_class.value or port.nic.cm_tos.value
+    return port.nic.forced_traffic_class.value or port.nic.cm_tos.value
 
 
 def _dscp(port: SitePort) -> int | str | None:
@@ -80,33 +80,33 @@ def _vlans(site: Site, ports: list[SitePort]) -> Iterable[Any]:
     return filter(None, dict.fromkeys(hints.access_vlan(switch, name) for switch, name in places if switch and name))
 
 
-def parameter(name: str) -> Question:
-    return Question(("congestion", "dcqcn", name), lambda port: port.nic.control.parameters.otherwise({}).get(name))
+def parameter(name: str) -> AdoptedField:
+    return AdoptedField(("congestion", "dcqcn", name), lambda port: port.nic.control.parameters.otherwise({}).get(name))
 
 
-def role(name: str) -> Question:
+def role(name: str) -> AdoptedField:
     def priorities(port: SitePort) -> list[int] | None:
         return port.nic.control.roles.map(lambda on: [p for p in range(8) if on[f"{name} {p}"]]).value
 
-    return Question(("congestion", "dcqcn", name), priorities)
+    return AdoptedField(("congestion", "dcqcn", name), priorities)
 
 
-VLAN = Question(("vlan",), hints=_vlans)
-ALGORITHM = Question(("congestion", "algorithm"), lambda port: cc_algorithms.running(port).value)
+VLAN = AdoptedField(("vlan",), hints=_vlans)
+ALGORITHM = AdoptedField(("congestion", "algorithm"), lambda port: cc_algorithms.running(port).value)
 # Each is tried with those before it in place, and those after it as `keep`.
 QUESTIONS = (
     VLAN,
-    Question(("mtu",), _mtu),
-    Question(("qos", "trust"), _trust),
-    Question(("qos", "dscp"), _dscp),
-    Question(("qos", "priority"), _priority),
-    Question(("qos", "pfc"), lambda port: port.nic.qos.pfc.value),
-    Question(("qos", "global_pause"), _pause),
-    Question(("qos", "dcbx"), lambda port: port.nic.qos.dcbx.value),
-    Question(("qos", "roce_mode"), lambda port: port.nic.cm_mode.value),
+    AdoptedField(("mtu",), _mtu),
+    AdoptedField(("qos", "trust"), _trust),
+    AdoptedField(("qos", "dscp"), _dscp),
+    AdoptedField(("qos", "priority"), _priority),
+    AdoptedField(("qos", "pfc"), lambda port: port.nic.qos.pfc.value),
+    AdoptedField(("qos", "global_pause"), _pause),
+    AdoptedField(("qos", "dcbx"), lambda port: port.nic.qos.dcbx.value),
+    AdoptedField(("qos", "roce_mode"), lambda port: port.nic.cm_mode.value),
     ALGORITHM,
-    Question(("qos", "cnp"), _cnp),
-    Question(("qos", "ets"), _ets),
-    Question(("qos", "ecn"), hints=_curves),
+    AdoptedField(("qos", "cnp"), _cnp),
+    AdoptedField(("qos", "ets"), _ets),
+    AdoptedField(("qos", "ecn"), hints=_curves),
 )
 UNASKED = {"qos": {q.path[1]: KEEP for q in QUESTIONS if q.path[0] == "qos"}, "mtu": KEEP}

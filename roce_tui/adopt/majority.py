@@ -8,8 +8,8 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from roce_tui.adopt import fields
-from roce_tui.adopt.dry_plan import Data, Trial, is_valid, stating, try_out
-from roce_tui.adopt.fields import Question
+from roce_tui.adopt.dry_plan import Data, DryPlan, is_valid, stating, try_out
+from roce_tui.adopt.fields import AdoptedField
 from roce_tui.adopt.notes import Disagreement, Remarks, Votes, ranked, tally
 from roce_tui.model.setting import Setting, plain
 from roce_tui.nics.nvidia import dcqcn
@@ -46,7 +46,7 @@ def unasked(profile: Profile) -> dict[str, Data]:
     }
 
 
-class Election:
+class MajorityVote:
     def __init__(self, read: Site, original: Profile, blank: Profile, remarks: Remarks) -> None:
         """`blank` has the devices and addresses to be adopted, and asks nothing else of them."""
         self._read, self._original, self._blank, self._remarks = read, original, blank, remarks
@@ -69,22 +69,22 @@ class Election:
         self._find_routes()
         return self.networks
 
-    def _try(self, changed: dict[str, Data]) -> Trial:
+    def _try(self, changed: dict[str, Data]) -> DryPlan:
         return try_out(self._read, self._blank, self.networks | changed)
 
-    def _take(self, changed: dict[str, Data], trial: Trial) -> None:
+    def _take(self, changed: dict[str, Data], trial: DryPlan) -> None:
         self.networks, self._standing = self.networks | changed, trial
 
     def _ports(self, name: str) -> list[SitePort]:
         return [port for port in self._standing.site.ports if port.network.name == name]
 
-    def _asked(self, name: str, question: Question) -> Any:
+    def _asked(self, name: str, question: AdoptedField) -> Any:
         return asked(self._original, self._stated[name], question.path)
 
-    def _votes(self, name: str, question: Question) -> Votes:
+    def _votes(self, name: str, question: AdoptedField) -> Votes:
         return {port: value for port in self._ports(name) if (value := question.answer(port)) is not None}
 
-    def _candidates(self, name: str, question: Question, votes: Votes) -> list[Any]:
+    def _candidates(self, name: str, question: AdoptedField, votes: Votes) -> list[Any]:
         """Where no host says, the profile's own value goes first, and stays if nothing contradicts it."""
         values = [value for value, count in ranked(votes) if count * 2 >= len(votes)]
         if not votes:
@@ -93,7 +93,7 @@ class Election:
         distinct = (value for at, value in enumerate(values) if value not in (KEEP, *values[:at]))
         return [value for value in distinct if is_valid(stating(network, question.path, value))]
 
-    def _decide(self, question: Question, names: list[str]) -> None:
+    def _decide(self, question: AdoptedField, names: list[str]) -> None:
         votes = {name: self._votes(name, question) for name in names}
         candidates = {name: self._candidates(name, question, votes[name]) for name in names}
         # One trial serves all networks where everything agrees, as it mostly does.
@@ -107,9 +107,9 @@ class Election:
                 question.title, votes[name], self._elect(name, question, votes[name], candidates[name])
             )
 
-    def _elect(self, name: str, question: Question, votes: Votes, candidates: list[Any]) -> Any:
+    def _elect(self, name: str, question: AdoptedField, votes: Votes, candidates: list[Any]) -> Any:
         ports = self._ports(name)
-        fit: list[tuple[set[tuple[str, str]], Any, dict[str, Data], Trial]] = []
+        fit: list[tuple[set[tuple[str, str]], Any, dict[str, Data], DryPlan]] = []
         uneven: list[Setting] = []  # what only some of the switch ports lack
         cables = sum(port.spec.switch in self._read.switches for port in ports)
         reason = "no value that a profile can state is on half of the ports" if votes else "no value was found"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from roce_tui.checks.port_under_check import Subject
+from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.linux import perftest
 from roce_tui.model.fact import Fact
@@ -18,7 +18,7 @@ _JUMBO = 9000
 _MODES = {"ethernet": "Ethernet", "infiniband": "InfiniBand"}
 
 
-def slot(port: Subject) -> Iterator[Finding]:
+def slot(port: PortUnderCheck) -> Iterator[Finding]:
     speed = port.nic.speed.value
     line = perftest.goodput(speed, _JUMBO, False) if speed else None
     return pcie_path(port.device, port.port, port.nic.pcie, line, port.intent.min_percent)
@@ -70,7 +70,7 @@ def locked_memory(device: str, kib: str, pasted_from: str | None = None) -> Iter
         yield Finding("memlock-low", severity, device, None, summary, (f"{source}: {kib} (KiB)",), fix)
 
 
-def link_type(port: Subject) -> Iterator[Finding]:
+def link_type(port: PortUnderCheck) -> Iterator[Finding]:
     now, then = port.nic.link_layer, port.nic.next_link_type
     firmware = Firmware("mlx", port.nic.pci or port.rdma, f"LINK_TYPE_P{port.nic.port}")
     if now.value in _MODES and then.value in _MODES and now.value != then.value:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from roce_tui.checks import cabling, links
-from roce_tui.checks.port_under_check import Subject
+from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.checks.qos import from_settings, shared_subnet
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.model.fact import UNREAD
@@ -32,7 +32,7 @@ def audit(site: Site) -> Iterator[Finding]:
     yield from links.findings(site)
     yield from switch_ports(site)
     for port in site.ports:
-        subject = Subject.of(port)
+        subject = PortUnderCheck.of(port)
         yield from from_settings(subject)
         if port.ip:
             yield from _shared_subnet(port, site)
@@ -56,7 +56,7 @@ def _shared_subnet(port: SitePort, site: Site) -> Iterator[Finding]:
         other.ip_netdev for other in siblings if ip_routes.keeps_to_itself(other) and ip_routes.keeps_to_itself(port)
     ]
     others = [link for link in port.host.links.values() if link.name not in apart]
-    for found in shared_subnet(Subject.of(port), port.ip_netdev, port.network.subnet, others):
+    for found in shared_subnet(PortUnderCheck.of(port), port.ip_netdev, port.network.subnet, others):
         mended_by_step = not all(map(ip_routes.keeps_to_itself, siblings))
         yield replace(found, fix="Apply the ip step.") if mended_by_step else found
 

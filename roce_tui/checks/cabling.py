@@ -12,7 +12,7 @@ FIX = "Move the cable, or correct the profile: `roce-tui cabling PROFILE --write
 
 
 @dataclass(frozen=True)
-class Place:
+class SeenAt:
     switch: str
     port: str
     source: str  # "LLDP" or "the MAC table"
@@ -21,18 +21,18 @@ class Place:
         return f"{self.switch} port {self.port}"
 
 
-def locate(site: Site) -> dict[SitePort, Place]:
+def locate(site: Site) -> dict[SitePort, SeenAt]:
     """Ports that no switch sees, or that are seen in more than one place, are left out."""
     return site.once("places", lambda: _locate(site))
 
 
-def _locate(site: Site) -> dict[SitePort, Place]:
+def _locate(site: Site) -> dict[SitePort, SeenAt]:
     by_name = defaultdict(list)
     for name, host in site.hosts.items():
         by_name[_short(host.hostname)].append(name)
     by_mac = {mac: port for port in site.ports if port.link and (mac := plain_mac(port.link.mac))}
-    by_lldp: dict[SitePort, list[Place]] = {}
-    by_table: dict[SitePort, list[Place]] = {}
+    by_lldp: dict[SitePort, list[SeenAt]] = {}
+    by_table: dict[SitePort, list[SeenAt]] = {}
     for name, switch in site.switches.items():
         learned: dict[str, list[SitePort]] = {}
         for mac in by_mac.keys() & switch.macs.keys():
@@ -41,12 +41,12 @@ def _locate(site: Site) -> dict[SitePort, Place]:
             if facts.neighbour:  # whatever else was learned there lies beyond that neighbour
                 heard = _announced(facts.neighbour, site, by_mac, by_name)
                 if heard:
-                    by_lldp.setdefault(heard, []).append(Place(name, facts.name, "LLDP"))
+                    by_lldp.setdefault(heard, []).append(SeenAt(name, facts.name, "LLDP"))
                 if heard or not plain_mac(facts.neighbour.port):
                     continue
             # Several hosts behind one port, or a listed link, means that another switch lies between.
             if len(alone := learned.get(facts.name, [])) == 1 and (name, facts.name) not in site.link_ends:
-                by_table.setdefault(alone[0], []).append(Place(name, facts.name, "the MAC table"))
+                by_table.setdefault(alone[0], []).append(SeenAt(name, facts.name, "the MAC table"))
     found = {port: _one(port, places, site) for port, places in by_table.items()}
     found |= {port: places[0] if len(places) == 1 else None for port, places in by_lldp.items()}
     return {port: place for port in site.ports if (place := found.get(port))}
@@ -66,7 +66,7 @@ def _short(hostname: str) -> str:
     return hostname.partition(".")[0].casefold()
 
 
-def _one(port: SitePort, places: list[Place], site: Site) -> Place | None:
+def _one(port: SitePort, places: list[SeenAt], site: Site) -> SeenAt | None:
     """Every switch on the way learns a MAC address, so another switch's table cannot overrule the profile."""
     stated = port.spec.switch
     fitting = [place for place in places if place.switch == stated] or places
@@ -74,7 +74,7 @@ def _one(port: SitePort, places: list[Place], site: Site) -> Place | None:
     return fitting[0] if len(fitting) == 1 and not silent else None
 
 
-def misplaced(site: Site) -> dict[SitePort, Place]:
+def misplaced(site: Site) -> dict[SitePort, SeenAt]:
     return {
         port: place
         for port, place in locate(site).items()

@@ -16,7 +16,7 @@ from roce_tui.text.phrases import port_title
 
 
 @dataclass(frozen=True)
-class End:
+class CableEnd:
     device: str
     port: str
     step: str  # the one that sets it
@@ -96,16 +96,20 @@ def findings(site: Site) -> Iterator[Finding]:
     return (fault.finding for fault in faults(site))
 
 
-def _nic_end(port: SitePort) -> End:
+def _nic_end(port: SitePort) -> CableEnd:
     nic, modes, up = port.nic, port.nic.link_modes.value, known(bool(port.link and port.link.up))
-    return End(port.device, port.label, "ip", up, nic.forced_speed, nic.fec, nic.optic, modes.top if modes else None)
+    return CableEnd(
+        port.device, port.label, "ip", up, nic.forced_speed, nic.fec, nic.optic, modes.top if modes else None
+    )
 
 
-def _switch_end(switch: str, port: PortFacts) -> End:
-    return End(switch, port.name, "switch-vlan", port.enabled, port.forced_speed, port.fec, port.optic)
+def _switch_end(switch: str, port: PortFacts) -> CableEnd:
+    return CableEnd(switch, port.name, "switch-vlan", port.enabled, port.forced_speed, port.fec, port.optic)
 
 
-def _fault(id: str, severity: Severity, ends: list[End], cable: Cable, summary: str, fix: str, **remedy: Any) -> Fault:
+def _fault(
+    id: str, severity: Severity, ends: list[CableEnd], cable: Cable, summary: str, fix: str, **remedy: Any
+) -> Fault:
     if remedy:
         stated = ", ".join(f"`{key}: {value}`" for key, value in remedy.items())
         fix = f"Give this cable {stated} in the profile. Apply the ip step. Apply the switch-vlan step."
@@ -114,7 +118,7 @@ def _fault(id: str, severity: Severity, ends: list[End], cable: Cable, summary: 
     )
 
 
-def _down(ends: list[End], cable: Cable) -> Fault:
+def _down(ends: list[CableEnd], cable: Cable) -> Fault:
     def fault(cause: str, fix: str = "", **remedy: Any) -> Fault:
         return _fault("link-down", "error", ends, cable, f"The port has no link{cause}.", fix, **remedy)
 
@@ -146,7 +150,7 @@ def _down(ends: list[End], cable: Cable) -> Fault:
     )
 
 
-def _slow(ends: list[End], cable: Cable, gbps: float | None) -> Iterator[Fault]:
+def _slow(ends: list[CableEnd], cable: Cable, gbps: float | None) -> Iterator[Fault]:
     """A speed that the profile states is what the link should have."""
     best = _best(ends) if cable.speed == KEEP else cable.speed
     if not gbps or not best or gbps >= best:
@@ -157,7 +161,7 @@ def _slow(ends: list[End], cable: Cable, gbps: float | None) -> Iterator[Fault]:
     yield _fault("link-slow", "warning", ends, cable, summary, _apply(stray) if stray else fix, **remedy)
 
 
-def _best(ends: list[End]) -> float | None:
+def _best(ends: list[CableEnd]) -> float | None:
     """What the modules and the adapter can all do, where a module says what it can."""
     rated = [end.rated for end in ends if end.rated]
     return min(rated + [end.top for end in ends if end.top]) if rated else None
@@ -167,5 +171,5 @@ def _strays(fact: Fact[Any], wanted: object) -> bool:
     return wanted != KEEP and fact.known and fact.value != wanted
 
 
-def _apply(end: End) -> str:
+def _apply(end: CableEnd) -> str:
     return f"Apply the {end.step} step."

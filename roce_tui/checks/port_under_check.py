@@ -11,7 +11,7 @@ from roce_tui.site.site import SitePort
 
 
 @dataclass(frozen=True)
-class Intent:
+class ExpectedQos:
     priority: int | None  # None, here and below: anything will do
     lossless: list[int] | None
     tos: int | None
@@ -25,18 +25,18 @@ class Intent:
 
 
 @dataclass(frozen=True)
-class Subject:
+class PortUnderCheck:
     device: str
     port: str | None
     nic: Nic
-    intent: Intent
+    intent: ExpectedQos
     live: bool = False
     has_ofed: bool = True  # which tools a fix may name
 
     @classmethod
-    def of(cls, port: SitePort) -> "Subject":
+    def of(cls, port: SitePort) -> "PortUnderCheck":
         qos = port.qos
-        intent = Intent(
+        intent = ExpectedQos(
             None if qos.priority == KEEP else qos.priority,
             None if qos.lossless == KEEP else qos.lossless,
             None if qos.tos == KEEP else qos.tos,

@@ -3,24 +3,24 @@
 from collections.abc import Iterable, Iterator, Mapping
 from ipaddress import IPv4Interface, IPv4Network
 
-from roce_tui.checks.port_under_check import Subject
+from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import dcb, ethtool, sysfs
 from roce_tui.linux.rdma_cm import RdmaCm
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.receive_buffers import least_lossless_size
 from roce_tui.model.setting import plain
 from roce_tui.nics.nvidia import mlnx_qos
 
 
-def from_settings(port: Subject) -> Iterator[Finding]:
+def from_settings(port: PortUnderCheck) -> Iterator[Finding]:
     yield from _trust(port)
     yield from _marking(port)
     yield from _flow_control(port)
     yield from _headroom(port)
 
 
-def _trust(port: Subject) -> Iterator[Finding]:
+def _trust(port: PortUnderCheck) -> Iterator[Finding]:
     dscp_map, intent = port.nic.qos.dscp_map, port.intent
     if dscp_map.value == {} and not intent.tagged and intent.priority != 0:
         tool = mlnx_qos if port.has_ofed else dcb
@@ -35,7 +35,7 @@ def _trust(port: Subject) -> Iterator[Finding]:
         )
 
 
-def _marking(port: Subject) -> Iterator[Finding]:
+def _marking(port: PortUnderCheck) -> Iterator[Finding]:
     nic, tos = port.nic, port.intent.tos
     cm = RdmaCm(port.rdma, nic.port, port.has_ofed)
     if nic.cm_mode.value == "v1":
@@ -46,7 +46,11 @@ def _marking(port: Subject) -> Iterator[Finding]:
         return
     marks = [
         ("RDMA-CM's ToS", nic.cm_tos, cm.set_tos(tos)),
-        ("the forced traffic class", nic.forced_class, [sysfs.set_forced_class(port.rdma, nic.port, tos)]),
+        (
+            "the forced traffic class",
+            nic.forced_traffic_class,
+            [sysfs.set_forced_traffic_class(port.rdma, nic.port, tos)],
+        ),
     ]
     wrong = [mark for mark in marks if mark[1].known and mark[1].value not in (tos, *port.intent.also_tos)]
     if wrong:
@@ -65,7 +69,7 @@ def describe_tos(tos: int | None) -> str:
     return f"{tos}, which is DSCP {tos >> 2}" if tos else plain(tos)
 
 
-def _flow_control(port: Subject) -> Iterator[Finding]:
+def _flow_control(port: PortUnderCheck) -> Iterator[Finding]:
     qos, pause, wanted = port.nic.qos, port.nic.pause, port.intent.lossless
     tool = mlnx_qos if port.has_ofed else dcb
     if qos.dcbx.value == "firmware":
@@ -87,7 +91,7 @@ def _flow_control(port: Subject) -> Iterator[Finding]:
         yield port.finding("global-pause", "error", summary, pause.source, fix=fix, rests_on=["lossless"])
 
 
-def _headroom(port: Subject) -> Iterator[Finding]:
+def _headroom(port: PortUnderCheck) -> Iterator[Finding]:
     """No test shows this, as it drops packets only when the host falls behind and pauses the switch."""
     nic, stated = port.nic, port.intent.cable_length
     metres, sized_for, buffers = stated or nic.cable_length.value, nic.qos.cable_length.value, nic.qos.buffers.value
@@ -114,7 +118,9 @@ def _headroom(port: Subject) -> Iterator[Finding]:
     )
 
 
-def shared_subnet(port: Subject, netdev: str, subnet: IPv4Network, netdevs: Iterable[Link]) -> Iterator[Finding]:
+def shared_subnet(
+    port: PortUnderCheck, netdev: str, subnet: IPv4Network, netdevs: Iterable[Netdev]
+) -> Iterator[Finding]:
     others = [
         f"{link.name} has {text}"
         for link in netdevs

@@ -19,7 +19,7 @@ from roce_tui.cli import streams, text_output
 from roce_tui.cli.cabling import report_cabling
 from roce_tui.cli.diagnose import diagnose
 from roce_tui.cli.dms_files import write_dms_files
-from roce_tui.cli.operator import Terminal, say
+from roce_tui.cli.operator import TerminalOperator, say
 from roce_tui.cli.preflight import BeforeReplay, preflight
 from roce_tui.cli.result import Outcome, show
 from roce_tui.engine import change_request, end_state, less_access, open_points, rollout
@@ -31,7 +31,7 @@ from roce_tui.errors import BadInput, ConsentMissing, RoceError, Stopped, Unreac
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.findings.order import causes_first
 from roce_tui.infiniband import topology
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.profile.load import anchored, read_profile, validate_profile
 from roce_tui.profile.schema import Profile, Rollout
 from roce_tui.report import write_handover
@@ -71,7 +71,7 @@ class Headless:
     def __init__(self, arguments: Namespace) -> None:
         self.outcome = Outcome()
         self._arguments = arguments
-        self._terminal = Terminal(arguments.yes, arguments.allow, arguments.verbose)
+        self._terminal = TerminalOperator(arguments.yes, arguments.allow, arguments.verbose)
 
     def validate(self) -> None:
         profile = self._profile()
@@ -279,7 +279,7 @@ class Headless:
         outcome.summary.append(", ".join(f"{n} {status}" for status, n in tally.items()) or "No changes.")
 
     def _show_fabric(self, engine: Engine) -> None:
-        for subnet in Subnet.of(engine.site):
+        for subnet in IbSubnet.of(engine.site):
             self.outcome.extra["fabric"] = topology.as_data(subnet)
             self.outcome.summary[:0] = topology.tree(subnet)
 
@@ -300,7 +300,7 @@ class Headless:
                 self._write_requests(engine)
             if check:
                 check(plan)
-            if plan.to_send and (outline := rollout.Rollout(engine.profile, plan).outline):
+            if plan.to_send and (outline := rollout.RolloutProgress(engine.profile, plan).outline):
                 say(outline)
             self._approval("Make")(plan)
 

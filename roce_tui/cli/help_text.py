@@ -6,14 +6,14 @@ from typing import NamedTuple
 WIDTH = 79
 
 
-class Entry(NamedTuple):
+class HelpEntry(NamedTuple):
     summary: str
     more: str
     examples: tuple[str, ...]
 
 
-def _entry(summary: str, more: str, *examples: str) -> Entry:
-    return Entry(summary, more, examples)
+def _entry(summary: str, more: str, *examples: str) -> HelpEntry:
+    return HelpEntry(summary, more, examples)
 
 
 _GROUPS = {

@@ -23,7 +23,7 @@ def say(text: str) -> None:
     print(f"{printable(text)}\n", end="", file=sys.stderr, flush=True)  # in one piece, since threads print at once
 
 
-class Terminal(Operator):
+class TerminalOperator(Operator):
     def __init__(self, yes: bool, allowed: Collection[str], verbose: bool) -> None:
         self.yes = yes
         self._allowed = allowed

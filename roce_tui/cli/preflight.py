@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from roce_tui.cli.operator import Terminal, say
+from roce_tui.cli.operator import TerminalOperator, say
 from roce_tui.cli.result import Outcome
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
@@ -45,7 +45,7 @@ class BeforeReplay:
     """Sees the plan before anything is sent, and raises if the run would stop half way."""
 
     def __init__(
-        self, engine: Engine, steps: Sequence[Step], testing: bool, terminal: Terminal, outcome: Outcome
+        self, engine: Engine, steps: Sequence[Step], testing: bool, terminal: TerminalOperator, outcome: Outcome
     ) -> None:
         self._engine, self._steps, self._testing = engine, steps, testing
         self._terminal, self._outcome = terminal, outcome

@@ -15,7 +15,7 @@ MAX_WAITING = 100_000  # writes
 _NOWHERE = Path(os.devnull)
 
 
-class Output:
+class SafeOutput:
     """Notes its first failure, and drops what follows."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -44,7 +44,7 @@ class Output:
                 os.dup2(nowhere.fileno(), self._stream.fileno())  # or Python's last flush fails too
 
 
-class _Messages(Output):
+class _Messages(SafeOutput):
     """Written by a thread of its own, so that a pager or Ctrl-S does not hold up the work on a device."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -77,12 +77,12 @@ class _Messages(Output):
 
 
 @contextmanager
-def guarded() -> Iterator[Output]:
+def guarded() -> Iterator[SafeOutput]:
     """Yields standard output. Python has None for a stream that was closed when it started."""
     with ExitStack() as stack:
         sys.stdin = sys.stdin or _NOWHERE.open(encoding="utf-8")
         nowhere = stack.enter_context(_NOWHERE.open("w", encoding="utf-8"))
-        output, messages = Output(sys.stdout or nowhere), _Messages(sys.stderr or nowhere)
+        output, messages = SafeOutput(sys.stdout or nowhere), _Messages(sys.stderr or nowhere)
         stack.callback(messages.finish)
         stack.callback(output.flush)
         stack.enter_context(redirect_stdout(cast(TextIO, output)))
@@ -91,7 +91,7 @@ def guarded() -> Iterator[Output]:
 
 
 def output_is_lost() -> bool:
-    return isinstance(sys.stdout, Output) and sys.stdout.failure is not None
+    return isinstance(sys.stdout, SafeOutput) and sys.stdout.failure is not None
 
 
 def use_utf8() -> None:

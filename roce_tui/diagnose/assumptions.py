@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from roce_tui.checks.port_under_check import Intent, Subject
-from roce_tui.diagnose.hosts import Host, Observation, Port
+from roce_tui.checks.port_under_check import ExpectedQos, PortUnderCheck
+from roce_tui.diagnose.hosts import Observation, PastedHost, PastedPort
 from roce_tui.model.setting import plain
 
 USUAL_PRIORITY, USUAL_DSCP = 3, 26
 
 
 @dataclass(frozen=True)
-class Fabric:
+class AssumedFabric:
     lossless: list[int]
     source: str  # empty where nothing in the text shows PFC on
 
     @classmethod
-    def of(cls, hosts: Sequence[Host]) -> "Fabric":
+    def of(cls, hosts: Sequence[PastedHost]) -> "AssumedFabric":
         """The mask that most ports have; among equals, the usual one, and then the narrowest."""
         ports = [port for host in hosts for port in host.ports.values()]
         shown = [(tuple(seen["pfc"].otherwise(())), seen["pfc"].source) for port in ports for seen in port.observations]
@@ -52,7 +52,7 @@ class Fabric:
         return self.lossless if self.source else list(range(1, 8))
 
 
-def subject_of(host: Host, port: Port, seen: Observation, fabric: Fabric) -> Subject:
+def subject_of(host: PastedHost, port: PastedPort, seen: Observation, fabric: AssumedFabric) -> PortUnderCheck:
     dscp_map = seen["dscp_map"].otherwise({}) or port["dscp_map"].otherwise({})
     good = _lossless_tos(tuple(dscp_map.items()), tuple(fabric.may_be_lossless))
     usual = (USUAL_DSCP, fabric.priority * 8 + 2, *range(64))
@@ -66,9 +66,9 @@ def subject_of(host: Host, port: Port, seen: Observation, fabric: Fabric) -> Sub
     if tagged is None:
         assumed["tagged"] = "the traffic is untagged: the text shows no VLAN interface"
     by_pcp = tagged and port["trust"].value == "pcp"
-    intent = Intent(fabric.priority, fabric.lossless, None if by_pcp else tos, bool(tagged), good, assumed)
+    intent = ExpectedQos(fabric.priority, fabric.lossless, None if by_pcp else tos, bool(tagged), good, assumed)
     has_ofed = "dcb" not in port.tools or "mlnx_qos" in port.tools
-    return Subject(host.name, port.name or None, port.nic(seen), intent, has_ofed=has_ofed)
+    return PortUnderCheck(host.name, port.name or None, port.nic(seen), intent, has_ofed=has_ofed)
 
 
 @lru_cache(maxsize=64)
@@ -77,7 +77,7 @@ def _lossless_tos(entries: tuple[tuple[int, int], ...], lossless: tuple[int, ...
     return frozenset(tos for tos in range(256) if dscp_map.get(tos >> 2, tos >> 5) in lossless)
 
 
-def _tagged(host: Host, port: Port) -> bool | None:
+def _tagged(host: PastedHost, port: PastedPort) -> bool | None:
     """A port with addresses both on itself and on a VLAN is taken as tagged."""
     netdevs = {gid.netdev for gid in port["gids"].otherwise([]) if "." in gid.address}
     netdevs |= host.addressed.get(port.name, set())

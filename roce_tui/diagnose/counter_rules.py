@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from roce_tui.checks import qos
-from roce_tui.checks.port_under_check import Subject, assumes
-from roce_tui.diagnose.assumptions import Fabric
-from roce_tui.diagnose.hosts import Host, Port, Series
+from roce_tui.checks.port_under_check import PortUnderCheck, assumes
+from roce_tui.diagnose.assumptions import AssumedFabric
+from roce_tui.diagnose.hosts import PastedHost, PastedPort, Series
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import sysfs
 from roce_tui.model.fact import known
@@ -18,7 +18,9 @@ _USUAL_FLAPS = 10  # every change of PFC or MTU takes the link down once
 _SINCE_BOOT = "one sample counts since boot, so this may be old: sample again after a test"
 
 
-def from_series(host: Host, port: Port, subject: Subject, series: Series, fabric: Fabric) -> Iterator[Finding]:
+def from_series(
+    host: PastedHost, port: PastedPort, subject: PortUnderCheck, series: Series, fabric: AssumedFabric
+) -> Iterator[Finding]:
     grown = {name: series.last[name] - series.first[name] for name in series.repeated}
     if not any(grown.values()):  # nothing ran between the samples, so they clear nothing
         grown = {}
@@ -33,7 +35,9 @@ def from_series(host: Host, port: Port, subject: Subject, series: Series, fabric
         yield replace(finding, severity=finding.severity if certain else "warning", evidence=evidence)
 
 
-def _judge(port: Subject, statistics: Mapping[str, int], fabric: Fabric, since_boot: bool) -> Iterator[Finding]:
+def _judge(
+    port: PortUnderCheck, statistics: Mapping[str, int], fabric: AssumedFabric, since_boot: bool
+) -> Iterator[Finding]:
     if not statistics:
         return
     counted = nic_counters.from_statistics(statistics)
@@ -56,7 +60,7 @@ def _judge(port: Subject, statistics: Mapping[str, int], fabric: Fabric, since_b
         yield from (finding for finding in found if finding.id == "global-pause")
 
 
-def _dropped_elsewhere(port: Subject, counted: Mapping[str, int], fabric: Fabric) -> Iterator[Finding]:
+def _dropped_elsewhere(port: PortUnderCheck, counted: Mapping[str, int], fabric: AssumedFabric) -> Iterator[Finding]:
     """A live test knows which priority its traffic took. Here it may well have been the one that drops."""
     dropped = {p: count for p in range(8) if p not in fabric.lossless and (count := counted.get(f"discards.{p}"))}
     if dropped:
@@ -70,7 +74,7 @@ def _dropped_elsewhere(port: Subject, counted: Mapping[str, int], fabric: Fabric
         )
 
 
-def _lossy(port: Subject, counted: Mapping[str, int], fabric: Fabric, ratio: int) -> Iterator[Finding]:
+def _lossy(port: PortUnderCheck, counted: Mapping[str, int], fabric: AssumedFabric, ratio: int) -> Iterator[Finding]:
     evidence, lossy = [], set()
     for name, verb in (("tx_bytes", "sent"), ("rx_bytes", "received")):
         by_priority = {p: counted[f"{name}.{p}"] for p in range(8) if f"{name}.{p}" in counted}
@@ -91,19 +95,19 @@ def _lossy(port: Subject, counted: Mapping[str, int], fabric: Fabric, ratio: int
             assumes("RDMA traffic ran while these were counted"),
             fix=f"With DSCP trusted on hosts and switch, mark both ends: give perftest --tclass={tos} (with -R, "
             f"--tos={tos}). For all applications, as root: cma_roce_tos -d {port.rdma} -t {tos} && "
-            f"{sysfs.set_forced_class(port.rdma, port.nic.port, tos)}",
+            f"{sysfs.set_forced_traffic_class(port.rdma, port.nic.port, tos)}",
             rests_on=["lossless"],
         )
 
 
-def _congestion_control(port: Subject, counted: Mapping[str, int], priority: int) -> Iterator[Finding]:
+def _congestion_control(port: PortUnderCheck, counted: Mapping[str, int], priority: int) -> Iterator[Finding]:
     if ignored := counted.get("cnps_ignored"):
         yield dcqcn_off(port, f"roce_rp/enable/{priority}", f"CNPs ignored: {ignored:,}")
     if (marks := counted.get("ecn_marks")) and counted.get("cnps_sent") == 0:
         yield dcqcn_off(port, f"roce_np/enable/{priority}", f"ECN marks: {marks:,}; CNPs sent: 0")
 
 
-def dcqcn_off(port: Subject, switch: str, evidence: str) -> Finding:
+def dcqcn_off(port: PortUnderCheck, switch: str, evidence: str) -> Finding:
     what = "slow down when it is told of congestion" if "_rp" in switch else "tell senders of ECN marks"
     fix = f"As root: {sysfs.write(f'/sys/class/net/{port.netdev}/ecn/{switch}', 1)}"
     return port.finding("dcqcn-off", "warning", f"DCQCN is off: the port does not {what}.", evidence, fix=fix)

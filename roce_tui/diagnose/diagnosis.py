@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from roce_tui.checks.port_under_check import assumes
 from roce_tui.diagnose import hosts as pasted
-from roce_tui.diagnose.hosts import Host, Port, Recognised
+from roce_tui.diagnose.hosts import PastedHost, PastedPort, Recognised
 from roce_tui.diagnose.rules import judge
 from roce_tui.errors import BadInput
 from roce_tui.findings.finding import Finding
@@ -97,16 +97,16 @@ def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
         yield replace(finding, evidence=(*shown, *assumptions))
 
 
-def _next_commands(host: Host) -> Iterator[NextCommand]:
+def _next_commands(host: PastedHost) -> Iterator[NextCommand]:
     ports = [port for port in host.ports.values() if port.netdev or port.rdma or not port.name]
     if any("smpquery" in port.tools for port in host.ports.values()):
         yield NextCommand(host.name, "smpquery sl2vl LID PORT", "the lane of each service level on a data port")
         return
-    for port in [port for port in ports if port.in_use] or [ports[0] if len(ports) == 1 else Port("")]:
+    for port in [port for port in ports if port.in_use] or [ports[0] if len(ports) == 1 else PastedPort("")]:
         yield from (NextCommand(host.name, command, shows) for command, shows in _unread(host, port))
 
 
-def _unread(host: Host, port: Port) -> Iterator[tuple[str, str]]:
+def _unread(host: PastedHost, port: PastedPort) -> Iterator[tuple[str, str]]:
     netdev, rdma = port.netdev or "INTERFACE", (port.rdma or "RDMA_DEVICE").partition("/")[0]
     inbox = "dcb" in port.tools
     if not (port.netdev and port.rdma):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from roce_tui.diagnose import parsers, split_log
-from roce_tui.diagnose.parsers import Kind, Run, Sighting
-from roce_tui.diagnose.split_log import Block
+from roce_tui.diagnose.parsers import ObjectKind, ParsedOutput, Run
+from roce_tui.diagnose.split_log import LogBlock
 from roce_tui.linux.rdma_errors import Complaint
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.nic import Nic, PortQos
 
 
@@ -39,7 +39,7 @@ class Series:
 
 
 @dataclass
-class Port:
+class PastedPort:
     name: str
     netdev: str | None = None
     rdma: str | None = None
@@ -101,17 +101,17 @@ class Port:
             pause=seen["pause"],
             cm_mode=seen["cm_mode"],
             cm_tos=seen["cm_tos"],
-            forced_class=seen["forced_class"],
+            forced_traffic_class=seen["forced_traffic_class"],
         )
 
 
 @dataclass
-class Host:
+class PastedHost:
     name: str
     named: bool  # by a prompt; otherwise `name` is the file's, and it may hold several hosts
-    ports: dict[str, Port] = field(default_factory=dict)
-    itself: Port = field(default_factory=lambda: Port(""))
-    links: dict[tuple[Link, ...], str] = field(default_factory=dict)  # each table, with its source
+    ports: dict[str, PastedPort] = field(default_factory=dict)
+    itself: PastedPort = field(default_factory=lambda: PastedPort(""))
+    links: dict[tuple[Netdev, ...], str] = field(default_factory=dict)  # each table, with its source
     addressed: dict[str, set[str]] = field(default_factory=dict)  # by netdev: it and its VLANs, if they have an address
     complaints: dict[Complaint, str] = field(default_factory=dict)
     guessed_pair: str = ""  # two names that were taken for one port
@@ -124,26 +124,28 @@ class Recognised:
     tool: str
 
 
-def read(texts: Iterable[tuple[str, str]]) -> tuple[list[Host], list[Recognised]]:
+def read(texts: Iterable[tuple[str, str]]) -> tuple[list[PastedHost], list[Recognised]]:
     """From each file's name and text."""
-    sightings: dict[tuple[str, bool], list[tuple[Sighting, str]]] = defaultdict(list)
+    sightings: dict[tuple[str, bool], list[tuple[ParsedOutput, str]]] = defaultdict(list)
     for file, text in texts:
         for block in split_log.split(file, text):
             for sighting in parsers.read(block):
                 sightings[block.host or file, bool(block.host)].append((sighting, _source(block, sighting)))
     recognised: dict[Recognised, None] = {}
-    hosts = [_assemble(Host(*key), found, recognised) for key, found in sightings.items()]
+    hosts = [_assemble(PastedHost(*key), found, recognised) for key, found in sightings.items()]
     return hosts, list(recognised)
 
 
-def _source(block: Block, sighting: Sighting) -> str:
+def _source(block: LogBlock, sighting: ParsedOutput) -> str:
     line = block.line if sighting.at is None else block.numbers[sighting.at]
     return f"{block.file}:{line}: {sighting.command or sighting.tool}"
 
 
-def _assemble(host: Host, sightings: list[tuple[Sighting, str]], recognised: dict[Recognised, None]) -> Host:
+def _assemble(
+    host: PastedHost, sightings: list[tuple[ParsedOutput, str]], recognised: dict[Recognised, None]
+) -> PastedHost:
     netdevs = {s.name: s.netdev for s, _ in sightings if s.kind == "rdma" and s.name and s.netdev}
-    names: dict[Kind, set[str]] = defaultdict(set)
+    names: dict[ObjectKind, set[str]] = defaultdict(set)
     for sighting, _ in sightings:
         names[sighting.kind] |= {sighting.name} - {""}
     if not netdevs and len(names["rdma"]) == len(names["netdev"]) == 1:
@@ -155,7 +157,7 @@ def _assemble(host: Host, sightings: list[tuple[Sighting, str]], recognised: dic
         port = host.itself
         if sighting.kind != "host":
             name = netdevs.get(sighting.name, sighting.name) or (only if sighting.kind != "card" else "")
-            port = host.ports.get(name) or host.ports.setdefault(name, Port(name))
+            port = host.ports.get(name) or host.ports.setdefault(name, PastedPort(name))
             if sighting.kind == "rdma" and sighting.name:
                 port.rdma, port.netdev = sighting.name, netdevs.get(sighting.name)
             elif sighting.kind == "netdev" and sighting.name:
@@ -168,7 +170,7 @@ def _assemble(host: Host, sightings: list[tuple[Sighting, str]], recognised: dic
     return host
 
 
-def _take(host: Host, port: Port, sighting: Sighting, source: str) -> None:
+def _take(host: PastedHost, port: PastedPort, sighting: ParsedOutput, source: str) -> None:
     values = sighting.values
     if "counters" in values:
         port.count(values["counters"], values.get("cut", ""), source)

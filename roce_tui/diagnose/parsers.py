@@ -11,19 +11,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
-from roce_tui.diagnose.split_log import PERFTEST, Block, Invocation
+from roce_tui.diagnose.split_log import PERFTEST, Invocation, LogBlock
 from roce_tui.infiniband import diags
 from roce_tui.linux import dcb, ethtool, ibverbs, iproute, lspci, rdma_cm, rdma_errors
 from roce_tui.model.command import Reply, command
 from roce_tui.nics.nvidia import mlnx_qos, mlxconfig
 
-Kind = Literal["netdev", "rdma", "card", "host"]
+ObjectKind = Literal["netdev", "rdma", "card", "host"]
 
 
 @dataclass
-class Sighting:
+class ParsedOutput:
     tool: str
-    kind: Kind
+    kind: ObjectKind
     name: str  # empty where the text does not say
     values: dict[str, Any]
     command: Invocation | None = None
@@ -48,7 +48,7 @@ class Run:
     unfinished: bool
 
 
-def read(block: Block) -> Iterator[Sighting]:
+def read(block: LogBlock) -> Iterator[ParsedOutput]:
     text = "".join(f"{line}\n" for line in block.lines)
     readers = [_BY_TOOL[ran.tool] for ran in block.commands if ran.tool in _BY_TOOL]
     for reader in dict.fromkeys(readers + [reader for sign, reader in _BY_SIGN if sign in text]):
@@ -58,7 +58,7 @@ def read(block: Block) -> Iterator[Sighting]:
     for complaint, words in rdma_errors.find(text):
         if not (complaint.id == "peer-unreachable" and not block.ran("ping")):  # a management ping, for all we know
             ran = block.commands[-1] if block.commands else None
-            yield Sighting("an error message", "host", "", {"complaint": (complaint, words)}, ran)
+            yield ParsedOutput("an error message", "host", "", {"complaint": (complaint, words)}, ran)
 
 
 @lru_cache(maxsize=256)
@@ -76,7 +76,7 @@ def _rdma(device: str | None, port: object = None) -> str:
     return f"{device}/{port}" if _name(device) and _number(str(port)) not in (None, 1) else _name(device)
 
 
-def _outputs(block: Block, headings: re.Pattern[str]) -> Iterator[tuple[int, str]]:
+def _outputs(block: LogBlock, headings: re.Pattern[str]) -> Iterator[tuple[int, str]]:
     """Several outputs may follow one prompt: one ends where a heading, each a group of the pattern, goes back."""
     start, last = None, 0
     for at, line in enumerate(block.lines):
@@ -102,12 +102,14 @@ _QOS_OPTIONS = {
 }
 
 
-def _mlnx_qos(block: Block, text: str) -> Iterator[Sighting]:
+def _mlnx_qos(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("mlnx_qos")
     name = _name(ran.option("-i", "--interface") if ran else None)
     for setter in (each for each in block.commands if each.tool == "mlnx_qos"):
         if changes := {key for key, options in _QOS_OPTIONS.items() if setter.option(*options) is not None}:
-            yield Sighting("mlnx_qos", "netdev", _name(setter.option("-i", "--interface")), {}, setter, changes=changes)
+            yield ParsedOutput(
+                "mlnx_qos", "netdev", _name(setter.option("-i", "--interface")), {}, setter, changes=changes
+            )
     if len({each.option("-i", "--interface") for each in block.commands if each.tool == "mlnx_qos"}) > 1:
         name = ""
     for at, output in _outputs(block, _QOS_HEADINGS):
@@ -117,17 +119,17 @@ def _mlnx_qos(block: Block, text: str) -> Iterator[Sighting]:
             values["trust"] = trust[1]
         if "ratelimit" in output:
             values["limits"] = mlnx_qos.parse_rate_limits(output)
-        yield Sighting("mlnx_qos", "netdev", name, values, ran, at)
+        yield ParsedOutput("mlnx_qos", "netdev", name, values, ran, at)
 
 
-def _dcb(block: Block, text: str) -> Iterator[Sighting]:
+def _dcb(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("dcb")
     names = {_name(each.option("dev")) for each in block.commands if each.tool == "dcb"}
     name = names.pop() if len(names) == 1 else ""
     for setter in block.commands:
         if setter.tool == "dcb" and {"set", "add", "del", "replace", "flush"} & set(setter.words):
             changes = {"pfc"} if "pfc" in setter.words else {"dscp_map", "trust"} if "app" in setter.words else set()
-            yield Sighting("dcb", "netdev", name, {}, setter, changes=changes)
+            yield ParsedOutput("dcb", "netdev", name, {}, setter, changes=changes)
     for at, line in enumerate(block.lines):
         values = dcb.parse_line(line) if "prio" in line else {}
         # An empty table is shown only as JSON; as text it cannot be told from output that was left out.
@@ -136,7 +138,7 @@ def _dcb(block: Block, text: str) -> Iterator[Sighting]:
         if "dscp_map" in values:
             values["trust"] = "dscp" if values["dscp_map"] else "pcp"
         if values:
-            yield Sighting("dcb", "netdev", name, values, ran, at)
+            yield ParsedOutput("dcb", "netdev", name, values, ran, at)
 
 
 def _operand(ran: Invocation | None) -> str:
@@ -146,19 +148,19 @@ def _operand(ran: Invocation | None) -> str:
 _PAUSE_HEADINGS = re.compile(r"(Pause parameters for )|(RX: o)|(TX: o)")
 
 
-def _pause_change(block: Block, text: str) -> Iterator[Sighting]:
+def _pause_change(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     for setter in block.commands:
         if setter.tool == "ethtool" and not {"-A", "--pause"}.isdisjoint(setter.words):
-            yield Sighting("ethtool -A", "netdev", _operand(setter), {}, setter, changes={"pause", "pfc"})
+            yield ParsedOutput("ethtool -A", "netdev", _operand(setter), {}, setter, changes={"pause", "pfc"})
 
 
-def _pause(block: Block, text: str) -> Iterator[Sighting]:
+def _pause(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("ethtool")
     for at, output in _outputs(block, _PAUSE_HEADINGS):
         heading = re.match(r"Pause parameters for (\S+):", output)
         with suppress(LookupError):
             name = _name(heading[1]) if heading else _operand(ran)
-            yield Sighting("ethtool -a", "netdev", name, {"pause": ethtool.parse_pause(output)}, ran, at)
+            yield ParsedOutput("ethtool -a", "netdev", name, {"pause": ethtool.parse_pause(output)}, ran, at)
 
 
 _COUNTER_FOLDER = re.compile(r"infiniband/([\w.-]+)/ports/(\d+)/hw_counters")
@@ -167,7 +169,7 @@ _COUNTER = re.compile(
 )
 
 
-def _counters(block: Block, text: str) -> Iterator[Sighting]:
+def _counters(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("ethtool")
     device = None if ran else _COUNTER_FOLDER.search(" ".join(map(str, block.commands)) + text)
     samples: list[tuple[int, dict[str, int]]] = []
@@ -178,21 +180,23 @@ def _counters(block: Block, text: str) -> Iterator[Sighting]:
             samples[-1][1][found[1]] = int(found[2])
         elif "seq" in line and (row := re.match(r"link ([\w.-]+)/(\d+) ", line)):
             sample = {name: int(count) for name, count in re.findall(r" ([a-z_]+) (\d{1,20})\b", line)}
-            yield Sighting("rdma statistic", "rdma", _rdma(row[1], row[2]), {"counters": sample}, at=at, listed=True)
+            yield ParsedOutput(
+                "rdma statistic", "rdma", _rdma(row[1], row[2]), {"counters": sample}, at=at, listed=True
+            )
     for at, sample in samples:
         cut = next(reversed(sample)) if block.open_ended and sample is samples[-1][1] else ""
         values = {"counters": sample, "cut": cut if cut in block.lines[-1] else ""}
         if not ran and (device or "hw_counters/" in text):
             name = _rdma(device[1], device[2]) if device else ""
-            yield Sighting("hw_counters", "rdma", name, values, at=at)
+            yield ParsedOutput("hw_counters", "rdma", name, values, at=at)
         else:
-            yield Sighting("ethtool -S", "netdev", _operand(ran), values, ran, at)
+            yield ParsedOutput("ethtool -S", "netdev", _operand(ran), values, ran, at)
 
 
-_FILES: dict[str, tuple[Kind, re.Pattern[str]]] = {
+_FILES: dict[str, tuple[ObjectKind, re.Pattern[str]]] = {
     "cm_mode": ("rdma", re.compile(r"(?:([\w.-]+)/ports/(\d+)/)?default_roce_mode$")),
     "cm_tos": ("rdma", re.compile(r"(?:([\w.-]+)/ports/(\d+)/)?default_roce_tos$")),
-    "forced_class": ("rdma", re.compile(r"([\w.-]+)/tc/(\d+)/traffic_class$")),
+    "forced_traffic_class": ("rdma", re.compile(r"([\w.-]+)/tc/(\d+)/traffic_class$")),
     "dcqcn": ("netdev", re.compile(r"([\w.-]+)/ecn/(roce_[nr]p/enable/[0-7])$")),
     "cnp_dscp": ("netdev", re.compile(r"([\w.-]+)/ecn/(roce_np)/cnp_dscp$")),
 }
@@ -200,15 +204,15 @@ _BARE = re.compile(r"[0-9]{1,12}$|unlimited$|(?:IB/)?RoCE v[12]$|Global tclass=-
 _NOISE = re.compile(r"\[sudo\]|.*write error")
 
 
-def _file(path: str, ran: Invocation | None) -> tuple[str, Sighting] | None:
+def _file(path: str, ran: Invocation | None) -> tuple[str, ParsedOutput] | None:
     for key, (kind, pattern) in _FILES.items():
         if found := pattern.search(path[-120:]):
             name = _rdma(found[1], found[2]) if kind == "rdma" else _name(found[1])
-            return f"{key} {found[2]}" if key == "dcqcn" else key, Sighting("kernel files", kind, name, {}, ran)
+            return f"{key} {found[2]}" if key == "dcqcn" else key, ParsedOutput("kernel files", kind, name, {}, ran)
     return None
 
 
-def _fill(key: str, sighting: Sighting, value: str) -> Iterator[Sighting]:
+def _fill(key: str, sighting: ParsedOutput, value: str) -> Iterator[ParsedOutput]:
     parsers: dict[str, Callable[[str], object]] = {"cm_mode": rdma_cm.parse_mode, "memlock": str}
     with suppress(ValueError, LookupError):
         parse = parsers.get(key, rdma_cm.parse_tos)
@@ -216,18 +220,18 @@ def _fill(key: str, sighting: Sighting, value: str) -> Iterator[Sighting]:
         yield sighting
 
 
-def _single_values(block: Block, text: str) -> Iterator[Sighting]:
+def _single_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     """A bare number means something only straight after the command that printed it."""
-    asked: list[tuple[str, Sighting] | None] = []
+    asked: list[tuple[str, ParsedOutput] | None] = []
     for ran in block.commands:
         if ran.tool.startswith("cma_roce_"):
             key, name = ran.tool.replace("cma_roce", "cm"), _rdma(ran.option("-d"), ran.option("-p"))
             changes = {key} if ran.option("-m", "-t") else set()
-            asked.append((key, Sighting(ran.tool, "rdma", name, {}, ran, changes=changes)))
+            asked.append((key, ParsedOutput(ran.tool, "rdma", name, {}, ran, changes=changes)))
         elif ran.tool == "ulimit" and ran.words == ("-l",):
-            asked.append(("memlock", Sighting("ulimit", "host", "", {}, ran)))
+            asked.append(("memlock", ParsedOutput("ulimit", "host", "", {}, ran)))
         elif ran.tool == "ulimit" and ran.option("-l"):
-            yield Sighting("ulimit", "host", "", {}, ran, changes={"memlock"})
+            yield ParsedOutput("ulimit", "host", "", {}, ran, changes={"memlock"})
         elif ran.tool == "cat":
             asked += [_file(path, ran) for path in ran.words]
         elif ran.tool in ("echo", "tee") and ran.words and (written := _file(ran.words[-1], ran)):
@@ -244,7 +248,7 @@ def _single_values(block: Block, text: str) -> Iterator[Sighting]:
             yield from _fill(*question, value) if question else ()
 
 
-def _named_values(block: Block, text: str) -> Iterator[Sighting]:
+def _named_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     earlier = set()
     for line in block.lines:
         path, _, value = line.rpartition(":")
@@ -255,17 +259,19 @@ def _named_values(block: Block, text: str) -> Iterator[Sighting]:
             earlier.add((sighting.name, key))
             yield from _fill(key, sighting, value)
         elif limit := re.match(r"max locked memory \(kbytes, -l\) (\d+|unlimited)$", line):
-            yield Sighting("ulimit", "host", "", {"memlock": limit[1]}, block.ran("ulimit"))
+            yield ParsedOutput("ulimit", "host", "", {"memlock": limit[1]}, block.ran("ulimit"))
 
 
-def _port_sighting(tool: str, port: ibverbs.RdmaPort, ran: Invocation | None, listed: bool, **more: bool) -> Sighting:
+def _port_sighting(
+    tool: str, port: ibverbs.RdmaPort, ran: Invocation | None, listed: bool, **more: bool
+) -> ParsedOutput:
     shown = {"up": port.up, "link_layer": port.link_layer, "rdma_mtu": port.mtu, "gids": port.gids or None, **more}
     values = {key: value for key, value in shown.items() if value is not None}
     name = _rdma(port.rdma, port.port)
-    return Sighting(ran.tool if ran else tool, "rdma", name, values, ran, port.at, listed, netdev=port.netdev)
+    return ParsedOutput(ran.tool if ran else tool, "rdma", name, values, ran, port.at, listed, netdev=port.netdev)
 
 
-def _rdma_ports(block: Block, text: str) -> Iterator[Sighting]:
+def _rdma_ports(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("ibv_devinfo", "ibstat", "ibstatus", "mlxlink", "mstlink")
     named = ran.option("-d", "--ib-dev") or _operand(ran) if ran else None
     if ran or re.search(r"hca_id: |CA '|PORT_[A-Z]|ink[_ ]layer: |GID\[", text):
@@ -281,45 +287,45 @@ def _rdma_ports(block: Block, text: str) -> Iterator[Sighting]:
             yield _port_sighting("show_gids", port, ran, True, **whole)
 
 
-def _links(block: Block, text: str) -> Iterator[Sighting]:
+def _links(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     tables: list[dict[str, Any]] = []
     for link in iproute.parse_printed_links(block.lines):
         if not tables or link.name in tables[-1]:
             tables.append({})
         tables[-1][link.name] = link
-    yield from (Sighting("ip addr", "host", "", {"links": table}, block.ran("ip")) for table in tables)
+    yield from (ParsedOutput("ip addr", "host", "", {"links": table}, block.ran("ip")) for table in tables)
 
 
-def _cards(block: Block, text: str) -> Iterator[Sighting]:
+def _cards(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("lspci")
     if "Mellanox" in text:
         for address, model in lspci.parse_cards(block.lines):
-            yield Sighting("lspci", "card", address, {"has_dcqcn": "ConnectX-3" not in model}, ran)
+            yield ParsedOutput("lspci", "card", address, {"has_dcqcn": "ConnectX-3" not in model}, ran)
     if "LnkSta" in text:
         named = re.search(r"[\da-f:]+:[\da-f]{2}\.\d", str(ran))
         for address, pcie in lspci.parse_links(block.lines, named[0] if named else ""):
-            yield Sighting("lspci", "card", address, {"pcie": pcie}, ran)
+            yield ParsedOutput("lspci", "card", address, {"pcie": pcie}, ran)
     for address, limit in lspci.parse_limits(block.lines) if "available PCIe" in text else ():
-        yield Sighting("dmesg", "card", address, {"slot_limit": limit}, block.ran("dmesg"))
+        yield ParsedOutput("dmesg", "card", address, {"slot_limit": limit}, block.ran("dmesg"))
 
 
-def _dcqcn_asked(block: Block, text: str) -> Iterator[Sighting]:
+def _dcqcn_asked(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     """In words, or by looking for its files."""
     for at, line in enumerate(block.lines):
         named = re.search(r"(?i)ConnectX[- ]?3\b", line) and "dcqcn" in line.lower()
         sought = re.search(r"(/ecn\b|debug/mlx5).*(No such file|not exist)", line)
         if named or sought:
             values = {"dcqcn_asked": True} | ({"has_dcqcn": False} if named else {})
-            yield Sighting("a search for DCQCN", "host", "", values, at=at)
+            yield ParsedOutput("a search for DCQCN", "host", "", values, at=at)
 
 
-def _old_driver(block: Block, text: str) -> Iterator[Sighting]:
+def _old_driver(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     if "mlx5" not in text.replace("debug/mlx5", ""):
         at = next(index for index, line in enumerate(block.lines) if re.search("mlx4_|MT4099|MT4103", line))
-        yield Sighting("the mlx4 driver", "host", "", {"is_mlx4": True}, at=at)
+        yield ParsedOutput("the mlx4 driver", "host", "", {"is_mlx4": True}, at=at)
 
 
-def _firmware(block: Block, text: str) -> Iterator[Sighting]:
+def _firmware(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     ran = block.ran("mlxconfig", "mstconfig")
     name = _name(ran.option("-d", "--dev") if ran else None)
     for card in re.split(r"(?m)^(?=Device #\d)", text):
@@ -332,11 +338,11 @@ def _firmware(block: Block, text: str) -> Iterator[Sighting]:
                 values = {key: mode for key, mode in zip(("link_layer", "next_link_type"), modes, strict=True) if mode}
                 changes = set(values) if ran and {"s", "set"} & set(ran.words) else set()
                 label = name if port == 1 else f"{name} port 2".strip()
-                yield Sighting("mlxconfig", "card", label, values, ran, listed=True, changes=changes)
-            yield Sighting("mlxconfig", "card", name, {"pending": pending}, ran, listed=True)
+                yield ParsedOutput("mlxconfig", "card", label, values, ran, listed=True, changes=changes)
+            yield ParsedOutput("mlxconfig", "card", name, {"pending": pending}, ran, listed=True)
 
 
-def _perftest(block: Block, text: str) -> Iterator[Sighting]:
+def _perftest(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     runs = [
         ran for ran in block.commands if ran.tool in PERFTEST and not {"-h", "--help", "-V", "--version"} & {*ran.words}
     ]
@@ -356,14 +362,14 @@ def _perftest(block: Block, text: str) -> Iterator[Sighting]:
             unfinished="#bytes" in text and not re.search(r"(?m)^[\d. ]*\d+ \d+ \d+\.\d+ ", text),
         )
         name = _rdma(ran.option("-d", "--ib-dev") or (header and header[1]), ran.option("-i", "--ib-port"))
-        yield Sighting("perftest", "rdma", name, {"run": run}, ran if runs else None)
+        yield ParsedOutput("perftest", "rdma", name, {"run": run}, ran if runs else None)
 
 
-def _infiniband(block: Block, text: str) -> Iterator[Sighting]:
+def _infiniband(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     if qos := re.findall(r"(?m)^qos (TRUE|FALSE) ?(?:#.*)?$", text):  # the last counts
-        yield Sighting("opensm.conf", "host", "", {"sm_qos": qos[-1] == "TRUE"})
+        yield ParsedOutput("opensm.conf", "host", "", {"sm_qos": qos[-1] == "TRUE"})
     if "enable_qos" in str(block.ran("cat")) and text == "N\n":
-        yield Sighting("enable_qos", "host", "", {"mlx4_qos": False}, block.ran("cat"))
+        yield ParsedOutput("enable_qos", "host", "", {"mlx4_qos": False}, block.ran("cat"))
     lanes = {name: int(top or 0) + 1 for name, top in re.findall(r"(VLCap|OperVLs):\.+VL0(?:-(\d+))?\n", text)}
     ran = next((each for each in block.commands if each.tool == "smpquery"), None)
     rows = re.findall(r"ports: in \d+, out \d+: \|(.*)", text)
@@ -373,12 +379,12 @@ def _infiniband(block: Block, text: str) -> Iterator[Sighting]:
         values["port_zero"] = bool(lid) and port in ([], ["0"])
         if rows:
             values["mapped"] = {int(lane) for row in rows for lane in re.findall(r"(\d{1,2})\|", row)} - {15}
-        yield Sighting("smpquery", "card", " port ".join([f"LID {lid}", *port]) if lid else "", values, ran)
+        yield ParsedOutput("smpquery", "card", " port ".join([f"LID {lid}", *port]) if lid else "", values, ran)
 
 
 _PORT_SIGNS = ("hca_id", "CA '", "PORT_", "layer: ", "GID[", "==>", "physical_state", "0000:")
 # For speed, a reader gets a block only after one of its commands, or if the text holds one of its signs.
-_READERS: tuple[tuple[Callable[[Block, str], Iterator[Sighting]], tuple[str, ...], tuple[str, ...]], ...] = (
+_READERS: tuple[tuple[Callable[[LogBlock, str], Iterator[ParsedOutput]], tuple[str, ...], tuple[str, ...]], ...] = (
     (_mlnx_qos, ("mlnx_qos",), ("DCBX mode", "trust state", "enabled ")),
     (_dcb, ("dcb",), ("prio-pfc", "dscp-prio", "prio_pfc", "dscp_prio")),
     (_pause, (), ("RX: o",)),

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from roce_tui.checks.port_under_check import Subject, assumes
+from roce_tui.checks.port_under_check import PortUnderCheck, assumes
 from roce_tui.checks.qos import describe_tos
-from roce_tui.diagnose.assumptions import Fabric
-from roce_tui.diagnose.hosts import Port
+from roce_tui.diagnose.assumptions import AssumedFabric
+from roce_tui.diagnose.hosts import PastedPort
 from roce_tui.diagnose.parsers import Run
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.model.nic import Gid
@@ -15,7 +15,7 @@ def usable(gid: Gid) -> bool:
     return gid.version == 2 and not gid.address.startswith("fe80")
 
 
-def from_run(port: Port, subject: Subject, run: Run, fabric: Fabric) -> Iterator[Finding]:
+def from_run(port: PastedPort, subject: PortUnderCheck, run: Run, fabric: AssumedFabric) -> Iterator[Finding]:
     source = port.runs[run]
     if run.unfinished:
         fix = "If it hung, check the GIDs, the MTU of every hop, and any firewall on UDP 4791."
@@ -29,7 +29,7 @@ def from_run(port: Port, subject: Subject, run: Run, fabric: Fabric) -> Iterator
         yield from _marking(port, subject, run, source, fabric)
 
 
-def _gid(port: Port, subject: Subject, run: Run, source: str) -> Iterator[Finding]:
+def _gid(port: PastedPort, subject: PortUnderCheck, run: Run, source: str) -> Iterator[Finding]:
     table: list[Gid] = port["gids"].otherwise([])
     chosen = next((gid for gid in table if gid.index == run.gid), None)
     best = max(filter(usable, table), key=lambda gid: "." in gid.address, default=None)
@@ -52,9 +52,11 @@ def _gid(port: Port, subject: Subject, run: Run, source: str) -> Iterator[Findin
         yield subject.finding("gid-wrong", "warning", summary, source, usual, fix=fix)
 
 
-def _marking(port: Port, subject: Subject, run: Run, source: str, fabric: Fabric) -> Iterator[Finding]:
+def _marking(
+    port: PastedPort, subject: PortUnderCheck, run: Run, source: str, fabric: AssumedFabric
+) -> Iterator[Finding]:
     wanted, good = subject.intent.tos, subject.intent.also_tos
-    defaults = [port["forced_class"], *[port["cm_tos"]] * (run.uses_cm and run.tos is None)]
+    defaults = [port["forced_traffic_class"], *[port["cm_tos"]] * (run.uses_cm and run.tos is None)]
     if wanted is None or any(fact.value is not None for fact in defaults):
         return  # the host marks it, and that setting is judged by itself
     option, tos = ("--tos", run.tos) if run.uses_cm else ("--tclass", run.tclass)

@@ -7,21 +7,21 @@ from functools import partial
 from ipaddress import IPv4Interface, IPv4Network
 
 from roce_tui.checks import adapter_rules, qos
-from roce_tui.checks.port_under_check import Subject, assumes
-from roce_tui.diagnose.assumptions import Fabric, subject_of
+from roce_tui.checks.port_under_check import PortUnderCheck, assumes
+from roce_tui.diagnose.assumptions import AssumedFabric, subject_of
 from roce_tui.diagnose.counter_rules import dcqcn_off, from_series
-from roce_tui.diagnose.hosts import Host, Observation, Port
+from roce_tui.diagnose.hosts import Observation, PastedHost, PastedPort
 from roce_tui.diagnose.perftest_rules import from_run, usable
 from roce_tui.findings.finding import Finding
 from roce_tui.linux.iproute import set_mtu
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.nics.nvidia import mlx4_module, models
 
 _ROCE_TOOLS = {"mlnx_qos", "dcb", "cma_roce_mode", "cma_roce_tos", "show_gids"}
 
 
-def judge(hosts: Sequence[Host]) -> Iterator[Finding]:
-    fabric = Fabric.of(hosts)
+def judge(hosts: Sequence[PastedHost]) -> Iterator[Finding]:
+    fabric = AssumedFabric.of(hosts)
     for host in hosts:
         yield from _host(host, fabric)
         yield from _old_adapter(host)
@@ -31,7 +31,7 @@ def judge(hosts: Sequence[Host]) -> Iterator[Finding]:
     yield from _mtus(hosts)
 
 
-def _host(host: Host, fabric: Fabric) -> Iterator[Finding]:
+def _host(host: PastedHost, fabric: AssumedFabric) -> Iterator[Finding]:
     for complaint, evidence in host.complaints.items():
         yield Finding(complaint.id, "error", host.name, None, complaint.summary, (evidence,), complaint.fix)
     for seen in host.itself.observations:
@@ -49,7 +49,7 @@ def _host(host: Host, fabric: Fabric) -> Iterator[Finding]:
     for links, source in host.links.items():
         for subnet, sharing in _by_subnet(links).items():
             if sharing[1:]:
-                subject = subject_of(host, Port(sharing[0].name), Observation(), fabric)
+                subject = subject_of(host, PastedPort(sharing[0].name), Observation(), fabric)
                 for finding in qos.shared_subnet(subject, sharing[0].name, subnet, sharing):
                     yield replace(finding, evidence=(*finding.evidence, source))
         for link in links:
@@ -65,7 +65,7 @@ def _host(host: Host, fabric: Fabric) -> Iterator[Finding]:
                 )
 
 
-def _by_subnet(links: Sequence[Link]) -> dict[IPv4Network, list[Link]]:
+def _by_subnet(links: Sequence[Netdev]) -> dict[IPv4Network, list[Netdev]]:
     found = defaultdict(list)
     for link in links:
         for subnet in dict.fromkeys(IPv4Interface(text).network for text in link.addresses):
@@ -74,7 +74,7 @@ def _by_subnet(links: Sequence[Link]) -> dict[IPv4Network, list[Link]]:
     return found
 
 
-def _port(host: Host, port: Port, fabric: Fabric) -> Iterator[Finding]:
+def _port(host: PastedHost, port: PastedPort, fabric: AssumedFabric) -> Iterator[Finding]:
     for seen in port.observations:
         subject = subject_of(host, port, seen, fabric)
         yield from qos.from_settings(subject)
@@ -89,7 +89,7 @@ def _port(host: Host, port: Port, fabric: Fabric) -> Iterator[Finding]:
         yield from from_run(port, subject, run, fabric)
 
 
-def _card(port: Subject, seen: Observation) -> Iterator[Finding]:
+def _card(port: PortUnderCheck, seen: Observation) -> Iterator[Finding]:
     if limit := seen["slot_limit"].value:
         summary = f"The card is limited to {limit}."
         yield port.finding("pcie-degraded", "warning", summary, seen["slot_limit"].source, fix=adapter_rules.SLOT_FIX)
@@ -104,7 +104,7 @@ def _card(port: Subject, seen: Observation) -> Iterator[Finding]:
         )
 
 
-def _old_adapter(host: Host) -> Iterator[Finding]:
+def _old_adapter(host: PastedHost) -> Iterator[Finding]:
     """An error where the text looks for DCQCN, and otherwise a note."""
     seen = [each for port in (host.itself, *host.ports.values()) for each in port.observations]
     named = [each["has_dcqcn"].source for each in seen if each["has_dcqcn"].value is False]
@@ -118,7 +118,7 @@ def _old_adapter(host: Host) -> Iterator[Finding]:
         yield Finding("dcqcn-unsupported", "error" if asked else "info", host.name, None, summary, evidence, fix)
 
 
-def _congestion(port: Subject, seen: Observation, fabric: Fabric) -> Iterator[Finding]:
+def _congestion(port: PortUnderCheck, seen: Observation, fabric: AssumedFabric) -> Iterator[Finding]:
     for priority in fabric.lossless:
         for switch in (f"roce_np/enable/{priority}", f"roce_rp/enable/{priority}"):
             if seen[f"dcqcn {switch}"].value == 0:
@@ -134,7 +134,7 @@ def _congestion(port: Subject, seen: Observation, fabric: Fabric) -> Iterator[Fi
         yield port.finding("cnp-misclassified", "warning", summary, seen["cnp_dscp"].source, fix=fix, rests_on=["tos"])
 
 
-def _lanes(port: Subject, seen: Observation) -> Iterator[Finding]:
+def _lanes(port: PortUnderCheck, seen: Observation) -> Iterator[Finding]:
     capable, running = seen["vlcap"], seen["opervls"]
     if seen["port_zero"].value and capable.otherwise(8) < 8:
         yield port.finding(
@@ -151,7 +151,7 @@ def _lanes(port: Subject, seen: Observation) -> Iterator[Finding]:
         yield port.finding("ib-lanes-exceeded", "warning", summary, running.source, fix=fix)
 
 
-def _readiness(host: Host, fabric: Fabric) -> Iterator[Finding]:
+def _readiness(host: PastedHost, fabric: AssumedFabric) -> Iterator[Finding]:
     """A listing shows spare ports too. Their faults are only notes, unless no port of the host is free of them."""
     on_fabric = {
         port.rdma.partition("/")[0]
@@ -173,7 +173,7 @@ def _readiness(host: Host, fabric: Fabric) -> Iterator[Finding]:
                 yield finding
 
 
-def _link(subject: Subject, port: Port, seen: Observation) -> Iterator[Finding]:
+def _link(subject: PortUnderCheck, port: PastedPort, seen: Observation) -> Iterator[Finding]:
     if seen["up"].value is False:
         fix = adapter_rules.LINK_FIX + " InfiniBand also needs a subnet manager." * (
             seen["link_layer"].value == "infiniband"
@@ -181,7 +181,7 @@ def _link(subject: Subject, port: Port, seen: Observation) -> Iterator[Finding]:
         yield subject.finding("link-down", "error", "The port is not active.", seen["up"].source, fix=fix)
 
 
-def _gids(subject: Subject, port: Port, seen: Observation) -> Iterator[Finding]:
+def _gids(subject: PortUnderCheck, port: PastedPort, seen: Observation) -> Iterator[Finding]:
     gids, whole = seen["gids"], seen["all_gids"]
     if whole.known and port["link_layer"].value != "infiniband" and not any(map(usable, gids.otherwise([]))):
         yield subject.finding(
@@ -194,16 +194,18 @@ def _gids(subject: Subject, port: Port, seen: Observation) -> Iterator[Finding]:
         )
 
 
-def _mode(on_fabric: Collection[str], subject: Subject, port: Port, seen: Observation) -> Iterator[Finding]:
+def _mode(
+    on_fabric: Collection[str], subject: PortUnderCheck, port: PastedPort, seen: Observation
+) -> Iterator[Finding]:
     # With a subnet manager at work on the card, and no RoCE tool run on the port, InfiniBand is probably meant.
     working = subject.nic.rdma in on_fabric and not port.tools & _ROCE_TOOLS
     for finding in adapter_rules.link_type(subject):
         yield replace(finding, severity="info") if working and finding.id == "link-type-infiniband" else finding
 
 
-def _mtus(hosts: Sequence[Host]) -> Iterator[Finding]:
+def _mtus(hosts: Sequence[PastedHost]) -> Iterator[Finding]:
     """Interfaces are compared within a subnet; RDMA ports, which show no address, with all others that are up."""
-    groups: dict[str, dict[int, tuple[Host, str, str]]] = defaultdict(dict)
+    groups: dict[str, dict[int, tuple[PastedHost, str, str]]] = defaultdict(dict)
     for host in hosts:
         for links, source in host.links.items():
             for subnet, sharing in _by_subnet(links).items():

@@ -68,7 +68,7 @@ class Typed(NamedTuple):
 
 
 @dataclass
-class Block:
+class LogBlock:
     file: str
     line: int
     host: str | None = None
@@ -82,13 +82,13 @@ class Block:
         return next((command for command in reversed(self.commands) if command.tool in tools), None)
 
 
-def split(file: str, text: str) -> Iterator[Block]:
-    block, host_above = Block(file, 1), None
+def split(file: str, text: str) -> Iterator[LogBlock]:
+    block, host_above = LogBlock(file, 1), None
     for number, line in _lines(text):
         is_output = len(line) > 2 * _LONGEST_LINE or line.rpartition(": ")[2].isdecimal()
         if not is_output and (typed := _command_line(line)):
             yield from _by_host(block)
-            block = Block(file, number, typed.host or host_above, typed.commands, many_hosts=typed.many_hosts)
+            block = LogBlock(file, number, typed.host or host_above, typed.commands, many_hosts=typed.many_hosts)
         else:
             block.lines.append(line)
             block.numbers.append(number)
@@ -146,15 +146,15 @@ def _typed(text: str, host: str | None) -> Typed:
     return Typed(host, tuple(commands), many_hosts)
 
 
-def _by_host(block: Block) -> Iterator[Block]:
+def _by_host(block: LogBlock) -> Iterator[LogBlock]:
     if not block.many_hosts:
         yield block
         return
-    hosts: dict[str | None, Block] = {}
+    hosts: dict[str | None, LogBlock] = {}
     for number, line in zip(block.numbers, block.lines, strict=True):
         prefixed = re.match(r"([\w.-]+): (.*)", line)
         host, rest = (prefixed[1], prefixed[2]) if prefixed else (None, line)
-        own = hosts.setdefault(host, Block(block.file, block.line, host, block.commands))
+        own = hosts.setdefault(host, LogBlock(block.file, block.line, host, block.commands))
         own.lines.append(rest)
         own.numbers.append(number)
     yield from hosts.values()

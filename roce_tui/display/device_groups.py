@@ -30,7 +30,7 @@ def _impersonal(text: str, port: str | None, addresses: bool = True) -> str:
 
 
 @dataclass(eq=False)
-class Row:
+class SettingRow:
     setting: Setting
     change: Change | None
     state: str
@@ -38,7 +38,7 @@ class Row:
     wanted: str
 
     @classmethod
-    def of(cls, setting: Setting, change: Change | None) -> "Row":
+    def of(cls, setting: Setting, change: Change | None) -> "SettingRow":
         observed = setting.observed_text
         if change:
             return cls(setting, change, change.status, observed, change.after_text * (change.status != "verified"))
@@ -50,7 +50,7 @@ class Row:
         return cls(setting, None, "read", observed, "keep" if setting.move and setting.observed.known else "")
 
     @classmethod
-    def of_change(cls, change: Change) -> "Row":
+    def of_change(cls, change: Change) -> "SettingRow":
         """From what it was to what it is to be, whether or not it has been made."""
         return cls(change.setting, change, change.status, change.before_text, change.after_text)
 
@@ -76,7 +76,7 @@ class Row:
         values = _impersonal(self.observed, port, personal), _impersonal(self.wanted, port, personal)
         return *self.topic, self.state, *values, _impersonal(self.detail, port)
 
-    def is_ahead_of(self, other: "Row") -> bool:
+    def is_ahead_of(self, other: "SettingRow") -> bool:
         """As a canary is: it has the value that the other has or is to get."""
         *_, observed, _, _ = self.values
         *_, others_now, others_wanted, _ = other.values
@@ -95,11 +95,11 @@ class Row:
         return self.values, commands, needs, bool(change.timed_undo)
 
 
-def rows_of(plan: Plan) -> list[Row]:
+def rows_of(plan: Plan) -> list[SettingRow]:
     changes = {change.key: change for change in plan.changes}
     settings = {setting.key: setting for setting in plan.settings}
     settings |= {key: change.setting for key, change in changes.items() if key not in settings}
-    return [Row.of(setting, changes.get(key)) for key, setting in settings.items()]
+    return [SettingRow.of(setting, changes.get(key)) for key, setting in settings.items()]
 
 
 def on_many_devices(settings: Iterable[Setting]) -> bool:
@@ -113,7 +113,7 @@ def on_many_ports(settings: Iterable[Setting]) -> bool:
     return max(held.values(), default=0) > FEW_PORTS
 
 
-def usual_rows(rows: Iterable[Row]) -> tuple[dict[tuple[str, str], Row], set[Hashable]]:
+def usual_rows(rows: Iterable[SettingRow]) -> tuple[dict[tuple[str, str], SettingRow], set[Hashable]]:
     """For each setting, the row that most devices have, if there is one; and the likenesses that depart from it."""
     usual = {}
     odd: set[Hashable] = set()
@@ -131,7 +131,7 @@ def usual_rows(rows: Iterable[Row]) -> tuple[dict[tuple[str, str], Row], set[Has
 @dataclass(eq=False)
 class Device:
     name: str
-    rows: list[Row] = field(default_factory=list)
+    rows: list[SettingRow] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     error: DeviceError | None = None
     differs: bool = False  # from most of its kind
@@ -152,7 +152,7 @@ class Device:
         return self.state in ("unreachable", "failed") or taken_back
 
     @cached_property
-    def sections(self) -> list[list[list[Row]]]:
+    def sections(self) -> list[list[list[SettingRow]]]:
         """The rows of each port, with the ports that are alike together."""
         ports = grouped(self.rows, lambda row: row.setting.port)
         return grouped(ports, lambda rows: tuple(row.likeness for row in rows))
@@ -184,7 +184,7 @@ class Overview:
     """Building one takes time in step with the rows. Asking it anything takes time in step with the devices."""
 
     def __init__(
-        self, rows: Sequence[Row] = (), findings: Sequence[Finding] = (), errors: Iterable[DeviceError] = ()
+        self, rows: Sequence[SettingRow] = (), findings: Sequence[Finding] = (), errors: Iterable[DeviceError] = ()
     ) -> None:
         devices: dict[str, Device] = {}
 
@@ -220,7 +220,7 @@ def _oddest_first(group: list[Device]) -> tuple[bool, bool, int, int]:
 
 def alike_changes(changes: Iterable[Change]) -> list[tuple[list[Change], bool]]:
     """The changes that are alike together, each lot with whether it departs from the usual. The odd ones come first."""
-    rows = [Row.of_change(change) for change in changes]
+    rows = [SettingRow.of_change(change) for change in changes]
     _, odd = usual_rows(rows)
     lots = grouped(rows, lambda row: row.likeness)
     lots.sort(key=lambda lot: (lot[0].state != "failed", lot[0].likeness not in odd))

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from roce_tui.text.phrases import counted
-from roce_tui.traffic.perftest_run import Tried
+from roce_tui.traffic.perftest_run import AnyPerftestRun
 from roce_tui.traffic.verdict.fault_isolation import percent
-from roce_tui.traffic.verdict.heat_map import ROWS_IN_FULL, SIGNS, HeatMap, State, figure
+from roce_tui.traffic.verdict.heat_map import ROWS_IN_FULL, SIGNS, CellState, HeatMap, figure
 
-Piece = tuple[str, State | None]  # the state is for those that add colour
-Line = Sequence[Piece]
+Piece = tuple[str, CellState | None]  # the state is for those that add colour
+StyledLine = Sequence[Piece]
 FAILURES_IN_FULL = 5
-_MEANINGS: dict[State, str] = {
+_MEANINGS: dict[CellState, str] = {
     "odd": "below the others",
     "failed": "no transfer",
     "untested": "not tested",
@@ -21,7 +21,7 @@ _MEANINGS: dict[State, str] = {
 }
 
 
-def heat_lines(heat: HeatMap, width: int) -> Iterator[Line]:
+def heat_lines(heat: HeatMap, width: int) -> Iterator[StyledLine]:
     folded = heat.folded()
     yield [("Percent of ceiling" + "; of several hosts, the lowest" * (len(folded) < len(heat.rows)), None)]
     names, rails = [row.device for row in folded], heat.rails
@@ -45,7 +45,7 @@ def heat_lines(heat: HeatMap, width: int) -> Iterator[Line]:
     yield from _wrapped(keys, width)
 
 
-def _wrapped(keys: Sequence[str], width: int) -> Iterator[Line]:
+def _wrapped(keys: Sequence[str], width: int) -> Iterator[StyledLine]:
     lines: list[str] = []
     for key in keys:
         if lines and cell_len(longer := f"{lines[-1]}, {key}") <= width:
@@ -59,7 +59,7 @@ def _right(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
 
 
-def _tiles(heat: HeatMap, rails: Sequence[str], width: int) -> Iterator[Line]:
+def _tiles(heat: HeatMap, rails: Sequence[str], width: int) -> Iterator[StyledLine]:
     """A sign for each port, with the hosts across in eights, which shows a bad rack or rail as a shape."""
     single = len(rails) == 1
     left = min(max(map(cell_len, [row.device for row in heat.rows] if single else rails)), width - 18)
@@ -74,12 +74,12 @@ def _tiles(heat: HeatMap, rails: Sequence[str], width: int) -> Iterator[Line]:
             yield [(set_cell_size(rows[0].device if single else rail, left), None), *signs]
 
 
-def trial_lines(trials: Sequence[Tried]) -> Iterator[tuple[bool, str, str]]:
+def trial_lines(trials: Sequence[AnyPerftestRun]) -> Iterator[tuple[bool, str, str]]:
     """Whether it worked, its rung, and what it showed. Trials that ran in rounds are summed up by rung."""
-    if not any(trial.company for trial in trials):
+    if not any(trial.concurrent_with for trial in trials):
         yield from ((trial.worked, trial.rung, f"{trial.title}: {trial.result}") for trial in trials)
         return
-    by_rung: dict[str, list[Tried]] = defaultdict(list)
+    by_rung: dict[str, list[AnyPerftestRun]] = defaultdict(list)
     for trial in trials:
         by_rung[trial.rung].append(trial)
     for rung, all_of_them in by_rung.items():

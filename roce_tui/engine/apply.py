@@ -11,11 +11,11 @@ from roce_tui.engine.consents import Consents
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.locks import Locks
 from roce_tui.engine.push_host import Delivery
-from roce_tui.engine.rollout import Rollout
-from roce_tui.engine.stage import PortId, Sending, lit_ports, read_value, settings_by_key
+from roce_tui.engine.rollout import RolloutProgress
+from roce_tui.engine.stage import PortId, StageSender, lit_ports, read_value, settings_by_key
 from roce_tui.errors import ConsentMissing, Stopped
 from roce_tui.findings.finding import Finding
-from roce_tui.model.setting import Key, Setting, Wave
+from roce_tui.model.setting import Setting, SettingKey, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.runs.journal import Journal, entry_for
 from roce_tui.steps.step import Step
@@ -29,15 +29,17 @@ class Apply:
         self._engine = engine
         self._steps = steps
         self._plan = Plan()
-        self._done: dict[Key, Change] = {}
+        self._done: dict[SettingKey, Change] = {}
         self._halted: dict[str, str] = {}
         self._lit: set[PortId] = set()
         self._awaited: set[PortId] = set()  # their switch ports have changed, and no wave has waited for them since
         self._consents = Consents(engine.operator)
         self._locks = Locks(engine.fleet)
-        self._late: list[tuple[Sending, dict[Key, int]]] = []  # waves with hosts under way, and their entries' numbers
+        self._late: list[
+            tuple[StageSender, dict[SettingKey, int]]
+        ] = []  # waves with hosts under way, and their entries' numbers
         self._stopped = ""  # why no further batch began
-        self._rollout = Rollout(engine.profile, self._plan)
+        self._rollout = RolloutProgress(engine.profile, self._plan)
         self._amended = False  # the plan's findings, and its other devices, are from an earlier reading
 
     @property
@@ -60,7 +62,7 @@ class Apply:
     def _links_lost(self) -> list[Finding]:
         summary = "The port had a carrier before this run, and has none now."
         fix = "Look at the switch port's speed, FEC and log, or roll the run back."
-        dark = [port for port in self._engine.site.ports if port.dark and (port.device, port.nic.id) in self._lit]
+        dark = [port for port in self._engine.site.ports if port.no_carrier and (port.device, port.nic.id) in self._lit]
         if "switch-vlan" not in {step.name for step in self._steps}:  # the far end gets its speed and FEC in that step
             dark = [port for port in dark if not port.spec.switch or (port.spec.speed, port.spec.fec) == (KEEP, KEEP)]
         return [port.finding("link-down", "error", summary, fix=fix) for port in dark]
@@ -104,7 +106,7 @@ class Apply:
 
     def _roll_out(self, journal: Journal) -> None:
         engine = self._engine
-        rollout = self._rollout = Rollout(engine.profile, self._plan)
+        rollout = self._rollout = RolloutProgress(engine.profile, self._plan)
         for number in range(len(rollout.batches)):
             batch = rollout.begin_next()
             if len(rollout.batches) > 1:
@@ -135,7 +137,7 @@ class Apply:
         ports = [port for port in engine.site.ports if (port.device, port.nic.id) in self._awaited]
         awaited = {(p.device, p.nic.id) for p in ports if p.ip or (p.spec.speed, p.spec.fec) == (KEEP, KEEP)}
         if hosts := {host: Delivery() for host, _ in awaited if host not in self._halted}:
-            Sending(engine, self._locks, [], awaited).read_back(hosts, self._replan, lambda *_: True)
+            StageSender(engine, self._locks, [], awaited).read_back(hosts, self._replan, lambda *_: True)
 
     def _note_awaited(self, judged: list[Change]) -> None:
         """Each port is waited for once, so that a dead cable does not hold up every wave."""
@@ -187,7 +189,7 @@ class Apply:
                     self._receive(journal, sending, deliveries, numbers)
             if not (wave := self._next_wave()):
                 return
-            sending = Sending(self._engine, self._locks, wave, self._awaited)
+            sending = StageSender(self._engine, self._locks, wave, self._awaited)
             if sending.singly and self._jobs:  # it may cut their sessions
                 self._await_late(first=False)
             else:
@@ -244,14 +246,14 @@ class Apply:
         """A host is not moved onto a switch that is not ready for it."""
         engine = self._engine
         changing = {"switch-qos", "switch-vlan"} & {step.name for step in self._steps}
-        pending = {change.device for change in self._plan.to_send if change.setting.wave <= Wave.FIRMWARE}
+        pending = {change.device for change in self._plan.to_send if change.setting.wave <= Stage.FIRMWARE}
         unready = {*self._halted, *engine.fleet.errors, *less_access.unready(self._plan.findings)}
         for host in engine.profile.hosts if changing else ():
             for switch in {port.switch for port in host.ports} & unready:
                 if host.name not in pending:
                     self._halted.setdefault(host.name, f"not sent, because {switch} is not ready")
 
-    def _send(self, journal: Journal, wave: list[Change], sending: Sending, may_leave_behind: bool) -> None:
+    def _send(self, journal: Journal, wave: list[Change], sending: StageSender, may_leave_behind: bool) -> None:
         engine = self._engine
         self._consents.require(wave)
         engine.open_journal(sending.changes)
@@ -270,7 +272,7 @@ class Apply:
         self._receive(journal, sending, deliveries, numbers)
 
     def _receive(
-        self, journal: Journal, sending: Sending, deliveries: dict[str, Delivery], numbers: dict[Key, int]
+        self, journal: Journal, sending: StageSender, deliveries: dict[str, Delivery], numbers: dict[SettingKey, int]
     ) -> None:
         engine = self._engine
         sending.read_back(deliveries, self._replan, lambda _, setting: setting.met)
@@ -286,14 +288,18 @@ class Apply:
             for change in unverified:
                 change.accepted = True
         # The journal now knows more, which matters only for what could not simply be read back.
-        checked = {change.key for change in judged if change.setting.checked and change.status == "verified"}
+        checked = {change.key for change in judged if change.setting.needs_validation and change.status == "verified"}
         self._plan.changes = [change for change in self._plan.changes if change.key not in checked]
         if unsure := {c.device for c in judged if c.status != "verified" or c.setting.doubtful or c.setting.by_eye}:
             self._plan, self._amended = engine.amend(self._plan, self._steps, unsure), True
         self._halt_after(judged, deliveries)
 
     def _record(
-        self, journal: Journal, changes: list[Change], numbers: dict[Key, int], settings: dict[Key, Setting]
+        self,
+        journal: Journal,
+        changes: list[Change],
+        numbers: dict[SettingKey, int],
+        settings: dict[SettingKey, Setting],
     ) -> None:
         updates = []
         for change in changes:
@@ -331,7 +337,7 @@ def _judge(change: Change, delivery: Delivery, now: Setting | None) -> None:
         change.becomes("undone" if restored else "failed", f"no new login worked in time, so it was undone: {seen}")
     elif change.key in delivery.rejected:
         change.becomes("failed", f"{delivery.rejected[change.key].rstrip('.')}. {change.setting.advice}".strip())
-    elif now and now.met and now.observed.known and not (delivery.cut_off and now.checked):
+    elif now and now.met and now.observed.known and not (delivery.cut_off and now.needs_validation):
         change.becomes("verified")
     elif delivery.cut_off:
         change.becomes("failed", f"{delivery.cut_off} (it is now {seen})")

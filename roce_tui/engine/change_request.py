@@ -111,7 +111,9 @@ def _text(engine: Engine, name: str, changes: Sequence[Change], undo: bool) -> s
     needs = (change.setting.undo_needs if undo else change.needs for change in planned)
     notes += dict.fromkeys(f"Mind: {why}" for own in needs for kind, why in own.items() if kind != "unverified")
     notes += dict.fromkeys(f"Mind: {change.timed_undo}" for change in planned if change.timed_undo)
-    notes += [f"Not undone: {c.title}: {c.setting.stays}" for c in planned if undo and c.setting.stays]
+    notes += [
+        f"Not undone: {c.title}: {c.setting.no_undo_reason}" for c in planned if undo and c.setting.no_undo_reason
+    ]
     commands = [line for c in (planned[::-1] if undo else planned) for line in (c.undo if undo else c.commands)]
     notes.append(closing if commands else "Nothing to send.")
     comment = "!" if engine.fleet.platforms[name].dialect else "#"

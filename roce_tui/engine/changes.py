@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction
-from roce_tui.model.setting import Consent, Key, Setting
+from roce_tui.model.setting import Consent, Setting, SettingKey
 
-Status = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
+ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
 
 
 @dataclass(frozen=True)
@@ -28,19 +28,19 @@ class Change:
     setting: Setting
     before: Any
     after: Any
-    status: Status = "planned"
+    status: ChangeStatus = "planned"
     commands: Sequence[Command] = ()
     undo: Sequence[Command] = ()
     needs: dict[Consent, str] = field(default_factory=dict)
     detail: str = ""
-    goal: Status = "verified"
+    goal: ChangeStatus = "verified"
     timed_undo: str = ""  # why one is armed
     accepted: bool = False  # the operator takes it unverified
     rejection: Rejection | None = None
     reads_otherwise: bool = False  # its commands were taken, and it does not read back as wanted
 
     @property
-    def key(self) -> Key:
+    def key(self) -> SettingKey:
         return self.setting.key
 
     @property
@@ -74,7 +74,7 @@ class Change:
     def after_text(self) -> str:
         return self.setting.describe(self.after) if self.after is not None else "none"
 
-    def becomes(self, status: Status, detail: str = "") -> "Change":
+    def becomes(self, status: ChangeStatus, detail: str = "") -> "Change":
         self.status, self.detail = status, detail
         return self
 

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from roce_tui import clock
 from roce_tui.engine import obstacles
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, LoginRefused, Unreachable
 from roce_tui.linux import ping
 from roce_tui.linux.host_facts import read_host
-from roce_tui.model.command import Ask, Command, Replies, Reply
+from roce_tui.model.command import Command, Replies, Reply, RunCommand
 from roce_tui.model.fact import Fact
 from roce_tui.model.host import HostFacts
 from roce_tui.model.parse_log import Outputs
@@ -29,7 +29,7 @@ T = TypeVar("T")
 Fresh = Mapping[str, Replies]  # by host, what it has just answered along with something else
 
 
-def _try(reader: Callable[[Ask], T], replies: Replies) -> tuple[T, list[Command]]:
+def _try(reader: Callable[[RunCommand], T], replies: Replies) -> tuple[T, list[Command]]:
     asked: dict[Command, None] = {}
 
     def ask(command: Command) -> Reply:
@@ -39,11 +39,13 @@ def _try(reader: Callable[[Ask], T], replies: Replies) -> tuple[T, list[Command]
     return reader(ask), list(asked)
 
 
-def read(fleet: Fleet, device: str, reader: Callable[[Ask], T]) -> T:
+def read(fleet: Sessions, device: str, reader: Callable[[RunCommand], T]) -> T:
     return _read(fleet, device, reader, {}, {})[0]
 
 
-def _read(fleet: Fleet, device: str, reader: Callable[[Ask], T], earlier: Replies, fresh: Replies) -> tuple[T, Replies]:
+def _read(
+    fleet: Sessions, device: str, reader: Callable[[RunCommand], T], earlier: Replies, fresh: Replies
+) -> tuple[T, Replies]:
     """`earlier` only predicts the later questions, so that they travel with the first. No result rests on it."""
     replies = dict(fresh)
     result, asked = _try(reader, earlier | replies)
@@ -53,7 +55,7 @@ def _read(fleet: Fleet, device: str, reader: Callable[[Ask], T], earlier: Replie
     return result, {command: replies[command] for command in asked}
 
 
-def _read_inventory(ask: Ask) -> Fact[HostFacts]:
+def _read_inventory(ask: RunCommand) -> Fact[HostFacts]:
     inventory, arping = read_host(ask), ask(ping.ARPING_VERSION)
     if inventory.value:
         inventory.value.tools = ping.with_arping_identified(inventory.value.tools, arping.output)
@@ -65,7 +67,7 @@ def first_questions() -> list[Command]:
     return _try(_read_inventory, {})[1]
 
 
-def _send(fleet: Fleet, device: str, commands: list[Command]) -> list[Reply]:
+def _send(fleet: Sessions, device: str, commands: list[Command]) -> list[Reply]:
     session = fleet.session(device)
     if isinstance(spec := fleet.profile.device(device), Switch):
         commands = corrected(commands, spec)
@@ -77,8 +79,8 @@ def _send(fleet: Fleet, device: str, commands: list[Command]) -> list[Reply]:
         return fleet.session(device).read(commands)
 
 
-class Surveyor:
-    def __init__(self, fleet: Fleet) -> None:
+class Collector:
+    def __init__(self, fleet: Sessions) -> None:
         self._fleet = fleet
         self.asked: dict[str, list[Command]] = {}  # in each host's last survey
         self.outputs: dict[str, Outputs] = defaultdict(Outputs)  # of each device's last survey
@@ -89,7 +91,7 @@ class Surveyor:
         readers = dict.fromkeys([*(reader for step in steps for reader in step.readers), ip_routes.read_routing])
         host_readers = dict.fromkeys(reader for step in steps for reader in step.host_readers)
 
-        def reader(ask: Ask) -> HostFacts | str:
+        def reader(ask: RunCommand) -> HostFacts | str:
             inventory = _read_inventory(ask)
             if inventory.value is None:
                 return inventory.reason

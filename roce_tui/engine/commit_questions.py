@@ -3,13 +3,13 @@
 import threading
 
 from roce_tui.profile.schema import Switch
-from roce_tui.switches.base import Question
+from roce_tui.switches.base import CommitQuestion
 from roce_tui.transport.operator import Operator
 
 _asking = threading.Lock()  # switches are sent their changes side by side
 
 
-def objection(operator: Operator, switch: Switch, question: Question) -> str:
+def objection(operator: Operator, switch: Switch, question: CommitQuestion) -> str:
     """Empty for yes."""
     asked = f"asks: {question.text}"
     answer = question.answer(switch)

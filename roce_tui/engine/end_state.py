@@ -36,7 +36,7 @@ def after_apply(engine: Engine, steps: Sequence[Step], result: Plan) -> Plan:
     if made and (stale := faulty & {*engine.site.hosts, *engine.site.switches}):
         fresh = _read_again(engine, steps, {str(name) for name in stale}, made)
         # Only the apply knows that it stopped, what a switch did not take, and which ports had a carrier before it.
-        dark = {(port.device, port.label) for port in engine.site.ports if port.dark}
+        dark = {(port.device, port.label) for port in engine.site.ports if port.no_carrier}
         stops = [found for found in findings if found.id == "rollout-stopped"]
         stops += [found for found in obstacles.findings(engine.site, result.changes) if found not in fresh.findings]
         lost = [f for f in findings if (f.id, f.severity) == ("link-down", "error") and (f.device, f.port) in dark]
@@ -57,7 +57,7 @@ def _read_again(engine: Engine, steps: Sequence[Step], names: Collection[str], m
     }
 
     def is_training(port: SitePort) -> bool:
-        return port.device in names and port.dark and (port.spec.switch, port.switch_port) in changed
+        return port.device in names and port.no_carrier and (port.spec.switch, port.switch_port) in changed
 
     waited, patience = 0.0, min(LINK_SECONDS, engine.profile.link_wait)
     engine.survey(steps, only=names)

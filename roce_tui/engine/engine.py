@@ -7,21 +7,21 @@ from functools import cache
 from typing import TypeVar
 
 from roce_tui.engine.changes import Plan
-from roce_tui.engine.collect import Fresh, Surveyor, numeric
+from roce_tui.engine.collect import Collector, Fresh, numeric
 from roce_tui.engine.duplicates import require_distinct
 from roce_tui.engine.guards import Guards
 from roce_tui.engine.limit import named, switches_on_paths, unconfigured
 from roce_tui.engine.open_points import with_acceptances
 from roce_tui.engine.parser_errors import contained, culprits
 from roce_tui.engine.plan import amend_plan, make_plan
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.findings.finding import Finding
 from roce_tui.infiniband.steps import fabric
 from roce_tui.model.command import Command
 from roce_tui.model.host import HostFacts
 from roce_tui.model.parse_log import Outputs
-from roce_tui.model.setting import Key, Setting
+from roce_tui.model.setting import Setting, SettingKey
 from roce_tui.profile.schema import Host, Profile
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Entry, Journal
@@ -41,7 +41,7 @@ _READ_PATHS = ("plan", "preflight", "check", "apply", "resume", "test", "replay"
 class Engine:
     def __init__(self, profile: Profile, operator: Operator, command: str, limit: Sequence[str] | None = None) -> None:
         self.operator = Recording(operator)
-        self.fleet = Fleet(profile, self.operator)
+        self.fleet = Sessions(profile, self.operator)
         self.site = Site(profile)
         self.history = History()
         self.journal: Journal | None = None
@@ -51,7 +51,7 @@ class Engine:
         self.unread: dict[str, DeviceError] = {}  # those of them that could not be read, which fails nothing
         self.profile_path = "PROFILE"  # for the commands that findings advise
         self._command = command
-        self._surveyor = Surveyor(self.fleet)
+        self._surveyor = Collector(self.fleet)
         self._bystanders: dict[str, HostFacts] = {}
         self._numeric = cache(numeric)
 
@@ -161,7 +161,7 @@ class Engine:
         sessions, site = self.fleet.opened, replace(self.site, hosts=self._bystanders | self.site.hosts)
         behind = {
             host: {device: self._numeric(address) for device, address in devices.items()}
-            for host, devices in self.fleet.gateways().items()
+            for host, devices in self.fleet.jump_hosts().items()
         }
         addresses = {
             name: self._numeric(target.host) for name in self.site.switches if (target := sessions[name].target)
@@ -193,7 +193,7 @@ class Engine:
         plan = amend_plan(earlier, afresh, self.site, steps, self.guards(), self._sent())
         return replace(plan, lost=self._lost(steps))
 
-    def _sent(self) -> dict[Key, Entry]:
+    def _sent(self) -> dict[SettingKey, Entry]:
         return {key: entry for key, (_, entry) in self.history.latest(self.identities).items()}
 
     def _lost(self, steps: Sequence[Step]) -> list[str]:

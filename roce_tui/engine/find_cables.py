@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from roce_tui.checks.cabling import Place, locate
+from roce_tui.checks.cabling import SeenAt, locate
 from roce_tui.engine.engine import Engine
 from roce_tui.linux import ping
 from roce_tui.site.site import SitePort
 from roce_tui.steps import switch
 
 
-def discover(engine: Engine) -> dict[SitePort, Place | None]:
+def discover(engine: Engine) -> dict[SitePort, SeenAt | None]:
     """A NIC with a link that no switch has heard is made to send one ARP request."""
     site = engine.survey([switch.VLAN])
     located = locate(site)
@@ -33,11 +33,11 @@ def _lit(port: SitePort) -> str:
     return port.ip_netdev if port.ip_link and port.ip_link.up else port.netdev
 
 
-def differs(port: SitePort, place: Place | None) -> bool:
+def differs(port: SitePort, place: SeenAt | None) -> bool:
     return bool(place and (place.switch, place.port) != (port.spec.switch, port.switch_port))
 
 
-def describe(port: SitePort, place: Place | None) -> str:
+def describe(port: SitePort, place: SeenAt | None) -> str:
     stated = f"{port.spec.switch} port {port.switch_port}" if port.spec.switch else "no switch port"
     if not place:
         why = "no switch shows where" if port.link and port.link.carrier else "it has no link, so it cannot be found"
@@ -45,7 +45,7 @@ def describe(port: SitePort, place: Place | None) -> str:
     return f"{port.title}: {place}, by {place.source}" + f"; the profile has {stated}" * differs(port, place)
 
 
-def with_cabling(data: dict[str, Any], found: Mapping[SitePort, Place | None]) -> dict[str, Any]:
+def with_cabling(data: dict[str, Any], found: Mapping[SitePort, SeenAt | None]) -> dict[str, Any]:
     """A port that was not found loses a switch port that another has been found on."""
     data = deepcopy(data)
     taken = {(place.switch, place.port) for place in found.values() if place}

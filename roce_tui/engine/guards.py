@@ -9,7 +9,7 @@ from roce_tui.engine.changes import Change
 from roce_tui.engine.management_path import find_lifelines
 from roce_tui.model.command import Restart
 from roce_tui.model.nic import Nic
-from roce_tui.model.setting import Reach
+from roce_tui.model.setting import Impact
 from roce_tui.site.site import Site, SitePort
 
 
@@ -41,7 +41,7 @@ class Guards:
             if port.switch and port.switch_port
         }
 
-    def check(self, change: Change, reach: Reach | None, undoing: bool = False) -> None:
+    def check(self, change: Change, reach: Impact | None, undoing: bool = False) -> None:
         if change.device in self.site.switches:
             self._check_switch(change)
             return

@@ -45,7 +45,9 @@ def requested(change: Change) -> Change:
     change.needs = dict(setting.needs)
     if setting.move and (setting.observed.known or setting.doubtful):
         change.commands = setting.move(setting.before, setting.wanted)
-        change.undo = () if setting.stays or setting.follows_undo else setting.move(setting.wanted, setting.before)
+        change.undo = (
+            () if setting.no_undo_reason or setting.follows_undo else setting.move(setting.wanted, setting.before)
+        )
     return change.becomes("requested", "" if setting.is_certain else "the switch does not show whether it has this")
 
 

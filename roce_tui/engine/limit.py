@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from roce_tui.errors import BadInput, DeviceError
 from roce_tui.findings.finding import Finding
-from roce_tui.model.setting import Key, Setting
+from roce_tui.model.setting import Setting, SettingKey
 from roce_tui.profile.hostlist import ranges
 from roce_tui.profile.schema import Port, Profile, joined
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.site.site import Site
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 
 _SHOWN_SETTINGS = 8
@@ -46,7 +46,11 @@ def switches_on_paths(profile: Profile, chosen: Collection[str]) -> list[str]:
 
 
 def unconfigured(
-    site: Site, chosen: Collection[str], unread: Mapping[str, DeviceError], sent: Collection[Key], profile_path: str
+    site: Site,
+    chosen: Collection[str],
+    unread: Mapping[str, DeviceError],
+    sent: Collection[SettingKey],
+    profile_path: str,
 ) -> Iterator[Finding]:
     """For each left-out switch that is not known to be ready for the chosen hosts."""
     ports = _ports(site.profile, chosen)
@@ -72,7 +76,7 @@ def _ports(profile: Profile, chosen: Collection[str]) -> list[Port]:
     return [port for host in profile.hosts if host.name in names for port in host.ports]
 
 
-def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[Key]) -> list[Setting]:
+def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[SettingKey]) -> list[Setting]:
     switch = site.switches[name]
     # A checklist is ticked off for all of its ports at once.
     intent = site.intents[name] if site.is_by_hand(name) else _intent_for(site, name, ports)
@@ -86,7 +90,7 @@ def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[Key]) 
     ]
 
 
-def _intent_for(site: Site, name: str, ports: Sequence[Port]) -> Intent:
+def _intent_for(site: Site, name: str, ports: Sequence[Port]) -> SwitchConfig:
     """What the profile asks of the switch for these ports alone."""
     used = {site.switch_port(name, port.switch_port) for port in ports if port.switch == name and port.switch_port}
     if any(port.switch != name for port in ports):

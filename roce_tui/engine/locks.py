@@ -16,7 +16,7 @@ from pathlib import Path
 
 from roce_tui.engine.collect import Fresh, first_questions
 from roce_tui.engine.push_host import SHOW_TIMERS, shows_timer, wait_for_timers
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import ConsentMissing, DeviceError, RoceError
 from roce_tui.model.command import Command, Replies, Reply, command
 from roce_tui.runs.journal import JournalError
@@ -79,7 +79,7 @@ def live_holder(shown: Reply) -> Holder | None:
 
 
 @contextmanager
-def holding_free_switches(fleet: Fleet, names: Sequence[str]) -> Iterator[list[str]]:
+def holding_free_switches(fleet: Sessions, names: Sequence[str]) -> Iterator[list[str]]:
     """Yields the others, which a run on this machine holds."""
     identities = {name: fleet.switch(name).identity for name in names}
     with ExitStack() as stack:
@@ -93,7 +93,7 @@ def holding_free_switches(fleet: Fleet, names: Sequence[str]) -> Iterator[list[s
 
 
 class Locks:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Sessions) -> None:
         self._fleet = fleet
         self._name = secrets.token_hex(8)
         self._token = f"{_this_machine()}:{self._name}"

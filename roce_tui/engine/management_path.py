@@ -7,20 +7,20 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from roce_tui.model.host import HostFacts
 
-Address = IPv4Address | IPv6Address
+IpAddress = IPv4Address | IPv6Address
 
 
 @dataclass
-class Lifelines:
+class ManagementPaths:
     netdevs: dict[str, str] = field(default_factory=dict)  # to what each carries
-    peers: dict[Address, str] = field(default_factory=dict)
+    peers: dict[IpAddress, str] = field(default_factory=dict)
 
     def captured_by(self, subnet: str) -> str:
         return next((what for peer, what in self.peers.items() if peer in ip_network(subnet)), "")
 
 
-def find_lifelines(host: HostFacts, behind: Mapping[str, str]) -> Lifelines:
-    lifelines = Lifelines()
+def find_lifelines(host: HostFacts, behind: Mapping[str, str]) -> ManagementPaths:
+    lifelines = ManagementPaths()
     remote = {host.client_address or "": "this session"}
     remote |= {address: f"the session to {device}" for device, address in behind.items()}
     remote |= {server: f"the mount {folder}" for folder, servers in host.mounts.items() for server in servers}
@@ -39,11 +39,11 @@ def find_lifelines(host: HostFacts, behind: Mapping[str, str]) -> Lifelines:
     return lifelines
 
 
-def _address(text: str) -> Address:
+def _address(text: str) -> IpAddress:
     return ip_address(text.partition("/")[0].partition("%")[0].removeprefix("::ffff:"))
 
 
-def _routes_to(host: HostFacts, peer: Address) -> set[str]:
+def _routes_to(host: HostFacts, peer: IpAddress) -> set[str]:
     """Every netdev of the longest prefix, whatever its table or metric."""
     lengths: dict[str, int] = {}
     for destination, netdev in host.routes:
@@ -54,7 +54,7 @@ def _routes_to(host: HostFacts, peer: Address) -> set[str]:
     return {netdev for netdev, length in lengths.items() if length == max(lengths.values())}
 
 
-def _mark(lifelines: Lifelines, host: HostFacts, netdev: str, what: str) -> None:
+def _mark(lifelines: ManagementPaths, host: HostFacts, netdev: str, what: str) -> None:
     """The netdev, and what lies under it: a VLAN's parent, a bond's or a bridge's members."""
     if netdev in host.links and netdev not in lifelines.netdevs:
         lifelines.netdevs[netdev] = what

@@ -7,7 +7,7 @@ from roce_tui.engine import less_access, obstacles
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.profile.schema import Profile
 from roce_tui.text.phrases import counted
-from roce_tui.text.summarize import Place, grouped
+from roce_tui.text.summarize import DevicePort, grouped
 
 # The findings that are work left over, unless they are errors.
 LEFT_TO_DO = (
@@ -72,7 +72,7 @@ def _not_read_back(unverified: Iterable[tuple[str, str]]) -> Iterator[OpenPoint]
         yield OpenPoint("not-read-back", own[0][0], None, summary, "Check them on the device.")
 
 
-def alike_points(points: Iterable[OpenPoint]) -> list[tuple[OpenPoint, list[Place]]]:
+def alike_points(points: Iterable[OpenPoint]) -> list[tuple[OpenPoint, list[DevicePort]]]:
     """Those that differ only in their place, once."""
     groups = grouped(points, lambda point: replace(point, device=None, port=None))
     return [(own[0], [(point.device, point.port) for point in own]) for own in groups]

@@ -9,7 +9,7 @@ from roce_tui.engine.guards import Guards
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import systemd
 from roce_tui.model.command import Restart
-from roce_tui.model.setting import Key, Setting, Wave
+from roce_tui.model.setting import Setting, SettingKey, Stage
 from roce_tui.runs.journal import Entry
 from roce_tui.site.site import Site
 from roce_tui.steps import switch
@@ -17,7 +17,7 @@ from roce_tui.steps.step import Step
 
 
 def make_plan(
-    site: Site, steps: Sequence[Step], guards: Guards, sent: Mapping[Key, Entry], left_out: Collection[str] = ()
+    site: Site, steps: Sequence[Step], guards: Guards, sent: Mapping[SettingKey, Entry], left_out: Collection[str] = ()
 ) -> Plan:
     """`sent` holds the last that earlier runs sent for each setting, oldest first. `left_out` were only read."""
     with site.planning({*site.hosts, *site.switches} - {*left_out} if left_out else None):
@@ -33,7 +33,7 @@ def amend_plan(
     site: Site,
     steps: Sequence[Step],
     guards: Guards,
-    sent: Mapping[Key, Entry],
+    sent: Mapping[SettingKey, Entry],
 ) -> Plan:
     """These devices are planned afresh. The other devices, and all findings, are as they were."""
     with site.planning(devices):
@@ -45,9 +45,11 @@ def amend_plan(
     return _stop_if_impossible(Plan(settings, changes, earlier.findings))
 
 
-def _plan(site: Site, steps: Sequence[Step], guards: Guards, sent: Mapping[Key, Entry], with_findings: bool) -> Plan:
+def _plan(
+    site: Site, steps: Sequence[Step], guards: Guards, sent: Mapping[SettingKey, Entry], with_findings: bool
+) -> Plan:
     plan = Plan(findings=port_findings(site))
-    site.ahead = frozenset()
+    site.pending_steps = frozenset()
     for step in steps:
         settings = step.settings(site)
         for setting in settings:
@@ -58,7 +60,7 @@ def _plan(site: Site, steps: Sequence[Step], guards: Guards, sent: Mapping[Key, 
         plan.settings += settings
         plan.changes += changes
         plan.findings += step.findings(site) if with_findings else ()
-        site.ahead |= {(change.device, step.name) for change in changes if change.status == "planned"}
+        site.pending_steps |= {(change.device, step.name) for change in changes if change.status == "planned"}
     _hold_saving(plan, site, sent)
     plan.findings += obstacles.findings(site, plan.changes) if with_findings else ()
     return replace(plan, findings=list(dict.fromkeys(plan.findings)))
@@ -83,17 +85,17 @@ def port_findings(site: Site) -> list[Finding]:
 def _end_stress(setting: Setting, earlier: Entry | None) -> None:
     """What a test set for its own length, and was cut short before it could take back."""
     if earlier and earlier.in_effect and "stress" in earlier.needs and setting.observed.value == earlier.after:
-        setting.wanted, setting.stays = earlier.before, "it took away what a test had left behind"
+        setting.wanted, setting.no_undo_reason = earlier.before, "it took away what a test had left behind"
 
 
-def _unchecked(setting: Setting, sent: Mapping[Key, Entry]) -> bool:
-    earlier = sent.get(setting.key) if setting.checked else None
+def _unchecked(setting: Setting, sent: Mapping[SettingKey, Entry]) -> bool:
+    earlier = sent.get(setting.key) if setting.needs_validation else None
     return bool(earlier and setting.managed and earlier.status in ("sending", "failed"))
 
 
-def _owes_reboot(setting: Setting, site: Site, sent: Mapping[Key, Entry]) -> bool:
+def _owes_reboot(setting: Setting, site: Site, sent: Mapping[SettingKey, Entry]) -> bool:
     """A new driver stack reads as installed while the old one is still loaded."""
-    earlier = sent.get(setting.key) if setting.wave == Wave.SOFTWARE else None
+    earlier = sent.get(setting.key) if setting.wave == Stage.SOFTWARE else None
     if not earlier or not (setting.managed and setting.met):
         return False
     same_boot = earlier.boot_id == site.hosts[setting.device].boot_id
@@ -106,10 +108,10 @@ def _reboot(setting: Setting, guards: Guards) -> Change:
     return change.becomes("planned", "installed, but the host has not been rebooted since")
 
 
-def _change(setting: Setting, guards: Guards, sent: Mapping[Key, Entry]) -> Change | None:
+def _change(setting: Setting, guards: Guards, sent: Mapping[SettingKey, Entry]) -> Change | None:
     change = Change(setting, setting.before, setting.wanted)
-    if setting.waits:
-        return change.becomes("deferred", setting.waits)
+    if setting.deferred_reason:
+        return change.becomes("deferred", setting.deferred_reason)
     if setting.blocked:
         if (state := guards.site.switches.get(setting.device)) and not state.spec.is_read_only:
             change.rejection = obstacles.refused_read(state, setting.blocked)
@@ -126,7 +128,7 @@ def _change(setting: Setting, guards: Guards, sent: Mapping[Key, Entry]) -> Chan
         return None if earlier.accepted else change.becomes("unverified", change.needs["unverified"])
     assert setting.move
     change.commands = setting.move(setting.before, setting.wanted)
-    change.undo = () if setting.stays or setting.follows_undo else setting.move(setting.wanted, setting.before)
+    change.undo = () if setting.no_undo_reason or setting.follows_undo else setting.move(setting.wanted, setting.before)
     change.needs = dict(setting.needs)
     if earlier and earlier.status in ("sending", "failed") and "switch-wide" not in earlier.needs:
         change.needs.pop("switch-wide", None)  # the other values are those of our own half-made block
@@ -141,7 +143,7 @@ def _change(setting: Setting, guards: Guards, sent: Mapping[Key, Entry]) -> Chan
     return change
 
 
-def _still_stands(earlier: Entry, setting: Setting, sent: Mapping[Key, Entry]) -> bool:
+def _still_stands(earlier: Entry, setting: Setting, sent: Mapping[SettingKey, Entry]) -> bool:
     """An unverified change is not sent again, unless what is wanted or what can be seen has changed."""
     if setting.follows_undo and earlier is not [e for e in sent.values() if e.device == setting.device][-1]:
         return False
@@ -156,7 +158,7 @@ def _rebooted_in_vain(earlier: Entry, change: Change) -> bool:
     return same and earlier.status == "failed" and earlier.detail.startswith("reads back")
 
 
-def _hold_saving(plan: Plan, site: Site, sent: Mapping[Key, Entry]) -> None:
+def _hold_saving(plan: Plan, site: Site, sent: Mapping[SettingKey, Entry]) -> None:
     """A switch is saved only when what was sent to it has been read back or accepted."""
     saves = [change for change in plan.to_send if change.setting.follows_undo]
     if not saves:

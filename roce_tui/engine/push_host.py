@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from roce_tui import clock
 from roce_tui.engine.changes import Change
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, LoginRefused, Unreachable
 from roce_tui.linux import systemd
 from roce_tui.linux.host_facts import BOOT_ID
 from roce_tui.model.command import Command, Replies, Reply, Restart, Upload, command
-from roce_tui.model.setting import Key
+from roce_tui.model.setting import SettingKey
 
 REBOOT_SECONDS = 1200
 RESET_SECONDS = 180
@@ -24,9 +24,9 @@ AFTER_CUT_OFF = "Some changes may have been made: `resume` finishes the run, `ro
 
 @dataclass
 class Delivery:
-    rejected: dict[Key, str] = field(default_factory=dict)
-    unsent: set[Key] = field(default_factory=set)
-    taken_back: set[Key] = field(default_factory=set)  # those of the unsent that were sent, and then aborted
+    rejected: dict[SettingKey, str] = field(default_factory=dict)
+    unsent: set[SettingKey] = field(default_factory=set)
+    taken_back: set[SettingKey] = field(default_factory=set)  # those of the unsent that were sent, and then aborted
     cut_off: str = ""  # set when the connection went, so that any of the changes may or may not have been made
     why_unsent: str = "an earlier command failed"
     restarted: bool = False
@@ -36,7 +36,7 @@ class Delivery:
 
 
 def deliver(
-    fleet: Fleet, device: str, changes: Sequence[Change], boot_id: str, then_read: Sequence[Command] = ()
+    fleet: Sessions, device: str, changes: Sequence[Change], boot_id: str, then_read: Sequence[Command] = ()
 ) -> Delivery:
     """`then_read` travels with the changes, where nothing has to happen between."""
     if danger := next(filter(None, (change.timed_undo for change in changes)), ""):
@@ -49,7 +49,7 @@ def deliver(
         raise Unreachable(device, f"{delivery.cut_off}. {AFTER_CUT_OFF}")
     # A network file that its manager refuses could take the host's other addresses with it at the next boot.
     for change in changes:
-        if change.setting.checked and change.goal == "verified" and change.key in delivery.rejected:
+        if change.setting.needs_validation and change.goal == "verified" and change.key in delivery.rejected:
             list(fleet.session(device).write(change.undo))
     return delivery
 
@@ -58,7 +58,7 @@ def shows_timer(reply: Reply) -> bool:
     return "active" in reply.output.split()
 
 
-def wait_for_timers(fleet: Fleet, device: str) -> None:
+def wait_for_timers(fleet: Sessions, device: str) -> None:
     """A run that died can leave its timed undo armed, which would take back what the next run has read back."""
     start, seconds = clock.now(), fleet.profile.undo_after * 1.5 + fleet.profile.link_wait
     while shows_timer(fleet.host(device).read([SHOW_TIMERS])[0]):
@@ -68,7 +68,7 @@ def wait_for_timers(fleet: Fleet, device: str) -> None:
         fleet.pause(0.5)
 
 
-def _restart(fleet: Fleet, device: str, changes: Sequence[Change], boot_id: str, delivery: Delivery) -> None:
+def _restart(fleet: Sessions, device: str, changes: Sequence[Change], boot_id: str, delivery: Delivery) -> None:
     """Each once, though several ports of a card or a host may ask for it."""
     for restart in dict.fromkeys(line for change in changes for line in change.commands if isinstance(line, Restart)):
         try:
@@ -88,7 +88,7 @@ def _restart(fleet: Fleet, device: str, changes: Sequence[Change], boot_id: str,
             wait_for_reboot(fleet, device, boot_id)
 
 
-def wait_for_reboot(fleet: Fleet, device: str, boot_id: str) -> None:
+def wait_for_reboot(fleet: Sessions, device: str, boot_id: str) -> None:
     def booted() -> bool:
         # Its own boot scripts must have had their turn before anything is read.
         now, state = fleet.host(device).read([command("cat", BOOT_ID), command("systemctl", "is-system-running")])
@@ -99,7 +99,7 @@ def wait_for_reboot(fleet: Fleet, device: str, boot_id: str) -> None:
 
 
 def send(
-    fleet: Fleet,
+    fleet: Sessions,
     device: str,
     changes: Sequence[Change],
     patience: float = math.inf,
@@ -130,21 +130,21 @@ def send(
     return Delivery({begun[-1]: replies[-1].complaint}, unsent, refusal=replies[-1])
 
 
-def link_seconds(fleet: Fleet, changes: Sequence[Change]) -> int:
+def link_seconds(fleet: Sessions, changes: Sequence[Change]) -> int:
     """What a timed undo allows besides `undo_after`, so that it does not fire on a link that is still training."""
     if fleet.profile.model_fields_set & {"undo_after", "link_wait"} == {"undo_after"}:
         return 0  # the profile has said how long a lock-out may last
     return fleet.profile.link_wait if any(c.timed_undo and c.setting.bounces for c in changes) else 0
 
 
-def _under_timer(fleet: Fleet, device: str, changes: Sequence[Change], danger: str) -> Delivery:
+def _under_timer(fleet: Sessions, device: str, changes: Sequence[Change], danger: str) -> Delivery:
     """The host undoes the changes by itself, unless a new login works in time."""
     delay = fleet.profile.undo_after
     seconds = delay + link_seconds(fleet, changes)
     name = TIMER_PREFIX + secrets.token_hex(4)
     arm = systemd.arm_timer(name, seconds, [line for change in reversed(changes) for line in change.unattended_undo])
     fleet.operator.transcript(device, "note", f"{danger}: arming an undo for {seconds} s from now")
-    behind = list(fleet.gateways().get(device, ()))
+    behind = list(fleet.jump_hosts().get(device, ()))
     start = clock.now()
     armed = list(fleet.host(device).write(arm))[-1]
     if not armed.ok:

@@ -11,10 +11,10 @@ from roce_tui import clock
 from roce_tui.engine import collect, commit_questions, obstacles, push_host
 from roce_tui.engine.changes import Change
 from roce_tui.engine.push_host import Delivery
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import LoginRefused, Unreachable
 from roce_tui.model.command import Command, Reply, command
-from roce_tui.model.setting import Wave
+from roce_tui.model.setting import Stage
 from roce_tui.switches.base import Commit, SwitchState, Transaction
 from roce_tui.switches.corrections import corrected
 
@@ -23,10 +23,10 @@ _UNKNOWN_COMMAND = re.compile(r"(?i)invalid (input|command)|incomplete|unrecogni
 
 
 def deliver_to_switch(
-    fleet: Fleet, switch: SwitchState, changes: Sequence[Change], agreed: set[str] | None = None
+    fleet: Sessions, switch: SwitchState, changes: Sequence[Change], agreed: set[str] | None = None
 ) -> Delivery:
     """`agreed` collects the switch's questions that got a yes, for a caller that must not have them asked twice."""
-    saves = changes[0].setting.wave == Wave.PERSISTENCE
+    saves = changes[0].setting.wave == Stage.PERSISTENCE
     seconds = fleet.profile.undo_after + push_host.link_seconds(fleet, changes)
     transaction = None if saves else switch.transaction(f"roce-tui-{secrets.token_hex(4)}", seconds)
     if transaction:
@@ -40,7 +40,7 @@ def deliver_to_switch(
     return sent
 
 
-def with_help(fleet: Fleet, device: str, refusal: Reply) -> Reply:
+def with_help(fleet: Sessions, device: str, refusal: Reply) -> Reply:
     """A Linux switch has no `?`. Its programs print their help for the most words of the line that they know."""
     argv = refusal.command.argv
     if not (option := fleet.platforms[device].help_options.get(argv[0])):
@@ -54,7 +54,9 @@ def with_help(fleet: Fleet, device: str, refusal: Reply) -> Reply:
 
 
 class _Sending:
-    def __init__(self, fleet: Fleet, switch: SwitchState, changes: Sequence[Change], transaction: Transaction) -> None:
+    def __init__(
+        self, fleet: Sessions, switch: SwitchState, changes: Sequence[Change], transaction: Transaction
+    ) -> None:
         self._fleet, self._changes, self._transaction = fleet, changes, transaction
         self._spec, self._device, self._timed = switch.spec, switch.spec.name, switch.has_timer
         record = switch.record([line for change in changes for line in change.commands])

@@ -38,7 +38,7 @@ def reboot_and_check(engine: Engine) -> Plan:
                 pass  # the reboot took the connection with it
             wait_for_reboot(fleet, name, hosts[name].boot_id)
 
-        jumps = [name for name in fleet.gateways() if name in hosts]
+        jumps = [name for name in fleet.jump_hosts() if name in hosts]
         fleet.each([name for name in hosts if name not in jumps], reboot)
         fleet.each(jumps, reboot)
     deadline = clock.now() + BOOT_SCRIPT_SECONDS

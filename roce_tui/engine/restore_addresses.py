@@ -9,7 +9,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError
 from roce_tui.linux import iproute, routing
 from roce_tui.model.command import Command
-from roce_tui.model.setting import Wave
+from roce_tui.model.setting import Stage
 from roce_tui.site.site import Site, SitePort
 from roce_tui.steps import ip_routes
 
@@ -19,7 +19,7 @@ def commands(
 ) -> list[Command]:
     """What a port had before, ours or not. `awaited` are the ports whose switch has changed."""
     bounced = {*awaited, *(change.setting.subject for change in changes if change.setting.bounces)}
-    if any(change.setting.wave == Wave.ADDRESS for change in changes):
+    if any(change.setting.wave == Stage.ADDRESS for change in changes):
         return []
     now = {port.nic.id: port.ip_link.addresses for port in after.ports_of(device) if port.ip_link and port.ip_link.up}
     ports = [port for port in before.ports_of(device) if port.nic.id in bounced and port.nic.id in now]

@@ -16,12 +16,12 @@ from roce_tui.engine.less_access import with_access_of
 from roce_tui.engine.locks import Locks
 from roce_tui.engine.push_host import Delivery
 from roce_tui.engine.rollback_plan import BLIND, plan_undo, restored, unplanned
-from roce_tui.engine.stage import Sending, read_value, settings_by_key
+from roce_tui.engine.stage import StageSender, read_value, settings_by_key
 from roce_tui.errors import ConsentMissing, Stopped
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import firewalls
-from roce_tui.model.command import Ask
-from roce_tui.model.setting import Key, Setting, Wave
+from roce_tui.model.command import RunCommand
+from roce_tui.model.setting import Setting, SettingKey, Stage
 from roce_tui.runs import stacking
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.steps import firewall, persist_memlock
@@ -47,18 +47,18 @@ class Rollback:
         for key in self._saves:
             self._changes[key].becomes("deferred", "the switch is saved again once its undo is read back")
             self._changes[key].needs = {"unverified": BLIND} if self._entries[key][-1].unseen else {}
-        self._sent: dict[Key, Change] = {}
-        self._tried: set[tuple[Key, str]] = set()
+        self._sent: dict[SettingKey, Change] = {}
+        self._tried: set[tuple[SettingKey, str]] = set()
         self._plan = Plan()
         self._findings: list[Finding] = []
         self._consents = Consents(engine.operator)
         self._locks = Locks(engine.fleet)
         self._begun = False
 
-    def _choose(self, steps: Sequence[Step]) -> dict[Key, list[Entry]]:
+    def _choose(self, steps: Sequence[Step]) -> dict[SettingKey, list[Entry]]:
         return _chosen(self._journal, {firewall.STEP_NAME, *(step.name for step in steps)}, self._engine.limit)
 
-    def _later_runs(self) -> dict[Key, Journal]:
+    def _later_runs(self) -> dict[SettingKey, Journal]:
         lasting = (entries[-1] for entries in self._entries.values() if not entries[-1].is_shaper)
         self._engine.history.refresh()  # the wizard's may be hours old
         return stacking.built_on(self._journal, lasting, self._engine.history.journals)
@@ -95,7 +95,7 @@ class Rollback:
                 self._end()
         return self.result
 
-    def _undo(self, keys: list[Key], approve: Callable[[Plan], None], stack: ExitStack) -> None:
+    def _undo(self, keys: list[SettingKey], approve: Callable[[Plan], None], stack: ExitStack) -> None:
         """Each setting is found again through the profile that last asked for it, newest first."""
         engine = self._engine
         for version in sorted({self._entries[key][-1].profile for key in keys}, reverse=True):
@@ -120,7 +120,7 @@ class Rollback:
             self._begun = True
             self._note(self._saves, "undoing")  # so that a rollback that is cut short still owes them
 
-    def _replan(self, steps: list[Step], keys: list[Key], only: Collection[str] | None, fresh: Fresh) -> Plan:
+    def _replan(self, steps: list[Step], keys: list[SettingKey], only: Collection[str] | None, fresh: Fresh) -> Plan:
         site = self._engine.survey_for_undo(steps, only, fresh)
         with site.planning():
             settings = {setting.key: setting for step in steps for setting in step.settings(site)}
@@ -146,11 +146,11 @@ class Rollback:
         self._changes |= {change.key: change for change in changes}
         return self._plan
 
-    def _read_firewalls(self, keys: list[Key]) -> dict[Key, Setting]:
+    def _read_firewalls(self, keys: list[SettingKey]) -> dict[SettingKey, Setting]:
         """Only the journal knows which rules a test has added."""
         fleet = self._engine.fleet
 
-        def read(device: str, ask: Ask) -> list[Setting]:
+        def read(device: str, ask: RunCommand) -> list[Setting]:
             openings = [firewalls.Opening.from_text(key[3]) for key in keys if key[0] == device]
             return [firewall.setting(device, opening, firewalls.read_present(opening, ask)) for opening in openings]
 
@@ -165,14 +165,14 @@ class Rollback:
         todo = [c for c in self._plan.to_send if _attempt(c) not in self._tried and c.key not in blindly]
         return [change for change in todo if _turn(change) == _turn(todo[0])]
 
-    def _send(self, wave: list[Change], steps: list[Step], keys: list[Key]) -> None:
+    def _send(self, wave: list[Change], steps: list[Step], keys: list[SettingKey]) -> None:
         self._consents.require(wave)
         self._note([change.key for change in self._plan.changes if change.status == "undone"], "undone")
         self._note([change.key for change in wave], "undoing")
         for change in wave:
             self._sent[change.key] = change.becomes("failed", "interrupted: it may or may not have been undone")
         earlier = settings_by_key(self._plan)
-        sending = Sending(self._engine, self._locks, wave)
+        sending = StageSender(self._engine, self._locks, wave)
         deliveries = sending.send()
         settings = settings_by_key(sending.read_back(deliveries, partial(self._replan, steps, keys), restored))
         updates = []
@@ -213,14 +213,14 @@ class Rollback:
                 updates += self._updates(now.key, "failed", read_back=read_value(now.setting))
         self._journal.note_status(*updates)
 
-    def _note(self, keys: Iterable[Key], status: str) -> None:
+    def _note(self, keys: Iterable[SettingKey], status: str) -> None:
         self._journal.note_status(*(update for key in keys for update in self._updates(key, status)))
 
-    def _updates(self, key: Key, status: str, **more: object) -> list[dict[str, object]]:
+    def _updates(self, key: SettingKey, status: str, **more: object) -> list[dict[str, object]]:
         entries = [entry for entry in self._entries[key] if entry.status != status or more]
         return [{"number": entry.number, "status": status, **more} for entry in entries]
 
-    def _in_effect(self, key: Key) -> bool:
+    def _in_effect(self, key: SettingKey) -> bool:
         return any(entry.in_effect for entry in self._entries[key])
 
     def _end(self) -> None:
@@ -283,7 +283,7 @@ class Tidying(Rollback):
                 self._journal.end_test()
         return result
 
-    def _choose(self, steps: Sequence[Step]) -> dict[Key, list[Entry]]:
+    def _choose(self, steps: Sequence[Step]) -> dict[SettingKey, list[Entry]]:
         chosen = super()._choose(steps)
         for entry in self._journal.shapers_left:
             chosen.setdefault(entry.key, []).append(entry)
@@ -294,10 +294,10 @@ class Tidying(Rollback):
 
 
 def _stays(change: Change) -> bool:
-    return change.status == "skipped" and bool(change.setting.stays)
+    return change.status == "skipped" and bool(change.setting.no_undo_reason)
 
 
-def _chosen(journal: Journal, steps: Collection[str], limit: Collection[str] | None) -> dict[Key, list[Entry]]:
+def _chosen(journal: Journal, steps: Collection[str], limit: Collection[str] | None) -> dict[SettingKey, list[Entry]]:
     """What is stored for the next boot is always among them, or it would bring an undone setting back."""
     entries = [e for e in journal.in_effect if e.step in steps and (limit is None or e.device in limit)]
     devices = {entry.device for entry in entries if entry.step != firewall.STEP_NAME}
@@ -321,13 +321,13 @@ def _turn(change: Change) -> tuple[int, int, bool]:
     """The safe order in reverse. An address goes after PFC, whose bounce could have a manager add it again."""
     setting = change.setting
     return (
-        -(Wave.HOST if setting.wave == Wave.ADDRESS else setting.wave),
+        -(Stage.HOST if setting.wave == Stage.ADDRESS else setting.wave),
         -_STEP_RANK[setting.step],
         not setting.governs,
     )
 
 
-def _attempt(change: Change) -> tuple[Key, str]:
+def _attempt(change: Change) -> tuple[SettingKey, str]:
     return change.key, json.dumps([change.before, change.after])
 
 

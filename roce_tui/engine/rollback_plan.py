@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from roce_tui.engine.changes import Change
 from roce_tui.engine.guards import Guards
 from roce_tui.model.fact import UNREAD
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.runs.journal import Entry
 
 BLIND = "the undo cannot be read back"
@@ -22,23 +22,23 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
     """`ours` are the addresses that this rollback removes anyway. The status `skipped` is for what must stay."""
     first, last = entries[0], entries[-1]
     # A port's files are named after its netdev, so under a new name it shows none.
-    renamed = setting and setting.wave == Wave.PERSISTENCE and setting.port != last.port
+    renamed = setting and setting.wave == Stage.PERSISTENCE and setting.port != last.port
     if setting is None or setting.move is None or renamed:
         return unplanned(entries).becomes("failed", f"cannot be found; by hand: {' ; '.join(first.undo)}")
     now, blind = setting.observed, _is_blind(entries, setting)
     goal = setting.wanted if setting.follows_undo else first.before
     change = Change(setting, last.after if blind else now.value, goal, goal="undone")
     if not blind and not now.known:
-        if setting.waits and Wave.LINK <= setting.wave < Wave.PERSISTENCE:
+        if setting.deferred_reason and Stage.LINK <= setting.wave < Stage.PERSISTENCE:
             return change.becomes("undone", "gone with its device")
-        return change.becomes("failed", f"cannot be read: {now.reason or setting.waits}")
+        return change.becomes("failed", f"cannot be read: {now.reason or setting.deferred_reason}")
     if not blind and restored(change, setting):
         return change.becomes("undone", "already as it was")
-    if setting.stays:
-        return change.becomes("skipped", setting.stays)
+    if setting.no_undo_reason:
+        return change.becomes("skipped", setting.no_undo_reason)
     if setting.undo_waits:
         return change.becomes("deferred", setting.undo_waits)
-    if (not goal or setting.governs) and (foreign := [item for item in setting.carries if item not in ours]):
+    if (not goal or setting.governs) and (foreign := [item for item in setting.dependents if item not in ours]):
         return change.becomes("failed", f"would also remove {', '.join(foreign)}; remove that yourself first")
     change.commands = setting.move(change.before, change.after)
     if guards.site.is_read_only(change.device):
@@ -59,8 +59,8 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
 
 
 def restored(change: Change, now: Setting) -> bool:
-    if now.holds:
-        return now.observed.known and now.holds(change.after)
+    if now.has_value:
+        return now.observed.known and now.has_value(change.after)
     return now.observed.known and (now.met if now.follows_undo else now.observed.value == change.after)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from roce_tui.engine.changes import Change, Plan
-from roce_tui.model.setting import Wave
+from roce_tui.model.setting import Stage
 from roce_tui.profile.schema import Profile
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
@@ -13,7 +13,7 @@ from roce_tui.text.phrases import counted
 FEW_HOSTS = 8  # up to this many need no canary
 
 
-class Rollout:
+class RolloutProgress:
     def __init__(self, profile: Profile, plan: Plan) -> None:
         self._spec = profile.rollout
         self._switches = {switch.name for switch in profile.switches}
@@ -76,7 +76,7 @@ class Rollout:
         if self.is_last:
             return True
         if change.device in self._switches:
-            return change.setting.wave != Wave.PERSISTENCE
+            return change.setting.wave != Stage.PERSISTENCE
         return change.device in self._admitted and not _shared(change)
 
     def reason_to_stop(self, harmed: Collection[str], held: Collection[str]) -> str:

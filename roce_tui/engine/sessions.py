@@ -25,7 +25,7 @@ T = TypeVar("T")
 Session = HostSession | AnySwitchSession
 
 
-class Fleet:
+class Sessions:
     def __init__(self, profile: Profile, operator: Operator) -> None:
         allow_many_connections()
         self.profile = profile
@@ -141,7 +141,7 @@ class Fleet:
             if stopped:
                 self.stopping.set()
 
-    def gateways(self) -> dict[str, dict[str, str]]:
+    def jump_hosts(self) -> dict[str, dict[str, str]]:
         """For each host that other devices are reached through, those devices with their addresses."""
         sessions, addresses = self.opened, {}
         by_jump: dict[tuple[str | None, int], list[str]] = defaultdict(list)

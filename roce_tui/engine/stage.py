@@ -15,7 +15,7 @@ from roce_tui.engine.push_host import Delivery, deliver
 from roce_tui.engine.push_switch import deliver_to_switch
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
-from roce_tui.model.setting import Key, Setting, Wave
+from roce_tui.model.setting import Setting, SettingKey, Stage
 from roce_tui.site.site import Site
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
@@ -26,7 +26,7 @@ PortId = tuple[str, str]  # the host, and the id of its NIC port
 ReadBack = Callable[[Collection[str], Fresh], Plan]
 
 
-class Sending:
+class StageSender:
     def __init__(
         self, engine: Engine, locks: Locks, changes: Sequence[Change], awaited: Collection[PortId] = ()
     ) -> None:
@@ -36,13 +36,13 @@ class Sending:
             self.changes[change.device].append(change)
         self.under_way: dict[str, Future[Delivery]] = {}
         self._engine, self._locks, self._site = engine, locks, engine.site
-        raised = {(c.device, c.setting.subject) for c in changes if c.setting.wave == Wave.LINK and c.goal != "undone"}
+        raised = {(c.device, c.setting.subject) for c in changes if c.setting.wave == Stage.LINK and c.goal != "undone"}
         self._awaited: dict[str, list[str]] = defaultdict(list)
         for host, port in awaited:
             self._awaited[host].append(port)
         self._lit = {*lit_ports(engine.site), *raised, *awaited}
         risky = [name for name, own in self.changes.items() if any(c.timed_undo or "lock-out" in c.needs for c in own)]
-        gateways = [name for name in engine.fleet.gateways() if name in self.changes]
+        gateways = [name for name in engine.fleet.jump_hosts() if name in self.changes]
         # One at a time where a session may be cut, since others may pass through it.
         self.singly = list(dict.fromkeys(risky + gateways))
 
@@ -87,17 +87,17 @@ class Sending:
     ) -> Plan:
         engine = self._engine
 
-        def is_settling(device: str, settings: dict[Key, Setting], waited: float) -> bool:
+        def is_settling(device: str, settings: dict[SettingKey, Setting], waited: float) -> bool:
             delivery, ports = deliveries[device], [port for port in engine.site.ports_of(device) if not port.problem]
-            bounced = any(port.dark and (device, port.nic.id) in self._lit for port in ports)
+            bounced = any(port.no_carrier and (device, port.nic.id) in self._lit for port in ports)
             if bounced and waited < engine.profile.link_wait:
                 return True
             # A driver creates its devices a little after it loads. Once they are back, a restart's result is final.
-            absent = any(not port.soft and not port.nic.rdma for port in ports)
+            absent = any(not port.is_soft_roce and not port.nic.rdma for port in ports)
             return not delivery.rejected and any(
                 absent or not (delivery.restarted or (change.key in settings and arrived(change, settings[change.key])))
                 for change in self.changes[device]
-                if waited < change.setting.settles
+                if waited < change.setting.settle_seconds
             )
 
         start = clock.now()
@@ -141,7 +141,7 @@ class Sending:
             return []
         changes = self.changes[host]
         lit = [port.netdev for port in self._site.ports_of(host) if port.netdev and (host, port.nic.id) in self._lit]
-        may_bounce = lit and any(change.setting.wave < Wave.PERSISTENCE for change in changes)
+        may_bounce = lit and any(change.setting.wave < Stage.PERSISTENCE for change in changes)
         patience = int(min(CARRIER_SECONDS, self._site.profile.link_wait))
         waiting = [sysfs.await_carrier(lit, patience)] if may_bounce and patience else []
         new = [line for change in changes if change.goal != "undone" for line in change.setting.shown_by]
@@ -157,5 +157,5 @@ def read_value(setting: Setting | None) -> list[Any]:
     return [setting.observed.value] if setting and setting.observed.known else []
 
 
-def settings_by_key(plan: Plan) -> dict[Key, Setting]:
+def settings_by_key(plan: Plan) -> dict[SettingKey, Setting]:
     return {setting.key: setting for setting in plan.settings}

@@ -6,14 +6,14 @@ from roce_tui.findings.finding import Finding, Severity
 from roce_tui.infiniband import opensm
 from roce_tui.infiniband.facts import OpenSm
 from roce_tui.infiniband.schema import bounds
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.linux.rdma_errors import START_A_MANAGER
 from roce_tui.model.fact import UNREAD
 from roce_tui.profile.values import KEEP
 from roce_tui.text.phrases import counted
 
 
-def of_hosts(subnet: Subnet) -> Iterator[Finding]:
+def of_hosts(subnet: IbSubnet) -> Iterator[Finding]:
     for name, host in subnet.hosts.items():
         if host.lacks_tools:
             yield Finding(
@@ -33,7 +33,7 @@ def of_hosts(subnet: Subnet) -> Iterator[Finding]:
                 yield Finding("port-unusable", "error", name, port.label, summary, (port.guid,), fix)
 
 
-def of_fabric(subnet: Subnet) -> Iterator[Finding]:
+def of_fabric(subnet: IbSubnet) -> Iterator[Finding]:
     """What keeps the tables from being read or set."""
     fabric, device = subnet.fabric, subnet.observer
 
@@ -83,7 +83,7 @@ def qos_is_on(manager: OpenSm) -> bool:
     return manager.process.qos or opensm.stored_option(manager.config.otherwise(""), "qos") == "TRUE"
 
 
-def of_drivers(subnet: Subnet) -> Iterator[Finding]:
+def of_drivers(subnet: IbSubnet) -> Iterator[Finding]:
     for name, host in subnet.hosts.items():
         if subnet.wanted and host.mlx4_qos.value is False:
             summary = "The mlx4 driver has enable_qos off, so this adapter ignores its tables."
@@ -92,7 +92,7 @@ def of_drivers(subnet: Subnet) -> Iterator[Finding]:
             )
 
 
-def _unmatched(subnet: Subnet) -> Iterator[Finding]:
+def _unmatched(subnet: IbSubnet) -> Iterator[Finding]:
     """OpenSM passes over such a GUID in silence."""
     guids = {int(port.guid, 16) for port in subnet.fabric.ports.values() if port.guid}
     named = (bounds(word) for rule in subnet.section.rules for word in (*rule.source, *rule.destination))
@@ -103,7 +103,7 @@ def _unmatched(subnet: Subnet) -> Iterator[Finding]:
         yield Finding("not-as-profile", "warning", subnet.observer, None, summary, tuple(dict.fromkeys(absent)), fix)
 
 
-def of_tables(subnet: Subnet) -> Iterator[Finding]:
+def of_tables(subnet: IbSubnet) -> Iterator[Finding]:
     wanted, apply = subnet.wanted, "Apply the ib-qos step."
     off = [name for name, manager in subnet.managers.items() if manager.config.known and not qos_is_on(manager)]
     for name in off:

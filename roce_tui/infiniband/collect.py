@@ -5,7 +5,7 @@ from dataclasses import replace
 from roce_tui.infiniband import diags, opensm
 from roce_tui.infiniband.facts import IbHost, LocalPort, OpenSm
 from roce_tui.linux import sysfs
-from roce_tui.model.command import Ask, command
+from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import known, parsed
 from roce_tui.model.host import HostFacts
 from roce_tui.nics.nvidia import mlx4_module, models
@@ -13,7 +13,7 @@ from roce_tui.profile.schema import Host
 from roce_tui.site.site import Site, find_nic
 
 
-def read_host(site: Site, name: str, ask: Ask) -> None:
+def read_host(site: Site, name: str, ask: RunCommand) -> None:
     if not site.profile.infiniband:
         return
     host, spec = site.hosts[name], next(host for host in site.profile.hosts if host.name == name)
@@ -72,7 +72,7 @@ def _choose_ports(facts: IbHost, local: list[LocalPort], spec: Host, host: HostF
             facts.problems.append(f"{wanted.label} is not an InfiniBand port; the host has {others}")
 
 
-def _read_files(manager: OpenSm, ask: Ask) -> OpenSm:
+def _read_files(manager: OpenSm, ask: RunCommand) -> OpenSm:
     manager.units = parsed(ask(opensm.UNITS), opensm.parse_units).otherwise([])
     folder = parsed(ask(opensm.HELP), opensm.parse_folder)
     if not folder.known:

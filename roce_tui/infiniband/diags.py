@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
 
-from roce_tui.infiniband.facts import Fabric, FabricPort, Kind, Lanes, LocalPort, Manager
+from roce_tui.infiniband.facts import Fabric, FabricPort, Lanes, LocalPort, Manager, NodeKind
 from roce_tui.infiniband.vl_tables import Entries, Tables
-from roce_tui.model.command import Ask, Command, Reply, command
+from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.text.sanitize import whole_lines
 
 T = TypeVar("T")
 QUERY_SECONDS = 10
 DISCOVERY_SECONDS = 60
-_KINDS: dict[str, Kind] = {"Switch": "swe", "Ca": "ca", "Rt": "rtr"}
+_KINDS: dict[str, NodeKind] = {"Switch": "swe", "Ca": "ca", "Rt": "rtr"}
 _LANE_GBPS = {"SDR": 2, "DDR": 4, "QDR": 8, "FDR10": 10, "FDR": 13.64, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
 _STUCK_AT = {"PortXmitWait": 2**32 - 1, "PortXmitDiscards": 2**16 - 1}  # they stop there, and do not wrap
 
@@ -41,7 +41,7 @@ def _read(reply: Reply, parse: Callable[[str], T]) -> Fact[T]:
     return parsed(reply, parse)
 
 
-def read_local_ports(ask: Ask) -> Fact[list[LocalPort]]:
+def read_local_ports(ask: RunCommand) -> Fact[list[LocalPort]]:
     return _read(ask(_limited(QUERY_SECONDS, "ibstat")), parse_local_ports)
 
 
@@ -162,7 +162,7 @@ class Diags:
 
     local: LocalPort
 
-    def read_fabric(self, ask: Ask) -> Fact[Fabric]:
+    def read_fabric(self, ask: RunCommand) -> Fact[Fabric]:
         reply = ask(self._run("ibnetdiscover", seconds=DISCOVERY_SECONDS))
         topology = _read(reply, lambda text: add_silent_links(parse_topology(text), self.local.guid, reply.errors))
         if fabric := topology.value:
@@ -175,12 +175,12 @@ class Diags:
                 port.tables = self._read_tables(port, ask) if port.lanes.known else port.lanes.map(list)
         return topology
 
-    def read_counters(self, port: FabricPort, ask: Ask) -> dict[str, int]:
+    def read_counters(self, port: FabricPort, ask: RunCommand) -> dict[str, int]:
         if not port.lid:
             return {}
         return _read(ask(self._run("perfquery", port.lid, port.number)), parse_counters).otherwise({})
 
-    def _read_managers(self, ask: Ask) -> Fact[list[Manager]]:
+    def _read_managers(self, ask: RunCommand) -> Fact[list[Manager]]:
         reply = ask(self._run("sminfo"))
         if "iberror: failed: query" in reply.errors + reply.output:
             return known([], str(reply.command))
@@ -191,13 +191,13 @@ class Diags:
         others = [replace(each, is_master=False) for each in listed.otherwise([]) if each.guid != chief.guid]
         return listed.map(lambda _: [chief, *others])
 
-    def _read_lanes(self, port: FabricPort, ask: Ask) -> Fact[Lanes]:
+    def _read_lanes(self, port: FabricPort, ask: RunCommand) -> Fact[Lanes]:
         if not port.lid:
             return Fact("unread", reason="it did not answer ibnetdiscover, or has no LID yet")
         # Always with the port's number: without it, a switch answers for its management port.
         return _read(ask(self._run("smpquery", "pi", port.lid, port.number)), parse_lanes)
 
-    def _read_tables(self, port: FabricPort, ask: Ask) -> Fact[list[Tables]]:
+    def _read_tables(self, port: FabricPort, ask: RunCommand) -> Fact[list[Tables]]:
         maps = _read(ask(self._run("smpquery", "sl2vl", port.lid, port.number)), parse_maps)
         arbitration: Fact[tuple[Entries, Entries]] = known(((), ()))
         if port.lanes.value and port.lanes.value.capable > 1:

@@ -11,8 +11,8 @@ from roce_tui.model.nic import Nic
 from roce_tui.model.pcie import Pcie
 
 # As OpenSM names them: adapter, switch, a switch's management port, router. Or what does not answer.
-Kind = Literal["ca", "swe", "sw0", "rtr", "unknown"]
-Address = tuple[str, int]  # node GUID and port number
+NodeKind = Literal["ca", "swe", "sw0", "rtr", "unknown"]
+PortAddress = tuple[str, int]  # node GUID and port number
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Lanes:
 
 @dataclass(eq=False)
 class FabricPort:
-    kind: Kind
+    kind: NodeKind
     node: str
     name: str  # its node's
     number: int
     guid: str
     lid: int
     rate: str = ""  # such as 4xEDR
-    peer: Address | None = None
+    peer: PortAddress | None = None
     lanes: Fact[Lanes] = UNREAD
     tables: Fact[list[Tables]] = UNREAD  # several where a switch maps differently by the port of entry
 
@@ -72,7 +72,7 @@ class Manager:
 
 @dataclass
 class Fabric:
-    ports: dict[Address, FabricPort]  # those with a link, and management ports that have tables
+    ports: dict[PortAddress, FabricPort]  # those with a link, and management ports that have tables
     managers: Fact[list[Manager]] = UNREAD
 
     @property

@@ -8,7 +8,7 @@ from posixpath import dirname
 
 from roce_tui.infiniband import diags
 from roce_tui.infiniband.facts import Process
-from roce_tui.infiniband.schema import LANE_COUNTS, Rule
+from roce_tui.infiniband.schema import LANE_COUNTS, SlRule
 from roce_tui.linux.sysfs import HEADER
 from roce_tui.model.command import Command, command
 
@@ -23,7 +23,7 @@ _RELOAD = replace(command("pkill", "-HUP", "-x", "opensm"), refusal="OpenSM is n
 _DEFAULTS = {"qos": "FALSE", "max_op_vls": "5"}
 UNSET = {"sl2vl": "(null)", "vlarb_high": "(null)", "vlarb_low": "(null)", "high_limit": "-1"}
 KEYS = (*_DEFAULTS, *(f"qos_{kind}{name}" for kind in ("", "ca_", "swe_", "rtr_") for name in UNSET))
-Lines = Mapping[str, str | None]
+OptionLines = Mapping[str, str | None]
 
 
 def parse_processes(output: str) -> list[Process]:
@@ -118,7 +118,7 @@ def _append(path: str, config: str, lines: Iterable[str]) -> Command:
     )
 
 
-def edit(path: str, config: str, old: Lines, new: Lines) -> Iterator[Command]:
+def edit(path: str, config: str, old: OptionLines, new: OptionLines) -> Iterator[Command]:
     """Touches only the lines that differ."""
     changed = {key: line for key, line in new.items() if line != old[key]}
     if added := [line for key, line in changed.items() if line and not old[key]]:
@@ -131,7 +131,7 @@ def edit(path: str, config: str, old: Lines, new: Lines) -> Iterator[Command]:
         yield from (*_sweep(), _replace(path, dict.fromkeys(forgotten)))
 
 
-def _replace(path: str, lines: Lines, config: str = "") -> Command:
+def _replace(path: str, lines: OptionLines, config: str = "") -> Command:
     """Of several lines for a key only the last, which is the one that counts and that an undo puts back."""
     stored = [line for line in config.split("\n") if TEMPORARY not in line]
 
@@ -165,7 +165,7 @@ def program_once(path: str, config: str, options: Mapping[str, str], then_forget
     return for_one_sweep(options) + (for_one_sweep({"qos": "FALSE"}) if then_forget else [])
 
 
-def policy_text(rules: Sequence[Rule]) -> str:
+def policy_text(rules: Sequence[SlRule]) -> str:
     def section(name: str, entries: list[dict[str, object]]) -> str:
         bodies = ("".join(f"    {key}: {value}\n" for key, value in entry.items() if value != "") for entry in entries)
         inner = "".join(f"  {name}\n{body}  end-{name}\n" for body in bodies)

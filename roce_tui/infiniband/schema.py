@@ -90,7 +90,7 @@ def _ranges(bits: int, example: str) -> Any:
 
 
 _TEXT = WithJsonSchema({"type": ["array", "string", "integer"]})
-Level = Annotated[int, Field(ge=0, le=15)]
+ServiceLevel = Annotated[int, Field(ge=0, le=15)]
 Map = Annotated[list[int], BeforeValidator(_map), _TEXT]
 Arbitration = Annotated[list[tuple[int, int]], BeforeValidator(_arbitration), PlainSerializer(arbitration_text), _TEXT]
 Guids = Annotated[list[str], _ranges(64, "0x0002c90300000031"), AfterValidator(_guids), _TEXT]
@@ -98,7 +98,7 @@ Guids = Annotated[list[str], _ranges(64, "0x0002c90300000031"), AfterValidator(_
 
 class TrafficClass(Section):
     name: v.Name
-    sl: Level
+    sl: ServiceLevel
     share: v.Percent | None = Field(None, description="Among the classes of its priority. Default: an equal part.")
     priority: Annotated[Literal["low", "high"], Keyword] = "low"
 
@@ -116,10 +116,10 @@ class RawTables(Section):
         return self
 
 
-class Rule(Section):
+class SlRule(Section):
     """Gives a service level to the paths that match all of its other keys."""
 
-    sl: Level
+    sl: ServiceLevel
     source: Guids = Field([], description="Port GUIDs.")
     destination: Guids = []
     service_id: Annotated[list[str], _ranges(64, "0x10000-0x1ffff"), _TEXT] = []
@@ -127,7 +127,7 @@ class Rule(Section):
     qos_class: Annotated[list[str], _ranges(12, "7-9"), _TEXT] = []
 
     @model_validator(mode="after")
-    def _matches_something(self) -> Rule:
+    def _matches_something(self) -> SlRule:
         if not (self.source or self.destination or self.service_id or self.pkey or self.qos_class):
             raise ValueError("needs source, destination, service_id, pkey or qos_class")
         return self
@@ -142,7 +142,7 @@ def _lane_count(value: Any) -> Any:
 class InfiniBand(Section):
     classes: list[TrafficClass] = Field([], description="With neither these nor `tables`, QoS is only reported.")
     tables: RawTables | None = None
-    rules: list[Rule] = []
+    rules: list[SlRule] = []
     high_limit: OrKeep[Annotated[int, Field(ge=0, le=255)]] = Field(
         16, description="High-priority packets of 4 KiB before a low one gets a turn. 255 is no limit."
     )

@@ -14,12 +14,12 @@ from roce_tui.site.site import Site
 
 
 @dataclass
-class Subnet:
+class IbSubnet:
     section: InfiniBand
     hosts: dict[str, IbHost]
 
     @classmethod
-    def of(cls, site: Site) -> Iterator["Subnet"]:
+    def of(cls, site: Site) -> Iterator["IbSubnet"]:
         """None for an Ethernet site, or until a host has been read."""
         read = ((host.name, site.hosts[host.name].infiniband) for host in site.profile.hosts if host.name in site.hosts)
         hosts = {name: facts for name, facts in read if facts}

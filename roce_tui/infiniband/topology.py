@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from roce_tui.infiniband.facts import FabricPort
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 
 _KINDS = {"ca": "adapter", "swe": "switch", "rtr": "router", "unknown": "unknown"}
 
@@ -13,7 +13,7 @@ def _lanes(port: FabricPort) -> str:
     return f"{port.lanes.value.running}/{port.lanes.value.capable}" if port.lanes.value else "unknown"
 
 
-def tree(subnet: Subnet) -> list[str]:
+def tree(subnet: IbSubnet) -> list[str]:
     """A switch stands under the first link that reaches it. Its other links only name their far end."""
     fabric, narrowest = subnet.fabric, subnet.narrowest
     by_node: dict[str, list[FabricPort]] = {}
@@ -55,7 +55,7 @@ def tree(subnet: Subnet) -> list[str]:
     return [describe(root), *branches(root.node, "")]
 
 
-def as_data(subnet: Subnet) -> dict[str, Any]:
+def as_data(subnet: IbSubnet) -> dict[str, Any]:
     def port_data(port: FabricPort) -> dict[str, Any]:
         lanes, tables = port.lanes.value, port.tables.value
         return {
@@ -83,7 +83,7 @@ def as_data(subnet: Subnet) -> dict[str, Any]:
     return {"tree": tree(subnet), "managers": managers, "ports": list(map(port_data, subnet.fabric.data_ports))}
 
 
-def _state(subnet: Subnet, port: FabricPort) -> str:
+def _state(subnet: IbSubnet, port: FabricPort) -> str:
     if not port.tables.known:
         return "unknown"
     return "read" if not subnet.wanted else "differs" if subnet.differences(port) else "verified"

@@ -4,10 +4,10 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from roce_tui.model.command import Ask, Command, Reply, command
+from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.model.nic import PortQos
-from roce_tui.model.receive_buffers import Buffers
+from roce_tui.model.receive_buffers import ReceiveBuffers
 
 RETURNS_DCBX_TO_FIRMWARE = False  # that takes an empty mode, which `dcb dcbx set` cannot send
 
@@ -16,7 +16,7 @@ def _show(table: str, netdev: str) -> Command:
     return command("dcb", "-j", table, "show", "dev", netdev)
 
 
-def read(netdev: str, ask: Ask) -> PortQos:
+def read(netdev: str, ask: RunCommand) -> PortQos:
     def show(table: str) -> Reply:
         return ask(_show(table, netdev))
 
@@ -31,15 +31,17 @@ def read(netdev: str, ask: Ask) -> PortQos:
     )
 
 
-def read_traffic_classes(netdev: str, ask: Ask) -> Fact[int]:
+def read_traffic_classes(netdev: str, ask: RunCommand) -> Fact[int]:
     return parsed(ask(_show("ets", netdev)), lambda output: int(json.loads(output)["ets_cap"]))
 
 
-def parse_buffers(output: str) -> Buffers:
+def parse_buffers(output: str) -> ReceiveBuffers:
     table = json.loads(output)
     if not all(0 <= number < 8 for number in table["prio_buffer"]):
         raise ValueError("there is no such buffer")
-    return Buffers(_eight(table["prio_buffer"], int), _eight(table["buffer_size"], int), int(table["total_size"]))
+    return ReceiveBuffers(
+        _eight(table["prio_buffer"], int), _eight(table["buffer_size"], int), int(table["total_size"])
+    )
 
 
 def parse_dcbx(output: str) -> str:

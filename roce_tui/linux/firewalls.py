@@ -9,7 +9,7 @@ from ipaddress import IPv4Network
 from typing import Any
 
 from roce_tui.linux import systemd
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 
 FIREWALLD, UFW, IPTABLES, NFTABLES = "firewalld", "ufw", "iptables", "nftables"
@@ -20,7 +20,7 @@ _PLAIN_NAME = r"[A-Za-z_][\w.-]*"  # it goes into a script
 
 
 @dataclass(frozen=True)
-class Rule:
+class FirewallRule:
     """Accepts incoming packets."""
 
     netdev: str
@@ -39,7 +39,7 @@ class Opening:
 
     firewall: str
     place: str  # firewalld's zone, or nftables' family, table and chain
-    rules: tuple[Rule, ...]
+    rules: tuple[FirewallRule, ...]
 
     def as_text(self) -> str:
         return json.dumps([self.firewall, self.place, *map(astuple, self.rules)])
@@ -47,7 +47,7 @@ class Opening:
     @classmethod
     def from_text(cls, text: str) -> "Opening":
         firewall, place, *rules = json.loads(text)
-        return cls(firewall, place, tuple(Rule(*rule) for rule in rules))
+        return cls(firewall, place, tuple(FirewallRule(*rule) for rule in rules))
 
     @property
     def expires_by_timer(self) -> bool:
@@ -59,7 +59,7 @@ class Opening:
         return " and ".join(names)
 
 
-def read_needed(rules: Sequence[Rule], ask: Ask) -> list[Opening]:
+def read_needed(rules: Sequence[FirewallRule], ask: RunCommand) -> list[Opening]:
     """One for each place that drops what it has no rule for. A packet must pass them all."""
     has_firewalld, chain = ask(systemd.is_active(FIREWALLD)).ok, ask(_INPUT).output
     openings = list(_in_zones(rules, ask)) if has_firewalld else []
@@ -80,7 +80,7 @@ def read_needed(rules: Sequence[Rule], ask: Ask) -> list[Opening]:
     return [opening for opening in openings if opening.rules]
 
 
-def read_present(opening: Opening, ask: Ask) -> Fact[list[Rule]]:
+def read_present(opening: Opening, ask: RunCommand) -> Fact[list[FirewallRule]]:
     """Those of its rules that the firewall holds. One that has stopped holds none."""
     if opening.firewall == FIREWALLD:
         reply = ask(_ZONES)
@@ -138,9 +138,9 @@ def _parse_zones(output: str) -> dict[str, dict[str, str]]:
     }
 
 
-def _in_zones(rules: Sequence[Rule], ask: Ask) -> Iterator[Opening]:
+def _in_zones(rules: Sequence[FirewallRule], ask: RunCommand) -> Iterator[Opening]:
     zones = parsed(ask(_ZONES), _parse_zones).otherwise({})
-    closed: dict[str, dict[str, Rule]] = {}
+    closed: dict[str, dict[str, FirewallRule]] = {}
     for rule in rules if zones else ():
         # A zone that lists the source comes before the interface's own.
         names = [name for name, zone in zones.items() if _lists_source(zone, rule)]
@@ -151,12 +151,12 @@ def _in_zones(rules: Sequence[Rule], ask: Ask) -> Iterator[Opening]:
     return (Opening(FIREWALLD, name, tuple(own.values())) for name, own in closed.items())
 
 
-def _lists_source(zone: dict[str, str], rule: Rule) -> bool:
+def _lists_source(zone: dict[str, str], rule: FirewallRule) -> bool:
     sources = (word for word in zone.get("sources", "").split() if re.fullmatch(r"[\d./]+", word))
     return any(IPv4Network(rule.source).subnet_of(IPv4Network(source, strict=False)) for source in sources)
 
 
-def _admits(zone: dict[str, str], rule: Rule) -> bool:
+def _admits(zone: dict[str, str], rule: FirewallRule) -> bool:
     if zone.get("target") == "ACCEPT":
         return True
     if rule.protocol == "icmp":
@@ -166,7 +166,7 @@ def _admits(zone: dict[str, str], rule: Rule) -> bool:
     return any(int(first) <= wanted[0] and wanted[-1] <= int(last or first) for first, last in listed)
 
 
-def _rich(rule: Rule) -> str:
+def _rich(rule: FirewallRule) -> str:
     """Spelled as firewalld lists it."""
     what = f'port port="{rule.ports}" protocol="{rule.protocol}"' if rule.ports else f'protocol value="{rule.protocol}"'
     return f'rule family="ipv4" source address="{rule.source}" {what} accept'
@@ -177,7 +177,7 @@ def _firewall_cmd(opening: Opening, verb: str, *options: str) -> Command:
     return command("firewall-cmd", f"--zone={opening.place}", *options, *rules)
 
 
-def _iptables(verb: str, rule: Rule) -> tuple[str, ...]:
+def _iptables(verb: str, rule: FirewallRule) -> tuple[str, ...]:
     """For ufw too, because `ufw allow` would outlast a reboot, and the timer would not."""
     what = ("--dport", rule.ports.replace("-", ":")) if rule.ports else ("--icmp-type", "echo-request")
     matches = ("-i", rule.netdev, "-s", rule.source, "-p", rule.protocol, *what)
@@ -188,7 +188,7 @@ def _objects(output: str, kind: str) -> list[dict[str, Any]]:
     return [item[kind] for item in json.loads(output)["nftables"] if kind in item]
 
 
-def _nft_rules(place: str, ask: Ask) -> Fact[list[dict[str, Any]]]:
+def _nft_rules(place: str, ask: RunCommand) -> Fact[list[dict[str, Any]]]:
     reply = ask(command("nft", "-j", "list", "chain", *place.split()))
     return known([]) if "No such file" in reply.errors else parsed(reply, lambda output: _objects(output, "rule"))
 
@@ -198,6 +198,6 @@ def _refuses_all(rule: dict[str, Any]) -> bool:
     return kinds in ({"drop"}, {"reject"})
 
 
-def _nft_rule(rule: Rule) -> str:
+def _nft_rule(rule: FirewallRule) -> str:
     what = f"{rule.protocol} dport {rule.ports}" if rule.ports else "icmp type echo-request"
     return f'iifname "{rule.netdev}" ip saddr {rule.source} {what} accept comment "{rule.tag}"'

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from roce_tui.model.command import Ask, Command, Reply, command
+from roce_tui.model.command import Command, Reply, RunCommand, command
 
 NOT_INSTALLED = 127
 _PERFTEST = re.compile(r"ib_(send|write|read)_(bw|lat)")
@@ -22,7 +22,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class OptionSupport:
     """`unlisted` is only a doubt, since a help text may leave out what the program takes."""
 
     state: Literal["listed", "taken", "unlisted", "refused", "help-unread", "not-installed"]
@@ -42,24 +42,24 @@ def use_of(sent: Command) -> Use | None:
     return None
 
 
-def check(use: Use, option: str, ask: Ask) -> Verdict:
+def check(use: Use, option: str, ask: RunCommand) -> OptionSupport:
     """An option that the help lacks is tried, with nothing to act on. Only the program's own refusal counts."""
     shown = ask(use.help)
     text = f"{shown.output}\n{shown.errors}"
     if shown.status == NOT_INSTALLED and "not found" in text:
-        return Verdict("not-installed", shown)
+        return OptionSupport("not-installed", shown)
     if use.program == "dcb" and f'Object "{use.help.argv[1]}" is unknown' in text:
-        return Verdict("refused", shown)
+        return OptionSupport("refused", shown)
     if "usage" not in text.lower():
-        return Verdict("help-unread", shown)
+        return OptionSupport("help-unread", shown)
     if _lists(text, option):
-        return Verdict("listed", shown)
+        return OptionSupport("listed", shown)
     if use.program in ("dcb", "ethtool"):  # they have no way to try an option that is sure to change nothing
-        return Verdict("unlisted", shown)
+        return OptionSupport("unlisted", shown)
     flag = use.help.argv[1]
     tried = ask(command(use.program, option, flag, flag))  # the first may be taken for the option's value
     refusal = re.search(_NO_SUCH_OPTION.format(re.escape(option.lstrip("-"))), f"{tried.output}\n{tried.errors}")
-    return Verdict("refused" if refusal else "taken", tried)
+    return OptionSupport("refused" if refusal else "taken", tried)
 
 
 def _lists(text: str, option: str) -> bool:

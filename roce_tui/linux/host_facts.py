@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from roce_tui.linux import iproute, pci_functions, sysfs
-from roce_tui.model.command import Ask, Pattern, command
+from roce_tui.model.command import Pattern, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.host import HostFacts
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.nic import Nic
 from roce_tui.nics.nvidia import models
 from roce_tui.text.sanitize import last_line
@@ -51,7 +51,7 @@ _PLAIN_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _FASTEST = 3_200_000  # Mb/s; older kernels print an unknown speed as 65535 or 2**32 - 1
 
 
-def read_host(ask: Ask) -> Fact[HostFacts]:
+def read_host(ask: RunCommand) -> Fact[HostFacts]:
     files = sysfs.parse_files(
         ask(
             sysfs.grep(*_IDENTITY, BOOT_ID, _HOSTNAME, "/proc/sys/kernel/osrelease", "/etc/os-release", *_PATTERNS)
@@ -112,7 +112,7 @@ def _matching(files: dict[str, str], pattern: str) -> Iterator[tuple[re.Match[st
     return ((match, text) for path, text in files.items() if (match := re.fullmatch(pattern, path)))
 
 
-def _nics(files: dict[str, str], cards: dict[str, str], links: dict[str, Link]) -> list[Nic]:
+def _nics(files: dict[str, str], cards: dict[str, str], links: dict[str, Netdev]) -> list[Nic]:
     pci_ids = {match[1]: text.rpartition(":")[2].lower() for match, text in _matching(cards, r".*/([^/]+)/uevent")}
     nics: dict[str, Nic] = {}
 

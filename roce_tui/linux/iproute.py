@@ -9,7 +9,7 @@ from ipaddress import IPv4Interface, ip_interface
 
 from roce_tui.model.command import Command, command
 from roce_tui.model.json_types import exactly, optional
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 
 SHOW_LINKS = command("ip", "-j", "-d", "addr")
 SHOW_ROUTES = command("ip", "-j", "route", "show", "table", "all")
@@ -17,12 +17,12 @@ SHOW_QUEUE_PAIRS = command("rdma", "-j", "resource", "show", "qp")
 _HOUSEKEEPING = {"ib_core", "mlx5_ib", "mlx4_ib", "ib_ipoib"}
 
 
-def parse_links(output: str) -> dict[str, Link]:
+def parse_links(output: str) -> dict[str, Netdev]:
     links = {}
     for entry in filter(None, json.loads(output)):
         info = entry.get("linkinfo", {})
         held = {_address(a): a for a in entry.get("addr_info", []) if "local" in a}
-        links[entry["ifname"]] = Link(
+        links[entry["ifname"]] = Netdev(
             name=exactly(str, entry["ifname"]),
             index=exactly(int, entry["ifindex"]),
             mac=exactly(str, entry.get("permaddr") or entry.get("address", "")),
@@ -139,17 +139,17 @@ _BRIEF = re.compile(r"([\w.-]+)(?:@([\w.-]+))? (UP|DOWN|UNKNOWN) (?=[\d.]+/)")
 _CIDR = r"\b\d{1,3}(?:\.\d{1,3}){3}/\d{1,2}\b"
 
 
-def parse_printed_links(lines: Iterable[str]) -> list[Link]:
+def parse_printed_links(lines: Iterable[str]) -> list[Netdev]:
     """`ip addr` and `ip link` as people run them, with IPv4 addresses only. `ip -br` shows no MTU, which is then 0."""
-    links: list[Link] = []
+    links: list[Netdev] = []
     for line in lines:
         if found := _HEADING.match(line):
             flags = found[4].split(",")
             up, carrier = "UP" in flags, "LOWER_UP" in flags
-            links.append(Link(found[2], int(found[1]), "", int(found[5]), up, carrier, (), parent=found[3]))
+            links.append(Netdev(found[2], int(found[1]), "", int(found[5]), up, carrier, (), parent=found[3]))
         elif found := _BRIEF.match(line):
             up = found[3] != "DOWN"
-            links.append(Link(found[1], 0, "", 0, up, up, tuple(re.findall(_CIDR, line)), parent=found[2]))
+            links.append(Netdev(found[1], 0, "", 0, up, up, tuple(re.findall(_CIDR, line)), parent=found[2]))
         elif links and (found := re.match(rf"inet ({_CIDR}) .*scope \w+(?: .*?)? ([\w.-]+)(?::\w+)?$", line)):
             if found[2] == links[-1].name:  # its own heading may have been filtered out
                 links[-1] = replace(links[-1], addresses=(*links[-1].addresses[:255], found[1]))

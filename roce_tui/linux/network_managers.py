@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from roce_tui.linux import nmcli, systemd
 from roce_tui.linux.sysfs import HEADER
-from roce_tui.model.command import Ask, Command, command
-from roce_tui.model.netdev import Route, Rule
+from roce_tui.model.command import Command, RunCommand, command
+from roce_tui.model.netdev import Route, SourceRule
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class Addressing:
     vlan_netdev: str
     parent_mtu: int  # what the port under a VLAN has now; its other VLANs may need that
     routes: list[Route]
-    rule: Rule | None
+    rule: SourceRule | None
 
 
-def detect(tools: set[str], ask: Ask) -> str | None:
+def detect(tools: set[str], ask: RunCommand) -> str | None:
     netplan_files = ask(command("ls", "/etc/netplan")).output.split() if "netplan" in tools else []
     active = [unit for unit in ("NetworkManager", "systemd-networkd") if ask(systemd.is_active(unit)).ok]
     if active and any(name.endswith(".yaml") for name in netplan_files):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from roce_tui.linux import sysfs, systemd
-from roce_tui.model.command import Ask, Command, Pattern, command
-from roce_tui.model.netdev import Link
+from roce_tui.model.command import Command, Pattern, RunCommand, command
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.network_manager import Management
 
 NAME = "systemd-networkd"
@@ -22,7 +22,7 @@ def runtime_file(netdev: str) -> str:
     return f"{_RUNTIME}/04-roce-tui-{netdev}.network"
 
 
-def read_managed(links: Mapping[str, Link], ask: Ask) -> dict[str, Management]:
+def read_managed(links: Mapping[str, Netdev], ask: RunCommand) -> dict[str, Management]:
     """Empty for a release that leaves other programs' addresses alone."""
     running, version = ask(systemd.is_active(NAME)).ok, _version(ask)
     states = sysfs.parse_files(ask(sysfs.grep(Pattern(f"{_LINKS}/*"), pattern="^NETWORK_FILE=")).output)
@@ -32,16 +32,16 @@ def read_managed(links: Mapping[str, Link], ask: Ask) -> dict[str, Management]:
     return {name: Management(NAME, state["NETWORK_FILE"]) for name, state in sources.items() if state}
 
 
-def _version(ask: Ask) -> int:
+def _version(ask: RunCommand) -> int:
     found = re.match(r"systemd (\d+)", ask(command("networkctl", "--version")).output)
     return int(found[1]) if found else 0
 
 
-def read_addresses(source: str, ask: Ask) -> list[str]:
+def read_addresses(source: str, ask: RunCommand) -> list[str]:
     return re.findall(r"(?m)^Address=(\S+)", ask(sysfs.cat(source)).output)
 
 
-def read_unloaded(netdev: str, ask: Ask) -> list[str] | None:
+def read_unloaded(netdev: str, ask: RunCommand) -> list[str] | None:
     """Files written since networkd started, which a reload would apply. None where no reload can be judged."""
     started = ask(command("ls", "-d", _STARTED))
     folders, differs = ("/etc/systemd/network", _RUNTIME, "/etc/netplan"), ("!", *_as_remembered(netdev))

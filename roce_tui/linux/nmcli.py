@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from roce_tui.model.command import Ask, Command, command
-from roce_tui.model.netdev import Link
+from roce_tui.model.command import Command, RunCommand, command
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.network_manager import Management
 
 NAME = "NetworkManager"
@@ -20,7 +20,7 @@ def runtime_file(netdev: str) -> str:
     return f"/run/NetworkManager/system-connections/{runtime_name(netdev)}.nmconnection"
 
 
-def read_managed(links: Mapping[str, Link], ask: Ask) -> dict[str, Management]:
+def read_managed(links: Mapping[str, Netdev], ask: RunCommand) -> dict[str, Management]:
     """A port with no active profile counts, because one whose DHCP has failed is tried again minutes later."""
     managed = {}
     for name, state, uuid, profile in re.findall(
@@ -35,12 +35,12 @@ def read_managed(links: Mapping[str, Link], ask: Ask) -> dict[str, Management]:
     return managed
 
 
-def read_addresses(uuid: str, ask: Ask) -> list[str]:
+def read_addresses(uuid: str, ask: RunCommand) -> list[str]:
     reply = ask(command("nmcli", "-g", "ipv4.addresses", "connection", "show", "uuid", uuid))
     return re.findall(r"[\d.]+/\d+", reply.output)
 
 
-def may_own_functions(uuid: str, ask: Ask) -> bool:
+def may_own_functions(uuid: str, ask: RunCommand) -> bool:
     """A profile that sets `sriov.total-vfs` takes the virtual functions with it when it is deactivated."""
     reply = ask(command("nmcli", "-g", "sriov.total-vfs", "connection", "show", "uuid", uuid))
     return not reply.ok or bool(re.match(r"[1-9]", reply.output))

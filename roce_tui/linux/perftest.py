@@ -56,7 +56,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class End:
+class PerftestEnd:
     rdma: str
     port: int
     gid: int | None  # None on InfiniBand, which goes by LID
@@ -66,7 +66,7 @@ class End:
     source: str | None = None  # the address that an RDMA-CM client binds
 
 
-def run(options: Options, end: End, tcp_port: int, limit: int, server: str | None) -> Command:
+def run(options: Options, end: PerftestEnd, tcp_port: int, limit: int, server: str | None) -> Command:
     """`limit` ends it if nothing else does."""
     words: list[object] = ["timeout", "-k", 2, limit, *(("taskset", "-c", end.cpus) if end.cpus else ())]
     words += ["stdbuf", "-oL", options.program, "-d", end.rdma, "-i", end.port]  # piped, it would hold its rows back
@@ -104,12 +104,12 @@ def parse_latency(lines: Iterable[str]) -> float | None:
 
 
 @dataclass(frozen=True)
-class Row:
+class ResultRow:
     transferred: int  # bytes
     gbps: float | None  # None where perftest could not calibrate its clock, as on a busy virtual machine
 
 
-def parse_rows(lines: Iterable[str]) -> list[Row]:
+def parse_rows(lines: Iterable[str]) -> list[ResultRow]:
     rows = []
     scale = None
     for line in lines:
@@ -117,7 +117,7 @@ def parse_rows(lines: Iterable[str]) -> list[Row]:
             scale = 1.0 if unit[1] == "Gb" else 8 * 2**20 / 1e9  # its "MB" are MiB too
         elif scale and (row := _ROW.fullmatch(line)):
             transferred, gbps = int(row[1]) * int(row[2]), float(row[3]) * scale
-            rows.append(Row(transferred, gbps if gbps or not transferred else None))
+            rows.append(ResultRow(transferred, gbps if gbps or not transferred else None))
     return rows
 
 

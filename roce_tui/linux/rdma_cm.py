@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from roce_tui.linux import sysfs
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.text.sanitize import last_line
 
@@ -27,7 +27,7 @@ class RdmaCm:
     port: int
     has_scripts: bool
 
-    def read(self, ask: Ask) -> tuple[Fact[str], Fact[int]]:
+    def read(self, ask: RunCommand) -> tuple[Fact[str], Fact[int]]:
         if self.has_scripts:
             mode, tos = ask(self._script("mode")), ask(self._script("tos"))
         else:

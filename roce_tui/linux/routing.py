@@ -4,10 +4,10 @@ import json
 from ipaddress import IPv4Network
 
 from roce_tui.linux import sysfs
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.model.json_types import exactly, optional
-from roce_tui.model.netdev import Route, Rule
+from roce_tui.model.netdev import Route, SourceRule
 
 SHOW_RULES = command("ip", "-j", "rule")
 # Answer only for this interface's own address, and ask only from it.
@@ -38,16 +38,16 @@ def route(verb: str, way: Route) -> Command:
     return command("ip", "route", verb, way.destination, *via, "dev", way.netdev, *table, *metric)
 
 
-def parse_rules(output: str) -> list[Rule]:
+def parse_rules(output: str) -> list[SourceRule]:
     """Those that choose a table by one source address and nothing else."""
     return [
-        Rule(exactly(str, rule["src"]), str(rule["table"]), exactly(int, rule["priority"]))
+        SourceRule(exactly(str, rule["src"]), str(rule["table"]), exactly(int, rule["priority"]))
         for rule in json.loads(output)
         if rule.keys() - {"protocol"} == {"priority", "src", "table"} and rule["src"] != "all"
     ]
 
 
-def rule(verb: str, chosen: Rule) -> Command:
+def rule(verb: str, chosen: SourceRule) -> Command:
     return command("ip", "rule", verb, "from", chosen.source, "table", chosen.table, "priority", chosen.priority)
 
 
@@ -55,7 +55,7 @@ def _arp_path(netdev: str, name: str) -> str:
     return f"/proc/sys/net/ipv4/conf/{netdev}/{name}"
 
 
-def read_arp(netdev: str, ask: Ask) -> Fact[dict[str, int]]:
+def read_arp(netdev: str, ask: RunCommand) -> Fact[dict[str, int]]:
     paths = {name: _arp_path(netdev, name) for name in OWN_ARP}
     return parsed(
         ask(sysfs.grep(*paths.values())),

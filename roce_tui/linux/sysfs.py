@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from ipaddress import IPv6Address
 
-from roce_tui.model.command import Ask, Command, Pattern, command
+from roce_tui.model.command import Command, Pattern, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed, unsupported
 from roce_tui.model.nic import Gid
 from roce_tui.model.pcie import Bridge, Pcie
@@ -54,7 +54,7 @@ def port_folder(rdma: str, port: int) -> str:
     return f"/sys/class/infiniband/{rdma}/ports/{port}"
 
 
-def read_gids(rdma: str, port: int, ask: Ask) -> Fact[list[Gid]]:
+def read_gids(rdma: str, port: int, ask: RunCommand) -> Fact[list[Gid]]:
     folder = port_folder(rdma, port)
     addresses = ask(grep(f"{folder}/gids", pattern="0000:ffff:", flags="-rsH"))
     attributes = ask(grep(f"{folder}/gid_attrs", flags="-rsH"))
@@ -76,7 +76,7 @@ def parse_gids(output: str) -> list[Gid]:
     return sorted(gids, key=lambda gid: gid.index)
 
 
-def read_pcie(pci: str, ask: Ask) -> Fact[Pcie]:
+def read_pcie(pci: str, ask: RunCommand) -> Fact[Pcie]:
     """The kernel follows the device's link before `..`, so each `..` is the next bridge toward the processor."""
     card = f"/sys/bus/pci/devices/{pci}"
     above = [card + "/.." * level for level in range(1, _MOST_BRIDGES + 1)]
@@ -114,14 +114,14 @@ def _class_file(rdma: str, port: int) -> str:
     return f"/sys/class/infiniband/{rdma}/tc/{port}/traffic_class"
 
 
-def read_forced_class(rdma: str, port: int, ask: Ask) -> Fact[int | None]:
+def read_forced_traffic_class(rdma: str, port: int, ask: RunCommand) -> Fact[int | None]:
     reply = ask(command("cat", _class_file(rdma, port)))
     if "No such file" in reply.errors:
         return unsupported("only NVIDIA's own driver can force a traffic class", str(reply.command))
-    return parsed(reply, _forced_class)
+    return parsed(reply, _forced_traffic_class)
 
 
-def _forced_class(text: str) -> int | None:
+def _forced_traffic_class(text: str) -> int | None:
     """Rules for single addresses also force a class, so they are not read as none."""
     if not text.strip():
         return None
@@ -129,7 +129,7 @@ def _forced_class(text: str) -> int | None:
     return None if tos == "-1" else int(tos)
 
 
-def set_forced_class(rdma: str, port: int, tos: int | None) -> Command:
+def set_forced_traffic_class(rdma: str, port: int, tos: int | None) -> Command:
     return write(_class_file(rdma, port), -1 if tos is None else tos)
 
 
@@ -137,7 +137,7 @@ def cat(path: str) -> Command:
     return command("cat", path)
 
 
-def read_file(path: str, ask: Ask) -> Fact[str | None]:
+def read_file(path: str, ask: RunCommand) -> Fact[str | None]:
     reply = ask(cat(path))
     return known(None, str(reply.command)) if "No such file" in reply.errors else parsed(reply, str)
 

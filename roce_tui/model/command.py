@@ -149,5 +149,5 @@ class Reply:
 
 
 # Looks up a command's reply. Readers are run again once the commands that they asked for have been sent.
-Ask = Callable[[Command], Reply]
+RunCommand = Callable[[Command], Reply]
 Replies = dict[Command, Reply]

@@ -12,12 +12,12 @@ from roce_tui.storage import debug_log
 
 T = TypeVar("T", covariant=True)
 U = TypeVar("U")
-State = Literal["known", "absent", "unsupported", "unread"]
+FactState = Literal["known", "absent", "unsupported", "unread"]
 
 
 @dataclass(frozen=True, slots=True)
 class Fact(Generic[T]):
-    state: State
+    state: FactState
     value: T | None = None
     source: str = ""
     reason: str = ""

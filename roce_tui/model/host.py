@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from roce_tui.model.fact import UNREAD, Fact
-from roce_tui.model.netdev import Link, Route, Rule
+from roce_tui.model.netdev import Netdev, Route, SourceRule
 from roce_tui.model.nic import Nic
 
 if TYPE_CHECKING:
@@ -23,14 +23,14 @@ class HostFacts:
     ofed: str | None
     tools: set[str]
     modules: set[str]
-    links: dict[str, Link]
+    links: dict[str, Netdev]
     routes: list[tuple[str, str]]  # destination, netdev
     mounts: dict[str, list[str]]  # mount point: the addresses of its servers
     nics: list[Nic]
     system: str = ""
     hostname: str = ""
     route_table: Fact[list[Route]] = UNREAD
-    rules: Fact[list[Rule]] = UNREAD
+    rules: Fact[list[SourceRule]] = UNREAD
     locked_memory: str = ""
     client_address: str | None = None
     server_address: str | None = None

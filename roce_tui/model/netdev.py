@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Link:
+class Netdev:
     name: str
     index: int
     mac: str
@@ -30,7 +30,7 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Rule:
+class SourceRule:
     source: str
     table: str
     priority: int

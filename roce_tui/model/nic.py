@@ -5,7 +5,7 @@ from typing import Any
 
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.pcie import Pcie
-from roce_tui.model.receive_buffers import Buffers
+from roce_tui.model.receive_buffers import ReceiveBuffers
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class PortQos:
     pfc: Fact[list[int]] = UNREAD
     ets: Fact[dict[str, list[Any]]] = UNREAD  # "classes": each priority's; "shares": each class's
     traffic_classes: Fact[int] = UNREAD
-    buffers: Fact[Buffers] = UNREAD
+    buffers: Fact[ReceiveBuffers] = UNREAD
     cable_length: Fact[int] = UNREAD  # metres, that the driver sizes the headroom for
 
 
 @dataclass(frozen=True)
-class Control:
+class CongestionFacts:
     """A port's congestion control."""
 
     # "sender 3": it obeys CNPs on that priority. "receiver 3": it answers ECN marks there with CNPs.
@@ -70,8 +70,8 @@ class Nic:
     pause: Fact[dict[str, bool]] = UNREAD
     cm_mode: Fact[str] = UNREAD
     cm_tos: Fact[int] = UNREAD
-    forced_class: Fact[int | None] = UNREAD
-    control: Control = Control()
+    forced_traffic_class: Fact[int | None] = UNREAD
+    control: CongestionFacts = CongestionFacts()
     dms: dict[str, Fact[Any]] = field(default_factory=dict)  # by path
     dms_problem: str = ""
     near_cpus: Fact[str] = UNREAD

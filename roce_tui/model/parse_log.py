@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Literal, TypeVar
 
-from roce_tui.model.command import Ask, Command, Reply
+from roce_tui.model.command import Command, Reply, RunCommand
 
 T = TypeVar("T")
 # `answered` is text that is only searched, so that no shape of it is wrong. `failed` is often normal: no such tool.
@@ -22,10 +22,10 @@ class Outputs:
         self._replies: list[Reply] = []
         self._parsed: list[tuple[Command, Understanding]] = []
 
-    def watching(self, reader: Callable[[Ask], T]) -> Callable[[Ask], T]:
+    def watching(self, reader: Callable[[RunCommand], T]) -> Callable[[RunCommand], T]:
         """A reader is run until all is answered, and only its last run counts."""
 
-        def watched(ask: Ask) -> T:
+        def watched(ask: RunCommand) -> T:
             def noting(command: Command) -> Reply:
                 self._replies.append(reply := ask(command))
                 return reply

@@ -8,7 +8,7 @@ _LARGEST_MTU = 9978
 
 
 @dataclass(frozen=True)
-class Buffers:
+class ReceiveBuffers:
     by_priority: list[int]  # the buffer of each priority
     sizes: list[int]  # of each buffer, in bytes
     total: int | None = None  # the most that they may take together

@@ -12,12 +12,12 @@ from roce_tui.profile.values import KEEP
 Consent = Literal[
     "reboot", "irreversible", "switch-wide", "busy", "lock-out", "conflict", "unverified", "stress", "firewall"
 ]
-Reach = Literal["marking", "port"]  # moves running traffic; may also drop the link
-Key = tuple[str, str, str, str]
-Move = Callable[[Any, Any], Sequence[Command]]  # the commands that lead from one value to another
+Impact = Literal["marking", "port"]  # moves running traffic; may also drop the link
+SettingKey = tuple[str, str, str, str]
+Render = Callable[[Any, Any], Sequence[Command]]  # the commands that lead from one value to another
 
 
-class Wave(IntEnum):
+class Stage(IntEnum):
     """Each wave is read, planned, sent and read back before the next begins."""
 
     SOFTWARE = 1
@@ -32,9 +32,11 @@ class Wave(IntEnum):
     PERSISTENCE = 10
 
     @property
-    def whole(self) -> "Wave":
+    def whole(self) -> "Stage":
         """The last of the waves that are one piece of work with it."""
-        return {Wave.SWITCH_FIRST_PORT: Wave.SWITCH, Wave.LINK: Wave.ADDRESS, Wave.HOST: Wave.ADDRESS}.get(self, self)
+        return {Stage.SWITCH_FIRST_PORT: Stage.SWITCH, Stage.LINK: Stage.ADDRESS, Stage.HOST: Stage.ADDRESS}.get(
+            self, self
+        )
 
 
 def plain(value: Any) -> str:
@@ -53,37 +55,37 @@ class Setting:
     name: str
     observed: Fact[Any]
     wanted: Any = KEEP  # values are plain JSON data, because journals store them
-    move: Move | None = None
+    move: Render | None = None
     port: str | None = None
     subject: str = ""  # with device, step and name, finds this setting again in a later run
     step: str = ""
-    wave: Wave = Wave.HOST
+    wave: Stage = Stage.HOST
     describe: Callable[[Any], str] = plain
     accepts: Callable[[Any], bool] | None = None  # for observed values that are as good as the wanted one
-    holds: Callable[[Any], bool] | None = None  # whether the device has a value, where `observed` only sums it up
+    has_value: Callable[[Any], bool] | None = None  # whether the device has a value, where `observed` only sums it up
     needs: dict[Consent, str] = field(default_factory=dict)
-    disturbs: Reach | None = None
+    disturbs: Impact | None = None
     switch_ports: Callable[[Any, Any], Sequence[str]] = lambda old, new: ()  # those whose traffic a move can interrupt
     reroutes: str = ""  # a subnet whose traffic will leave by this port
     undo_needs: dict[Consent, str] = field(default_factory=dict)
     undo_waits: str = ""  # for other undos, which need it
-    undo_disturbs: Reach | None = None
-    waits: str = ""  # why it cannot be read or changed yet
+    undo_disturbs: Impact | None = None
+    deferred_reason: str = ""  # why it cannot be read or changed yet
     blocked: str = ""  # why it must not be changed
     stops_run: bool = False  # while it is blocked, nothing is sent to any device
     # For a timer or a boot, where `move` needs a service or a password that may not be there.
-    unattended: Move | None = None
-    stays: str = ""  # why rollback leaves it
+    unattended: Render | None = None
+    no_undo_reason: str = ""  # why rollback leaves it
     advice: str = ""  # what to try if the change does not take
     shown_by: Sequence[Command] = ()  # what a survey will ask only once it is in place, to be asked with the change
-    settles: float = 0  # seconds until it may read back
+    settle_seconds: float = 0  # seconds until it may read back
     at_boot: Sequence[Command | str] = ()
     lost_at_boot: bool = False  # repeating it would take a password
-    blank: Any = KEEP  # set where the output is not known for sure: the value to assume when it cannot be read
-    shown_plainly: bool = False  # despite `blank`, what was observed leaves no doubt
+    assumed_value: Any = KEEP  # set where the output is not known for sure: the value to assume when it cannot be read
+    shown_plainly: bool = False  # despite `assumed_value`, what was observed leaves no doubt
     by_eye: bool = False  # the engineer judges what the switch shows of it
-    checked: bool = False  # its last command checks the rest, so reading back is not enough
-    carries: Sequence[str] = ()  # addresses and routes that would go with its undo
+    needs_validation: bool = False  # its last command checks the rest, so reading back is not enough
+    dependents: Sequence[str] = ()  # addresses and routes that would go with its undo
     governs: bool = False  # puts its step's other settings back, so it is undone before them
     shows_at_login: bool = False  # a session that is already open does not feel it
     creates: bool = False  # a block that others may share, and that its undo deletes
@@ -91,7 +93,7 @@ class Setting:
     follows_undo: bool = False  # is brought up to date after a rollback, instead of being restored
 
     @property
-    def key(self) -> Key:
+    def key(self) -> SettingKey:
         return self.device, self.step, self.name, self.subject
 
     @property
@@ -121,7 +123,7 @@ class Setting:
 
     @property
     def doubtful(self) -> bool:
-        return bool(self.blank != KEEP)
+        return bool(self.assumed_value != KEEP)
 
     @property
     def is_certain(self) -> bool:
@@ -130,10 +132,10 @@ class Setting:
 
     @property
     def before(self) -> Any:
-        return self.blank if self.doubtful and not self.observed.known else self.observed.value
+        return self.assumed_value if self.doubtful and not self.observed.known else self.observed.value
 
     @property
     def observed_text(self) -> str:
         if self.observed.known:
             return self.describe(self.observed.value)
-        return "not known yet" if self.waits else self.observed.state
+        return "not known yet" if self.deferred_reason else self.observed.state

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from roce_tui.linux import ethtool, iproute, sysfs
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import parsed
 
 _BY_PRIORITY = {
@@ -88,7 +88,7 @@ def from_hw_counters(output: str) -> dict[str, int]:
     return _sums(files, _RDMA)
 
 
-def read(netdev: str, rdma: str, port: int, soft: bool, ask: Ask) -> dict[str, int]:
+def read(netdev: str, rdma: str, port: int, soft: bool, ask: RunCommand) -> dict[str, int]:
     counters = from_hw_counters(ask(sysfs.grep(f"{sysfs.port_folder(rdma, port)}/hw_counters", flags="-rsH")).output)
     if not soft:
         return counters | parsed(ask(ethtool.show_statistics(netdev)), from_ethtool).otherwise({})

@@ -12,7 +12,7 @@ from roce_tui.engine.push_host import RECONNECT_SECONDS
 from roce_tui.errors import LoginRefused, Unreachable
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import CliLine, Command, Reply
-from roce_tui.model.setting import Wave
+from roce_tui.model.setting import Stage
 from roce_tui.preflight.result import Candidate, blocker, note
 from roce_tui.switches.base import SwitchState, Transaction
 from roce_tui.switches.corrections import corrected
@@ -21,7 +21,7 @@ from roce_tui.text.summarize import grouped
 
 
 @dataclass
-class Tried:
+class CandidateResults:
     candidates: list[Candidate] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
@@ -37,15 +37,15 @@ def in_use(device: str) -> Finding:
     return blocker("locked", device, "another roce-tui on this machine is changing it", "Wait until that run ends.")
 
 
-def try_all(engine: Engine, changes: Sequence[Change], locked: bool, may_try: bool) -> Tried:
+def try_all(engine: Engine, changes: Sequence[Change], locked: bool, may_try: bool) -> CandidateResults:
     """`may_try` is false while another run may be staging changes of its own."""
-    tried, fleet = Tried(), engine.fleet
+    tried, fleet = CandidateResults(), engine.fleet
     names = [name for name in engine.devices if name in engine.site.switches and name not in fleet.errors]
     planned = {own[0].device: own for own in grouped(changes, lambda change: change.device)}
     with locks.holding_free_switches(fleet, names if may_try and not locked else ()) as held:
         tried.findings += map(in_use, held)
 
-        def try_one(name: str) -> Tried:
+        def try_one(name: str) -> CandidateResults:
             return _try(engine, engine.site.switches[name], planned[name], may_try and not held)
 
         for one in fleet.each([name for name in names if name in planned], try_one).values():
@@ -54,28 +54,28 @@ def try_all(engine: Engine, changes: Sequence[Change], locked: bool, may_try: bo
     return tried
 
 
-def _try(engine: Engine, switch: SwitchState, changes: Sequence[Change], may_try: bool) -> Tried:
+def _try(engine: Engine, switch: SwitchState, changes: Sequence[Change], may_try: bool) -> CandidateResults:
     name = switch.spec.name
     if switch.spec.is_by_hand or switch.spec.is_read_only:
-        return Tried([Candidate(name, "not-tried", "a person configures this switch, so no line was tried")])
+        return CandidateResults([Candidate(name, "not-tried", "a person configures this switch, so no line was tried")])
     transaction = switch.transaction(f"roce-tui-{secrets.token_hex(4)}", engine.profile.undo_after)
     if not transaction or not transaction.commit:  # its lines take effect as they are typed
         title = engine.fleet.platforms[name].title
         summary = f"{title} has no candidate configuration that takes these lines, so they were not tried"
-        return Tried([Candidate(name, "unsupported", summary)])
+        return CandidateResults([Candidate(name, "unsupported", summary)])
     if corrected(transaction.begin, switch.spec) != list(transaction.begin):
         summary = "the profile corrects the line that opens the candidate configuration, so no line was tried"
-        return Tried([Candidate(name, "not-tried", summary)])
+        return CandidateResults([Candidate(name, "not-tried", summary)])
     if not may_try:
-        return Tried([Candidate(name, "not-tried", "the lines are tried once the run can take its locks")])
+        return CandidateResults([Candidate(name, "not-tried", "the lines are tried once the run can take its locks")])
     lines = list(_lines(switch, changes))
-    return _Trial(engine, switch, transaction, lines).run() if lines else Tried()
+    return _Trial(engine, switch, transaction, lines).run() if lines else CandidateResults()
 
 
 def _lines(switch: SwitchState, changes: Sequence[Change]) -> Iterator[_Line]:
     """In the order of the run, and only up to a command that cannot be staged, since the rest may depend on it."""
     for change in sorted(changes, key=lambda change: change.setting.wave):
-        if change.setting.wave == Wave.PERSISTENCE or not all(map(switch.stages, change.commands)):
+        if change.setting.wave == Stage.PERSISTENCE or not all(map(switch.stages, change.commands)):
             return
         inside: tuple[Command, ...] = ()
         for command in change.commands:
@@ -99,7 +99,7 @@ class _Trial:
         self._count = 0  # of the lines that were answered
         self._cut_short = ""
 
-    def run(self) -> Tried:
+    def run(self) -> CandidateResults:
         self._engine.operator.progress(f"Preflight: trying {counted(len(self._lines), 'line')} on {self._name}")
         self._fleet.pause(0)
         try:
@@ -115,7 +115,7 @@ class _Trial:
         finally:
             self._discard()
         self._findings += self._rejections()
-        return Tried([self._candidate()], self._findings)
+        return CandidateResults([self._candidate()], self._findings)
 
     def _stage(self) -> None:
         """A session stops at a rejected line, so it is taken up again after that line, inside the same blocks."""

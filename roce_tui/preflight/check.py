@@ -14,11 +14,11 @@ from roce_tui.errors import BadInput, Unreachable
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
 from roce_tui.infiniband.traffic.suite import require_plain_test
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.parse_log import Outputs
-from roce_tui.model.setting import Wave
+from roce_tui.model.setting import Stage
 from roce_tui.preflight import candidates, consents, from_plan, outputs, tools, traffic
-from roce_tui.preflight.result import Output, Preflight, blocker, note
+from roce_tui.preflight.result import CommandOutput, Preflight, blocker, note
 from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
 from roce_tui.storage.data_dir import data_home
@@ -54,7 +54,7 @@ def _read_by_test(engine: Engine, steps: Sequence[Step], testing: bool) -> list[
 class _Answers:
     holder: locks.Holder | None = None
     verdicts: tools.Verdicts = field(default_factory=dict)
-    test: traffic.Reading = field(default_factory=traffic.Reading)
+    test: traffic.TrafficReadiness = field(default_factory=traffic.TrafficReadiness)
     outputs: Outputs = field(default_factory=Outputs)  # of the counters and the firewall
 
 
@@ -63,7 +63,7 @@ class _Check:
         self._engine, self._steps, self._plan, self._testing, self._locked = engine, steps, plan, testing, locked
         self._outlook = from_plan.Outlook(engine.profile, plan)
         self._found = Preflight()
-        self._outputs: dict[tuple[str, str], Output] = {}  # by device and command
+        self._outputs: dict[tuple[str, str], CommandOutput] = {}  # by device and command
 
     def run(self) -> Preflight:
         engine, found = self._engine, self._found
@@ -95,7 +95,7 @@ class _Check:
     def _read(self) -> dict[str, _Answers]:
         """All that is asked of one device travels together."""
         engine, site = self._engine, self._engine.site
-        for_test = traffic.Reader(engine) if self._testing else None
+        for_test = traffic.ReadinessReader(engine) if self._testing else None
         planned = {
             own[0].device: own for own in grouped(from_plan.to_be_sent(self._plan), lambda change: change.device)
         }
@@ -105,10 +105,10 @@ class _Check:
             if self._testing:
                 sent += tools.commands_of_test(engine.profile, site.ports_of(name))
             # An install may bring or replace any of the programs.
-            checks_tools = name in site.hosts and not self._outlook.changes_by(name, Wave.SOFTWARE)
+            checks_tools = name in site.hosts and not self._outlook.changes_by(name, Stage.SOFTWARE)
             uses = tools.uses_of(sent) if checks_tools else []
 
-            def reader(ask: Ask) -> None:
+            def reader(ask: RunCommand) -> None:
                 if name in site.hosts and not self._locked:
                     answers.holder = locks.live_holder(ask(locks.SHOW_HOLDER))
                 answers.verdicts = tools.read(uses, ask)
@@ -131,7 +131,7 @@ class _Check:
             self._outputs |= {(name, output.command): output for output in outputs.listed(name, readings)}
         self._found.outputs = list(self._outputs.values())
 
-    def _odd_outputs(self, device: str) -> list[Output]:
+    def _odd_outputs(self, device: str) -> list[CommandOutput]:
         """On a host, many commands fail only because a tool or a feature is not there."""
         odd = ("not-understood",) if device in self._engine.site.hosts else ("not-understood", "failed")
         return [output for output in self._found.outputs if output.device == device and output.state in odd]
@@ -196,7 +196,7 @@ class _Check:
         if name in self._engine.site.switches:
             fix = f"Run the test at a terminal or in the wizard, and confirm the queue by eye. Or else: {fix}"
         seen = outputs.quoted(odd[0]) if odd else ()
-        if not answers.test.uncounted or (not odd and self._outlook.changes_by(name, Wave.BUSY_MARKING)):
+        if not answers.test.uncounted or (not odd and self._outlook.changes_by(name, Stage.BUSY_MARKING)):
             fix = f"They may appear once the device is configured. If they do not: {fix}"
             self._found.notes.append(note("counters-unread", name, summary, fix, *seen))
         else:

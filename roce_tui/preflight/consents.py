@@ -8,7 +8,7 @@ from roce_tui.engine.changes import Change, Plan, reasons_by_consent
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.guards import busy_reason
 from roce_tui.linux.firewalls import Opening
-from roce_tui.model.setting import Consent, Wave
+from roce_tui.model.setting import Consent, Stage
 from roce_tui.preflight.from_plan import to_be_sent
 from roce_tui.preflight.result import Needed
 from roce_tui.site.site import SitePort
@@ -40,7 +40,7 @@ def for_changes(engine: Engine, plan: Plan) -> Iterator[Reason]:
         if guards and setting.disturbs:
             guards.check(foreseen, setting.disturbs)
             foreseen.needs.pop("lock-out", None)  # its undo is not known yet, and may well allow a timer
-        if setting.wave == Wave.FIRMWARE and _is_in_infiniband_mode(engine, change):
+        if setting.wave == Stage.FIRMWARE and _is_in_infiniband_mode(engine, change):
             foreseen.needs["reboot"] = "resets the card or reboots the host, once the firmware tools are installed"
         yield from _of([foreseen], required=setting.observed.known)
 
@@ -71,7 +71,7 @@ def for_test(
         if reason := busy_reason(nic):
             yield "busy", True, f"{device}: {reason}; the test would fill its link"
     for ring in rings:
-        lossless = [port for port in ring if not port.soft and port.qos.lossless != []]
+        lossless = [port for port in ring if not port.is_soft_roce and port.qos.lossless != []]
         if not too_few_hosts(ring) and (
             hosts := {port.device for port in filter(disable_dcqcn.can_turn_off, lossless)}
         ):

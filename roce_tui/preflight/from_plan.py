@@ -7,9 +7,9 @@ from dataclasses import replace
 from roce_tui.checks.audit import SWITCH_PORT_IDS
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.findings.finding import Finding
-from roce_tui.model.setting import Wave
+from roce_tui.model.setting import Stage
 from roce_tui.preflight.outputs import quoted
-from roce_tui.preflight.result import Output, blocker, note
+from roce_tui.preflight.result import CommandOutput, blocker, note
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
@@ -24,10 +24,10 @@ _LASTING = (
 )
 # Only a change of these waves cures these. Any other error is left to whatever is planned near it.
 _CURED_IN = {
-    "driver-missing": Wave.FIRMWARE,
-    "dms-unavailable": Wave.SOFTWARE,
-    "link-type-infiniband": Wave.FIRMWARE,
-    "firmware-change-pending": Wave.FIRMWARE,
+    "driver-missing": Stage.FIRMWARE,
+    "dms-unavailable": Stage.SOFTWARE,
+    "link-type-infiniband": Stage.FIRMWARE,
+    "firmware-change-pending": Stage.FIRMWARE,
 }
 _PUT_RIGHT = "Remove that cause, and check again."
 _LEAVE_IT = "To go on without it, set it to `keep` in the profile, or leave out the {} step."
@@ -42,9 +42,9 @@ class Outlook:
     """What the run is going to change first, on each device and near it."""
 
     def __init__(self, profile: Profile, plan: Plan) -> None:
-        self._first: dict[str, Wave] = {}
+        self._first: dict[str, Stage] = {}
         for change in to_be_sent(plan):
-            self._first[change.device] = min(change.setting.wave, self._first.get(change.device, Wave.PERSISTENCE))
+            self._first[change.device] = min(change.setting.wave, self._first.get(change.device, Stage.PERSISTENCE))
         self._kept = {switch.name for switch in profile.switches if switch.qos == KEEP}
         self._one_fabric = bool(profile.infiniband)
         self._near: dict[str, set[str]] = defaultdict(set)
@@ -55,7 +55,7 @@ class Outlook:
         # A port with no switch is cabled to some other such port.
         self._direct = {host.name for host in profile.hosts if any(not port.switch for port in host.ports)}
 
-    def changes_by(self, device: str | None, wave: Wave) -> bool:
+    def changes_by(self, device: str | None, wave: Stage) -> bool:
         return device in self._first and self._first[device] <= wave
 
     def near(self, device: str | None) -> set[str | None]:
@@ -65,21 +65,21 @@ class Outlook:
     def changes_near(self, device: str | None) -> bool:
         if self._one_fabric or device is None:
             return bool(self._first)
-        return any(self.changes_by(name, Wave.BUSY_MARKING) for name in self.near(device))
+        return any(self.changes_by(name, Stage.BUSY_MARKING) for name in self.near(device))
 
     def may_cure(self, found: Finding) -> bool:
         if found.id in _LASTING or (found.id in SWITCH_PORT_IDS and found.device in self._kept):
             return False
         if found.id in _CURED_IN:
             return self.changes_by(found.device, _CURED_IN[found.id])
-        return self.changes_near(found.device) or self.changes_by(found.device, Wave.PERSISTENCE)
+        return self.changes_near(found.device) or self.changes_by(found.device, Stage.PERSISTENCE)
 
     def may_unblock(self, change: Change) -> bool:
         """A device is planned afresh after its software, its driver and its firmware."""
         setting = change.setting
-        last = Wave.SOFTWARE if setting.blocked and setting.observed.known else Wave.FIRMWARE
+        last = Stage.SOFTWARE if setting.blocked and setting.observed.known else Stage.FIRMWARE
         return not setting.stops_run and any(
-            self.changes_by(change.device, wave) for wave in Wave if wave <= last and wave < setting.wave
+            self.changes_by(change.device, wave) for wave in Stage if wave <= last and wave < setting.wave
         )
 
 
@@ -94,7 +94,7 @@ def with_acceptance(found: Finding) -> Finding:
     return replace(found, fix=f"{found.fix} To go on with it, list `{found.id}` under `accept` in the profile.")
 
 
-def refusals(plan: Plan, outlook: Outlook, outputs: Mapping[tuple[str, str], Output]) -> Iterator[Finding]:
+def refusals(plan: Plan, outlook: Outlook, outputs: Mapping[tuple[str, str], CommandOutput]) -> Iterator[Finding]:
     """One for each device and cause. A cause that an earlier change may take away gives a note."""
     failed = (change for change in plan.changes if change.status == "failed")
     for alike in grouped(failed, lambda change: (change.device, change.detail, outlook.may_unblock(change))):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from roce_tui.model.command import Reply
 from roce_tui.model.parse_log import Outputs
-from roce_tui.preflight.result import Output
+from roce_tui.preflight.result import CommandOutput
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
 
@@ -12,11 +12,11 @@ SHOWN_LINES = 6
 SHOWN_WIDTH = 160
 
 
-def listed(device: str, readings: Iterable[Outputs]) -> Iterator[Output]:
+def listed(device: str, readings: Iterable[Outputs]) -> Iterator[CommandOutput]:
     judged = {reply.command: (reply, state) for reading in readings for reply, state in reading.judged()}
     for reply, state in judged.values():
         odd = state in ("failed", "not-understood")
-        yield Output(device, str(reply.command), state, start_of(reply) if odd else ())
+        yield CommandOutput(device, str(reply.command), state, start_of(reply) if odd else ())
 
 
 def start_of(reply: Reply) -> tuple[str, ...]:
@@ -29,5 +29,5 @@ def start_of(reply: Reply) -> tuple[str, ...]:
     return tuple(shown) or ("(no output)",)
 
 
-def quoted(output: Output) -> tuple[str, ...]:
+def quoted(output: CommandOutput) -> tuple[str, ...]:
     return f"$ {output.command}", *output.start

@@ -9,7 +9,7 @@ from roce_tui.model.setting import Consent
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class CommandOutput:
     device: str
     command: str
     state: Understanding
@@ -47,7 +47,7 @@ class Preflight:
     test_blockers: list[Finding] = field(default_factory=list)  # it would reach the end, and its test could not pass
     notes: list[Finding] = field(default_factory=list)
     consents: list[Needed] = field(default_factory=list)
-    outputs: list[Output] = field(default_factory=list)
+    outputs: list[CommandOutput] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
 

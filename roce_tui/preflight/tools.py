@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import help_texts, perftest, ping
-from roce_tui.linux.help_texts import Use, Verdict
-from roce_tui.model.command import Ask, Command
+from roce_tui.linux.help_texts import OptionSupport, Use
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.preflight.outputs import start_of
 from roce_tui.preflight.result import Tool, blocker, note
 from roce_tui.profile.schema import Profile
 from roce_tui.site.site import SitePort
 from roce_tui.text.summarize import grouped
 
-Verdicts = dict[tuple[str, str], Verdict]  # by program and option
+Verdicts = dict[tuple[str, str], OptionSupport]  # by program and option
 
 
 def commands_of_test(profile: Profile, ports: Sequence[SitePort]) -> list[Command]:
@@ -21,15 +21,15 @@ def commands_of_test(profile: Profile, ports: Sequence[SitePort]) -> list[Comman
     test = profile.test
     usual = perftest.Options(test.program, test.duration, test.size, test.queue_pairs, rate_limit=test.rate_limit)
     if profile.infiniband:
-        return [perftest.run(usual, perftest.End("", 1, None, 0, None, 0), 0, 0, None)]
+        return [perftest.run(usual, perftest.PerftestEnd("", 1, None, 0, None, 0), 0, 0, None)]
     kinds = [usual]
     if not test.rate_limit:
         kinds += [replace(usual, rdma_cm=True), perftest.Options("ib_send_lat")]
-        if any(not port.soft and port.qos.lossless != [] for port in ports):
+        if any(not port.is_soft_roce and port.qos.lossless != [] for port in ports):
             kinds.append(perftest.Options("ib_write_bw", queue_pairs=2))
         if test.options:
             kinds.append(perftest.Options(test.program, marked=False, own=tuple(test.options.split())))
-    end = perftest.End("", 1, 0, 0, None, 0 if any(port.by_pcp for port in ports) else None)
+    end = perftest.PerftestEnd("", 1, 0, 0, None, 0 if any(port.by_pcp for port in ports) else None)
     return [*(perftest.run(options, end, 0, 0, None) for options in kinds), ping.whole_packet("", "", 1500)]
 
 
@@ -37,7 +37,7 @@ def uses_of(commands: Iterable[Command]) -> list[Use]:
     return list(dict.fromkeys(filter(None, map(help_texts.use_of, commands))))
 
 
-def read(uses: Iterable[Use], ask: Ask) -> Verdicts:
+def read(uses: Iterable[Use], ask: RunCommand) -> Verdicts:
     wanted = dict.fromkeys((use, option) for use in uses for option in sorted(use.options))
     return {(_name(use), option): help_texts.check(use, option, ask) for use, option in wanted}
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from roce_tui.engine.engine import Engine
 from roce_tui.findings.finding import Finding
 from roce_tui.infiniband import diags
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.linux import firewalls
-from roce_tui.linux.firewalls import Opening, Rule
-from roce_tui.model.command import Ask
+from roce_tui.linux.firewalls import FirewallRule, Opening
+from roce_tui.model.command import RunCommand
 from roce_tui.nics import nic_counters
 from roce_tui.preflight.result import blocker
 from roce_tui.site.site import Site, SitePort
@@ -22,7 +22,7 @@ from roce_tui.traffic.verdict.ethernet import default_requirement
 
 
 @dataclass
-class Reading:
+class TrafficReadiness:
     uncounted: list[str] = field(default_factory=list)  # ports with a link, whose bytes by priority were not read
     openings: list[Opening] = field(default_factory=list)
     uncounted_dark: list[str] = field(default_factory=list)  # these may get their counters with their link
@@ -36,44 +36,44 @@ def rings_of(site: Site) -> list[list[SitePort]]:
     return list(filter(None, ([port for port in site.ports if port.network.name in names] for names in groups)))
 
 
-class Reader:
+class ReadinessReader:
     def __init__(self, engine: Engine) -> None:
         site = self._site = engine.site
-        self._subnet = next(Subnet.of(site), None)
-        self._rules: Mapping[str, list[Rule]]
+        self._subnet = next(IbSubnet.of(site), None)
+        self._rules: Mapping[str, list[FirewallRule]]
         if self._subnet:
             addresses = {name: host.server_address for name, host in site.hosts.items() if host.server_address}
             self._rules = firewall.rules_between(engine, addresses, TCP_PORTS)
         else:
             self._rules = firewall.rules_for([port for port in site.ports if port.netdev], TCP_PORTS)
 
-    def read(self, device: str, ask: Ask) -> Reading:
+    def read(self, device: str, ask: RunCommand) -> TrafficReadiness:
         if device in self._site.switches:
             return self._switch_counters(device, ask)
         self._read_lanes(device, ask)
-        return Reading(_uncounted(self._nic_counters(device, ask)), self._openings(device, ask))
+        return TrafficReadiness(_uncounted(self._nic_counters(device, ask)), self._openings(device, ask))
 
-    def _switch_counters(self, name: str, ask: Ask) -> Reading:
+    def _switch_counters(self, name: str, ask: RunCommand) -> TrafficReadiness:
         site, switch = self._site, self._site.switches[name]
         if site.is_by_hand(name) or not (ports := list(site.intents[name].cabled)):
-            return Reading()
+            return TrafficReadiness()
         counted = switch.read_counters(ports, ask)
         uncounted = _uncounted({port: counted.get(port, {}) for port in ports})
         dark = [port for port in uncounted if port in switch.ports and switch.ports[port].link.value is False]
-        return Reading([port for port in uncounted if port not in dark], uncounted_dark=dark)
+        return TrafficReadiness([port for port in uncounted if port not in dark], uncounted_dark=dark)
 
-    def _nic_counters(self, host: str, ask: Ask) -> dict[str, Counters]:
+    def _nic_counters(self, host: str, ask: RunCommand) -> dict[str, Counters]:
         ports = [port for port in self._site.ports_of(host) if not port.problem and not port.waits_for_rdma]
-        counted = {p: nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.soft, ask) for p in ports}
-        return {port.label: counters for port, counters in counted.items() if not port.soft}
+        counted = {p: nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.is_soft_roce, ask) for p in ports}
+        return {port.label: counters for port, counters in counted.items() if not port.is_soft_roce}
 
-    def _read_lanes(self, host: str, ask: Ask) -> None:
+    def _read_lanes(self, host: str, ask: RunCommand) -> None:
         subnet = self._subnet
         for local in subnet.hosts[host].ports if subnet and host in subnet.hosts else ():
             if subnet and (port := subnet.fabric.with_guid(local.guid)):
                 diags.Diags(local).read_counters(port, ask)
 
-    def _openings(self, host: str, ask: Ask) -> list[Opening]:
+    def _openings(self, host: str, ask: RunCommand) -> list[Opening]:
         needed = firewalls.read_needed(self._rules[host], ask) if self._rules.get(host) else []
         return [each for each in needed if set(each.rules) - set(firewalls.read_present(each, ask).otherwise([]))]
 

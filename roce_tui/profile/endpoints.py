@@ -10,12 +10,12 @@ _ENDPOINT = re.compile(
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class TypedAddress:
     address: str
     login: dict[str, str]  # `user` and `port`, where they were given
 
     @classmethod
-    def of(cls, text: str) -> "Endpoint":
+    def of(cls, text: str) -> "TypedAddress":
         if not (match := _ENDPOINT.fullmatch(text)):
             return cls("(hidden)" if re.search(":.*@", text) else text, {})  # user:password@host is not repeated
         return cls(

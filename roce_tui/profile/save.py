@@ -15,7 +15,7 @@ from roce_tui.errors import BadInput
 from roce_tui.profile.hostlist.compact import folded_like
 from roce_tui.profile.load import InvalidProfile, parse_profile, read_text, validate_profile
 from roce_tui.profile.schema import Profile
-from roce_tui.profile.yaml_source import MAX_BYTES, Document, Location, parse_document, plain_spaces
+from roce_tui.profile.yaml_source import MAX_BYTES, Location, YamlSource, parse_document, plain_spaces
 
 
 def profile_text(profile: Profile, like: str | None = None) -> str:
@@ -89,7 +89,7 @@ def _comments(text: str) -> list[tuple[int, str]]:
     return found
 
 
-def _by_name(document: Document) -> dict[Location, int]:
+def _by_name(document: YamlSource) -> dict[Location, int]:
     """Lines by location, with names in place of list positions, which shift when a device is removed."""
     lines = {}
     for location, line in document.lines.items():

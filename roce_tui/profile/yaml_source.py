@@ -32,7 +32,7 @@ class Problem:
 
 
 @dataclass
-class Document:
+class YamlSource:
     data: Any = None
     lines: dict[Location, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -56,20 +56,20 @@ def plain_spaces(text: str) -> str:
     return re.sub("[\u00a0\u3000]", " ", text)
 
 
-def parse_document(text: str) -> Document:
-    document = Document()
+def parse_document(text: str) -> YamlSource:
+    document = YamlSource()
     text = plain_spaces(text)
     try:
         _check_nesting(text)
         root = yaml.compose(text, yaml.CBaseLoader)
         document.data = _convert(root, (), document) if root else None
     except _Refused as refused:
-        return Document(problems=[refused.problem])
+        return YamlSource(problems=[refused.problem])
     except yaml.MarkedYAMLError as error:
-        return Document(problems=[_syntax_problem(error, text)])
+        return YamlSource(problems=[_syntax_problem(error, text)])
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
-        return Document(problems=[Problem((), "holds a control character; retype this line", line)])
+        return YamlSource(problems=[Problem((), "holds a control character; retype this line", line)])
     return document
 
 
@@ -99,7 +99,7 @@ def _check_nesting(text: str) -> None:
             raise _Refused(f"is nested more than {MAX_DEPTH} levels deep", event.start_mark)
 
 
-def _count(node: yaml.Node, location: Location, document: Document) -> None:
+def _count(node: yaml.Node, location: Location, document: YamlSource) -> None:
     """An alias counts each time it is used, since a small file can stand for a huge one."""
     length = len(node.value) if isinstance(node, yaml.ScalarNode) else 0
     document.values += len(node.value) if isinstance(node, yaml.CollectionNode) else 0
@@ -114,7 +114,7 @@ def _count(node: yaml.Node, location: Location, document: Document) -> None:
         raise _Refused(f"holds more than {MAX_VALUES} values once its aliases are expanded", node.start_mark)
 
 
-def _convert(node: yaml.Node, location: Location, document: Document) -> Any:
+def _convert(node: yaml.Node, location: Location, document: YamlSource) -> Any:
     document.lines.setdefault(location, node.start_mark.line + 1)
     _count(node, location, document)
     if isinstance(node, yaml.ScalarNode):
@@ -125,7 +125,7 @@ def _convert(node: yaml.Node, location: Location, document: Document) -> Any:
     return _convert_mapping(node, location, document)
 
 
-def _convert_mapping(node: yaml.Node, location: Location, document: Document) -> dict[str, Any]:
+def _convert_mapping(node: yaml.Node, location: Location, document: YamlSource) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     own: dict[str, Any] = {}
     for key_node, value_node in node.value:

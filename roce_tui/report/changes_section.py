@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from roce_tui.profile.schema import Switch
 from roce_tui.report.document import Block, Cell, Code, Heading, Paragraph, Strong, Table
-from roce_tui.report.handover import Change, Handover
+from roce_tui.report.handover import Handover, ReportedChange
 from roce_tui.report.words import Words, places
 from roce_tui.text.summarize import grouped
 
@@ -33,7 +33,7 @@ def host_settings(handover: Handover, words: Words) -> Iterator[Block]:
     yield from _settings([change for change in handover.changes if not change.on_switch], handover, words)
 
 
-def _settings(changes: Sequence[Change], handover: Handover, words: Words) -> Iterator[Block]:
+def _settings(changes: Sequence[ReportedChange], handover: Handover, words: Words) -> Iterator[Block]:
     if not changes:
         yield Paragraph(words("text.no-changes"))
     for step in grouped(changes, lambda change: (change.run, change.step)):
@@ -76,10 +76,10 @@ def commands(handover: Handover, words: Words) -> Iterator[Block]:
         yield Code(", ".join(sorted(alike[0][1])), "\n".join(line for line, _ in alike))
 
 
-def _step(change: Change, handover: Handover, words: Words) -> str:
+def _step(change: ReportedChange, handover: Handover, words: Words) -> str:
     step = words("text.firewall-step") if change.step == "firewall" else words.name("step", change.step)
     return step if change.run == handover.run else words("text.earlier", step=step, run=change.run)
 
 
-def _status(change: Change, words: Words) -> Cell:
+def _status(change: ReportedChange, words: Words) -> Cell:
     return words.status(change) if change.status == "verified" else Strong(words.status(change))

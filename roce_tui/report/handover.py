@@ -22,10 +22,10 @@ from roce_tui.runs.transcript import sent_lines
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
 
-State = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
+HandoverState = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
 
 
-class Change(Place):
+class ReportedChange(Place):
     run: str
     on_switch: bool
     step: str
@@ -59,7 +59,7 @@ class Handover:
     unreached: list[str]
     steps_left: list[str]
     equipment: list[Item]
-    changes: list[Change]  # earlier runs' first
+    changes: list[ReportedChange]  # earlier runs' first
     other_commands: dict[str, list[str]]  # those that read, tested or undid, with the devices that got each
     test: Result | None
     findings: list[Finding]  # the test's, brought up to date by what was read after it
@@ -100,12 +100,12 @@ class Handover:
         points = open_points.of_site(self.profile, found, unverified, of_test)
         return [replace(point, accepted=cleaned(point.accepted)) for point in points]
 
-    def blocks(self, change: Change) -> bool:
+    def blocks(self, change: ReportedChange) -> bool:
         """An earlier run's failure is only listed: it may have been mended by hand, which no journal shows."""
         return change.troubled and change.run == self.run
 
     @property
-    def state(self) -> State:
+    def state(self) -> HandoverState:
         if self.lapse or not self.test:
             return self.lapse or "untested"
         if self.test.verdict != "failed" and not self.test.passed:
@@ -194,12 +194,12 @@ def _other_commands(journal: Journal, profile: Profile) -> dict[str, list[str]]:
     return {line: list(map(printable, names)) for line, names in devices.items()}
 
 
-def _own(journal: Journal) -> list[Change]:
+def _own(journal: Journal) -> list[ReportedChange]:
     last_sent = {entry.key: entry.number for entry in journal.entries if entry.status != "skipped"}
     return [_change(journal, entry, last_sent.get(entry.key, -1) > entry.number) for entry in journal.entries]
 
 
-def _inherited(journal: Journal, earlier: list[Journal]) -> list[Change]:
+def _inherited(journal: Journal, earlier: list[Journal]) -> list[ReportedChange]:
     """The last change to each setting that is still on the device. Undoing a later one uncovers an earlier one."""
     held: dict[tuple[str, ...], tuple[Journal, Entry]] = {}
     for run in [*earlier, journal]:
@@ -211,7 +211,7 @@ def _inherited(journal: Journal, earlier: list[Journal]) -> list[Change]:
     return [_change(run, entry, False) for run, entry in held.values() if run is not journal]
 
 
-def _change(journal: Journal, entry: Entry, superseded: bool) -> Change:
+def _change(journal: Journal, entry: Entry, superseded: bool) -> ReportedChange:
     copied = ("before", "after", "commands", "undo", "needs", "detail", "setting", "accepted")
     data = {name: getattr(entry, name) for name in copied}
     data["before_text"] = entry.before_text or plain(entry.before)
@@ -220,4 +220,4 @@ def _change(journal: Journal, entry: Entry, superseded: bool) -> Change:
     if on_switch:
         data = each_text(data, without_secrets)  # the report leaves the engineer's hands
     data |= {"run": journal.id, "device": entry.device, "port": entry.port, "step": entry.step, "status": entry.status}
-    return Change.model_validate(cleaned(data) | {"on_switch": on_switch, "superseded": superseded})
+    return ReportedChange.model_validate(cleaned(data) | {"on_switch": on_switch, "superseded": superseded})

@@ -21,5 +21,5 @@ def chapter(handover: Handover, words: Words) -> Iterator[Block]:
     yield from map(Picture, drawing.tiles(found, words("section.heat")))
 
 
-def _cell(cell: heat_map.Cell | None) -> Cell:
+def _cell(cell: heat_map.HeatCell | None) -> Cell:
     return Strong(heat_map.figure(cell)) if cell and cell.state != "ok" else heat_map.figure(cell)

@@ -10,7 +10,7 @@ from importlib.resources import files
 import yaml
 
 from roce_tui.errors import BadInput
-from roce_tui.report.handover import Change, Handover
+from roce_tui.report.handover import Handover, ReportedChange
 from roce_tui.report.result_schema import Place
 
 LANGUAGES = ("en", "zh")
@@ -65,7 +65,7 @@ class Words:
             return self("text.with-one-point" if count == 1 else "text.with-points", headline=said, count=count)
         return said
 
-    def status(self, change: Change) -> str:
+    def status(self, change: ReportedChange) -> str:
         status = self.name("status", "accepted" if change.status == "unverified" and change.accepted else change.status)
         return self("text.superseded", status=status) if change.superseded else status
 

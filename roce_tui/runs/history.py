@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from roce_tui.errors import BadInput
-from roce_tui.model.setting import Key
+from roce_tui.model.setting import SettingKey
 from roce_tui.profile.schema import Profile
 from roce_tui.runs.journal import Entry, Journal, JournalError, runs_folder, sequence_of
 
@@ -47,9 +47,9 @@ class History:
         found = (journal.ports_by_identity.get(identity, {}).get(label) for journal in reversed(self.journals))
         return next(filter(None, found), None)
 
-    def latest(self, identities: Mapping[str, str]) -> dict[Key, tuple[Journal, Entry]]:
+    def latest(self, identities: Mapping[str, str]) -> dict[SettingKey, tuple[Journal, Entry]]:
         """The last that was sent for each setting of this very equipment, oldest first."""
-        latest: dict[Key, tuple[Journal, Entry]] = {}
+        latest: dict[SettingKey, tuple[Journal, Entry]] = {}
         for journal, entry in self._entries(identities):
             if entry.status != "skipped":
                 latest.pop(entry.key, None)

@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 from roce_tui.engine.changes import Change
 from roce_tui.errors import BadInput, RoceError
-from roce_tui.model.setting import Key
+from roce_tui.model.setting import SettingKey
 from roce_tui.profile.load import validate_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.runs import sequence
@@ -56,7 +56,7 @@ class Entry:
     unseen: bool = False  # the device took it and did not show it; unlike `status`, this outlasts a failed undo
 
     @property
-    def key(self) -> Key:
+    def key(self) -> SettingKey:
         return self.device, self.step, self.setting, self.subject
 
     @property

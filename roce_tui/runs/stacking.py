@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from roce_tui.errors import BadInput
-from roce_tui.model.setting import Key
+from roce_tui.model.setting import SettingKey
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.steps import firewall
 from roce_tui.text.hostlist import fold_names
 
 
-def built_on(journal: Journal, entries: Iterable[Entry], journals: Sequence[Journal]) -> dict[Key, Journal]:
+def built_on(journal: Journal, entries: Iterable[Entry], journals: Sequence[Journal]) -> dict[SettingKey, Journal]:
     """For each of the entries that a later run has built on, the latest such run."""
     ours = [entry for entry in entries if _counts(entry)]
     found = {}
@@ -26,7 +26,7 @@ def built_on(journal: Journal, entries: Iterable[Entry], journals: Sequence[Jour
     return found
 
 
-def require_later_runs_undone(journal: Journal, later: dict[Key, Journal]) -> None:
+def require_later_runs_undone(journal: Journal, later: dict[SettingKey, Journal]) -> None:
     """A run whose own rollback has failed does not hold this one up, or neither could ever be undone."""
     standing = {key: run for key, run in later.items() if not (run.undoing and run.outcome == "failed")}
     if standing:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.model.fact import Fact
 from roce_tui.model.host import HostFacts
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.nic import Gid, Nic
 from roce_tui.model.setting import Setting
 from roce_tui.nics.nvidia import models
@@ -22,7 +22,7 @@ from roce_tui.profile.schema import Network, Port, Profile, Qos
 from roce_tui.profile.values import KEEP, Keep
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.ports import PortFacts
-from roce_tui.switches.wanted_config import Intent, intent_for
+from roce_tui.switches.wanted_config import SwitchConfig, intent_for
 
 T = TypeVar("T")
 _NO_NIC = Nic("")
@@ -62,7 +62,7 @@ class SitePort:
         return next(index for index, spec in enumerate(self.siblings) if spec is self.spec)
 
     @property
-    def soft(self) -> bool:
+    def is_soft_roce(self) -> bool:
         return self.spec.adapter == "rxe"
 
     @property
@@ -94,14 +94,14 @@ class SitePort:
 
     @property
     def rdma_port(self) -> int:
-        return 1 if self.soft else self.nic.port
+        return 1 if self.is_soft_roce else self.nic.port
 
     @property
-    def link(self) -> Link | None:
+    def link(self) -> Netdev | None:
         return self.host.links.get(self.netdev)
 
     @property
-    def dark(self) -> bool:
+    def no_carrier(self) -> bool:
         """Up, and with no carrier."""
         return bool(self.link and self.link.up and not self.link.carrier and not self.waits_for_netdev)
 
@@ -118,7 +118,7 @@ class SitePort:
         return next(existing, f"{self.netdev}.{self.network.vlan}"[-15:])
 
     @property
-    def ip_link(self) -> Link | None:
+    def ip_link(self) -> Netdev | None:
         return self.host.links.get(self.ip_netdev)
 
     @property
@@ -145,7 +145,7 @@ class SitePort:
                 return ""  # it may appear with its driver
             others = ", ".join(f"{nic.netdev or 'no netdev'} ({nic.id})" for nic in self.host.nics) or "none"
             return f"there is no such port; the host has {others}"
-        if self.soft:
+        if self.is_soft_roce:
             return "this is an NVIDIA adapter, which needs no Soft-RoCE" if self.nic.pci_id else ""
         if not self.nic.pci_id:
             return "this is not an NVIDIA adapter; for Soft-RoCE, set `adapter: rxe`"
@@ -182,7 +182,9 @@ class Site:
     switches: dict[str, SwitchState] = field(default_factory=dict)
     # By host identity and the profile's name for a port, its id when an earlier run found it.
     remembered: Callable[[str, str], str | None] = lambda identity, label: None
-    ahead: frozenset[tuple[str, str]] = frozenset()  # each device and step that this run will have applied first
+    pending_steps: frozenset[tuple[str, str]] = (
+        frozenset()
+    )  # each device and step that this run will have applied first
     _focus: Collection[str] | None = field(default=None, init=False)
     _worked_out: dict[Hashable, Any] | None = field(default=None, init=False)
 
@@ -229,7 +231,7 @@ class Site:
         return {device: list(ports) for device, ports in groupby(self.all_ports, lambda port: port.device)}
 
     @cached_property
-    def holders(self) -> dict[str, list[tuple[str, Link, str]]]:
+    def holders(self) -> dict[str, list[tuple[str, Netdev, str]]]:
         """By IP address: each host that has it, on which link, and with its prefix."""
         holders = defaultdict(list)
         for device, host in self.hosts.items():
@@ -276,7 +278,7 @@ class Site:
         return [near for near, _ in self.link_directions]
 
     @cached_property
-    def intents(self) -> dict[str, Intent]:
+    def intents(self) -> dict[str, SwitchConfig]:
         states = ((spec, self.switches[spec.name]) for spec in self.profile.switches if spec.name in self.switches)
         return {spec.name: intent_for(self.profile, spec, state.find, state.on_panel) for spec, state in states}
 

@@ -7,9 +7,9 @@ from roce_tui.checks import congestion
 from roce_tui.linux import systemd
 from roce_tui.model.command import Command
 from roce_tui.model.fact import UNREAD, Fact, known, unsupported
-from roce_tui.model.setting import Move, Setting, Wave, plain
+from roce_tui.model.setting import Render, Setting, Stage, plain
 from roce_tui.nics.nvidia import cc_algorithms, dcqcn, dms, mlxconfig, mlxreg, via_dms
-from roce_tui.nics.nvidia.cc_algorithms import PROGRAMMED, TITLES, Switches, is_legacy, wanted_roles
+from roce_tui.nics.nvidia.cc_algorithms import PROGRAMMED, TITLES, EnabledFlags, is_legacy, wanted_roles
 from roce_tui.nics.nvidia.cc_facts import NO_MLXREG, files_of, read_control
 from roce_tui.nics.nvidia.mlxconfig import Firmware
 from roce_tui.profile.congestion import TUNABLES
@@ -40,14 +40,16 @@ def _port_settings(port: SitePort, algorithm: str, unseen: list[str]) -> Iterato
             yield _firmware(port, algorithm)
         selection = _selection(port, algorithm)
         if algorithm != "none" and unseen:
-            selection.waits = f"`auto` depends on {', '.join(unseen[:3])} too; read them, or name the algorithm"
+            selection.deferred_reason = (
+                f"`auto` depends on {', '.join(unseen[:3])} too; read them, or name the algorithm"
+            )
         for setting in (selection, *_parameters(port, algorithm)):
-            setting.waits = port.waits_for_rdma or setting.waits
+            setting.deferred_reason = port.waits_for_rdma or setting.deferred_reason
             yield setting.repeated_at_boot(_left_at_boot(port, algorithm))
     yield from via_dms.further_settings(port)
 
 
-def _left_at_boot(port: SitePort, algorithm: str) -> Switches:
+def _left_at_boot(port: SitePort, algorithm: str) -> EnabledFlags:
     """Roles that are not named, and the slots as from the factory, which only ZTR-CC needs to change.
 
     A named role that has one value for all eight priorities gets it on all eight at boot too.
@@ -92,10 +94,10 @@ def _firmware(port: SitePort, algorithm: str) -> Setting:
         {"now": False, "next_boot": False} if needed else KEEP,
         move=move,
         describe=describe,
-        wave=Wave.FIRMWARE,
-        waits=port.waits_for_rdma,
+        wave=Stage.FIRMWARE,
+        deferred_reason=port.waits_for_rdma,
         blocked=_why_not_selectable(port) or link_mode.reset_obstacle(port) if needed and is_legacy(port) else "",
-        settles=60,
+        settle_seconds=60,
         advice="Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
     )
 
@@ -145,7 +147,7 @@ def _selection(port: SitePort, algorithm: str) -> Setting:
     if algorithm == "ztr" and cc_algorithms.is_programmable(port):
         setting.accepts, setting.blocked, setting.stops_run = lambda _: False, PROGRAMMED, True
     elif algorithm == "ztr" and is_legacy(port):
-        setting.observed, setting.waits = UNREAD, "the firmware has DCQCN only until it is reset"
+        setting.observed, setting.deferred_reason = UNREAD, "the firmware has DCQCN only until it is reset"
     elif is_legacy(port):
         _with_dormant_slots(setting)
     return setting
@@ -155,10 +157,10 @@ def _with_dormant_slots(setting: Setting) -> None:
     """Firmware with DCQCN only has no slots. They count as from the factory, so that values compare across a reset."""
     dormant, describe = dict.fromkeys(mlxreg.SLOTS, True), setting.describe
 
-    def roles(states: Switches) -> Switches:
+    def roles(states: EnabledFlags) -> EnabledFlags:
         return {name: on for name, on in states.items() if name not in dormant}
 
-    def of_roles(move: Move | None) -> Move | None:
+    def of_roles(move: Render | None) -> Render | None:
         return (lambda old, new: move(roles(old), roles(new))) if move else None
 
     setting.observed = setting.observed.map(lambda states: states | dormant)
@@ -167,12 +169,12 @@ def _with_dormant_slots(setting: Setting) -> None:
     setting.describe = lambda states: describe(roles(states))
 
 
-def _ordered(states: Switches) -> list[tuple[str, bool]]:
+def _ordered(states: EnabledFlags) -> list[tuple[str, bool]]:
     """One algorithm is enabled before the other is disabled."""
     return sorted(states.items(), key=lambda item: not item[1])
 
 
-def _differing(old: Switches, new: Switches) -> list[tuple[str, bool]]:
+def _differing(old: EnabledFlags, new: EnabledFlags) -> list[tuple[str, bool]]:
     return [(name, on) for name, on in _ordered(new) if old.get(name) != on]
 
 
@@ -181,7 +183,7 @@ def _switch_directly(port: SitePort, changes: list[tuple[str, bool]]) -> list[Co
     return [(ppcc.set_slot if name in mlxreg.SLOTS else files_of(port).set_role)(name, on) for name, on in changes]
 
 
-def _describe(states: Switches, port: SitePort) -> str:
+def _describe(states: EnabledFlags, port: SitePort) -> str:
     algorithm = cc_algorithms.selected(states, port.qos.priority)
     priorities = range(8) if _lists_roles(port) or port.qos.priority == KEEP else [port.qos.priority]
     on = {role: [p for p in priorities if states.get(f"{role} {p}")] for role in dcqcn.ROLES}

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from roce_tui.checks import adapter_rules
-from roce_tui.checks.port_under_check import Subject
+from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import ethtool, iproute, packages, sysfs, systemd
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed, unsupported
 from roce_tui.model.host import HostFacts
 from roce_tui.model.pcie import Bridge, Pcie
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.nics.nvidia import cc_algorithms, mlx4_options, models
 from roce_tui.profile.schema import Driver
 from roce_tui.profile.values import KEEP
@@ -22,10 +22,10 @@ _NVIDIA_STACK = "NVIDIA's driver stack"
 _SOFT = unsupported("does not apply to Soft-RoCE")
 
 
-def read_adapter(port: SitePort, ask: Ask) -> None:
+def read_adapter(port: SitePort, ask: RunCommand) -> None:
     if port.nic.netdev:
         port.nic.driver_version = parsed(ask(ethtool.show_driver(port.netdev)), ethtool.parse_driver)
-    if port.nic.pci and not port.soft:
+    if port.nic.pci and not port.is_soft_roce:
         port.nic.pcie = sysfs.read_pcie(port.nic.pci, ask)
     for module in _modules(port):
         if module not in port.host.modules:
@@ -33,7 +33,7 @@ def read_adapter(port: SitePort, ask: Ask) -> None:
 
 
 def _modules(port: SitePort) -> list[str]:
-    return models.modules(None if port.soft else port.nic.pci_id or "")
+    return models.modules(None if port.is_soft_roce else port.nic.pci_id or "")
 
 
 def _by_host(site: Site) -> Iterator[tuple[str, HostFacts, list[SitePort]]]:
@@ -56,7 +56,9 @@ def _settings(site: Site) -> Iterator[Setting]:
         yield Setting(device, "stack", known(host.ofed or "the distribution's own"))
         software = _software(device, host, ports, site.profile.driver)
         yield software
-        yield _loaded(device, host, ports, waits="" if all(host.loadable.values()) else "they are not installed yet")
+        yield _loaded(
+            device, host, ports, deferred_reason="" if all(host.loadable.values()) else "they are not installed yet"
+        )
         yield from mlx4_options.roce_v2(ports)
         yield Setting(device, "locked-memory", known(host.locked_memory), describe=_describe_limit)
         for port in ports:
@@ -75,10 +77,10 @@ def _software(device: str, host: HostFacts, ports: list[SitePort], driver: Drive
         known(missing),
         KEEP if driver.install == KEEP else [],
         lambda _old, new: [] if new else install,
-        wave=Wave.SOFTWARE,
+        wave=Stage.SOFTWARE,
         describe=lambda names: f"lacks {', '.join(names)}" if names else "drivers and tools present",
         needs={"irreversible": "installs packages, which rollback does not remove"},
-        stays="installed packages are not removed",
+        no_undo_reason="installed packages are not removed",
         blocked=next(filter(None, map(packages.problem_with, files)), "")
         or ("" if install else "the host has neither apt nor dnf; list packages under driver.files"),
         advice="With no package mirror, carry the packages in and list them under driver.files.",
@@ -92,7 +94,7 @@ def _software(device: str, host: HostFacts, ports: list[SitePort], driver: Drive
     return setting
 
 
-def _loaded(device: str, host: HostFacts, ports: list[SitePort], waits: str) -> Setting:
+def _loaded(device: str, host: HostFacts, ports: list[SitePort], deferred_reason: str) -> Setting:
     wanted = list(dict.fromkeys(module for port in ports for module in _modules(port)))
     return Setting(
         device,
@@ -100,26 +102,26 @@ def _loaded(device: str, host: HostFacts, ports: list[SitePort], waits: str) -> 
         known([module for module in wanted if module in host.modules]),
         wanted,
         lambda old, new: [command("modprobe", "-a", *added)] if (added := [m for m in new if m not in old]) else [],
-        wave=Wave.DRIVER,
+        wave=Stage.DRIVER,
         describe=lambda loaded: (
             "loaded" if loaded == wanted else f"lacks {', '.join(m for m in wanted if m not in loaded)}"
         ),
-        waits=waits,
-        stays="kernel modules stay loaded until the next reboot",
-        settles=20,
+        deferred_reason=deferred_reason,
+        no_undo_reason="kernel modules stay loaded until the next reboot",
+        settle_seconds=20,
     )
 
 
 def _adapter(port: SitePort) -> Iterator[Setting]:
     nic = port.nic
-    model = "Soft-RoCE" if port.soft else f"{port.adapter.model} at {nic.pci}"
+    model = "Soft-RoCE" if port.is_soft_roce else f"{port.adapter.model} at {nic.pci}"
     yield port.setting("adapter", known(model) if port.found else Fact("absent"))
     yield port.setting("driver", nic.driver_version)
-    yield port.setting("firmware", _SOFT if port.soft else nic.firmware)
-    yield port.setting("pcie", _SOFT if port.soft else nic.pcie.map(_describe_pcie))
+    yield port.setting("firmware", _SOFT if port.is_soft_roce else nic.firmware)
+    yield port.setting("pcie", _SOFT if port.is_soft_roce else nic.pcie.map(_describe_pcie))
     yield port.setting("link-state", _link_state(port))
     load = command("modprobe", "-a", *_modules(port))
-    if not port.soft:
+    if not port.is_soft_roce:
         yield port.setting("rdma-device", known(nic.rdma) if nic.rdma else Fact("absent"), at_boot=[load])
         return
     name = nic.rdma or f"rxe_{port.netdev}"
@@ -129,7 +131,7 @@ def _adapter(port: SitePort) -> Iterator[Setting]:
         known(nic.rdma),
         name,
         move=lambda old, new: [add if new else iproute.delete_soft_roce(old)],
-        wave=Wave.DRIVER,
+        wave=Stage.DRIVER,
         undo_disturbs="marking",
         at_boot=[load, f"test -e /sys/class/infiniband/{name} || {add}"],
     )
@@ -168,7 +170,7 @@ def _findings(site: Site) -> Iterator[Finding]:
 
 
 def _port_findings(port: SitePort) -> Iterator[Finding]:
-    if not port.nic.rdma and not port.soft:
+    if not port.nic.rdma and not port.is_soft_roce:
         unloaded = [module for module in _modules(port) if module not in port.host.modules]
         fix = (
             f"Apply the driver step, which loads {', '.join(unloaded)}."
@@ -176,8 +178,8 @@ def _port_findings(port: SitePort) -> Iterator[Finding]:
             else "Read `dmesg | grep mlx`; RoCE may be off in firmware."
         )
         yield port.finding("driver-missing", "error", "The port has no RDMA device.", fix=fix)
-    yield from adapter_rules.slot(Subject.of(port))
-    if port.dark:
+    yield from adapter_rules.slot(PortUnderCheck.of(port))
+    if port.no_carrier:
         yield port.finding("link-down", "warning", "The port has no carrier.", fix=adapter_rules.LINK_FIX)
 
 

@@ -1,7 +1,7 @@
 """A firewall's opening as a setting. No step plans it: the traffic test adds it, and a rollback removes a leftover."""
 
 from roce_tui.linux import firewalls
-from roce_tui.linux.firewalls import Opening, Rule
+from roce_tui.linux.firewalls import FirewallRule, Opening
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import Setting
@@ -10,7 +10,7 @@ STEP_NAME = "firewall"
 SECONDS = 600
 
 
-def setting(device: str, opening: Opening, present: Fact[list[Rule]], seconds: int = SECONDS) -> Setting:
+def setting(device: str, opening: Opening, present: Fact[list[FirewallRule]], seconds: int = SECONDS) -> Setting:
     """The value is how many of the rules the firewall holds."""
 
     def move(old: int, new: int) -> list[Command]:

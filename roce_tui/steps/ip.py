@@ -8,10 +8,10 @@ from typing import Any
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import iproute, ping, routing, sysfs
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.netdev import Route
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
@@ -19,12 +19,12 @@ from roce_tui.steps import ip_link_speed, ip_manager, ip_routes
 from roce_tui.steps.step import Step
 
 
-def read_gids(port: SitePort, ask: Ask) -> None:
+def read_gids(port: SitePort, ask: RunCommand) -> None:
     if not port.waits_for_rdma:
         port.nic.gids = sysfs.read_gids(port.rdma, port.rdma_port, ask)
 
 
-def read_mtu(port: SitePort, ask: Ask) -> None:
+def read_mtu(port: SitePort, ask: RunCommand) -> None:
     via_dms.read(port, ask, dms.MTU)
 
 
@@ -34,12 +34,12 @@ def _settings(site: Site) -> Iterator[Setting]:
         settings = [_mtu(port, link), _link(port, link), *([_vlan(port, link)] if port.network.tagged else [])]
         settings += [_address(port, link, site), *ip_routes.settings(port)]
         for setting in [*ip_link_speed.settings(port), *settings, *_hand_over(port, settings)]:
-            setting.waits = port.waits_for_netdev
+            setting.deferred_reason = port.waits_for_netdev
             if port.link and port.link.master:
                 setting.blocked = f"the port belongs to {port.link.master}; bonds and bridges are not supported"
             yield setting
         gid = known(f"index {port.gid.index}, RoCE v2") if port.gid else Fact("absent")
-        yield port.setting("gid", gid if port.nic.gids.known else port.nic.gids, waits=port.waits_for_rdma)
+        yield port.setting("gid", gid if port.nic.gids.known else port.nic.gids, deferred_reason=port.waits_for_rdma)
 
 
 def _hand_over(port: SitePort, settings: list[Setting]) -> list[Setting]:
@@ -48,10 +48,10 @@ def _hand_over(port: SitePort, settings: list[Setting]) -> list[Setting]:
     held = port.ip_link.addresses if port.ip_link else ()
     others = [address for address in held if address != str(port.address) and address[:4] != "fe80"]
     others = [address for address in others if address not in ip_manager.advertised(port)]
-    addresses = [setting for setting in settings if setting.wave == Wave.ADDRESS]
+    addresses = [setting for setting in settings if setting.wave == Stage.ADDRESS]
     handing = ip_manager.setting(port, [*others, *_routes(port, port.ip_netdev)])
     for setting in addresses if handing.managed else ():
-        setting.settles = ip_manager.SETTLES
+        setting.settle_seconds = ip_manager.SETTLES
     return [handing]
 
 
@@ -94,8 +94,8 @@ def _link(port: SitePort, link: Fact[Any]) -> Setting:
         True,
         move=lambda _old, new: [iproute.set_up(port.netdev, new)],
         describe=lambda up: "up" if up else "down",
-        wave=Wave.LINK,
-        carries=_routes(port, *ip_routes.own_netdevs(port)),
+        wave=Stage.LINK,
+        dependents=_routes(port, *ip_routes.own_netdevs(port)),
         undo_disturbs="port",
         at_boot=[iproute.set_up(port.netdev, True)],
     )
@@ -131,7 +131,7 @@ def _vlan(port: SitePort, link: Fact[Any]) -> Setting:
     if port.ip_link and (port.ip_link.parent, port.ip_link.vlan) != (port.netdev, vlan):
         setting.observed, setting.blocked = known(None), f"{name} exists and is not this port's VLAN {vlan}"
     if port.ip_link:
-        setting.carries = [*(held for held in port.ip_link.addresses if held[:4] != "fe80"), *_routes(port, name)]
+        setting.dependents = [*(held for held in port.ip_link.addresses if held[:4] != "fe80"), *_routes(port, name)]
     return setting
 
 
@@ -184,8 +184,8 @@ def _address(port: SitePort, link: Fact[Any], site: Site) -> Setting:
         describe=lambda value: f"{cidr} on {value['netdev']}" if isinstance(value, dict) else value or "none",
         disturbs="port" if moves_from else None,
         blocked=next(iter(holders), ""),
-        carries=dependents + (_routes(port, netdev) if alike == port.ipv4_addresses and alike[:1] == [cidr] else []),
-        wave=Wave.ADDRESS,
+        dependents=dependents + (_routes(port, netdev) if alike == port.ipv4_addresses and alike[:1] == [cidr] else []),
+        wave=Stage.ADDRESS,
         reroutes=str(port.address.network),
         undo_disturbs="port",
         at_boot=[iproute.address("replace", cidr, netdev)],

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 
 from roce_tui.linux import ethtool
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import parsed
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 
 
-def read_cable(port: SitePort, ask: Ask) -> None:
+def read_cable(port: SitePort, ask: RunCommand) -> None:
     nic, netdev = port.nic, port.netdev
-    if port.waits_for_netdev or (port.soft and (port.spec.speed, port.spec.fec) == (KEEP, KEEP)):
+    if port.waits_for_netdev or (port.is_soft_roce and (port.spec.speed, port.spec.fec) == (KEEP, KEEP)):
         return
     nic.link_modes = parsed(ask(ethtool.show_link(netdev)), ethtool.parse_link)
     nic.fec = parsed(ask(ethtool.show_fec(netdev)), ethtool.parse_fec)
     top = nic.link_modes.value.top if nic.link_modes.value else None
     is_slow = bool(top and nic.speed.value and nic.speed.value < top)
-    if port.dark or is_slow:  # reading a module is slow
+    if port.no_carrier or is_slow:  # reading a module is slow
         nic.optic = parsed(ask(ethtool.show_module(netdev)), ethtool.parse_module)
 
 
@@ -34,9 +34,9 @@ def settings(port: SitePort) -> Iterator[Setting]:
             move=lambda _old, new: [ethtool.set_speed(netdev, new)],
             describe=lambda gbps: f"{gbps} Gb/s" if gbps else "negotiated",
             blocked=f"the adapter reaches {modes.top} Gb/s at most" if modes and too_slow else "",
-            wave=Wave.LINK,
+            wave=Stage.LINK,
             disturbs="port",
-            settles=10,
+            settle_seconds=10,
             at_boot=[ethtool.set_speed(netdev, speed)],
         )
     if fec != KEEP:
@@ -45,7 +45,7 @@ def settings(port: SitePort) -> Iterator[Setting]:
             port.nic.fec,
             fec,
             move=lambda _old, new: [ethtool.set_fec(netdev, new)],
-            wave=Wave.LINK,
+            wave=Stage.LINK,
             disturbs="port",
             at_boot=[ethtool.set_fec(netdev, fec)],
         )

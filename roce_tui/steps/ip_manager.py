@@ -6,19 +6,21 @@ from typing import Any
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import iproute, network_managers, networkd, nmcli, routing, sysfs
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, parsed
 from roce_tui.model.network_manager import Management, Services
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 from roce_tui.steps import ip_routes
 
 SETTLES = 10.0  # a manager removes the address and adds it again, after its command has returned
-Held = dict[str, Any]  # "file": the text of ours; "in_use": whether the manager applies it; "profile": another's UUID
+ManagedAddress = dict[
+    str, Any
+]  # "file": the text of ours; "in_use": whether the manager applies it; "profile": another's UUID
 
 
-def read_manager(port: SitePort, ask: Ask) -> None:
+def read_manager(port: SitePort, ask: RunCommand) -> None:
     host, netdev = port.host, port.ip_netdev
     if port.waits_for_netdev or not port.address:
         return
@@ -124,7 +126,7 @@ def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
     if manager and is_due and not (foreign or disturbed or would_lose_functions):
         wanted = {"file": network_managers.runtime_text(manager, addressing), "in_use": True, "profile": ""}
 
-    def move(old: Held, new: Held) -> list[Command]:
+    def move(old: ManagedAddress, new: ManagedAddress) -> list[Command]:
         writes = sysfs.set_file(path, new["file"], network_managers.file_mode(path))
         if new["file"] and (rule := ip_routes.wanted_rule(port)):  # the manager's own would stand beside it
             writes.append(replace(routing.rule("del", rule), accepts=(0, 2)))
@@ -140,7 +142,7 @@ def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
         displaced = [nmcli.reactivate(new["profile"], netdev)] if new["profile"] else []
         return [nmcli.delete_runtime(netdev), *writes, *displaced]
 
-    def describe(held: Held) -> str:
+    def describe(held: ManagedAddress) -> str:
         if not manager:
             return "none"
         if held["file"] is None:
@@ -156,14 +158,14 @@ def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
         move=move,
         describe=describe,
         # A profile whose DHCP fails comes and goes by itself.
-        holds=lambda held: (held["file"], held["in_use"]) == (file.value, in_use),
-        wave=Wave.ADDRESS,
+        has_value=lambda held: (held["file"], held["in_use"]) == (file.value, in_use),
+        wave=Stage.ADDRESS,
         disturbs="port" if profile or has_address else None,
         undo_disturbs="port",
         undo_needs={"conflict": f"reloading {manager} would also reconfigure {disturbed}"} if disturbed else {},
-        carries=foreign,
+        dependents=foreign,
         governs=True,
-        settles=SETTLES,
+        settle_seconds=SETTLES,
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from roce_tui.linux import iproute, routing
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
-from roce_tui.model.netdev import Route, Rule
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.netdev import Route, SourceRule
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.site.site import SitePort
 
 # A host's ports take a metric, a table and a rule priority each, counting from RoCE's UDP port.
@@ -24,12 +24,12 @@ def own_netdevs(port: SitePort) -> list[str]:
     return [link.name for link in port.host.links.values() if port.netdev in (link.name, link.parent)]
 
 
-def wanted_rule(port: SitePort) -> Rule | None:
+def wanted_rule(port: SitePort) -> SourceRule | None:
     """Where another port of the host leads to the same place, the source address must choose."""
     others = [spec for spec in port.siblings if spec is not port.spec]
     theirs = {subnet for spec in others for subnet in port.profile.routes_of(spec)}
     if port.address and (shares_subnet(port) or theirs & set(port.profile.routes_of(port.spec))):
-        return Rule(str(port.address.ip), str(OURS[port.position]), OURS[port.position])
+        return SourceRule(str(port.address.ip), str(OURS[port.position]), OURS[port.position])
     return None
 
 
@@ -43,7 +43,7 @@ def wanted_routes(port: SitePort) -> list[Route]:
     return routes
 
 
-def read_routing(port: SitePort, ask: Ask) -> None:
+def read_routing(port: SitePort, ask: RunCommand) -> None:
     host = port.host
     host.route_table = parsed(ask(iproute.SHOW_ROUTES), routing.parse_routes)
     if wanted_rule(port):
@@ -90,7 +90,7 @@ def _route(port: SitePort, wanted: Route) -> Setting:
         move=move,
         subject=f"{port.nic.id} {wanted.destination} {wanted.table}",
         describe=lambda hop: _describe(wanted, hop),
-        wave=Wave.ADDRESS,
+        wave=Stage.ADDRESS,
         reroutes=wanted.destination,
         undo_disturbs="port",
         at_boot=[routing.route("replace", wanted)],
@@ -106,8 +106,8 @@ def _describe(route: Route, hop: str | None) -> str:
     return f"{route.destination} {way}" + f", table {route.table}" * (route.table != "main") if hop else "none"
 
 
-def _rule(port: SitePort, wanted: Rule) -> Setting:
-    rules: Fact[list[Rule]] = port.host.rules if not port.waits_for_netdev else UNREAD
+def _rule(port: SitePort, wanted: SourceRule) -> Setting:
+    rules: Fact[list[SourceRule]] = port.host.rules if not port.waits_for_netdev else UNREAD
     others = [rule for rule in rules.otherwise([]) if rule.source == wanted.source and rule != wanted]
     add, delete = routing.rule("add", wanted), routing.rule("del", wanted)
     return port.setting(
@@ -118,7 +118,7 @@ def _rule(port: SitePort, wanted: Rule) -> Setting:
         subject=f"{port.nic.id} {wanted.source}",
         describe=lambda table: f"from {wanted.source}, table {table}" if table else "none",
         needs={"conflict": f"a rule already sends {wanted.source} to table {others[0].table}"} if others else {},
-        wave=Wave.ADDRESS,
+        wave=Stage.ADDRESS,
         undo_disturbs="port",
         at_boot=[f"{delete} || true", add],  # a rule outlasts a reload of the driver
     )

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from roce_tui.checks import adapter_rules
-from roce_tui.checks.port_under_check import Subject
+from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import systemd
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import unsupported
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.nics.nvidia.mlxconfig import OFFLOAD_ENGINE, Firmware
 from roce_tui.profile.schema import LinkMode
 from roce_tui.profile.values import KEEP
@@ -19,8 +19,8 @@ Modes = dict[str, str | None]
 _NAMES = {"ethernet": "Ethernet", "infiniband": "InfiniBand", "auto": "by cable"}
 
 
-def read_link_type(port: SitePort, ask: Ask) -> None:
-    if not port.soft and (firmware := Firmware.of(port.nic, port.host.tools)):
+def read_link_type(port: SitePort, ask: RunCommand) -> None:
+    if not port.is_soft_roce and (firmware := Firmware.of(port.nic, port.host.tools)):
         port.nic.next_link_type = firmware.read_link_type(ask)
         if port.adapter.dpu:
             port.nic.dpu_mode = firmware.read_dpu_mode(ask)
@@ -28,7 +28,7 @@ def read_link_type(port: SitePort, ask: Ask) -> None:
             read_can_reset(port, ask)
 
 
-def read_can_reset(port: SitePort, ask: Ask) -> None:
+def read_can_reset(port: SitePort, ask: RunCommand) -> None:
     """The query is slow, so it is for a port that is due for a reset."""
     if port.profile.link_mode.activate == "reset" and (firmware := Firmware.of(port.nic, port.host.tools)):
         port.nic.can_reset = firmware.read_can_reset(port.host.tools, ask)
@@ -48,7 +48,7 @@ def _describe(modes: Modes) -> str:
 
 
 def _setting(port: SitePort, policy: LinkMode) -> Setting:
-    if port.soft:
+    if port.is_soft_roce:
         return port.setting("link-type", unsupported("does not apply to Soft-RoCE"))
     nic, firmware = port.nic, Firmware.of(port.nic, port.host.tools)
     fixed = nic.next_link_type.state == "unsupported"
@@ -68,18 +68,18 @@ def _setting(port: SitePort, policy: LinkMode) -> Setting:
         observed,
         KEEP if policy.type == KEEP else {"now": "ethernet", "next_boot": "ethernet"},
         move=move,
-        wave=Wave.FIRMWARE,
+        wave=Stage.FIRMWARE,
         describe=_describe,
         accepts=lambda modes: modes["now"] == "ethernet" and modes["next_boot"] != "infiniband",
-        waits="" if nic.rdma else "there is no RDMA device yet",
-        settles=60,
+        deferred_reason="" if nic.rdma else "there is no RDMA device yet",
+        settle_seconds=60,
         advice="The card keeps its mode through a reboot: power the host off and on again."
         if reboots
         else "Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
     )
     if nic.link_layer.value == "infiniband":
         if not firmware:
-            setting.waits = "neither mlxconfig nor mstconfig is installed yet"
+            setting.deferred_reason = "neither mlxconfig nor mstconfig is installed yet"
         elif fixed or not nic.next_link_type.known:
             setting.blocked = nic.next_link_type.reason
         else:
@@ -89,8 +89,8 @@ def _setting(port: SitePort, policy: LinkMode) -> Setting:
 
 def _findings(site: Site) -> Iterator[Finding]:
     for port in site.ports:
-        yield from adapter_rules.link_type(Subject.of(port))
-        if port.adapter.dpu and not port.soft:
+        yield from adapter_rules.link_type(PortUnderCheck.of(port))
+        if port.adapter.dpu and not port.is_soft_roce:
             yield from _dpu_mode(port)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import Any, Protocol
 
 from roce_tui.linux import ethtool, iproute, sysfs
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed
-from roce_tui.model.receive_buffers import DEFAULT_CABLE, LARGEST_CELL, Buffers, least_lossless_size
-from roce_tui.model.setting import Setting, Wave, plain
+from roce_tui.model.receive_buffers import DEFAULT_CABLE, LARGEST_CELL, ReceiveBuffers, least_lossless_size
+from roce_tui.model.setting import Setting, Stage, plain
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 
@@ -21,10 +21,10 @@ class BufferTool(Protocol):
 
 
 def apply_to(port: SitePort) -> bool:
-    return not port.soft and not port.adapter.mlx4
+    return not port.is_soft_roce and not port.adapter.mlx4
 
 
-def read_cable_length(port: SitePort, ask: Ask) -> None:
+def read_cable_length(port: SitePort, ask: RunCommand) -> None:
     """Reading a transceiver is slow, so it is left out where its answer would not be used."""
     if apply_to(port) and not port.waits_for_netdev and port.cable_length == KEEP and port.qos.lossless != []:
         port.nic.cable_length = parsed(ask(ethtool.show_module(port.netdev)), ethtool.parse_cable_length)
@@ -33,7 +33,7 @@ def read_cable_length(port: SitePort, ask: Ask) -> None:
 def _observed(port: SitePort) -> Fact[Layout]:
     buffers, metres = port.nic.qos.buffers, port.nic.qos.cable_length
 
-    def layout(now: Buffers) -> Layout:
+    def layout(now: ReceiveBuffers) -> Layout:
         return {"by_priority": now.by_priority, "sizes": now.sizes, "cable_length": metres.value}
 
     return metres.map(dict) if buffers.known and not metres.known else buffers.map(layout)
@@ -156,10 +156,10 @@ def setting(port: SitePort, tool: BufferTool) -> Setting:
         move=lambda old, new: list(_move(port, tool, old, new)),
         describe=_describe if stated else lambda layout: _in_brief(layout, port),
         accepts=lambda layout: _is_close(layout, wanted),
-        holds=holds,
-        wave=Wave.BUSY_MARKING,
+        has_value=holds,
+        wave=Stage.BUSY_MARKING,
         disturbs="marking",
-        waits=port.waits_for_netdev or (_waits(port) if stated else ""),
+        deferred_reason=port.waits_for_netdev or (_waits(port) if stated else ""),
         blocked=_obstacle(port, wanted) if stated and now else "",
         advice="The driver logs why it refused a buffer: read `dmesg`.",
     )

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import dcb, ethtool
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import known, parsed
 from roce_tui.model.nic import PortQos
 from roce_tui.model.setting import Setting, plain
@@ -25,7 +25,7 @@ _DEFAULT_MAP = {dscp: dscp >> 3 for dscp in range(64)}
 class QosTool(nic_buffers.BufferTool, Protocol):
     RETURNS_DCBX_TO_FIRMWARE: bool
 
-    def read(self, netdev: str, ask: Ask) -> PortQos: ...
+    def read(self, netdev: str, ask: RunCommand) -> PortQos: ...
     def set_dcbx(self, netdev: str, owner: str) -> list[Command]: ...
     def set_dscp_map(self, netdev: str, old: dict[int, int], new: dict[int, int]) -> list[Command]: ...
     def set_pfc(self, netdev: str, priorities: list[int]) -> list[Command]: ...
@@ -36,7 +36,7 @@ def qos_tool(port: SitePort) -> QosTool:
     return mlnx_qos if "mlnx_qos" in port.host.tools else dcb
 
 
-def read_qos(port: SitePort, ask: Ask) -> None:
+def read_qos(port: SitePort, ask: RunCommand) -> None:
     if not port.waits_for_netdev:
         port.nic.qos = qos_tool(port).read(port.netdev, ask)
         if {"mlnx_qos", "dcb"} <= port.host.tools:  # mlnx_qos does not say
@@ -51,10 +51,10 @@ def _settings(site: Site) -> Iterator[Setting]:
     for port in site.focused_ports:
         # Pause goes off before PFC goes on, so that undo turns it on last: doing that clears PFC.
         for setting in (_dcbx(port), _trust(port), _pause(port), _pfc(port), _ets(port)):
-            setting.waits = port.waits_for_netdev
+            setting.deferred_reason = port.waits_for_netdev
             if not port.waits_for_netdev and not {"mlnx_qos", "dcb"} & port.host.tools:
-                setting.waits = "neither mlnx_qos nor dcb is installed yet"
-            if port.soft and setting.observed.state == "unsupported":
+                setting.deferred_reason = "neither mlnx_qos nor dcb is installed yet"
+            if port.is_soft_roce and setting.observed.state == "unsupported":
                 setting.wanted = KEEP
             if port.adapter.mlx4 and (setting.name == "trust" or (setting.name == "ets" and _lacks_ets(port))):
                 setting.wanted = KEEP
@@ -78,7 +78,7 @@ def _dcbx(port: SitePort) -> Setting:
         move=lambda _old, new: tool.set_dcbx(port.netdev, new),
         describe={"os": "OS", "firmware": "firmware"}.__getitem__,
         needs={"irreversible": one_way} if one_way else {},
-        stays=one_way,
+        no_undo_reason=one_way,
         disturbs="port",
     )
 
@@ -175,7 +175,7 @@ def _ets(port: SitePort) -> Setting:
 def _findings(site: Site) -> Iterator[Finding]:
     yield from via_dms.findings(site)
     for port in site.ports:
-        if port.soft and port.nic.qos.pfc.state == "unsupported":
+        if port.is_soft_roce and port.nic.qos.pfc.state == "unsupported":
             summary = "This Soft-RoCE port has no DCB, so trust, PFC and ETS do not apply to it."
             yield port.finding("step-does-not-apply", "info", summary)
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import network_managers, nmcli, routing, sysfs, systemd
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.nics.nvidia import mlx4_options
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
@@ -21,7 +21,7 @@ from roce_tui.steps.step import Step
 
 FOLDER = "/etc/roce-tui"
 _BOOT_ORDER = (driver_check.STEP, ip.STEP, nic_qos.STEP, roce_mode.STEP, congestion.STEP)
-Files = dict[str, Any]  # path to text, for those that exist
+BootFiles = dict[str, Any]  # path to text, for those that exist
 
 
 def _script(port: SitePort) -> str:
@@ -46,7 +46,7 @@ def _with_drafts(paths: list[str]) -> list[str]:
     return [*(sysfs.set_file(path, "")[0].argv[-1] for path in paths), *paths]
 
 
-def read_files(port: SitePort, ask: Ask) -> None:
+def read_files(port: SitePort, ask: RunCommand) -> None:
     if port.waits_for_netdev:
         return
     host = port.host
@@ -59,7 +59,7 @@ def read_files(port: SitePort, ask: Ask) -> None:
     host.files[_unit(port)] = known("enabled" if ask(systemd.is_enabled(_unit(port))).ok else None)
 
 
-def _observed(port: SitePort, paths: list[str]) -> Fact[Files]:
+def _observed(port: SitePort, paths: list[str]) -> Fact[BootFiles]:
     facts = {path: port.host.files.get(path, UNREAD) for path in paths}
     doubt = next((fact for fact in facts.values() if not fact.known), None)
     return doubt.map(dict) if doubt else known({path: f.value for path, f in facts.items() if f.value is not None})
@@ -85,14 +85,14 @@ def _settings(site: Site) -> Iterator[Setting]:
     for step in _BOOT_ORDER:
         for setting in step.settings(site):
             # What was skipped or has failed must not arrive by surprise at the next boot.
-            if setting.met or (setting.device, setting.step) in site.ahead:
+            if setting.met or (setting.device, setting.step) in site.pending_steps:
                 by_port[setting.device, setting.port].append(setting)
     for port in site.focused_ports:
         in_place = by_port[port.device, port.label]
         manager = _manager(port) if any(setting.name == "address" for setting in in_place) else None
         for setting in (_address_files(port, in_place, manager), _boot_files(port, in_place, manager)):
-            setting.wave = Wave.PERSISTENCE
-            setting.waits = port.waits_for_rdma
+            setting.wave = Stage.PERSISTENCE
+            setting.deferred_reason = port.waits_for_rdma
             if "systemctl" not in port.host.tools:
                 setting.blocked = "the host has no systemd; set `persist: false` and arrange this yourself"
             yield setting
@@ -101,8 +101,8 @@ def _settings(site: Site) -> Iterator[Setting]:
         yield from mlx4_options.pfc(list(ports), paused)
     for name, switch in site.switches.items():
         for setting in switch.save_settings() if site.in_focus(name) else ():
-            if site.ahead & {(name, "switch-qos"), (name, "switch-vlan")}:
-                setting.waits = "the switch is saved once its changes are read back"
+            if site.pending_steps & {(name, "switch-qos"), (name, "switch-vlan")}:
+                setting.deferred_reason = "the switch is saved once its changes are read back"
                 setting.observed = UNREAD
             yield setting
 
@@ -116,7 +116,7 @@ def _address_files(port: SitePort, in_place: list[Setting], manager: str | None)
         rule=ip_routes.wanted_rule(port) if "source-rule" in names else None,
     )
 
-    def move(old: Files, new: Files) -> list[Command]:
+    def move(old: BootFiles, new: BootFiles) -> list[Command]:
         changed = [path for path in _address_paths(port) if old.get(path) != new.get(path)]
         writes = [c for path in changed for c in sysfs.set_file(path, new.get(path), network_managers.file_mode(path))]
         return writes + network_managers.after_writing(port.host.network_manager, list(new))
@@ -132,18 +132,18 @@ def _address_files(port: SitePort, in_place: list[Setting], manager: str | None)
         move=move,
         describe=lambda files: _describe(files, wanted, f"for {manager}") if files else "none",
         shown_by=[sysfs.cat(path) for path in wanted],
-        checked=bool(network_managers.after_writing(manager, list(wanted))),
+        needs_validation=bool(network_managers.after_writing(manager, list(wanted))),
     )
 
 
-def _describe(files: Files, wanted: Files, text: str) -> str:
+def _describe(files: BootFiles, wanted: BootFiles, text: str) -> str:
     return text if files == wanted else "differs"
 
 
 def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) -> Setting:
     script, unit = _boot_paths(port)[-2:]
 
-    def files_with(*of_ip_step: str) -> Files:
+    def files_with(*of_ip_step: str) -> BootFiles:
         scripted = [s for s in in_place if not manager or s.step != "ip" or s.name in ("speed", "fec", *of_ip_step)]
         text = _script_text(port, [str(line) for setting in scripted for line in setting.at_boot])
         return {script: text, unit: systemd.port_unit(port.netdev, script), _unit(port): "enabled"}
@@ -152,10 +152,10 @@ def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) ->
     # An older networkd does not make a VLAN again after a driver reload, though it configures one that appears.
     makes_vlan = port.network.tagged and manager != nmcli.NAME
     wanted = files_with("mtu", "link", "vlan") if makes_vlan else files_with()
-    if port.nic.pci and not port.soft:
+    if port.nic.pci and not port.is_soft_roce:
         wanted[systemd.udev_file(port.netdev)] = systemd.start_with_rdma_device(_unit(port), port.nic.pci)
 
-    def move(old: Files, new: Files) -> list[Command]:
+    def move(old: BootFiles, new: BootFiles) -> list[Command]:
         was, will_be = _unit(port) in old, _unit(port) in new
         commands = [systemd.set_enabled(_unit(port), False)] if was and not will_be else []
         for path in _boot_paths(port):
@@ -163,7 +163,7 @@ def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) ->
         commands += [] if script in new else [Command(("rmdir", FOLDER), accepts=(0, 1))]
         return [*commands, systemd.set_enabled(_unit(port), True) if will_be and not was else systemd.RELOAD]
 
-    def describe(files: Files) -> str:
+    def describe(files: BootFiles) -> str:
         if not files:
             return "none"
         return script if files in (wanted, first_release) else "differs"
@@ -180,7 +180,7 @@ def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) ->
 
 
 def _script_text(port: SitePort, lines: list[str]) -> str:
-    if not port.soft and port.rdma:
+    if not port.is_soft_roce and port.rdma:
         # The RDMA device's name can change from boot to boot. It is looked up once the driver is loaded.
         lines = [
             re.sub(rf"(?<=-d ){re.escape(port.rdma)}\b|(?<=/){re.escape(port.rdma)}\b", "$rdma", line) for line in lines

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from roce_tui.checks import adapter_rules
 from roce_tui.linux import sysfs
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import UNREAD
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
 
@@ -16,7 +16,7 @@ FILE = "/etc/security/limits.d/99-roce-tui-memlock.conf"
 _TEXT = sysfs.HEADER + "* - memlock unlimited\nroot - memlock unlimited\n"
 
 
-def read_file(site: Site, device: str, ask: Ask) -> None:
+def read_file(site: Site, device: str, ask: RunCommand) -> None:
     if site.profile.locked_memory != KEEP:
         site.hosts[device].files[FILE] = sysfs.read_file(FILE, ask)
 
@@ -34,6 +34,6 @@ def settings(site: Site) -> Iterator[Setting]:
             _TEXT if is_low or file.value is not None else KEEP,
             move=lambda _old, new: sysfs.set_file(FILE, new),
             describe=lambda text: {None: "none", _TEXT: "unlimited for new logins"}.get(text, "differs"),
-            wave=Wave.PERSISTENCE,
+            wave=Stage.PERSISTENCE,
             shows_at_login=True,
         )

@@ -6,9 +6,9 @@ from typing import Any
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import iproute, sysfs
 from roce_tui.linux.rdma_cm import RdmaCm
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import UNREAD, known
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
@@ -25,10 +25,10 @@ def _waits(port: SitePort) -> str:
     return port.waits_for_rdma or ("" if "rdma_cm" in port.host.modules else "rdma_cm is not loaded yet")
 
 
-def read_marking(port: SitePort, ask: Ask) -> None:
+def read_marking(port: SitePort, ask: RunCommand) -> None:
     if not _waits(port):
         port.nic.cm_mode, port.nic.cm_tos = rdma_cm(port).read(ask)
-        port.nic.forced_class = sysfs.read_forced_class(port.rdma, port.rdma_port, ask)
+        port.nic.forced_traffic_class = sysfs.read_forced_traffic_class(port.rdma, port.rdma_port, ask)
         via_dms.read(port, ask, dms.TOS)
 
 
@@ -51,7 +51,7 @@ def _waits_for_pfc(port: SitePort, site: Site) -> str:
             return f"the port is in use, so marking waits until PFC has been read on {switch}"
         hops[switch, "switch-qos"] = site.switches[switch].pfc(port.switch_port)
     lacking = [hop for hop, pfc in hops.items() if pfc.known and priority not in pfc.otherwise([])]
-    if set(lacking) <= site.ahead:
+    if set(lacking) <= site.pending_steps:
         return ""
     return f"the port is in use, so marking waits until PFC is in place ({', '.join(step for _, step in lacking)})"
 
@@ -66,10 +66,10 @@ def _port_settings(port: SitePort, site: Site) -> Iterator[Setting]:
     marking = {
         "describe": describe_tos,
         "disturbs": "marking",
-        "waits": _waits(port) or _waits_for_pfc(port, site),
-        "wave": Wave.BUSY_MARKING if _may_be_busy(port) else Wave.HOST,
+        "deferred_reason": _waits(port) or _waits_for_pfc(port, site),
+        "wave": Stage.BUSY_MARKING if _may_be_busy(port) else Stage.HOST,
     }
-    forced = port.nic.forced_class
+    forced = port.nic.forced_traffic_class
     cm_tos = port.setting("cm-tos", port.nic.cm_tos, tos, move=lambda _old, new: cm.set_tos(new), **marking)
     for setting in (
         port.setting(
@@ -78,14 +78,14 @@ def _port_settings(port: SitePort, site: Site) -> Iterator[Setting]:
             port.qos.roce_mode,
             move=lambda _old, new: cm.set_mode(new),
             describe=lambda mode: f"RoCE {mode}",
-            waits=_waits(port),
+            deferred_reason=_waits(port),
         ),
         via_dms.route(cm_tos, port, dms.TOS),
         port.setting(
             "traffic-class",
             forced,
             tos if (port.host.ofed and forced.state != "unsupported") or forced.known else KEEP,
-            move=lambda _old, new: [sysfs.set_forced_class(port.rdma, port.rdma_port, new)],
+            move=lambda _old, new: [sysfs.set_forced_traffic_class(port.rdma, port.rdma_port, new)],
             **marking,
         ),
     ):
@@ -97,7 +97,7 @@ def _port_settings(port: SitePort, site: Site) -> Iterator[Setting]:
 def _egress_map(port: SitePort, site: Site, socket_priority: int, marking: dict[str, Any]) -> Setting:
     """Gives RDMA-CM's connections their PCP."""
     vlan = port.ip_link
-    coming = (port.device, "ip") in site.ahead and not port.waits_for_netdev
+    coming = (port.device, "ip") in site.pending_steps and not port.waits_for_netdev
     return port.setting(
         "egress-map",
         known(dict(vlan.egress if vlan else ()).get(socket_priority, 0)) if vlan or coming else UNREAD,
@@ -106,7 +106,7 @@ def _egress_map(port: SitePort, site: Site, socket_priority: int, marking: dict[
         subject=f"{port.nic.id} {port.network.vlan} {socket_priority}",
         describe=lambda pcp: f"socket priority {socket_priority} → PCP {pcp}",
         disturbs="marking",
-        waits=marking["waits"] if vlan or coming else "the VLAN interface does not exist yet",
+        deferred_reason=marking["deferred_reason"] if vlan or coming else "the VLAN interface does not exist yet",
         wave=marking["wave"],
     )
 
@@ -129,7 +129,7 @@ def _findings(site: Site) -> Iterator[Finding]:
             if pcp != level:
                 summary = f"RDMA-CM's connections get PCP {pcp}, not {level}, from the VLAN's egress map."
                 yield port.finding("traffic-unmarked", "error", summary, fix="Apply the roce-mode step.")
-        elif port.nic.forced_class.state == "unsupported" and tos != KEEP:
+        elif port.nic.forced_traffic_class.state == "unsupported" and tos != KEEP:
             yield port.finding(
                 "marking-by-application",
                 "info",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import sysfs
 from roce_tui.linux.rdma_cm import RdmaCm
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.nic import Nic
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
@@ -25,14 +25,14 @@ def _rdma_cm(nic: Nic) -> RdmaCm:
     return RdmaCm(nic.rdma or "", nic.port, has_scripts=False)
 
 
-def read_marking(port: SitePort, ask: Ask) -> None:
+def read_marking(port: SitePort, ask: RunCommand) -> None:
     for nic in _devices(port):
         nic.cm_mode, nic.cm_tos = _rdma_cm(nic).read(ask)
-        nic.forced_class = sysfs.read_forced_class(nic.rdma or "", nic.port, ask)
+        nic.forced_traffic_class = sysfs.read_forced_traffic_class(nic.rdma or "", nic.port, ask)
 
 
 def _tos(nic: Nic) -> int | None:
-    return nic.cm_tos.value if nic.forced_class.value is None else nic.forced_class.value
+    return nic.cm_tos.value if nic.forced_traffic_class.value is None else nic.forced_traffic_class.value
 
 
 def findings(port: SitePort) -> Iterator[Finding]:
@@ -41,7 +41,9 @@ def findings(port: SitePort) -> Iterator[Finding]:
         return
     first = unmarked[0]
     commands = _rdma_cm(first).set_tos(tos)
-    commands += [sysfs.set_forced_class(first.rdma or "", first.port, tos)] if first.forced_class.known else []
+    commands += (
+        [sysfs.set_forced_traffic_class(first.rdma or "", first.port, tos)] if first.forced_traffic_class.known else []
+    )
     yield port.finding(
         "shared-port-unmarked",
         "warning",

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting
 from roce_tui.site.site import Site, SitePort
 from roce_tui.switches.corrections import adjust
 
-Reader = Callable[[SitePort, Ask], None]
-HostReader = Callable[[Site, str, Ask], None]  # for InfiniBand, where a host speaks for more than its own ports
+Reader = Callable[[SitePort, RunCommand], None]
+HostReader = Callable[[Site, str, RunCommand], None]  # for InfiniBand, where a host speaks for more than its own ports
 
 
 @dataclass(frozen=True)

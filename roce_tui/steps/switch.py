@@ -13,10 +13,10 @@ from roce_tui.steps.step import Step
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.common import own_qos
 from roce_tui.switches.corrections import adjust, is_named
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 
 
-def _settings(site: Site, plan: Callable[[SwitchState, Intent], list[Setting]]) -> Iterator[Setting]:
+def _settings(site: Site, plan: Callable[[SwitchState, SwitchConfig], list[Setting]]) -> Iterator[Setting]:
     if not (names := list(filter(site.in_focus, site.switches))):
         return
     doubted, strangers = cabling.doubted_ports(site), cabling.strangers(site)
@@ -42,7 +42,7 @@ def _minding_bonds(site: Site, settings: Iterator[Setting], vlans: bool) -> Iter
         yield setting
 
 
-def _qos_settings(state: SwitchState, intent: Intent) -> list[Setting]:
+def _qos_settings(state: SwitchState, intent: SwitchConfig) -> list[Setting]:
     """The shapers are only read, so that one that a test has left behind can be found again."""
     queues = ((port, intent.qos[port].priority) for port in intent.cabled)
     shapers = [found for port, queue in queues if queue != KEEP and (found := state.shaper(port, queue, 1))]
@@ -51,14 +51,14 @@ def _qos_settings(state: SwitchState, intent: Intent) -> list[Setting]:
     return [*own_qos.plan(state, intent).settings, *shapers]
 
 
-def _qos_findings(state: SwitchState, intent: Intent) -> list[Finding]:
+def _qos_findings(state: SwitchState, intent: SwitchConfig) -> list[Finding]:
     found = state.qos_findings(intent)
     if state.spec.qos == KEEP:  # no value is missing where nothing is set
         found = [each for each in found if each.id != "switch-needs-input"]
     return [*found, *own_qos.plan(state, intent).findings, *_unknown_names(state, intent)]
 
 
-def _unknown_names(state: SwitchState, intent: Intent) -> Iterator[Finding]:
+def _unknown_names(state: SwitchState, intent: SwitchConfig) -> Iterator[Finding]:
     if named := [*state.spec.skip, *state.spec.by_eye]:
         settings = [*_qos_settings(state, intent), *state.vlan_settings(intent), *state.save_settings()]
         names = list(dict.fromkeys(setting.name for setting in settings))
@@ -77,7 +77,7 @@ def shaper(site: Site, port: SitePort, gbps: int) -> Setting | None:
     return setting
 
 
-def _findings(site: Site, own: Callable[[SwitchState, Intent], list[Finding]]) -> Iterator[Finding]:
+def _findings(site: Site, own: Callable[[SwitchState, SwitchConfig], list[Finding]]) -> Iterator[Finding]:
     yield from cabling.findings(site)
     for name, intent in site.intents.items():
         for port, cause in intent.problems.items():

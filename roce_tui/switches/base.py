@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask, CliLine, Command, Reply
+from roce_tui.model.command import CliLine, Command, Reply, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.ports import PortFacts, find_port
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.transport.cli_session import Dialect
 
 HALF_MADE = "half made"  # a shaper whose commands were cut short; it limits nothing, and is still to be undone
@@ -24,7 +24,7 @@ SetByUs = Mapping[tuple[str, str], Sequence[Any]]
 
 
 @dataclass(frozen=True)
-class Question:
+class CommitQuestion:
     """What a switch asks before it makes a batch live."""
 
     text: str  # in its own words, on one line
@@ -48,7 +48,7 @@ class Commit:
 
     refusal: str = ""
     confirm: Sequence[Command] = ()  # where it is live
-    question: Question | None = None  # to which it was told no
+    question: CommitQuestion | None = None  # to which it was told no
     instead: Sequence[Command] = ()  # a commit that says yes to everything, for the same batch staged afresh
 
 
@@ -61,7 +61,7 @@ class Transaction:
     confirm: Sequence[Command] = ()  # keeps them; where there is a timer, only after a new login has worked
     abort: Sequence[Command] = ()  # takes all of them back, after a refusal
     # Given the commit's replies, where they alone do not tell. Its `confirm` replaces the one above.
-    outcome: Callable[[Sequence[Reply], Ask], Commit] | None = None
+    outcome: Callable[[Sequence[Reply], RunCommand], Commit] | None = None
 
 
 class SwitchState(ABC):
@@ -100,18 +100,18 @@ class SwitchState(ABC):
         return [name for name, port in self.ports.items() if port.panel == number]
 
     @abstractmethod
-    def qos_settings(self, intent: Intent) -> list[Setting]: ...
+    def qos_settings(self, intent: SwitchConfig) -> list[Setting]: ...
 
     @abstractmethod
-    def vlan_settings(self, intent: Intent) -> list[Setting]: ...
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]: ...
 
     @abstractmethod
     def save_settings(self) -> list[Setting]: ...
 
-    def qos_findings(self, intent: Intent) -> list[Finding]:
+    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
         return []
 
-    def vlan_findings(self, intent: Intent) -> list[Finding]:
+    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
         return []
 
     def save_findings(self) -> list[Finding]:
@@ -157,7 +157,7 @@ class SwitchState(ABC):
         """Those of the ports that a session to this address of the switch may pass through."""
 
     @abstractmethod
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]: ...
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]: ...
 
     def raw_counters(self, port: str) -> Command | None:
         """The command whose output an operator can judge by eye, where the queues are not understood."""
@@ -168,7 +168,9 @@ class SwitchState(ABC):
 class Platform:
     name: str
     title: str
-    read: Callable[[Switch, Sequence[str], Ask], SwitchState]  # given the cabled ports, as the profile spells them
+    read: Callable[
+        [Switch, Sequence[str], RunCommand], SwitchState
+    ]  # given the cabled ports, as the profile spells them
     dialect: Dialect | None = None  # None for Linux, which is reached as a host is
     signature: re.Pattern[str] | None = None  # in `show version`; on Linux, in /etc/os-release or SONiC's version file
     keep: Callable[[Switch, str, str, str | None], Switch] | None = None  # a typed line (mode, line, undo)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from roce_tui.model.command import Ask, CliLine, Command, Instruction, Reply
+from roce_tui.model.command import CliLine, Command, Instruction, Reply, RunCommand
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.profile.values import KEEP
@@ -29,7 +29,7 @@ def _corrected(command: Command, switch: Switch) -> Command:
     return replace(command, argv=(use,) if isinstance(command, CliLine) else tuple(shlex.split(use)))
 
 
-def read_switch(platform: Platform, switch: Switch, named_ports: Sequence[str], ask: Ask) -> SwitchState:
+def read_switch(platform: Platform, switch: Switch, named_ports: Sequence[str], ask: RunCommand) -> SwitchState:
     """The driver sees each corrected line in the form that it knows. The copy of the configuration stays as shown."""
     replies: dict[str, Reply] = {}
 
@@ -67,11 +67,11 @@ def adjust(setting: Setting, switch: Switch) -> Setting:
     if setting.met or not (skipped or by_eye):
         return setting
     if setting.follows_undo and not setting.observed.known:  # saving has no old value to restore
-        setting.blank = False
+        setting.assumed_value = False
     # Nothing is sent over a value that is not known, since it could not be undone.
     if skipped or not (setting.observed.known or setting.doubtful):
         setting.wanted = KEEP
     else:  # it is sent, and what the switch then shows is put to the engineer
-        setting.blank = setting.blank if setting.doubtful else None
+        setting.assumed_value = setting.assumed_value if setting.doubtful else None
         setting.shown_plainly, setting.by_eye = False, True
     return setting

@@ -7,8 +7,8 @@ from ipaddress import IPv4Address, IPv4Network
 
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.common.l2 import StandardSwitch
-from roce_tui.switches.cumulus.driver import CumulusState
-from roce_tui.switches.cumulus.policies import ECN, Policies
+from roce_tui.switches.cumulus.driver import CumulusDriver
+from roce_tui.switches.cumulus.policies import ECN, PortProfiles
 from roce_tui.switches.inspur.qos import _UNIT_BYTES
 
 Curve = tuple[int, int, int]  # least and most bytes, and the probability
@@ -28,8 +28,8 @@ def ecn_curves(switch: SwitchState) -> Iterator[Curve]:
         for least, most, chance in _curve(*map(green.get, ("min-threshold", "max-threshold", "probability"))):
             unit = _UNIT_BYTES[switch.spec.threshold_unit]
             yield least * unit, most * unit, chance
-    if isinstance(switch, CumulusState):
-        for leaves in (Policies(switch.config, switch.reading.mode).in_force(port, ECN) for port in switch.ports):
+    if isinstance(switch, CumulusDriver):
+        for leaves in (PortProfiles(switch.config, switch.reading.mode).in_force(port, ECN) for port in switch.ports):
             for queue in range(8):
                 names = ("min-threshold", "max-threshold", "probability")
                 yield from _curve(*(leaves.get(f"traffic-class {queue} {name}") for name in names))

@@ -2,20 +2,20 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from roce_tui.model.command import Ask, Command, Instruction
+from roce_tui.model.command import Command, Instruction, RunCommand
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Wave, plain
+from roce_tui.model.setting import Setting, Stage, plain
 from roce_tui.profile.schema import Qos, Switch
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import Counters, Platform, SwitchState
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 from roce_tui.text.number_ranges import by_range
 
 _BY_HAND: Fact[None] = Fact("unread", None, "", "the switch is set by hand")
 
 
-class Manual(SwitchState):
-    def __init__(self, spec: Switch, _named: Sequence[str], _ask: Ask) -> None:
+class ManualDriver(SwitchState):
+    def __init__(self, spec: Switch, _named: Sequence[str], _ask: RunCommand) -> None:
         super().__init__(spec)
 
     def find(self, spelled: str) -> str:
@@ -24,10 +24,10 @@ class Manual(SwitchState):
     def on_panel(self, number: int) -> list[str]:
         return [str(number)]
 
-    def qos_settings(self, intent: Intent) -> list[Setting]:
+    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
         return self._for_ports({port: dict(_qos_tasks(qos)) for port, qos in intent.qos.items()})
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         gateways = [
             self._task("gateway", f"Give VLAN {n.vlan} the address {n.gateway}/{n.subnet.prefixlen}", f"vlan {n.vlan}")
             for n in intent.gateways
@@ -36,7 +36,7 @@ class Manual(SwitchState):
 
     def save_settings(self) -> list[Setting]:
         task = self._task("saved", "Save the configuration, so that it survives a restart")
-        task.wave, task.follows_undo, task.stays = Wave.PERSISTENCE, True, ""
+        task.wave, task.follows_undo, task.no_undo_reason = Stage.PERSISTENCE, True, ""
         return [task]
 
     def _for_ports(self, tasks: dict[str, dict[str, str]]) -> list[Setting]:
@@ -57,9 +57,9 @@ class Manual(SwitchState):
             lambda _old, _new: [instruction],
             where,
             where or "",
-            wave=Wave.SWITCH,
-            blank=None,
-            stays="it was set by hand, so undo it by hand",
+            wave=Stage.SWITCH,
+            assumed_value=None,
+            no_undo_reason="it was set by hand, so undo it by hand",
         )
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:
@@ -74,7 +74,7 @@ class Manual(SwitchState):
     def management_ports(self, ports: Collection[str], address: str) -> set[str]:
         return set()
 
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         return {}
 
 
@@ -98,7 +98,7 @@ def _qos_tasks(qos: Qos) -> Iterator[tuple[str, str]]:
         yield "scheduler", "Schedule " + "; ".join(f"queue {queues} {share}" for queues, share in shares.items())
 
 
-def _port_tasks(wish: Wish) -> Iterator[tuple[str, str]]:
+def _port_tasks(wish: PortConfig) -> Iterator[tuple[str, str]]:
     if wish.untagged:
         yield "access", f"Make it an access port of VLAN {wish.untagged}"
     if wish.tagged:
@@ -112,4 +112,4 @@ def _port_tasks(wish: Wish) -> Iterator[tuple[str, str]]:
     yield "enabled", "Enable it"
 
 
-MANUAL = Platform("manual", "Any other, set by hand", Manual)
+MANUAL = Platform("manual", "Any other, set by hand", ManualDriver)

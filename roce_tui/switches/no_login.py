@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask, Command, Instruction, Reply
+from roce_tui.model.command import Command, Instruction, Reply, RunCommand
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.access import LimitedAccess
 from roce_tui.switches.base import Platform, SwitchState
-from roce_tui.switches.manual import Manual
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.manual import ManualDriver
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.phrases import counted
 
 _NOT_READ: Fact[None] = Fact("unread", None, "", "roce-tui has no login to the switch")
@@ -23,10 +23,12 @@ def without_login(platform: Platform, access: LimitedAccess) -> Platform:
     return replace(platform, read=partial(NoLogin, platform, access), keep=None)
 
 
-class NoLogin(Manual):
+class NoLogin(ManualDriver):
     """Nothing of the assumed switch is given out as a fact: it only supplies the commands."""
 
-    def __init__(self, platform: Platform, access: LimitedAccess, spec: Switch, named: Sequence[str], ask: Ask) -> None:
+    def __init__(
+        self, platform: Platform, access: LimitedAccess, spec: Switch, named: Sequence[str], ask: RunCommand
+    ) -> None:
         super().__init__(spec, named, ask)
         self.title, self._access = platform.title, access
         self._names = {text: name for text in (*named, *map(str, spec.qos_ports)) if (name := access.port_name(text))}
@@ -54,25 +56,25 @@ class NoLogin(Manual):
         names = [f"Port {', '.join(guessed)}. If not, give the full names in the profile."] if guessed else []
         return [*self._access.assumes, *names]
 
-    def assumed_qos(self, intent: Intent) -> list[Setting]:
+    def assumed_qos(self, intent: SwitchConfig) -> list[Setting]:
         return self._lacking(self._assumed.qos_settings(intent))
 
-    def assumed_vlans(self, intent: Intent) -> list[Setting]:
+    def assumed_vlans(self, intent: SwitchConfig) -> list[Setting]:
         return self._lacking(self._assumed.vlan_settings(intent))
 
-    def qos_settings(self, intent: Intent) -> list[Setting]:
+    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
         return self._as_one_task("qos-commands", "QoS", self.assumed_qos(intent))
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         return self._as_one_task("vlan-commands", "VLAN and port", self.assumed_vlans(intent))
 
-    def qos_findings(self, intent: Intent) -> list[Finding]:
+    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
         return _left_to_a_person(self._assumed.qos_findings(intent))
 
-    def vlan_findings(self, intent: Intent) -> list[Finding]:
+    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
         return _left_to_a_person(self._assumed.vlan_findings(intent))
 
-    def left_out(self, intent: Intent) -> list[Finding]:
+    def left_out(self, intent: SwitchConfig) -> list[Finding]:
         return [*self.qos_findings(intent), *self.vlan_findings(intent)]
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:
@@ -82,8 +84,8 @@ class NoLogin(Manual):
         lacking = sorted((setting for setting in settings if not setting.met), key=lambda setting: setting.wave)
         for setting in lacking:
             if setting.name in self._access.not_assumed:
-                setting.stays = "its earlier value is not known; note it before the change"
-            if setting.waits or not (setting.observed.known or setting.doubtful):
+                setting.no_undo_reason = "its earlier value is not known; note it before the change"
+            if setting.deferred_reason or not (setting.observed.known or setting.doubtful):
                 setting.blocked = setting.blocked or "its commands cannot be written without reading the switch"
         return lacking
 
@@ -100,11 +102,11 @@ class NoLogin(Manual):
             _NOT_READ,
             list(map(str, commands)),
             lambda _old, _new: [task, *commands],
-            wave=Wave.SWITCH,
+            wave=Stage.SWITCH,
             describe=lambda lines: f"{what} commands ({counted(len(lines or ()), 'line')})",
-            blank=None,
+            assumed_value=None,
             blocked=blocked,
-            stays=_STAYS,
+            no_undo_reason=_STAYS,
         )
         return [setting]
 

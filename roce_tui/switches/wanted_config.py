@@ -8,7 +8,7 @@ from roce_tui.profile.values import KEEP
 
 
 @dataclass(frozen=True)
-class Wish:
+class PortConfig:
     """For a port with a cable in the profile. None is left as it is."""
 
     untagged: int | None = None
@@ -19,9 +19,9 @@ class Wish:
 
 
 @dataclass
-class Intent:
+class SwitchConfig:
     qos: dict[str, Qos] = field(default_factory=dict)  # cabled ports first
-    cabled: dict[str, Wish] = field(default_factory=dict)
+    cabled: dict[str, PortConfig] = field(default_factory=dict)
     gateways: list[Network] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)  # by the profile's name for a port that is not usable
     fixes: dict[str, str] = field(default_factory=dict)  # for those problems that are not in the port's name
@@ -39,8 +39,10 @@ def named_ports(profile: Profile, switch: Switch) -> list[str]:
 
 def intent_for(
     profile: Profile, switch: Switch, find: Callable[[str], str], on_panel: Callable[[int], Sequence[str]]
-) -> Intent:
-    intent = Intent(gateways=[net for net in profile.networks if net.gateway_on == switch.name and net.vlan != KEEP])
+) -> SwitchConfig:
+    intent = SwitchConfig(
+        gateways=[net for net in profile.networks if net.gateway_on == switch.name and net.vlan != KEEP]
+    )
     for spelled, networks, wish in _cables(profile, switch):
         try:
             if (name := find(spelled)) in intent.cabled:
@@ -80,7 +82,7 @@ def _serves(port: Qos, traffic: Qos) -> bool:
     return classified and port.lossless != KEEP and set(traffic.lossless) <= set(port.lossless)
 
 
-def _cables(profile: Profile, switch: Switch) -> Iterator[tuple[str, list[Network], Wish]]:
+def _cables(profile: Profile, switch: Switch) -> Iterator[tuple[str, list[Network], PortConfig]]:
     for port in (port for host in profile.hosts for port in host.ports):
         if port.switch == switch.name and port.switch_port:
             network = profile.network_of(port)
@@ -95,9 +97,9 @@ def _cables(profile: Profile, switch: Switch) -> Iterator[tuple[str, list[Networ
                 yield spelled, networks, wish
 
 
-def _wish(cable: Cable, networks: list[Network], tagged: bool, switched: bool = True) -> Wish:
+def _wish(cable: Cable, networks: list[Network], tagged: bool, switched: bool = True) -> PortConfig:
     vlans = sorted({network.vlan for network in networks if network.vlan != KEEP and switched})
-    return Wish(
+    return PortConfig(
         untagged=None if tagged else next(iter(vlans), None),
         tagged=tuple(vlans) if tagged else (),
         mtu=max((network.mtu for network in networks if network.mtu != KEEP), default=None),

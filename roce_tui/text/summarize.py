@@ -10,7 +10,7 @@ from roce_tui.text.hostlist import fold_names, in_natural_order
 from roce_tui.text.phrases import counted, port_title
 
 T = TypeVar("T")
-Place = tuple[str | None, str | None]  # device and port
+DevicePort = tuple[str | None, str | None]  # device and port
 
 FEW = 3
 FEW_PORTS = FEW * 8
@@ -33,7 +33,7 @@ def wording(text: str) -> tuple[str, ...]:
     return tuple(_VALUE.split(text)[::2])
 
 
-def fold_places(places: Iterable[Place]) -> str:
+def fold_places(places: Iterable[DevicePort]) -> str:
     """As in "gpu[001-006] ens[1-8]np0; gpu007 ens3np0"."""
     ports: dict[str, set[str]] = {}
     for device, port in places:
@@ -67,7 +67,7 @@ def fold_lines(lines: Iterable[str]) -> list[str]:
 @dataclass(frozen=True)
 class SharedFinding:
     finding: Finding
-    places: list[Place]
+    places: list[DevicePort]
 
     @property
     def devices(self) -> list[str]:

@@ -17,9 +17,9 @@ from itertools import pairwise
 
 from roce_tui import clock
 from roce_tui.engine import collect
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError
-from roce_tui.model.command import Ask
+from roce_tui.model.command import RunCommand
 from roce_tui.nics import nic_counters
 from roce_tui.site.site import Site, SitePort
 from roce_tui.switches.base import Counters
@@ -67,10 +67,10 @@ def total(counters: Counters, name: str) -> int | None:
     return sum(parts.values()) if parts else counters.get(name)
 
 
-class Meter:
+class CounterPoller:
     """Reads the counters of some NIC ports and of the switch ports that they are cabled to."""
 
-    def __init__(self, fleet: Fleet, site: Site, ports: Sequence[SitePort], links: Sequence[Place] = ()) -> None:
+    def __init__(self, fleet: Sessions, site: Site, ports: Sequence[SitePort], links: Sequence[Place] = ()) -> None:
         self._fleet = fleet
         self._nics = {nic_of(port): port for port in ports}
         self._switches = site.switches
@@ -161,12 +161,12 @@ class Meter:
         return history if history and clock.now() - history[-1][0] < 10 else []
 
     def _ask(self, device: str, places: Sequence[Place]) -> Readings:
-        def reader(ask: Ask) -> Readings:
+        def reader(ask: RunCommand) -> Readings:
             if device in self._switches:
                 found = self._switches[device].read_counters([port for _, port in places], ask)
                 return {(device, port): counters for port, counters in found.items()}
             ports = (self._nics[place] for place in places)
-            return {nic_of(p): nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.soft, ask) for p in ports}
+            return {nic_of(p): nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.is_soft_roce, ask) for p in ports}
 
         # Thousands of readings are kept, and their names would take more room than their numbers.
         readings = collect.read(self._fleet, device, reader).items()

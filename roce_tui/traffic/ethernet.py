@@ -11,32 +11,32 @@ from roce_tui.engine.guards import busy_reason
 from roce_tui.engine.plan import port_findings
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
-from roce_tui.model.command import Ask, command
+from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import known
 from roce_tui.site.site import Site, SitePort
 from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, roce_mode, switch
 from roce_tui.steps.step import Step
 from roce_tui.traffic.live import OnFrame
-from roce_tui.traffic.perftest_run import Trial
+from roce_tui.traffic.perftest_run import PerftestRun
 from roce_tui.traffic.plan.rounds import longest_test
 from roce_tui.traffic.plan.routed_networks import routed_groups
-from roce_tui.traffic.plan.sequence import Ladder
+from roce_tui.traffic.plan.sequence import RunSequence
 from roce_tui.traffic.result import TestResult
 from roce_tui.traffic.run import firewall, ping_check
 from roce_tui.traffic.run.perftest_pair import TCP_PORTS
 from roce_tui.traffic.verdict import cc_feedback, drift, side_findings
 from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.ethernet import judge
-from roce_tui.traffic.verdict.fault_isolation import Standings
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import HeatMap, Listed, heat_map
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.marking import MissingEvidence
 from roce_tui.traffic.verdict.priority_trace import traces
 from roce_tui.traffic.verdict.proof import Proof, distinct
 
 
-def _read_near_cpus(port: SitePort, ask: Ask) -> None:
+def _read_near_cpus(port: SitePort, ask: RunCommand) -> None:
     """perftest is pinned to the card's NUMA node, if the login may run there."""
-    if port.nic.pci and not port.soft:
+    if port.nic.pci and not port.is_soft_roce:
         cpus = ask(command("cat", f"/sys/bus/pci/devices/{port.nic.pci}/local_cpulist")).output.strip()
         if re.fullmatch(r"\d[\d,-]*", cpus) and ask(command("taskset", "-c", cpus, "true")).ok:
             port.nic.near_cpus = known(cpus)
@@ -55,14 +55,14 @@ def _as_error(slow_link: Finding) -> Finding:
     return replace(slow_link, severity="error", fix=fix)
 
 
-def _heat_map(site: Site, pairs: Sequence[Trial], findings: Sequence[Finding]) -> HeatMap:
+def _heat_map(site: Site, pairs: Sequence[PerftestRun], findings: Sequence[Finding]) -> HeatMap:
     profile, found = site.profile, {id(port.spec): port for port in site.all_ports}
     hosts: dict[str, list[Listed]] = {}
     for host in profile.hosts:
         ports = ((spec, found.get(id(spec))) for spec in host.ports)
         hosts[host.name] = [(profile.network_of(spec).name, (port or spec).label, port) for spec, port in ports]
     faulty = {(finding.device, finding.port) for finding in findings if finding.severity == "error"}
-    return heat_map(hosts, Standings(pairs, profile.test.min_percent), faulty)
+    return heat_map(hosts, FaultIsolation(pairs, profile.test.min_percent), faulty)
 
 
 class EthernetTest:
@@ -70,9 +70,9 @@ class EthernetTest:
         self._engine = engine
         self._steps = (*READ_FIRST, *also_check)
         self._on_frame = on_frame
-        self._ladder: Ladder | None = None  # once the site is as it will be tested
+        self._ladder: RunSequence | None = None  # once the site is as it will be tested
         self._firewalls: list[Finding] = []  # that stayed closed
-        self.doubts: list[Doubt] = []
+        self.doubts: list[MissingEvidence] = []
 
     def read(self) -> None:
         self._engine.survey(self._steps)
@@ -88,7 +88,7 @@ class EthernetTest:
         ready = [port for port in site.ports if port not in unready]
         self.doubts += ping_check.address_clashes(self._engine, ready)
         groups = ({network.name for network in group} for group in routed_groups(site.profile))
-        self._ladder = Ladder(self._engine, self._on_frame, self.doubts, Coverage(site, self._engine.devices))
+        self._ladder = RunSequence(self._engine, self._on_frame, self.doubts, Coverage(site, self._engine.devices))
         with firewall.opened(self._engine, ready, TCP_PORTS, longest_test(site.profile)) as self._firewalls:
             self._ladder.climb([port for port in ready if port.network.name in names] for names in groups)
 

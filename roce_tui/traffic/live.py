@@ -6,7 +6,7 @@ from functools import partial
 
 from roce_tui.site.site import SitePort
 from roce_tui.switches.base import Counters
-from roce_tui.traffic.counters import Meter, Place, by_priority, nic_of, switch_of, total
+from roce_tui.traffic.counters import CounterPoller, Place, by_priority, nic_of, switch_of, total
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Level:
+class SlShare:
     """One service level's flow on InfiniBand. Shares are percentages of all the flows together."""
 
     name: str
@@ -68,7 +68,7 @@ class Frame:
     priority: int | None
     columns: tuple[Column, ...]
     algorithm: str = ""  # of congestion control, in an incast
-    levels: tuple[Level, ...] = ()
+    levels: tuple[SlShare, ...] = ()
     waits: tuple[Waits, ...] = ()
     round: Round | None = None
     aside: bool = False  # of a trial that the verdict does not rest on
@@ -99,7 +99,7 @@ def _short(count: int | None) -> str:
 OnFrame = Callable[[Frame], None]
 
 
-def columns(meter: Meter, senders: Sequence[SitePort], receiver: SitePort) -> tuple[Column, ...]:
+def columns(meter: CounterPoller, senders: Sequence[SitePort], receiver: SitePort) -> tuple[Column, ...]:
     egress = switch_of(receiver)
     ingress = [place for place in map(switch_of, senders) if place]
     return (
@@ -124,7 +124,9 @@ def _discards(counters: Counters) -> int | None:
     return max((part for part in parts if part is not None), default=None)
 
 
-def _column(meter: Meter, role: str, place: Place | None, way: str, cnps: str, others: Sequence[Place] = ()) -> Column:
+def _column(
+    meter: CounterPoller, role: str, place: Place | None, way: str, cnps: str, others: Sequence[Place] = ()
+) -> Column:
     if place is None:
         return Column(role, "not listed", None, {}, None, None, None, None, None)
     counted = meter.counted(place)

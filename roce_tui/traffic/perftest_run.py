@@ -15,7 +15,7 @@ from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import Place, Readings, nic_of
 
 _Pair = Literal["verbs", "rdma-cm", "unmarked", "own-options", "marking", "latency", "cabling", "crossing", "routing"]
-Rung = Literal[_Pair, "incast", "stress", "pausing"]
+RunKind = Literal[_Pair, "incast", "stress", "pausing"]
 JUDGED = ("verbs", "rdma-cm", "marking", "cabling", "crossing")  # the pairs whose bytes must be on the right priority
 CONGESTING = ("incast", "stress")
 
@@ -24,14 +24,14 @@ CONGESTING = ("incast", "stress")
 class Rates:
     """What one perftest client has printed."""
 
-    rows: list[perftest.Row] = field(default_factory=list)
+    rows: list[perftest.ResultRow] = field(default_factory=list)
     rates: list[float] = field(default_factory=list)  # one for each row; by our own clock where perftest's failed
     failure: str = ""
     last_row_at: float = 0
     tcp_port: int = perftest.FIRST_PORT
     interrupted: bool = False  # by this machine, and not by the network
 
-    def take(self, rows: list[perftest.Row], elapsed: float) -> None:
+    def take(self, rows: list[perftest.ResultRow], elapsed: float) -> None:
         if fresh := rows[len(self.rows) :]:
             seconds = max((elapsed - self.last_row_at) / len(fresh), 1)  # a row covers at least a second
             self.rates += [row.transferred * 8 / seconds / 1e9 if row.gbps is None else row.gbps for row in fresh]
@@ -69,7 +69,7 @@ class Flow(Rates):
     sender: SitePort
 
 
-class Ported(Protocol):
+class PortUnderTest(Protocol):
     """A host's port on either kind of fabric."""
 
     @property
@@ -83,24 +83,24 @@ class Ported(Protocol):
 @dataclass(kw_only=True, eq=False)
 class InRound:
     round: int = 0
-    company: int = 0  # the other trials of its round
+    concurrent_with: int = 0  # the other trials of its round
     superseded: bool = False  # it did badly in that company, and was run again
 
     def round_as_data(self) -> dict[str, Any]:
         return {"round": self.round, "superseded": self.superseded}
 
 
-class Tried(Protocol):
+class AnyPerftestRun(Protocol):
     """A trial on either kind of fabric, as it is scheduled, shown and stored."""
 
     round: int
-    company: int
+    concurrent_with: int
     superseded: bool
 
     @property
-    def senders(self) -> Sequence[Ported]: ...
+    def senders(self) -> Sequence[PortUnderTest]: ...
     @property
-    def receiver(self) -> Ported: ...
+    def receiver(self) -> PortUnderTest: ...
     @property
     def flows(self) -> Sequence[Rates]: ...
     @property
@@ -119,8 +119,8 @@ class Tried(Protocol):
 
 
 @dataclass(eq=False)
-class Trial(InRound):
-    rung: Rung
+class PerftestRun(InRound):
+    rung: RunKind
     flows: list[Flow]
     receiver: SitePort
     options: Options
@@ -206,7 +206,7 @@ class Trial(InRound):
 
     def _worth_keeping(self, counters: Counters) -> Counters:
         """On a large site, the zeros of the other priorities would be most of the journal."""
-        if not self.company:
+        if not self.concurrent_with:
             return counters
         own = ("", str(priority_of(self.receiver)))
         return {name: count for name, count in counters.items() if count or name.partition(".")[2] in own}
@@ -214,7 +214,7 @@ class Trial(InRound):
 
 def ceiling(ports: Sequence[SitePort]) -> float | None:
     """The least of the links' goodput and of what the cards can do in a good slot. Soft-RoCE has none."""
-    if any(port.soft or not port.nic.speed.known or not port.ip_link for port in ports):
+    if any(port.is_soft_roce or not port.nic.speed.known or not port.ip_link for port in ports):
         return None
     mtu = min(port.ip_link.mtu for port in ports if port.ip_link)
     mtu = min(mtu, perftest.MLX4_MTU) if any(port.adapter.mlx4 for port in ports) else mtu
@@ -236,7 +236,7 @@ def place_of(port: SitePort) -> tuple[str | None, str]:
 
 
 def tos_of(port: SitePort) -> int:
-    return port.nic.forced_class.value or port.nic.cm_tos.otherwise(0) if port.qos.tos == KEEP else port.qos.tos
+    return port.nic.forced_traffic_class.value or port.nic.cm_tos.otherwise(0) if port.qos.tos == KEEP else port.qos.tos
 
 
 def priority_of(port: SitePort) -> int | None:

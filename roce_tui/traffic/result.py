@@ -6,7 +6,7 @@ from typing import Any
 
 from roce_tui.engine.open_points import with_count
 from roce_tui.findings.finding import Finding, OpenPoint
-from roce_tui.traffic.perftest_run import Tried
+from roce_tui.traffic.perftest_run import AnyPerftestRun
 from roce_tui.traffic.verdict import cc_feedback
 from roce_tui.traffic.verdict.heat_map import HeatMap
 from roce_tui.traffic.verdict.priority_trace import Trace
@@ -17,10 +17,10 @@ from roce_tui.traffic.verdict.proof import Proof
 class TestResult:
     proof: Proof
     findings: list[Finding]
-    trials: Sequence[Tried]
+    trials: Sequence[AnyPerftestRun]
     traces: list[Trace] = field(default_factory=list)
-    loops: list[cc_feedback.Loop] = field(default_factory=list)
-    congestion_control: cc_feedback.State | None = None
+    loops: list[cc_feedback.CcFeedback] = field(default_factory=list)
+    congestion_control: cc_feedback.FeedbackState | None = None
     short_paths: dict[str, int] = field(default_factory=dict)  # network to the MTU that does pass
     fabric: dict[str, Any] | None = None  # on InfiniBand
     heat_map: HeatMap | None = None

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.locks import Locks
 from roce_tui.errors import ConsentMissing, DeviceError
-from roce_tui.infiniband.traffic.suite import LaneTest
+from roce_tui.infiniband.traffic.suite import IbTest
 from roce_tui.steps.step import Step
 from roce_tui.traffic.ethernet import EthernetTest
 from roce_tui.traffic.live import OnFrame
@@ -22,7 +22,7 @@ class TrafficTest:
     def __init__(self, engine: Engine, on_frame: OnFrame, also_check: Sequence[Step] = ()) -> None:
         self._engine = engine
         self._test = (
-            LaneTest(engine, on_frame) if engine.profile.infiniband else EthernetTest(engine, on_frame, also_check)
+            IbTest(engine, on_frame) if engine.profile.infiniband else EthernetTest(engine, on_frame, also_check)
         )
 
     def run(self, approve: Callable[[], None] = lambda: None) -> TestResult:

@@ -10,7 +10,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.site.site import SitePort
 from roce_tui.steps import driver_check, nic_qos, switch
-from roce_tui.traffic.counters import Meter, Place, nic_of, total
+from roce_tui.traffic.counters import CounterPoller, Place, nic_of, total
 from roce_tui.traffic.live import Frame, OnFrame, columns
 from roce_tui.traffic.perftest_run import ceiling, priority_of
 
@@ -21,7 +21,7 @@ _WAYS = ("tx_bytes", "rx_bytes")
 class _Sweep:
     """Each port's rate between its last two readings. It keeps nothing older, however long it runs."""
 
-    def __init__(self, meter: Meter, ports: Sequence[SitePort], parallel: int) -> None:
+    def __init__(self, meter: CounterPoller, ports: Sequence[SitePort], parallel: int) -> None:
         self.gbps: dict[tuple[Place, str], float] = {}
         self._meter = meter
         self._due = deque(dict.fromkeys(port.device for port in ports))
@@ -61,7 +61,7 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
             iter(engine.fleet.errors.values()),
             RoceError("no port has an RDMA device in Ethernet mode, which `watch` needs"),
         )
-    meter = Meter(engine.fleet, site, ports)
+    meter = CounterPoller(engine.fleet, site, ports)
     meter.read()
     sweep, in_turns = _Sweep(meter, ports, engine.profile.rollout.parallel), len(ports) > PORTS_EACH_SECOND
 

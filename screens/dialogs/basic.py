@@ -16,7 +16,7 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-class Question(ModalScreen[str | None]):
+class QuestionDialog(ModalScreen[str | None]):
     """Gives the chosen answer, or None for Escape. The first answer has the focus, so it is the safe one."""
 
     BINDINGS = [
@@ -96,7 +96,7 @@ class Checklist(ModalScreen[str | None]):
             self.dismiss("")
 
 
-class Secret(ModalScreen[str | None]):
+class PasswordDialog(ModalScreen[str | None]):
     BINDINGS = [Binding("escape", "dismiss(None)")]
 
     def __init__(self, prompt: str) -> None:

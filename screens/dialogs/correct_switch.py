@@ -13,10 +13,10 @@ from roce_tui.engine.changes import Change, Rejection
 from roce_tui.errors import RoceError
 from roce_tui.profile.corrections import PORT, Correction
 from roce_tui.profile.schema import Switch
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.screens.forms.form import Field, Form, Mistakes, Values
 from roce_tui.screens.pages.page import Offer, Page
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.switches.corrections import text_of
 from roce_tui.transport import prompts
 from roce_tui.transport.cli_login import UnknownPrompt
@@ -49,7 +49,7 @@ def rejected(changes: Iterable[Change]) -> Change | None:
     return next((change for change in failed if change.rejection and not change.rejection.question), None)
 
 
-def ask_to_correct(app: App[Any], bench: Workbench, rejection: Rejection, setting: str | None, then: Then) -> None:
+def ask_to_correct(app: App[Any], bench: WizardState, rejection: Rejection, setting: str | None, then: Then) -> None:
     """`setting` is what an empty line leaves out. An undo or a read cannot be left out."""
     sent = {"line": rejection.line, "undo": rejection.undo}
     fields = [Field("line", "Line", "empty: leave this setting out" if setting else "")]
@@ -82,7 +82,7 @@ def ask_to_correct(app: App[Any], bench: Workbench, rejection: Rejection, settin
     app.push_screen(Form(title, fields, sent, check, "\n".join(remarks), footnote=rejection.help), take)
 
 
-def _note_corrections(bench: Workbench, device: str, entries: list[dict[str, str]]) -> None:
+def _note_corrections(bench: WizardState, device: str, entries: list[dict[str, str]]) -> None:
     replaced = {entry["line"] for entry in entries}
     kept = [each.model_dump() for each in _switch(bench, device).corrections if each.line not in replaced]
     _state(bench, device, "corrections", [*kept, *(entry for entry in entries if entry["line"] != entry["use"])])
@@ -108,7 +108,7 @@ def _ask_to_judge(page: Page, change: Change, then: Then) -> None:
 
     answers = [_BACK, _RIGHT, _SKIP, *[_COMMAND] * bool(refused)]
     shown = "\n".join([body, *obstacles.raw_output(state, change.setting)])
-    page.app.push_screen(Question(f"Is {change.title} right?", shown, answers), take)
+    page.app.push_screen(QuestionDialog(f"Is {change.title} right?", shown, answers), take)
 
 
 def _ask_for_prompt(page: Page, error: UnknownPrompt, then: Then) -> None:
@@ -131,12 +131,12 @@ def _ask_for_prompt(page: Page, error: UnknownPrompt, then: Then) -> None:
     page.app.push_screen(Form("The switch's prompt", [Field("prompt", "Prompt")], values, check, remark), take)
 
 
-def _switch(bench: Workbench, name: str) -> Switch:
+def _switch(bench: WizardState, name: str) -> Switch:
     assert bench.profile
     return next(switch for switch in bench.profile.switches if switch.name == name)
 
 
-def _state(bench: Workbench, device: str, key: str, value: object) -> None:
+def _state(bench: WizardState, device: str, key: str, value: object) -> None:
     data = deepcopy(bench.data)
     next(switch for switch in data["switches"] if switch["name"] == device)[key] = value
     bench.data = data

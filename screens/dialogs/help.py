@@ -2,7 +2,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.screens.pages.page import Page
 from roce_tui.screens.rendering import sign
 
@@ -31,7 +31,7 @@ _SIGNS = {
 }
 
 
-def help_for(page: Page) -> Question:
+def help_for(page: Page) -> QuestionDialog:
     keys = Table.grid(padding=(0, 2))
     for style in ("bold", "", "bold", ""):
         keys.add_column(style=style)
@@ -40,6 +40,6 @@ def help_for(page: Page) -> Question:
     signs = Text("   ").join(
         Text.assemble(sign(state), f" {text}".replace(" ", "\xa0")) for state, text in _SIGNS.items()
     )
-    return Question(
+    return QuestionDialog(
         f"Help: {page.title}", Group(Text(page.purpose), Text(), keys, Text(), Text(_SCOPE), signs), ["Close"]
     )

@@ -8,18 +8,18 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from roce_tui.display.device_groups import Row
+from roce_tui.display.device_groups import SettingRow
 from roce_tui.engine.changes import Change
 from roce_tui.screens import rendering
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.pages.device_browser import Browser
 from roce_tui.screens.pages.step_rows import Contents
 from roce_tui.screens.worker import Worker
 
 
-class Review(Question):
+class Review(QuestionDialog):
     BINDINGS = [Binding("escape", "back"), Binding("enter", "answer('No')")]
-    AUTO_FOCUS = "Listing"
+    AUTO_FOCUS = "VirtualList"
 
     def __init__(self, title: str, contents: Contents) -> None:
         super().__init__(title)
@@ -39,7 +39,7 @@ class Review(Question):
 
 def approves(worker: Worker, title: str, changes: Sequence[Change]) -> bool:
     """Asks from the engine's thread."""
-    contents = Contents([Row.of_change(change) for change in changes])
+    contents = Contents([SettingRow.of_change(change) for change in changes])
     if contents.overview.crowded:
         return worker.ask(lambda: Review(title, contents)) == "Yes"
     return worker.choose(title, Group(*rendering.changes_view(changes)))

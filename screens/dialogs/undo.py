@@ -12,9 +12,9 @@ from roce_tui.engine.rollback import Rollback
 from roce_tui.errors import ConsentMissing, RoceError
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs import correct_switch
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.screens.dialogs.review_changes import approves
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps.step import Step
 from roce_tui.text.phrases import counted
 
@@ -26,7 +26,7 @@ class _Declined(ConsentMissing):
     pass
 
 
-def undo(app: App[Any], bench: Workbench, steps: Sequence[Step], then: Callable[[set[str]], None]) -> None:
+def undo(app: App[Any], bench: WizardState, steps: Sequence[Step], then: Callable[[set[str]], None]) -> None:
     """`then` is given the steps that were touched."""
     journal, names = bench.journal, {step.name for step in steps}
     if not journal or not any(entry.step in names for entry in journal.in_effect):
@@ -70,7 +70,7 @@ def undo(app: App[Any], bench: Workbench, steps: Sequence[Step], then: Callable[
     def done(ending: _Ending) -> None:
         title, body = ending
         app.push_screen(
-            Question(title, body, ["Close", *[_CORRECT] * bool(rejections)]), go_on
+            QuestionDialog(title, body, ["Close", *[_CORRECT] * bool(rejections)]), go_on
         ) if body else app.notify(title)
         then({entry.step for entry in in_effect if entry.status != "verified"})
 

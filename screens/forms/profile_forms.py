@@ -9,7 +9,7 @@ from roce_tui.model.nic import Nic
 from roce_tui.nics.nvidia import models
 from roce_tui.nics.nvidia.cc_algorithms import TITLES
 from roce_tui.profile.congestion import TUNABLES
-from roce_tui.profile.endpoints import Endpoint
+from roce_tui.profile.endpoints import TypedAddress
 from roce_tui.profile.schema import Buffers
 from roce_tui.profile.yaml_source import Location
 from roce_tui.screens.forms import draft
@@ -209,7 +209,7 @@ class Edit:
 
     def mistakes(self, values: Values) -> dict[str, str]:
         found = {} if values.get("name", "given") else {"name": "give it a name"}
-        if slip := Endpoint.of(values.get("address", "")).slip:
+        if slip := TypedAddress.of(values.get("address", "")).slip:
             found["address"] = slip
         for problem in draft.problems(self._edited(values)):
             inside = problem.location[: len(self.location)] == self.location
@@ -266,7 +266,7 @@ def _platform_fields(switch: Data) -> list[Field]:
 
 def device_edit(data: Data, location: Location, new_name: str | None) -> Edit:
     def expand(values: Values) -> Values:
-        given = Endpoint.of(values["address"])
+        given = TypedAddress.of(values["address"])
         return values | {"address": given.address} | {f"login.{key}": text for key, text in given.login.items()}
 
     proposed = {"name": new_name} if new_name else None

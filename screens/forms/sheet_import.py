@@ -10,11 +10,11 @@ from roce_tui.profile.load import validate_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.spreadsheet import to_profile
 from roce_tui.profile.spreadsheet.rows import AmbiguousWorkbook, InvalidSheet
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.screens.forms import draft, from_template
 from roce_tui.screens.forms.draft import Data
 from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_path
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
 
@@ -23,7 +23,7 @@ _UNNAMED = {"name": "(no host yet)", "address": "none"}
 
 
 class SheetImport:
-    def __init__(self, page: Widget, bench: Workbench, base: Profile | None, use: Callable[[Data], None]) -> None:
+    def __init__(self, page: Widget, bench: WizardState, base: Profile | None, use: Callable[[Data], None]) -> None:
         self._app, self._bench, self._base, self._use = page.app, bench, base, use
 
     def ask(self) -> None:
@@ -56,7 +56,7 @@ class SheetImport:
                 self._app.push_screen(form, lambda values: self._read(path, values["tab"]) if values else None)
                 return
             body = "\n".join(p.message for p in error.problems) if isinstance(error, InvalidSheet) else str(error)
-            question = Question(f"{path.name} was not imported", body, ["Close", "Read it again"])
+            question = QuestionDialog(f"{path.name} was not imported", body, ["Close", "Read it again"])
             self._app.push_screen(question, lambda answer: self._read(path, tab) if answer == "Read it again" else None)
 
         self._bench.worker.submit(work, lambda result: self._confirm(*result), failed)
@@ -71,7 +71,7 @@ class SheetImport:
             lines.append("They replace the devices that the profile has now.")
         title = f"Use these {counted(len(data['hosts']), 'host')}, with {counted(len(draft.ports(data)), 'port')}?"
         body = "\n".join([*lines, *([""] if notes else []), *notes])
-        self._app.push_screen(Question(title, body), lambda answer: self._use(data) if answer == "Yes" else None)
+        self._app.push_screen(QuestionDialog(title, body), lambda answer: self._use(data) if answer == "Yes" else None)
 
 
 def _as_base(data: Data) -> Profile:

@@ -13,7 +13,7 @@ from textual.widgets import Input, Static
 from roce_tui.display.device_filter import matching
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.pages.step_rows import Contents
-from roce_tui.screens.widgets.virtual_list import Item, Listing, Position
+from roce_tui.screens.widgets.virtual_list import ListItem, Position, VirtualList
 from roce_tui.text.phrases import counted
 from roce_tui.text.summarize import short_names
 
@@ -36,7 +36,7 @@ class Browser(Vertical):
     def __init__(self, filters: bool = True) -> None:
         super().__init__()
         self.contents = Contents()
-        self.listing = Listing()
+        self.listing = VirtualList()
         self._filters = filters
         self._trail: list[_Level] = []
         self._where = Static(id="where")
@@ -83,7 +83,7 @@ class Browser(Vertical):
         self._entry.display = True
         self._entry.focus()
 
-    def on_listing_opened(self, message: Listing.Opened) -> None:
+    def on_listing_opened(self, message: VirtualList.Opened) -> None:
         self._move([*self._trail, _Level(short_names(message.devices), message.devices, False, self.listing.position)])
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -108,7 +108,7 @@ class Browser(Vertical):
         contents, scope = self.contents, self.scope
         crowded, everyone = contents.overview.crowded, len(contents.overview.devices)
         if scope == []:
-            items = [Item(Text("No device fits.", "italic"))]
+            items = [ListItem(Text("No device fits.", "italic"))]
         elif not crowded or (scope and len(scope) == 1):
             items = contents.in_full(scope)
         elif scope and not self._trail[-1].grouped:

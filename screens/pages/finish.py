@@ -22,11 +22,11 @@ from roce_tui.report import write_handover
 from roce_tui.report.handover import gather
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs.basic import plain
-from roce_tui.screens.pages.page import Offer, Page, Status
+from roce_tui.screens.pages.page import Offer, Page, StepStatus
 from roce_tui.screens.pages.step import StepPage
 from roce_tui.screens.pages.traffic import TrafficPage
 from roce_tui.screens.widgets.step_list import status_sign
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps.catalog import SAFE_ORDER
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
@@ -49,7 +49,7 @@ class _Reading:
 class FinishPage(Page):
     BINDINGS = [Binding("R", "reboot", "Reboot"), Binding("z", "language", "中文/English", show=False)]
 
-    def __init__(self, bench: Workbench, pages: Callable[[], Sequence[Page]], save: Callable[[], None]) -> None:
+    def __init__(self, bench: WizardState, pages: Callable[[], Sequence[Page]], save: Callable[[], None]) -> None:
         super().__init__(bench, "finish", "Finish", "Save the profile, so that the site can be replayed and checked.")
         self._earlier_pages = pages
         self._save = save
@@ -140,7 +140,7 @@ class FinishPage(Page):
         offer = Offer("Save the profile", self._save) if bench.unsaved else Offer("Quit", self.app.action_quit)
         self.announce(*self._standing(bool(reading.drifted), reading.points), offer)
 
-    def _standing(self, drifted: bool, points: Sequence[OpenPoint]) -> tuple[Status, str]:
+    def _standing(self, drifted: bool, points: Sequence[OpenPoint]) -> tuple[StepStatus, str]:
         unfinished = sum(page.status in ("new", "planned", "deferred", "failed") for page in self._pages)
         if unfinished or drifted or self.errors:
             return "failed", f"{counted(unfinished, 'step')} not done" if unfinished else "Not as wanted"

@@ -10,9 +10,9 @@ from textual.message import Message
 from roce_tui.errors import RoceError
 from roce_tui.screens.forms.form import Values
 from roce_tui.screens.forms.profile_forms import Edit
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 
-Status = Literal["new", "planned", "verified", "warning", "deferred", "unverified", "failed", "skipped"]
+StepStatus = Literal["new", "planned", "verified", "warning", "deferred", "unverified", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Page(VerticalScroll):
         page: "Page"
         to: str | None = None  # a page's key; by default the next
 
-    def __init__(self, bench: Workbench, key: str, title: str, purpose: str) -> None:
+    def __init__(self, bench: WizardState, key: str, title: str, purpose: str) -> None:
         super().__init__(id=key)
         self.bench, self.key, self.title, self.purpose = bench, key, title, purpose
-        self.status: Status = "new"
+        self.status: StepStatus = "new"
         self.headline = ""
         self.offer: Offer | None = None
         self.failure: RoceError | None = None
@@ -57,7 +57,7 @@ class Page(VerticalScroll):
         """The forms that `e` opens, one after the other. None is one that the answers so far make needless."""
         return []
 
-    def announce(self, status: Status, headline: str, offer: Offer | None) -> None:
+    def announce(self, status: StepStatus, headline: str, offer: Offer | None) -> None:
         self.status, self.headline, self.offer = status, headline, offer
         self.post_message(self.Changed())
 

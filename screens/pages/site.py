@@ -12,14 +12,14 @@ from textual.binding import Binding
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from roce_tui.checks.cabling import Place
+from roce_tui.checks.cabling import SeenAt
 from roce_tui.engine import find_cables
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import RoceError
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.yaml_source import Location
 from roce_tui.screens.dialogs import correct_switch
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.forms import draft, from_template, profile_forms
 from roce_tui.screens.forms.draft import Data
 from roce_tui.screens.forms.form import Field, Form, Values
@@ -27,7 +27,7 @@ from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.forms.sheet_import import SheetImport
 from roce_tui.screens.pages.page import Offer, Page
 from roce_tui.screens.rendering import hanging, sign
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.site.site import SitePort
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
@@ -48,7 +48,7 @@ _ACCESS = {"read-only": "(read-only)", "none": "(no login)"}
 class SitePage(Page):
     BINDINGS = [Binding("delete,x", "remove", "Remove", key_display="x")]
 
-    def __init__(self, bench: Workbench, connected: Callable[[], None]) -> None:
+    def __init__(self, bench: WizardState, connected: Callable[[], None]) -> None:
         super().__init__(bench, "site", "Site", _ON_ETHERNET)
         self._connected = connected
         self.base: Profile | None = None  # the profile that this site is modelled on
@@ -339,7 +339,7 @@ class SitePage(Page):
             self._open(wanted)
 
     def _find_cables(self) -> None:
-        def show(found: dict[SitePort, Place | None]) -> None:
+        def show(found: dict[SitePort, SeenAt | None]) -> None:
             def take(answer: str | None) -> None:
                 if answer == "Yes":
                     self.bench.data = find_cables.with_cabling(self.bench.data, found)
@@ -353,9 +353,9 @@ class SitePage(Page):
             lines += [f"{len(found) - len(shown)} ports are where the profile has them."] * (len(found) > len(shown))
             body = "\n".join(lines)
             if any(find_cables.differs(port, place) for port, place in found.items()):
-                self.app.push_screen(Question("Put these into the profile?", body), take)
+                self.app.push_screen(QuestionDialog("Put these into the profile?", body), take)
             else:
-                self.app.push_screen(Question("Nothing to change in the profile", body, ["Close"]), take)
+                self.app.push_screen(QuestionDialog("Nothing to change in the profile", body, ["Close"]), take)
 
         self._offered.add(FIND)
         self.bench.run(find_cables.discover, show, lambda error: self.notify(str(error), markup=False), try_again=True)
@@ -379,4 +379,6 @@ class SitePage(Page):
                 self._connect()
 
         name = removed.get("name") or removed.get("interface") or removed.get("pci") or "this link"
-        self.app.push_screen(Question(f"Remove {name} from the profile?", "The device itself is not changed."), take)
+        self.app.push_screen(
+            QuestionDialog(f"Remove {name} from the profile?", "The device itself is not changed."), take
+        )

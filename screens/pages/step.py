@@ -13,10 +13,10 @@ from roce_tui.engine import change_request, end_state, less_access
 from roce_tui.engine.apply import Apply
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
-from roce_tui.engine.rollout import Rollout
+from roce_tui.engine.rollout import RolloutProgress
 from roce_tui.errors import ConsentMissing, RoceError
 from roce_tui.findings.finding import Finding
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.infiniband.topology import tree
 from roce_tui.screens.dialogs import correct_switch, keep_qos
 from roce_tui.screens.dialogs.accept_finding import acceptable, ask_to_accept
@@ -26,10 +26,10 @@ from roce_tui.screens.forms.infiniband import ClassesEdit, classes_view
 from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.pages import device_subset
 from roce_tui.screens.pages.device_browser import Browser
-from roce_tui.screens.pages.page import Offer, Page, Status
+from roce_tui.screens.pages.page import Offer, Page, StepStatus
 from roce_tui.screens.pages.step_rows import Contents
 from roce_tui.screens.preflight import WizardPreflight
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import persist, switch
 from roce_tui.steps.step import Step
 from roce_tui.text.phrases import counted
@@ -47,13 +47,13 @@ class StepPage(Page):
         Binding("k", "keep_qos", show=False),
     ]
 
-    def __init__(self, bench: Workbench, step: Step, preflight: WizardPreflight) -> None:
+    def __init__(self, bench: WizardState, step: Step, preflight: WizardPreflight) -> None:
         super().__init__(bench, step.name, step.title, step.purpose)
         self.step = step
         self._preflight = preflight
         self.plan = Plan()
         self.browser = Browser()
-        self._standing: tuple[Status, str, Offer] | None = None
+        self._standing: tuple[StepStatus, str, Offer] | None = None
 
     def compose(self) -> ComposeResult:
         yield Static(self.purpose, classes="purpose")
@@ -180,7 +180,7 @@ class StepPage(Page):
         sending = bool(plan.to_send)
         findings = [found for found in plan.findings if not (sending and found.fix.startswith("Apply the"))]
         findings = [replace(found, fix=_AFTER_STOP) if found.id == "rollout-stopped" else found for found in findings]
-        subnets = Subnet.of(engine.site) if self.step.name == "ib-fabric" and not failure else ()
+        subnets = IbSubnet.of(engine.site) if self.step.name == "ib-fabric" and not failure else ()
         lines = [plain(line, "dim" * ("lanes" in line and "←" not in line)) for each in subnets for line in tree(each)]
         errors = list(dict.fromkeys([*filter(None, [failure]), *engine.fleet.errors.values()]))
         preface = classes_view(engine.profile.infiniband) if self.step.name == "ib-qos" else []
@@ -188,7 +188,7 @@ class StepPage(Page):
             preface += [
                 plain(line, "bold") for line in change_request.where(engine, change_request.write_requests(engine))
             ]
-        if sending and (outline := Rollout(engine.profile, plan).outline):
+        if sending and (outline := RolloutProgress(engine.profile, plan).outline):
             preface.append(plain(outline, "italic"))
         if keep_qos.keepable(findings):
             preface.append(plain(keep_qos.HINT, "bold"))
@@ -220,7 +220,7 @@ class StepPage(Page):
                 offer = Offer(f"Read {whom} again", lambda: self.enter(try_again=True))
         self.announce(status, headline, offer)
 
-    def _verdict(self, plan: Plan) -> tuple[Status, str, Offer]:
+    def _verdict(self, plan: Plan) -> tuple[StepStatus, str, Offer]:
         statuses = {change.status for change in plan.changes if not change.accepted}
         retry, failed = Offer("Read again", lambda: self.enter(try_again=True)), self._failed
         if way_on := correct_switch.offer(self, plan.changes, self.errors):
@@ -254,7 +254,7 @@ class StepPage(Page):
             return "skipped", "Does not apply: no device here has such settings", self.next_offer
         return *self._success(plan), self.next_offer
 
-    def _success(self, plan: Plan) -> tuple[Status, str]:
+    def _success(self, plan: Plan) -> tuple[StepStatus, str]:
         doubtful = [setting for setting in plan.settings if not setting.met]
         if doubtful:
             return "unverified", f"{counted(len(doubtful), 'setting')} accepted unverified"
@@ -266,7 +266,7 @@ class StepPage(Page):
             self.status, self.headline = _done(self.plan, findings)
 
 
-def _done(plan: Plan, findings: Sequence[Finding]) -> tuple[Status, str]:
+def _done(plan: Plan, findings: Sequence[Finding]) -> tuple[StepStatus, str]:
     made = sum(change.status == "verified" for change in plan.changes)
     headline = f"{counted(made, 'change')} made and read back" if made else "Nothing to change"
     notes = sum(found.severity == "warning" or found.id == "switch-needs-input" for found in findings)

@@ -7,14 +7,14 @@ from itertools import chain
 from rich.console import RenderableType
 from rich.text import Text
 
-from roce_tui.display.device_groups import STATES, Device, Overview, Row
+from roce_tui.display.device_groups import STATES, Device, Overview, SettingRow
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.rendering import Lazy
-from roce_tui.screens.widgets.virtual_list import Item
+from roce_tui.screens.widgets.virtual_list import ListItem
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted, port_title
 from roce_tui.text.summarize import SharedFinding, fold_findings, fold_lines, fold_places
@@ -27,7 +27,7 @@ class Contents:
 
     def __init__(
         self,
-        rows: Sequence[Row] = (),
+        rows: Sequence[SettingRow] = (),
         findings: Sequence[Finding] = (),
         errors: Sequence[RoceError] = (),
         appendix: Sequence[RenderableType] = (),
@@ -46,69 +46,69 @@ class Contents:
         odd = [f"{failed} failed"] * bool(failed) + [f"{differing} unlike most"] * bool(differing)
         return ", ".join([counted(len(devices), "device"), *(odd or ["those alike together"])])
 
-    def in_full(self, names: Collection[str] | None) -> list[Item]:
+    def in_full(self, names: Collection[str] | None) -> list[ListItem]:
         rows, findings, errors = self._rows, self._findings, self._errors
         if names is not None:
             devices = [self.overview.devices[name] for name in names]
             rows, findings = [r for each in devices for r in each.rows], [f for each in devices for f in each.findings]
             errors = [error for error in errors if not isinstance(error, DeviceError) or error.device in names]
         return _spaced(
-            map(Item, rendering.errors_view(errors)),
-            map(Item, self._preface if names is None else ()),
-            map(Item, rendering.findings_view([found for found in findings if self._is_urgent(found)])),
-            map(Item, rendering.rows_view(rows)),
-            map(Item, self._appendix if names is None else ()),
-            map(Item, rendering.findings_view([found for found in findings if not self._is_urgent(found)])),
+            map(ListItem, rendering.errors_view(errors)),
+            map(ListItem, self._preface if names is None else ()),
+            map(ListItem, rendering.findings_view([found for found in findings if self._is_urgent(found)])),
+            map(ListItem, rendering.rows_view(rows)),
+            map(ListItem, self._appendix if names is None else ()),
+            map(ListItem, rendering.findings_view([found for found in findings if not self._is_urgent(found)])),
         )
 
-    def in_groups(self, names: Collection[str] | None) -> list[Item]:
+    def in_groups(self, names: Collection[str] | None) -> list[ListItem]:
         groups = self.overview.groups(names)
         shared = [each for each in self._shared if names is None or any(place[0] in names for place in each.places)]
 
-        def findings(urgent: bool) -> Iterator[Item]:
+        def findings(urgent: bool) -> Iterator[ListItem]:
             for each in (each for each in shared if self._is_urgent(each.finding) == urgent):
                 devices = [name for name in each.devices if names is None or name in names]
-                yield Item(Lazy(partial(_finding, each, names)), devices)
+                yield ListItem(Lazy(partial(_finding, each, names)), devices)
 
         odd = [group for group in groups if group[0].failed or group[0].differs]
         usual = groups[len(odd) :]
         said = {row.likeness for group in usual for row in group[0].rows}
-        titles = [Item(rendering.titles_view(wanted=True))] * self._sending
+        titles = [ListItem(rendering.titles_view(wanted=True))] * self._sending
         return _spaced(
-            map(Item, rendering.errors_view(error for error in self._errors if not isinstance(error, DeviceError))),
-            map(Item, self._preface if names is None else ()),
+            map(ListItem, rendering.errors_view(error for error in self._errors if not isinstance(error, DeviceError))),
+            map(ListItem, self._preface if names is None else ()),
             chain(titles * bool(odd), *(self._group(group, said) for group in odd)),
             findings(urgent=True),
             *(chain(titles * (not odd and not at), self._group(group, None)) for at, group in enumerate(usual)),
-            map(Item, self._appendix if names is None else ()),
+            map(ListItem, self._appendix if names is None else ()),
             findings(urgent=False),
         )
 
-    def members(self, names: Iterable[str]) -> list[Item]:
-        return [Item(Lazy(partial(_heading, [self.overview.devices[name]])), [name]) for name in names]
+    def members(self, names: Iterable[str]) -> list[ListItem]:
+        return [ListItem(Lazy(partial(_heading, [self.overview.devices[name]])), [name]) for name in names]
 
     def _is_urgent(self, found: Finding) -> bool:
         return found.severity == "error" or not self._sending
 
-    def _group(self, group: list[Device], said: Collection[Hashable] | None) -> Iterator[Item]:
+    def _group(self, group: list[Device], said: Collection[Hashable] | None) -> Iterator[ListItem]:
         """An odd group shows what is odd about it, and what it will be sent that is not `said` of the others."""
 
-        def is_news(row: Row) -> bool:
+        def is_news(row: SettingRow) -> bool:
             if said is None or row.state in ("failed", "unverified", "undone") or row.likeness in self.overview.odd:
                 return True
             return row.state == "planned" and row.likeness not in said
 
         first = group[0]
-        yield Item(Lazy(partial(_heading, group)), [each.name for each in group])
+        yield ListItem(Lazy(partial(_heading, group)), [each.name for each in group])
         if first.error:
-            yield Item(Lazy(partial(_errors, group)))
+            yield ListItem(Lazy(partial(_errors, group)))
         if first.state == "skipped" and _common_detail(first):
             return
         for section, ports in enumerate(first.sections):
             shown = [at for at, row in enumerate(ports[0]) if is_news(row)]
             if shown and (section or ports[0][0].setting.port):
-                yield Item(Lazy(partial(_ports, group, section)))
-            yield from (Item(Lazy(partial(self._row, group, section, at))) for at in shown)
+                yield ListItem(Lazy(partial(_ports, group, section)))
+            yield from (ListItem(Lazy(partial(self._row, group, section, at))) for at in shown)
 
     def _row(self, group: list[Device], section: int, at: int) -> RenderableType:
         alike = [rows[at] for device in group for rows in device.sections[section]]
@@ -161,7 +161,7 @@ def _finding(shared: SharedFinding, names: Collection[str] | None) -> Renderable
     )
 
 
-def _spaced(*parts: Iterable[Item]) -> list[Item]:
+def _spaced(*parts: Iterable[ListItem]) -> list[ListItem]:
     """With a blank line between those that are not empty."""
-    blank = Item(Text())
+    blank = ListItem(Text())
     return [item for part in map(list, parts) if part for item in (blank, *part)][1:]

@@ -21,14 +21,14 @@ from roce_tui.errors import ConsentMissing, RoceError, Stopped
 from roce_tui.findings.finding import Finding
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs.accept_finding import acceptable, ask_to_accept
-from roce_tui.screens.dialogs.basic import Question, plain
+from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.forms import draft, profile_forms
 from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.pages.page import Offer, Page
 from roce_tui.screens.widgets.heat_map import HeatView
 from roce_tui.screens.widgets.live_pane import LivePane
 from roce_tui.screens.widgets.priority_trace import trace_view
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
 from roce_tui.text.phrases import counted
@@ -64,7 +64,7 @@ class TrafficPage(Page):
     class Fixed(Message):
         steps: set[str]
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: WizardState) -> None:
         purpose = (
             "Waits for the links, probes the path MTU, and runs ib_send_bw from each port to the next, "
             "then over RDMA-CM, unmarked, and with three hosts into an incast. "
@@ -229,10 +229,10 @@ class TrafficPage(Page):
                 title = (
                     "The fix did not take" if plan.changes or plan.lost else "Those settings are as the profile wants"
                 )
-                self.app.push_screen(Question(title, body, ["Close"]))
+                self.app.push_screen(QuestionDialog(title, body, ["Close"]))
                 self.announce("failed", result.headline, Offer("Start the traffic again", self._start))
             elif not isinstance(plan, ConsentMissing):
-                self.app.push_screen(Question("The fix did not take", str(plan), ["Close"]))
+                self.app.push_screen(QuestionDialog("The fix did not take", str(plan), ["Close"]))
 
         steps, unchanged = fixing_steps(result.findings), self.bench.data
         if self.bench.engine:

@@ -7,9 +7,9 @@ from rich.text import Text
 
 from roce_tui.display.heat_map import heat_lines
 from roce_tui.screens.dialogs.basic import plain
-from roce_tui.traffic.verdict.heat_map import HeatMap, State
+from roce_tui.traffic.verdict.heat_map import CellState, HeatMap
 
-_STYLES: dict[State | None, str] = {
+_STYLES: dict[CellState | None, str] = {
     "ok": "green",
     "odd": "bold dark_orange3",
     "slow": "bold red",

@@ -5,7 +5,7 @@ from collections import deque
 
 from roce_tui.transport.operator import Direction
 
-Line = tuple[str, Direction, str]
+TranscriptLine = tuple[str, Direction, str]
 KEPT_CHARACTERS = 400_000  # in one view
 SHARED_CHARACTERS = 12_000_000  # by the devices' own views together
 _OVERHEAD = 120  # what a piece takes besides its text
@@ -13,10 +13,10 @@ _OVERHEAD = 120  # what a piece takes besides its text
 
 class _Tail:
     def __init__(self) -> None:
-        self.pieces: deque[Line] = deque()
+        self.pieces: deque[TranscriptLine] = deque()
         self.size = 0
 
-    def add(self, piece: Line) -> None:
+    def add(self, piece: TranscriptLine) -> None:
         self.pieces.append(piece)
         self.size += len(piece[2]) + _OVERHEAD
 
@@ -50,10 +50,10 @@ class RecentLines:
                 tail.trim(share)
             self.added += 1
 
-    def last(self, count: int | None, device: str | None) -> list[Line]:
+    def last(self, count: int | None, device: str | None) -> list[TranscriptLine]:
         """Without the lock, for which the screen would queue behind every device: a deque is copied in one step."""
         pieces = list((self._own.get(device, _Tail()) if device else self._all).pieces)
-        lines: list[Line] = []
+        lines: list[TranscriptLine] = []
         while pieces and (count is None or len(lines) < count):
             name, direction, text = pieces.pop()
             lines += [(name, direction, line) for line in reversed(text.splitlines())]

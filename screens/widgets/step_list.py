@@ -2,11 +2,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from roce_tui.screens.pages.page import Page, Status
+from roce_tui.screens.pages.page import Page, StepStatus
 from roce_tui.screens.rendering import sign
 
 
-def status_sign(status: Status) -> Text:
+def status_sign(status: StepStatus) -> Text:
     return Text("·", "dim") if status == "new" else sign(status)
 
 

@@ -7,7 +7,7 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from roce_tui.screens.widgets.recent_lines import Line, RecentLines
+from roce_tui.screens.widgets.recent_lines import RecentLines, TranscriptLine
 from roce_tui.text.hostlist import in_natural_order
 from roce_tui.text.sanitize import printable
 
@@ -20,7 +20,7 @@ class Transcript(ScrollView, can_focus=True):
         super().__init__()
         self.device: str | None = None
         self._recent = recent
-        self._lines: list[Line] = []
+        self._lines: list[TranscriptLine] = []
         self._seen = 0
 
     @property

@@ -18,12 +18,12 @@ _KEPT_ITEMS = 500
 
 
 @dataclass
-class Item:
+class ListItem:
     view: RenderableType
     devices: Sequence[str] = ()  # that opening it leads to
 
 
-class Listing(Widget, can_focus=True):
+class VirtualList(Widget, can_focus=True):
     BINDINGS = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),
@@ -40,7 +40,7 @@ class Listing(Widget, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self.items: Sequence[Item] = ()
+        self.items: Sequence[ListItem] = ()
         self._top: Spot = (0, 0)
         self._cursor: int | None = None
         self._laid_out: dict[int, list[Strip]] = {}
@@ -51,7 +51,7 @@ class Listing(Widget, can_focus=True):
     def position(self) -> Position:
         return self._top, self._cursor
 
-    def show(self, items: Sequence[Item], position: Position | None = None) -> None:
+    def show(self, items: Sequence[ListItem], position: Position | None = None) -> None:
         first = next((index for index, item in enumerate(items) if item.devices), None)
         self.items, self._laid_out = items, {}
         self._go(*position or ((0, 0), first))

@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 
 from roce_tui.engine import stage
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.model import HangUp, Refused
@@ -36,7 +36,7 @@ class Saboteur:
         device.interfere = self.interfere
         for name in ("deliver", "deliver_to_switch"):
             monkeypatch.setattr(stage, name, self.watched(getattr(stage, name)))
-        for owner, name in ((Fleet, "session"), (Journal, "add")):
+        for owner, name in ((Sessions, "session"), (Journal, "add")):
             monkeypatch.setattr(owner, name, self.mortal(getattr(owner, name)))
 
     def watched(self, deliver):

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from roce_tui import clock
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.simulator.model import Netdev
 from tests.engine.support import edit, on, record, refuse, state, swallow
 
@@ -98,7 +98,7 @@ def test_a_dead_runs_timer_cannot_take_back_what_the_next_run_verifies(lab, node
 def test_a_port_that_leads_to_other_devices_is_protected(lab, node1, roce, monkeypatch):
     # The simulator forwards no connection, so the jump itself is stood in for.
     node1.ports[0].netdev.addresses.append("172.16.0.5/24")
-    monkeypatch.setattr(Fleet, "gateways", lambda _: {"node1": {"node2": "172.16.0.6"}})
+    monkeypatch.setattr(Sessions, "gateways", lambda _: {"node1": {"node2": "172.16.0.6"}})
     result = roce("plan", lab.path, "--steps", "nic-qos")
     assert [change["timed_undo"] for change in result.changes(setting="pfc")] == [True, False]
 
@@ -160,7 +160,7 @@ def test_marking_on_a_busy_port_waits_for_pfc_at_both_ends(lab, node1, roce):
     for words in (["roce-mode"], ["nic-qos,roce-mode"], ["roce-mode", "--limit", "node1"]):
         result = run(*words)
         assert (result.code, result.changes(device="node1", setting="cm-tos")[0]["status"]) == (1, "deferred")
-        assert (port.state.cm_tos, port.state.forced_class) == (0, None)
+        assert (port.state.cm_tos, port.state.forced_traffic_class) == (0, None)
     assert (run("switch-qos,roce-mode").code, port.state.cm_tos) == (0, 106)
 
 

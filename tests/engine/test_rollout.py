@@ -10,7 +10,7 @@ import pytest
 from roce_tui import clock
 from roce_tui.engine import stage
 from roce_tui.engine.engine import Engine
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import Stopped
 from roce_tui.profile.load import validate_profile
 from roce_tui.steps import persist
@@ -126,7 +126,7 @@ def test_the_others_finish_while_a_slow_host_is_still_at_its_first_change(make_l
 def test_no_more_than_the_bound_work_at_once_and_all_share_one_jump_login(make_lab, tmp_path, monkeypatch):
     lab = make_lab(hosts_only(6, parallel=3))
     key = make_key(tmp_path / "jump_key")
-    at_work, most, three_at_once, session = set(), [], threading.Barrier(3), Fleet._open
+    at_work, most, three_at_once, session = set(), [], threading.Barrier(3), Sessions._open
 
     def counted(fleet, name):
         at_work.add(name)
@@ -137,7 +137,7 @@ def test_no_more_than_the_bound_work_at_once_and_all_share_one_jump_login(make_l
             most.append(len(at_work))
             at_work.remove(name)
 
-    monkeypatch.setattr(Fleet, "_open", counted)
+    monkeypatch.setattr(Sessions, "_open", counted)
     with closing(Sshd(tmp_path / "jump", key)) as jump:
         jump.authorized.write_text(f"{lab.servers['node1'].client_key.get_name()} {lab._key.get_base64()}\n")
         with lab.path.with_name("lab_known_hosts").open("a") as known_hosts:

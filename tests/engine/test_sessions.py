@@ -14,6 +14,6 @@ def test_the_device_that_holds_the_others_up_is_named():
             if text == "Waiting for node3":
                 named.set()
 
-    with closing(sessions.Fleet(site(4), Listening())) as devices:
+    with closing(sessions.Sessions(site(4), Listening())) as devices:
         results = devices.each([f"node{n}" for n in range(1, 5)], lambda name: name != "node3" or named.wait(60))
     assert results["node3"]

@@ -7,12 +7,12 @@ import pytest
 from roce_tui.linux import host_facts, iproute, sysfs
 from roce_tui.model.command import Reply
 from roce_tui.model.fact import parsed
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.model.nic import Gid
 from roce_tui.model.pcie import Pcie
 from tests.linux.captures import answering, capture, cuts, raw, reply, seen
 
-ENS4 = Link("ens4", 3, "52:54:00:00:01:01", 4200, True, True, ("192.0.2.1/24", "fe80::5054:ff:fe00:101/64"))
+ENS4 = Netdev("ens4", 3, "52:54:00:00:01:01", 4200, True, True, ("192.0.2.1/24", "fe80::5054:ff:fe00:101/64"))
 FILES = f"{host_facts.BOOT_ID}:b007\n/sys/class/net/ens4/device/uevent:DRIVER=virtio_net\n"
 
 
@@ -63,8 +63,8 @@ def test_pcie(pci, speed, width, expected):
         (("", 1, "cat: Permission denied"), "unread"),
     ],
 )
-def test_forced_class(answer, expected):
-    assert seen(sysfs.read_forced_class("mlx5_0", 1, answering(*answer))) == expected
+def test_forced_traffic_class(answer, expected):
+    assert seen(sysfs.read_forced_traffic_class("mlx5_0", 1, answering(*answer))) == expected
 
 
 def test_links():

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from roce_tui.cli.main import main
-from roce_tui.cli.operator import Terminal
+from roce_tui.cli.operator import TerminalOperator
 from roce_tui.engine import locks
 from roce_tui.engine.engine import Engine
 from roce_tui.simulator.lab import infiniband_site, standard_site
@@ -63,9 +63,9 @@ def test_the_engineer_can_go_on_regardless(make_lab, roce, monkeypatch):
     assert (forced.code, {change["status"] for change in forced.changes(device="node1")}) == (1, {"verified"})
     assert "no such option: --trust" in forced.changes(device="node2", status="failed")[0]["detail"]
 
-    monkeypatch.setattr(Terminal, "present", True)
+    monkeypatch.setattr(TerminalOperator, "present", True)
     for answer, stops in (("n", True), ("y", False)):
-        monkeypatch.setattr(Terminal, "ask", lambda _self, _question, answer=answer: answer)
+        monkeypatch.setattr(TerminalOperator, "ask", lambda _self, _question, answer=answer: answer)
         assert ("Preflight found 1 blocker" in roce("replay", lab.path, *steps).errors) == stops
 
 

@@ -8,7 +8,7 @@ from textual.events import Key
 from textual.keys import _character_to_key
 from textual.pilot import Pilot
 
-from roce_tui.screens.dialogs.basic import Checklist, Question, Secret
+from roce_tui.screens.dialogs.basic import Checklist, PasswordDialog, QuestionDialog
 from roce_tui.screens.steps_screen import StepsScreen
 from tests import virtual_time
 
@@ -95,7 +95,7 @@ class Driver:
         """Until the engine is idle or asks something."""
 
         def waits_for_a_key():
-            return not self.app.worker.busy or isinstance(self.app.screen, Question | Secret | Checklist)
+            return not self.app.worker.busy or isinstance(self.app.screen, QuestionDialog | PasswordDialog | Checklist)
 
         if clock := virtual_time.in_use():
             clock.release()

@@ -4,7 +4,7 @@ import pytest
 
 from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.screens.forms.form import Form
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
@@ -50,7 +50,7 @@ async def test_one_line_differs_and_the_site_is_proven_and_rolled_back(make_lab,
         while isinstance(wizard.app.screen, Form):
             await wizard.press("enter")
         await wizard.press("U")
-        while isinstance(wizard.app.screen, Question) and "Yes" in wizard.app.screen.answers:
+        while isinstance(wizard.app.screen, QuestionDialog) and "Yes" in wizard.app.screen.answers:
             await wizard.press("y")
         # An Inspur's saved configuration cannot be read.
         assert ("saved: not as running" if platform == "inspur" else "changes undone and read back") in wizard.words
@@ -91,7 +91,7 @@ async def test_a_prompt_a_question_an_odd_output_and_a_rejected_undo(make_lab, m
                 await wizard.press("ctrl+s")
             elif "Correct the rejected line" in wizard.words:
                 await wizard.press("right", "enter")
-            elif isinstance(wizard.app.screen, Question):
+            elif isinstance(wizard.app.screen, QuestionDialog):
                 await wizard.press("y")
     assert switch.snapshot() == before
 

@@ -8,7 +8,7 @@ import pytest
 
 from roce_tui.profile.load import parse_profile, read_profile, validate_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.wizard_state import Workbench
+from roce_tui.screens.wizard_state import WizardState
 from roce_tui.simulator.lab import standard_site
 from tests.profile.samples import ROOT
 from tests.profile.test_importing import workbook
@@ -169,7 +169,7 @@ async def test_a_range_of_hosts_gets_the_ports_of_the_first(make_lab, tmp_path):
 def test_a_brief_profile_stays_brief_under_any_name(tmp_path, name):
     text = (ROOT / "profiles/cluster-256.yaml").read_text(encoding="utf-8").replace("001-256", "001-012")
     (path := tmp_path / "site.yaml").write_text(text, encoding="utf-8")
-    bench = Workbench(SimpleNamespace(), read_profile(path), path, None)
+    bench = WizardState(SimpleNamespace(), read_profile(path), path, None)
     bench.data["qos"] = {"dscp": "24"}
     bench.save(tmp_path / name)
     saved = (tmp_path / name).read_text(encoding="utf-8")

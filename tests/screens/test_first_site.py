@@ -9,7 +9,7 @@ import pytest
 from roce_tui.profile.load import read_profile
 from roce_tui.report.handover import gather
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.simulator.lab import standard_site
 from tests.screens.driving import driving
 
@@ -63,7 +63,7 @@ async def test_from_no_profile_to_the_report(size, platform, make_lab, closed_po
         for _ in range(40):
             if wizard.page.key == "finish":
                 break
-            await wizard.press("y" if isinstance(wizard.app.screen, Question) else "enter")
+            await wizard.press("y" if isinstance(wizard.app.screen, QuestionDialog) else "enter")
         assert wizard.app.steps.traffic.headline.startswith("Passed: lossless under congestion")
         points = gather(wizard.app.steps.bench.journal).open_points
         assert wizard.page.status == ("warning" if points else "verified")

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from roce_tui.cli import text_output
 from roce_tui.display.device_filter import matching
-from roce_tui.display.device_groups import Overview, Row
+from roce_tui.display.device_groups import Overview, SettingRow
 from roce_tui.engine.changes import Change
 from roce_tui.errors import DeviceError, Unreachable
 from roce_tui.findings.finding import Finding
@@ -24,7 +24,7 @@ NAMES = [f"gpu{number:02}" for number in range(1, 21)]
 def row(device, name="mtu", observed=1500, wanted=9000, port="eth0", status="planned", stdin=""):
     setting = Setting(device, name, UNREAD if observed is None else known(observed), wanted, port=port, subject=port)
     commands = [Command(("set", port, name, str(wanted)), stdin)]
-    return Row.of(setting, None if observed == wanted else Change(setting, observed, wanted, status, commands))
+    return SettingRow.of(setting, None if observed == wanted else Change(setting, observed, wanted, status, commands))
 
 
 def site(**odd):

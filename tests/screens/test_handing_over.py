@@ -5,7 +5,7 @@ import json
 from roce_tui.cli.lab import commission
 from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.simulator.lab import standard_site
 from tests.engine.support import edit
 from tests.screens.driving import driving
@@ -92,7 +92,7 @@ async def test_a_low_memory_limit_does_not_stop_the_walk_and_is_gone_from_the_re
         for _ in range(40):
             if wizard.page.key == "finish":
                 break
-            await wizard.press("y" if isinstance(wizard.app.screen, Question) else "enter")
+            await wizard.press("y" if isinstance(wizard.app.screen, QuestionDialog) else "enter")
         assert (wizard.page.key, driver.status) == ("finish", "verified"), wizard.text
         report = report_of(wizard)
     assert report["state"] == "passed"

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from roce_tui.cli.main import main
-from roce_tui.cli.operator import Terminal
+from roce_tui.cli.operator import TerminalOperator
 from roce_tui.screens.app import Wizard
 from tests.engine.support import behave, on, refuse, site
 from tests.screens.driving import driving
@@ -114,7 +114,7 @@ def test_headless_text_says_once_what_many_hosts_share(lab, capsys):
 
 def test_progress_is_not_a_line_for_each_device(capsys, monkeypatch):
     monkeypatch.setattr("roce_tui.cli.operator._PAUSE_SECONDS", 3600)
-    terminal = Terminal(yes=True, allowed=(), verbose=False)
+    terminal = TerminalOperator(yes=True, allowed=(), verbose=False)
     for number in range(256):
         terminal.progress(f"Waiting for gpu{number:03}: 5 s of at most 600")
         terminal.transcript(f"gpu{number:03}", "note", "rebooting")

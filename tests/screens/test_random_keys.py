@@ -7,10 +7,10 @@ from textual.events import Key, Resize
 from textual.geometry import Size
 from textual.keys import _character_to_key
 
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import Unreachable
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.dialogs.basic import Question
+from roce_tui.screens.dialogs.basic import QuestionDialog
 from roce_tui.simulator.lab import standard_site
 from tests.fuzzing import LENGTH, faults
 from tests.screens.driving import driving
@@ -44,7 +44,7 @@ PAGES = ["site", "ip", "switch-qos", "traffic", "persist"]
 @pytest.fixture
 def only_the_lab(monkeypatch, tmp_path):
     """Random keys can type any address or file name."""
-    open_session = Fleet._open
+    open_session = Sessions._open
 
     def confine(lab):
         def open_if_simulated(fleet, name):
@@ -57,7 +57,7 @@ def only_the_lab(monkeypatch, tmp_path):
                 raise Unreachable(name, "is not in the lab")
             return open_session(fleet, name)
 
-        monkeypatch.setattr(Fleet, "_open", open_if_simulated)
+        monkeypatch.setattr(Sessions, "_open", open_if_simulated)
         monkeypatch.setattr("roce_tui.screens.forms.form.expanduser", lambda name: name.replace("/", "_"))
         monkeypatch.setattr(Wizard, "_practise", lambda *_: None)
         monkeypatch.chdir(tmp_path)
@@ -103,7 +103,7 @@ async def test_no_keys_or_resizes_crash_the_wizard(make_lab, only_the_lab, caplo
 
 async def test_a_dialog_is_closed_once_and_only_from_the_top(lab):
     async with driving(app := Wizard(lab.path)) as wizard:
-        answers, lower, upper = [], Question("lower"), Question("upper")
+        answers, lower, upper = [], QuestionDialog("lower"), QuestionDialog("upper")
         for dialog in (lower, upper):
             app.push_screen(dialog, answers.append)
             await wizard.pilot.pause()

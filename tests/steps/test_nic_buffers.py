@@ -3,7 +3,7 @@
 import pytest
 
 from roce_tui.linux import dcb, ethtool
-from roce_tui.model.receive_buffers import Buffers
+from roce_tui.model.receive_buffers import ReceiveBuffers
 from roce_tui.nics.nvidia import mlnx_qos
 from roce_tui.simulator.programs.system import reboot
 from tests.engine.support import edit, lone_host, state, swallow
@@ -119,8 +119,11 @@ def test_too_few_traffic_classes_are_explained(make_lab, roce, stack):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("firmware-controlled-dscp-ets", Buffers([0, 0, 0, 1, 0, 0, 0, 0], [130944, 130944, *[0] * 6], 262016)),
-        ("pcp-pfc2-3-deprecation-warnings", Buffers([0, 0, 1, 1, 0, 0, 0, 0], [262016, 262016, *[0] * 6], 524160)),
+        ("firmware-controlled-dscp-ets", ReceiveBuffers([0, 0, 0, 1, 0, 0, 0, 0], [130944, 130944, *[0] * 6], 262016)),
+        (
+            "pcp-pfc2-3-deprecation-warnings",
+            ReceiveBuffers([0, 0, 1, 1, 0, 0, 0, 0], [262016, 262016, *[0] * 6], 524160),
+        ),
         ("old-skprio-no-trust-line", None),
     ],
 )
@@ -130,7 +133,7 @@ def test_published_mlnx_qos(name, expected):
 
 def test_real_dcb():
     output = '{"prio_buffer":[0,0,0,1,0,0,0,0],"buffer_size":[32768,228992,0,0,0,0,0,0],"total_size":262016}'
-    assert dcb.parse_buffers(output) == Buffers([0, 0, 0, 1, 0, 0, 0, 0], [32768, 228992, *[0] * 6], 262016)
+    assert dcb.parse_buffers(output) == ReceiveBuffers([0, 0, 0, 1, 0, 0, 0, 0], [32768, 228992, *[0] * 6], 262016)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ class Bench:
         for _ in range(2):  # a port or bridge goes only once it is empty
             now = self.settings()
             todo = [(now[key], s.before) for key, s in reversed(made.items()) if now[key].before != s.before]
-            if lines := [line for s, before in todo if not s.stays for line in s.move(s.before, before)]:
+            if lines := [line for s, before in todo if not s.no_undo_reason for line in s.move(s.before, before)]:
                 self.send(lines)
 
 

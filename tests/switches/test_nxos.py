@@ -14,7 +14,7 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 from roce_tui.switches.nxos import NXOS
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 from tests.engine.support import behave, on, refuse, state, swallow
 
 ONE, TWO = "Ethernet1/1", "Ethernet1/2"
@@ -36,7 +36,9 @@ def read(switch, rewrite=lambda _line, output: output, **keys):
 
 def intent(ports=(1, 2), wish=None, gateways=(), **qos):
     names = [f"Ethernet1/{n}" for n in ports]
-    return Intent(dict.fromkeys(names, Qos(**qos)), dict.fromkeys(names, wish or Wish(100, mtu=9000)), list(gateways))
+    return SwitchConfig(
+        dict.fromkeys(names, Qos(**qos)), dict.fromkeys(names, wish or PortConfig(100, mtu=9000)), list(gateways)
+    )
 
 
 def settings(switch, wanted):
@@ -72,10 +74,10 @@ def undo(switch, wanted, done):
     found = settings(switch, wanted)
     for _, wave in groupby(reversed(done), lambda entry: found[entry[0]].wave):
         fresh = settings(switch, wanted)
-        for key, before in (entry for entry in wave if not found[entry[0]].stays):
+        for key, before in (entry for entry in wave if not found[entry[0]].no_undo_reason):
             switch.configure(*map(str, fresh[key].move(fresh[key].before, before)))
     now = settings(switch, wanted)
-    assert all(now[key].before == before or found[key].stays for key, before in done)
+    assert all(now[key].before == before or found[key].no_undo_reason for key, before in done)
 
 
 def lines(switch, *path):
@@ -136,23 +138,23 @@ def test_someones_weights_stay_on_every_other_port(shared):
 
 
 def test_a_dscp_is_taken_from_someones_class_only_with_consent(shared):
-    assert "`set qos-group 2` from someone's `class STORAGE`" in conflicts(shared, intent([20], Wish(), dscp=10))
-    commission(shared, intent([20], Wish(), dscp=10))
+    assert "`set qos-group 2` from someone's `class STORAGE`" in conflicts(shared, intent([20], PortConfig(), dscp=10))
+    commission(shared, intent([20], PortConfig(), dscp=10))
     assert (shared.queue_of(20, 10), shared.queue_of(21, 10)) == (3, 2)
 
 
 def test_a_class_that_matches_on_more_than_dscp_leaves_the_queue_unread(shared):
     shared.running.open("class-map type qos match-any STORAGE").put("match access-group name", "NFS")
     assert not read(shared).queue_of("Ethernet1/20", 26).known
-    assert "class STORAGE" in conflicts(shared, intent([20], Wish()))
-    commission(shared, intent([20], Wish()))
+    assert "class STORAGE" in conflicts(shared, intent([20], PortConfig()))
+    commission(shared, intent([20], PortConfig()))
     assert read(shared).queue_of("Ethernet1/20", 26).value == 3
 
 
 def test_a_vlans_policy_is_hidden_only_with_consent(shared):
     shared.running.open("vlan configuration 100").put(IN, "SITE_IN")
     assert "SITE_IN, the policy of its VLAN" in conflicts(shared, intent())
-    assert conflicts(shared, intent(wish=Wish(101))) == ""
+    assert conflicts(shared, intent(wish=PortConfig(101))) == ""
 
 
 def test_policies_that_already_serve_are_left_alone(switch):
@@ -174,12 +176,12 @@ def test_a_changed_profile_edits_our_policies_and_can_be_undone(switch):
 
 
 def test_a_shadowed_class_or_an_edited_class_map_is_mended(shared):
-    commission(shared, intent([20, 21], Wish()))
+    commission(shared, intent([20, 21], PortConfig()))
     policy = shared.running.open("policy-map type qos ROCE_TUI_IN")
     policy.children = dict(reversed(policy.children.items()))
     shared.configure("class-map type qos match-any STORAGE", "match dscp 26")
     shared.configure("class-map type qos match-any ROCE_TUI_DSCP_48", "no match dscp 48", "match dscp 47")
-    commission(shared, intent([20], Wish()))
+    commission(shared, intent([20], PortConfig()))
     assert [shared.queue_of(20, dscp) for dscp in (26, 48, 10)] == [3, 6, 2]
 
 
@@ -197,7 +199,7 @@ def test_ports_may_differ_in_all_but_their_lossless_priorities(switch):
 def test_what_later_users_need_stays_at_rollback(switch):
     wanted = intent(gateways=[Network(name="a", vlan=100, subnet=IPv4Network("10.0.0.0/24"), gateway="10.0.0.1")])
     done = commission(switch, wanted)
-    commission(switch, intent([9], Wish()))
+    commission(switch, intent([9], PortConfig()))
     switch.configure("vlan 30", "interface Vlan30", "ip address 10.3.0.1/24", "no shutdown")
     reasons = {s.name: s.undo_needs.get("conflict") for s in settings(switch, wanted).values()}
     assert reasons["network-qos"] == "Ethernet1/9 also relies on it"
@@ -206,7 +208,7 @@ def test_what_later_users_need_stays_at_rollback(switch):
 
 
 def test_keep_changes_nothing(shared):
-    kept = intent([1], Wish(), **dict.fromkeys(Qos.model_fields, "keep"))
+    kept = intent([1], PortConfig(), **dict.fromkeys(Qos.model_fields, "keep"))
     assert [setting.name for setting in read(shared).qos_settings(kept) if setting.managed] == []
 
 
@@ -226,7 +228,7 @@ def test_a_model_whose_ports_start_switched():
     switch = Switched("sw1", 4)
     start, port = switch.snapshot(), read(switch).ports[ONE]
     assert (port.mode, port.untagged, port.enabled.value) == ("access", 1, True)
-    wanted = intent(wish=Wish(tagged=(100,)))
+    wanted = intent(wish=PortConfig(tagged=(100,)))
     switch.configure("vlan 20")
     done = commission(switch, wanted)
     assert (switch.vlan_of(1, 100), switch.vlan_of(1, 20)) == (100, None)
@@ -259,7 +261,7 @@ def test_pfc_without_a_no_drop_class_for_the_queue_is_not_pfc(switch):
         ),
         (lambda s: s.running.put("priority-flow-control override-interface mode", "off"), intent(), "every port"),
         (lambda s: s.configure("system jumbomtu 4000"), intent(), "`system jumbomtu` is 4000"),
-        (lambda s: None, intent(wish=Wish(4000)), "reserves"),
+        (lambda s: None, intent(wish=PortConfig(4000)), "reserves"),
         (lambda s: None, intent(cnp={"priority": 5}), "strict queues"),
     ],
 )

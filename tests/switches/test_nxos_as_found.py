@@ -9,7 +9,7 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 from roce_tui.switches.nxos import parsers, qos
-from roce_tui.switches.wanted_config import Wish
+from roce_tui.switches.wanted_config import PortConfig
 from roce_tui.traffic.counters import growth
 from tests.engine.support import edit, engine_for, record, state
 from tests.shared import shared_path
@@ -30,7 +30,7 @@ def site(make_lab):
 
 
 def test_every_port_of_a_large_switch_is_classified_where_statistics_would_fill_the_tcam(switch):
-    start, wanted = switch.snapshot(), intent(range(1, 65), Wish())
+    start, wanted = switch.snapshot(), intent(range(1, 65), PortConfig())
     done = commission(switch, wanted)
     assert switch.queue_of(64, 26) == 3
     for port in range(1, 42):
@@ -43,7 +43,7 @@ def test_every_port_of_a_large_switch_is_classified_where_statistics_would_fill_
 
 def test_a_policy_that_an_earlier_release_attached_with_statistics_is_in_place_and_rolls_back(site, roce):
     lab, switch = site
-    start, attachment = state(lab), qos.QosPlan._attachment
+    start, attachment = state(lab), qos.NxosQos._attachment
 
     def with_statistics(plan, need):
         setting = attachment(plan, need)
@@ -51,7 +51,7 @@ def test_a_policy_that_an_earlier_release_attached_with_statistics_is_in_place_a
         return setting
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(qos.QosPlan, "_attachment", with_statistics)
+        patch.setattr(qos.NxosQos, "_attachment", with_statistics)
         assert roce("apply", lab.path, *STEPS).code == 0
     assert f"{IN} ROCE_TUI_IN" in lines(switch, f"interface {ONE}")
     assert roce("plan", lab.path, *STEPS[:2]).data["changes"] == []
@@ -68,10 +68,10 @@ def test_a_port_changes_its_layer_before_it_gets_its_qos(site, roce):
 
 
 @pytest.mark.parametrize("drops", [True, False])
-@pytest.mark.parametrize("wish", [Wish(100), Wish(tagged=(100,))])
+@pytest.mark.parametrize("wish", [PortConfig(100), PortConfig(tagged=(100,))])
 def test_qos_that_a_port_already_has_outlasts_a_change_of_layer_both_ways(switch, drops, wish):
     switch.layer_change_drops_qos = drops
-    commission(switch, intent(wish=Wish()))
+    commission(switch, intent(wish=PortConfig()))
     start, done = switch.snapshot(), commission(switch, intent(wish=wish))
     assert switch.is_switched(1) and (switch.queue_of(1, 26), switch.lossless(1)) == (3, {3})
     assert not {name for (_, _, name, _), _ in done} & {"classification", "pfc"}

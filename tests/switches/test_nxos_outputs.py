@@ -2,7 +2,7 @@ import pytest
 
 from roce_tui.model.fact import parsed
 from roce_tui.switches.nxos import DIALECT, NXOS, parsers
-from roce_tui.switches.nxos.parsers import Status
+from roce_tui.switches.nxos.parsers import InterfaceBrief
 from roce_tui.switches.ports import Neighbour
 from roce_tui.traffic.counters import growth
 from tests.linux.captures import raw, reply, seen
@@ -20,7 +20,7 @@ def test_version():
 
 def test_status():
     assert parsers.statuses(published("interface_status")) == {
-        f"Ethernet1/{n}": Status("connected", False, 10) for n in range(1, 9)
+        f"Ethernet1/{n}": InterfaceBrief("connected", False, 10) for n in range(1, 9)
     }
 
 
@@ -29,7 +29,7 @@ def test_a_description_is_not_taken_for_the_status():
         "Port          Name               Status    Vlan      Duplex  Speed   Type\n"
         "Eth1/2/1      up 1 full 10G      disabled  routed    auto    auto\n"
     )
-    assert parsers.statuses(text) == {"Ethernet1/2/1": Status("disabled", True, None)}
+    assert parsers.statuses(text) == {"Ethernet1/2/1": InterfaceBrief("disabled", True, None)}
 
 
 def test_neighbours():
@@ -77,7 +77,7 @@ def test_old_wred_drops_do_not_hide_the_watchdogs():
 
 
 def test_a_description_that_looks_like_a_secret():
-    assert parsers.statuses(case("status_priv_description")) == {"Ethernet1/1": Status("connected", False, 100)}
+    assert parsers.statuses(case("status_priv_description")) == {"Ethernet1/1": InterfaceBrief("connected", False, 100)}
 
 
 def test_pause_buffers():

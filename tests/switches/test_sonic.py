@@ -10,8 +10,8 @@ from roce_tui.profile.schema import Network, Qos, Switch
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
-from roce_tui.switches.sonic.driver import Sonic
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.sonic.driver import SonicDriver
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 from tests.engine.support import behave, refuse, state, swallow
 
 SPEC = Switch(name="sw1", address="sw1.example", platform="sonic")
@@ -37,11 +37,11 @@ def asking(switch, failing="\0"):
 
 
 def read(switch):
-    return Sonic(SPEC, asking(switch))
+    return SonicDriver(SPEC, asking(switch))
 
 
 def wanting(wish=None, **qos):
-    return Intent({FIRST: Qos(**qos)}, {FIRST: wish or Wish(untagged=100, mtu=9000)})
+    return SwitchConfig({FIRST: Qos(**qos)}, {FIRST: wish or PortConfig(untagged=100, mtu=9000)})
 
 
 def settings(switch, intent):
@@ -81,7 +81,7 @@ def refusals(switch, intent):
 def test_shared_objects_and_other_ports_are_left_alone(switch):
     switch.furnish()
     before = deepcopy(switch.db)
-    apply(switch, Intent({"Ethernet8": Qos()}, {}))
+    apply(switch, SwitchConfig({"Ethernet8": Qos()}, {}))
     assert {key for key in before if switch.db[key] != before[key] and "|Ethernet8" not in key} == set()
     assert (switch.queue_of(3, 26), switch.queue_of(3, 10), switch.queue_of(20, 26)) == (3, 2, 1)
     assert switch.watched == {"Ethernet8": {3}}
@@ -89,7 +89,10 @@ def test_shared_objects_and_other_ports_are_left_alone(switch):
 
 def test_ports_can_have_different_qos(switch):
     start = switch.snapshot()
-    undo = apply(switch, Intent({FIRST: Qos(), SECOND: Qos(dscp=40, priority=4)}, {FIRST: Wish(), SECOND: Wish()}))
+    undo = apply(
+        switch,
+        SwitchConfig({FIRST: Qos(), SECOND: Qos(dscp=40, priority=4)}, {FIRST: PortConfig(), SECOND: PortConfig()}),
+    )
     assert [(switch.queue_of(n, 26), switch.queue_of(n, 40)) for n in (1, 2)] == [(3, 1), (1, 4)]
     assert (switch.lossless(1), switch.lossless(2)) == ({3}, {4})
     undo()
@@ -98,7 +101,7 @@ def test_ports_can_have_different_qos(switch):
 
 def test_what_is_kept_is_not_planned(switch):
     kept = dict.fromkeys(("trust", "dscp", "priority", "pfc", "cnp", "ets", "ecn"), "keep")
-    assert unmet(switch, Intent({FIRST: Qos(**kept)})) == []
+    assert unmet(switch, SwitchConfig({FIRST: Qos(**kept)})) == []
 
 
 def test_a_port_without_maps_or_groups_gets_them(switch):
@@ -146,10 +149,10 @@ def test_pfc_on_a_lossy_group_is_not_pfc(switch):
 
 
 def test_a_failed_read_is_never_a_value(switch):
-    assert Sonic(SPEC, asking(switch, "APPL_DB")).pfc(FIRST).state == "unread"
-    assert Sonic(SPEC, asking(switch, "jq")).saved()[0].state == "unread"
-    assert "WRED_PROFILE" in Sonic(SPEC, asking(switch, "'WRED_PROFILE|*'")).unreadable
-    assert "number of ASICs" in Sonic(SPEC, asking(switch, "platform summary")).refusal
+    assert SonicDriver(SPEC, asking(switch, "APPL_DB")).pfc(FIRST).state == "unread"
+    assert SonicDriver(SPEC, asking(switch, "jq")).saved()[0].state == "unread"
+    assert "WRED_PROFILE" in SonicDriver(SPEC, asking(switch, "'WRED_PROFILE|*'")).unreadable
+    assert "number of ASICs" in SonicDriver(SPEC, asking(switch, "platform summary")).refusal
 
 
 @pytest.mark.parametrize(
@@ -180,8 +183,8 @@ def test_what_cannot_be_done_safely_is_refused(switch, key, fields, reason):
     [
         (wanting(priority=5), "no lossless buffer for priority 5"),
         (wanting(ets=[0, 10, 10, 60, 10, 10, "strict", "strict"]), "weights start at 1"),
-        (wanting(Wish(untagged=1)), "VLAN 1"),
-        (wanting(Wish(mtu=9500)), "largest MTU is 9216"),
+        (wanting(PortConfig(untagged=1)), "VLAN 1"),
+        (wanting(PortConfig(mtu=9500)), "largest MTU is 9216"),
     ],
 )
 def test_what_sonic_cannot_do_is_refused(switch, intent, reason):
@@ -217,7 +220,7 @@ def test_an_object_that_another_port_has_taken_up_stays_and_is_not_edited(switch
 @pytest.mark.parametrize("mode", ["routed", "access"])
 def test_port_fields_come_back_as_they_were_also_where_absent(switch, mode):
     switch.db["PORT|Ethernet0"] = {"index": "1", "alias": "etp1", "lanes": "0", "speed": "100000", "mode": mode}
-    intent = wanting(Wish(tagged=(100, 101), mtu=9200, speed=40))
+    intent = wanting(PortConfig(tagged=(100, 101), mtu=9200, speed=40))
     intent.gateways = [Network(name="n", subnet="10.0.0.0/24", vlan=100, mtu=9200, gateway="10.0.0.1")]
     start, undo = switch.snapshot(), apply(switch, intent)
     assert (switch.vlan_of(1, 101), switch.mtu(1), switch.forced_speed(1)) == (101, 9200, 40)
@@ -265,7 +268,7 @@ def test_counters_lag_and_are_absent_while_they_are_not_polled(switch):
 def test_no_table_with_secrets_is_read(switch):
     switch.db["MACSEC_PROFILE|PORT_TO_VLAN"] = {"primary_cak": "not-for-the-transcript"}
     switch.saved, printed = deepcopy(switch.db), []
-    reading = Sonic(SPEC, lambda command: printed.append(asking(switch)(command)) or printed[-1])
+    reading = SonicDriver(SPEC, lambda command: printed.append(asking(switch)(command)) or printed[-1])
     assert reading.saved()[0].value is True
     assert not [reply.command for reply in printed if "not-for-the-transcript" in reply.output]
 

@@ -14,7 +14,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.sonic.model import CLEARED
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
 from roce_tui.switches.sonic import parsers
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.traffic.verdict.marking import unlisted_bytes
 from tests.engine.support import on
 from tests.shared import shared_path
@@ -154,7 +154,7 @@ def test_enterprise_builds_are_refused():
 def test_builds_are_told_apart(version, refusal, consent):
     switch = SonicSwitch("sw1", 1)
     switch.version = version
-    planned = unmet(switch, Intent({FIRST: Qos()}))
+    planned = unmet(switch, SwitchConfig({FIRST: Qos()}))
     assert all(refusal in s.blocked and bool(refusal) == bool(s.blocked) for s in planned)
     assert all(consent in s.needs.get("conflict", "") and bool(consent) == bool(s.needs) for s in planned)
 

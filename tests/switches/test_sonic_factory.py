@@ -8,7 +8,7 @@ from roce_tui.profile.schema import Network
 from roce_tui.screens.app import Wizard
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
-from roce_tui.switches.sonic.driver import Sonic
+from roce_tui.switches.sonic.driver import SonicDriver
 from tests.engine.support import state
 from tests.screens.driving import driving
 from tests.switches.test_sonic import APPLY, FIRST, SPEC, apply, asking, read, refusals, send, settings, unmet, wanting
@@ -57,7 +57,7 @@ def test_it_is_commissioned_with_no_restart_and_restored(switch, asic, model, re
     start, undo = switch.snapshot(), apply(switch, with_gateway())
     assert (switch.lossless(1), switch.queue_of(1, 26), switch.vlan_of(1, None)) == ({3}, 3, 100)
     assert addressed(switch) == ["Ethernet16", "Ethernet20", "Ethernet24", "Ethernet28"]
-    assert templates(switch).stays == ""
+    assert templates(switch).no_undo_reason == ""
     undo()
     assert switch.snapshot() == start
 
@@ -132,7 +132,7 @@ def test_a_changed_buffer_model_asks_for_the_restart(switch):
 def test_the_undo_does_not_clear_what_the_owner_has_added_since(switch, key, fields):
     apply(switch, wanting())
     switch.db[key] = switch.db.get(key, {}) | fields
-    assert key in templates(switch).stays
+    assert key in templates(switch).no_undo_reason
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_an_address_of_the_owner_is_named_and_not_removed(switch, key, reason):
 def test_an_overlap_in_another_vrf_is_none_and_one_with_management_is_refused(switch):
     switch.db |= {"VLAN_INTERFACE|Vlan20": {"vrf_name": "Vrf1"}, "VLAN_INTERFACE|Vlan20|10.0.9.1/16": {"NULL": "NULL"}}
     assert refusals(switch, with_gateway()) == ""
-    reading = Sonic(SPEC, asking(switch))
+    reading = SonicDriver(SPEC, asking(switch))
     reading.management_in_default_vrf = ["10.0.3.3/16"]
     assert any("overlaps the management address" in s.blocked for s in reading.vlan_settings(with_gateway()))
 

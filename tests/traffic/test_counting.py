@@ -1,4 +1,4 @@
-from roce_tui.linux.perftest import Row, parse_rows
+from roce_tui.linux.perftest import ResultRow, parse_rows
 from roce_tui.traffic.counters import growth, total
 from roce_tui.traffic.perftest_run import Flow
 
@@ -23,25 +23,25 @@ def test_a_row_that_perftest_could_not_time_is_a_transfer_but_no_measurement():
         " 65536      338           0.000000            0.000000            0.000000",
     ]
     rows = parse_rows(printed)
-    assert rows == [Row(65536 * 338, None)]
+    assert rows == [ResultRow(65536 * 338, None)]
     flow = Flow(sender=None)
     flow.take(rows, elapsed=2)
     assert (flow.measured, round(flow.gbps, 4)) == ([], 0.0886)
 
 
 def test_a_row_with_no_messages_is_zero():
-    assert parse_rows([HEADER, " 65536      0     0.000000    0.000000    0.000000"]) == [Row(0, 0.0)]
+    assert parse_rows([HEADER, " 65536      0     0.000000    0.000000    0.000000"]) == [ResultRow(0, 0.0)]
 
 
 def test_an_empty_row_does_not_hide_a_transfer_that_perftest_could_not_time():
     flow = Flow(sender=None)
-    flow.take([Row(0, 0.0), Row(65536 * 96, None)], elapsed=2)
+    flow.take([ResultRow(0, 0.0), ResultRow(65536 * 96, None)], elapsed=2)
     assert (flow.measured, round(flow.gbps, 4)) == ([], 0.0252)
 
 
 def test_a_flow_that_stalls_after_its_first_row_has_no_rate():
     flow = Flow(sender=None)
-    flow.take([Row(10**10, 80.0), Row(0, 0.0), Row(0, 0.0)], elapsed=3)
+    flow.take([ResultRow(10**10, 80.0), ResultRow(0, 0.0), ResultRow(0, 0.0)], elapsed=3)
     assert flow.gbps == 0
 
 

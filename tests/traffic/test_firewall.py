@@ -189,7 +189,7 @@ def test_firewalld_gets_the_rule_in_the_zone_that_the_packets_meet(netdev, sourc
         outputs = {"systemctl": "active\n", "firewall-cmd": ZONES.format(ports=ports, target=target)}
         return Reply(command, 0 if command.argv[0] in outputs else 127, outputs.get(command.argv[0], ""))
 
-    needed = firewalls.read_needed([firewalls.Rule(netdev, source, "tcp", "18515-18530")], ask)
+    needed = firewalls.read_needed([firewalls.FirewallRule(netdev, source, "tcp", "18515-18530")], ask)
     assert [found.place for found in needed] == closed
 
 

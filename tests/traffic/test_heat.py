@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 
 from roce_tui.display.heat_map import heat_lines
-from roce_tui.traffic.verdict.fault_isolation import Standings, is_low
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation, is_low
 from roce_tui.traffic.verdict.heat_map import figure, heat_map
 
 
@@ -38,7 +38,7 @@ def pair(sender, receiver, speeds):
 
 def run_rings(rings, speeds):
     trials = [pair(*ends, speeds) for ring in rings for ends in zip(ring, ring[1:] + ring[:1], strict=True)]
-    retests = Standings(trials, 90).retests([port for ring in rings for port in ring], lambda port: [port.label])
+    retests = FaultIsolation(trials, 90).retests([port for ring in rings for port in ring], lambda port: [port.label])
     return trials + [pair(*ends, speeds) for ends in retests]
 
 
@@ -47,7 +47,7 @@ def site_map(hosts=64, rails=8, speeds=None, name="gpu{:03}", rail="rail{}"):
     rings = [[Port(name.format(n), rail.format(r)) for n in range(1, hosts + 1)] for r in range(1, rails + 1)]
     trials = run_rings(rings, {rings[r - 1][n - 1]: gbps for (n, r), gbps in (speeds or {}).items()})
     listed = {ports[0].device: [(port.label, port.label, port) for port in ports] for ports in zip(*rings, strict=True)}
-    return heat_map(listed, Standings(trials, 90), ())
+    return heat_map(listed, FaultIsolation(trials, 90), ())
 
 
 def text_of(heat, width):
@@ -60,7 +60,7 @@ def test_the_slow_ports_are_named_and_no_other(seed):
     ring = [Port(f"node{n}", "p") for n in range(pick.randint(8, 40))]
     speeds = {port: pick.uniform(10, 89.9) for port in pick.sample(ring, pick.randint(1, len(ring) // 4))}
     trials = run_rings([ring], speeds)
-    standings = Standings(trials, 90)
+    standings = FaultIsolation(trials, 90)
     found = [f for trial in trials if is_low(trial, 90) for f in standings.findings(trial, lambda port: "sw1", "")]
     assert {f.device for f in found} == {port.device for port in speeds}
     assert all("slow port" in f.summary for f in found)
@@ -70,7 +70,7 @@ def test_a_pair_that_is_slow_only_together_blames_the_way_between():
     ring = [Port(f"node{n}", "p") for n in range(6)]
     trials = run_rings([ring], {})
     trials.append(slow := pair(ring[0], ring[3], {ring[0]: 40}))
-    (found,) = Standings(trials, 90).findings(slow, lambda port: "sw1", "")
+    (found,) = FaultIsolation(trials, 90).findings(slow, lambda port: "sw1", "")
     assert "slow port" not in found.summary
     assert "links between their switches" in found.fix
 

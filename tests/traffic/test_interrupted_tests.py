@@ -11,7 +11,7 @@ import pytest
 
 from roce_tui.cli import streams
 from roce_tui.cli.main import main
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import Stopped
 from roce_tui.simulator.lab import standard_site
 from roce_tui.traffic.run import shaper
@@ -62,7 +62,7 @@ def killed_while_shaped(roce, *words):
         raise Killed
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
-        while_shaped(patch, lambda: patch.setattr(Fleet, "unstoppable", die))
+        while_shaped(patch, lambda: patch.setattr(Sessions, "unstoppable", die))
         roce(*words, *ALL)
 
 
@@ -92,7 +92,7 @@ def test_the_shaper_is_removed_whatever_has_become_of_the_terminal(commissioned,
 
 
 def test_a_stop_does_not_cut_the_tidying_short():
-    fleet = Fleet(standard_site(2), Operator())
+    fleet = Sessions(standard_site(2), Operator())
     with fleet.unstoppable():
         fleet.stopping.set()
         fleet.pause(1)

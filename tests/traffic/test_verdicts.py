@@ -178,7 +178,9 @@ def test_switch_counters_that_are_not_understood_prove_nothing_unless_confirmed(
     lab = commissioned()
     lab.manners["sw1"].rewrite = lambda line, output: "队列 3: 很多" if "counters queue" in line else output
     asked = []
-    monkeypatch.setattr("roce_tui.cli.operator.Terminal.confirm", lambda _, text: asked.append(text) or confirmed)
+    monkeypatch.setattr(
+        "roce_tui.cli.operator.TerminalOperator.confirm", lambda _, text: asked.append(text) or confirmed
+    )
     result = roce("test", lab.path, "--yes")
     assert (result.code, result.data["proof"]["reached"]) == ((0, "priority") if confirmed else (1, "bandwidth"))
     assert result.data["verdict"] == "unproven"

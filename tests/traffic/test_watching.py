@@ -10,7 +10,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.simulator.flows import Flow
 from roce_tui.steps import driver_check
 from roce_tui.traffic import watch
-from roce_tui.traffic.counters import Meter
+from roce_tui.traffic.counters import CounterPoller
 from roce_tui.transport.operator import Operator
 from tests.traffic.test_verdicts import port
 
@@ -31,9 +31,9 @@ def held():
 def test_a_followed_port_keeps_only_its_latest_readings(lab, held, monkeypatch):
     with closing(Engine(lab.profile, Operator(), "watch")) as engine:
         ports = engine.survey([driver_check.STEP]).ports[:1]
-        meter, sizes = Meter(engine.fleet, engine.site, ports), []
+        meter, sizes = CounterPoller(engine.fleet, engine.site, ports), []
         meter.read()
-        monkeypatch.setattr(Meter, "_ask", lambda self, device, places: dict(self.first))
+        monkeypatch.setattr(CounterPoller, "_ask", lambda self, device, places: dict(self.first))
         tracemalloc.start()
         with meter.sampling() as follow:
             follow(ports)

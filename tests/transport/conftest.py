@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.engine.sessions import Fleet
+from roce_tui.engine.sessions import Sessions
 from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.terminal import Terminal
 from roce_tui.storage.data_dir import data_home
@@ -26,7 +26,7 @@ def stack():
 
 @pytest.fixture
 def open_fleet(stack):
-    return lambda profile, person=None: stack.enter_context(closing(Fleet(profile, person or Person())))
+    return lambda profile, person=None: stack.enter_context(closing(Sessions(profile, person or Person())))
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def pack(site: Site, plan: Plan) -> dict[str, Parcel]:
             own.changes.append(change)
     for port in site.ports:
         _foresee(port)
-    site.ahead = frozenset((name, step.name) for name in site.hosts for step in STEPS)
+    site.pending_steps = frozenset((name, step.name) for name in site.hosts for step in STEPS)
     by_port: dict[tuple[str, str | None], list[Setting]] = defaultdict(list)
     for setting in (setting for step in STEPS for setting in step.settings(site)):
         parcel = parcels[setting.device]
@@ -91,17 +91,17 @@ def pack(site: Site, plan: Plan) -> dict[str, Parcel]:
 def _foresee(port: SitePort) -> None:
     """A script begins by loading the modules and, for Soft-RoCE, by making the RDMA device."""
     port.nic.users = known([])
-    if port.soft and not port.nic.rdma:
-        port.nic.rdma, port.nic.forced_class = f"rxe_{port.netdev}", unsupported("does not apply to Soft-RoCE")
+    if port.is_soft_roce and not port.nic.rdma:
+        port.nic.rdma, port.nic.forced_traffic_class = f"rxe_{port.netdev}", unsupported("does not apply to Soft-RoCE")
     if port.nic.rdma:
-        modules = models.modules(None if port.soft else port.nic.pci_id or "")
+        modules = models.modules(None if port.is_soft_roce else port.nic.pci_id or "")
         port.host.modules |= {module for module in modules if port.host.loadable.get(module)}
 
 
 def _obstacle(setting: Setting) -> str:
     if setting.met:
         return ""
-    if reason := setting.waits or setting.blocked:
+    if reason := setting.deferred_reason or setting.blocked:
         return reason
     if setting.observed.reason:
         return f"cannot be read: {setting.observed.reason}"
@@ -141,7 +141,7 @@ def _add_files(parcel: Parcel, setting: Setting) -> None:
         own.script = next(path for path in files if path.startswith(persist.FOLDER))
         (own.unit,) = setting.wanted.keys() - files.keys()
     leftovers = {path: text for path, text in setting.before.items() if path.startswith("/")}
-    if setting.checked:
+    if setting.needs_validation:
         parcel.checks += setting.move(leftovers | files, setting.wanted)
         parcel.taking_back += setting.move(setting.wanted, setting.before)
     else:

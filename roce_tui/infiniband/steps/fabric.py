@@ -6,7 +6,7 @@ from roce_tui.checks import adapter_rules
 from roce_tui.findings.finding import Finding
 from roce_tui.infiniband import checks, diags
 from roce_tui.infiniband.collect import read_host
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.model.fact import UNREAD, known
 from roce_tui.model.setting import Setting
 from roce_tui.nics.nvidia import models
@@ -16,7 +16,7 @@ from roce_tui.text.phrases import counted
 
 
 def equipment(site: Site) -> Iterator[Setting]:
-    for name, facts in (item for subnet in Subnet.of(site) for item in subnet.hosts.items()):
+    for name, facts in (item for subnet in IbSubnet.of(site) for item in subnet.hosts.items()):
         host = site.hosts[name]
         yield Setting(name, "system", known(f"{host.system}, Linux {host.kernel}"))
         yield Setting(name, "stack", known(host.ofed or "the distribution's own"))
@@ -27,7 +27,7 @@ def equipment(site: Site) -> Iterator[Setting]:
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    for subnet in Subnet.of(site):
+    for subnet in IbSubnet.of(site):
         fabric = subnet.fabric
         cards, switches = (len({p.node for p in fabric.data_ports if p.kind == kind}) for kind in ("ca", "swe"))
         size = f"{counted(cards, 'adapter')}, {switches} switch{'es' * (switches != 1)}, "
@@ -45,7 +45,7 @@ def _settings(site: Site) -> Iterator[Setting]:
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    for subnet in Subnet.of(site):
+    for subnet in IbSubnet.of(site):
         yield from checks.of_hosts(subnet)
         yield from checks.of_fabric(subnet)
         for name, host in subnet.hosts.items():

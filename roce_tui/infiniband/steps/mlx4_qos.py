@@ -6,12 +6,12 @@ from typing import Any
 from roce_tui.infiniband import checks
 from roce_tui.infiniband.collect import is_mlx4, read_host
 from roce_tui.infiniband.facts import IbHost
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
 from roce_tui.model.fact import UNREAD
 from roce_tui.model.host import HostFacts
-from roce_tui.model.setting import Setting, Wave, plain
+from roce_tui.model.setting import Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
@@ -20,7 +20,7 @@ _RESTART_SECONDS = 90
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    for subnet in Subnet.of(site):
+    for subnet in IbSubnet.of(site):
         for name, facts in subnet.hosts.items():
             if subnet.wanted and any(map(is_mlx4, facts.ports)):
                 yield _enable_qos(name, site.hosts[name], facts)
@@ -44,11 +44,11 @@ def _enable_qos(name: str, host: HostFacts, facts: IbHost) -> Setting:
         observed if back else UNREAD,
         {"on": True, "file": mlx4_module.ENABLE_QOS},
         move,
-        wave=Wave.DRIVER,
+        wave=Stage.DRIVER,
         describe=lambda value: plain(value["on"]),
         accepts=lambda value: value["on"],
-        waits="" if back else "the port has no link or no subnet manager",
-        settles=_RESTART_SECONDS,
+        deferred_reason="" if back else "the port has no link or no subnet manager",
+        settle_seconds=_RESTART_SECONDS,
         advice="Something may have kept the driver loaded, such as a mount over IPoIB. Then reboot the host.",
     )
     if "systemd-run" not in host.tools or facts.manager_units == []:
@@ -61,6 +61,6 @@ STEP = Step(
     "Driver QoS",
     "A ConnectX-3 obeys its tables only with the driver option enable_qos, which takes a restart of the driver.",
     _settings,
-    lambda site: (finding for subnet in Subnet.of(site) for finding in checks.of_drivers(subnet)),
+    lambda site: (finding for subnet in IbSubnet.of(site) for finding in checks.of_drivers(subnet)),
     host_readers=(read_host,),
 )

@@ -9,18 +9,18 @@ from roce_tui.infiniband import checks, opensm
 from roce_tui.infiniband.collect import read_host
 from roce_tui.infiniband.facts import FabricPort, OpenSm
 from roce_tui.infiniband.schema import arbitration_text
-from roce_tui.infiniband.subnet import Subnet
+from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.infiniband.vl_tables import Tables, weighted
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, command
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.setting import Consent, Setting, Wave
+from roce_tui.model.setting import Consent, Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 from roce_tui.text.phrases import counted
 
-Value = dict[str, Any]
+OptionsValue = dict[str, Any]
 _EVERY_PORT = "all"  # the wanted tables. Observed ones go by the kind of port, which is how OpenSM can restore them
 _REPROGRAMS: dict[Consent, str] = {
     "switch-wide": "rewrites the tables of every port on the subnet, which may drop traffic"
@@ -29,7 +29,7 @@ _SWEEP_SECONDS = 60
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    for subnet in Subnet.of(site):
+    for subnet in IbSubnet.of(site):
         cause = next((f.summary.rstrip(".") for f in checks.of_fabric(subnet) if f.severity == "error"), "")
         cause = cause or next((f"{name} manages another subnet" for name in subnet.stray_managers), "")
         if cause and subnet.wanted:
@@ -39,11 +39,11 @@ def _settings(site: Site) -> Iterator[Setting]:
             # The tables come first, so that they are undone after the options that would write them again.
             later = [_tables(name, manager, subnet, reloaded_anyway=not options.met), options]
             for setting in later if manager.config.known and manager.config.value is None else ():
-                setting.waits = f"{manager.config_path} does not exist yet"
+                setting.deferred_reason = f"{manager.config_path} does not exist yet"
             yield from (_file(name, manager, subnet), *later)
 
 
-def _file(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
+def _file(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
     path, own = manager.config_path, subnet.hosts[name].fabric.value
     # With a digest of the other lines, so that a rollback notices what someone has added to a file that we made.
     exists = manager.config.map(lambda text: text is not None and opensm.digest_without_qos(text))
@@ -53,12 +53,12 @@ def _file(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
         exists if own and own.master else Fact("unread", reason="no subnet manager is in charge"),
         True if subnet.wanted else KEEP,
         lambda _old, new: opensm.create_config(path, manager.units) if new else [command("rm", "-f", path)],
-        wave=Wave.FIRMWARE,
+        wave=Stage.FIRMWARE,
         describe=lambda present: "none" if not present else path if present in (True, exists.value) else "other lines",
         accepts=bool,
         undo_waits="its QoS lines are undone first" * manager.has_backup,
         needs={"switch-wide": "restarts the subnet manager, which then sweeps the whole subnet"},
-        settles=_SWEEP_SECONDS,
+        settle_seconds=_SWEEP_SECONDS,
     )
     if not path.startswith("/") and manager.process.config:
         setting.blocked = f"OpenSM was started with `-F {path}`; start it with the full path"
@@ -67,7 +67,7 @@ def _file(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
     return setting
 
 
-def _reload(manager: OpenSm, subnet: Subnet, restart: bool = False) -> list[Command]:
+def _reload(manager: OpenSm, subnet: IbSubnet, restart: bool = False) -> list[Command]:
     """A running OpenSM takes a table that it never wrote to hold zeros, and so writes zeros only as it starts."""
 
     def lacks_zeros(port: FabricPort, wanted: Tables) -> bool:
@@ -79,7 +79,7 @@ def _reload(manager: OpenSm, subnet: Subnet, restart: bool = False) -> list[Comm
     return opensm.reload(manager.units if needed or restart else ())
 
 
-def _wanted_options(manager: OpenSm, subnet: Subnet, wanted: Tables) -> dict[str, str]:
+def _wanted_options(manager: OpenSm, subnet: IbSubnet, wanted: Tables) -> dict[str, str]:
     section = subnet.section
     tables = wanted.options | ({} if section.high_limit == KEEP else {"high_limit": str(section.high_limit)})
     values = {f"qos_{name}": text for name, text in tables.items()} | ({} if manager.process.qos else {"qos": "TRUE"})
@@ -93,9 +93,9 @@ def _wanted_options(manager: OpenSm, subnet: Subnet, wanted: Tables) -> dict[str
     return values | {key: unset for key, unset in overriding.items() if lines[key]}
 
 
-def _options(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
+def _options(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
     path, config, policy = manager.config_path, manager.config.otherwise(""), manager.policy.value
-    now: Value = {"lines": opensm.lines_of(config), "policy": policy, "backup": manager.has_backup}
+    now: OptionsValue = {"lines": opensm.lines_of(config), "policy": policy, "backup": manager.has_backup}
     standby = bool(subnet.fabric.master and subnet.host_of(subnet.fabric.master.guid) != name)
     foreign_policy = policy is not None and not policy.startswith(sysfs.HEADER)
     values = _wanted_options(manager, subnet, subnet.wanted) if subnet.wanted else {}
@@ -106,7 +106,7 @@ def _options(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
     elif not foreign_policy:  # any policy has a default SL, which overrides partitions and refuses who asks for another
         wanted["policy"] = None
 
-    def move(old: Value, new: Value) -> list[Command]:
+    def move(old: OptionsValue, new: OptionsValue) -> list[Command]:
         backup = opensm.backup_of(path)
         return [
             *[command("cp", "-p", path, backup)] * (new["backup"] and not old["backup"]),
@@ -117,7 +117,7 @@ def _options(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
             *_reload(manager, subnet, restart=standby and manager.alone and new["backup"] > old["backup"]),
         ]
 
-    def describe(value: Value) -> str:
+    def describe(value: OptionsValue) -> str:
         on = manager.process.qos or opensm.value_of(value["lines"]["qos"]) == "TRUE"
         return "QoS off" if not on else "QoS on" + ", not as the profile" * bool(subnet.wanted and value != wanted)
 
@@ -125,7 +125,7 @@ def _options(name: str, manager: OpenSm, subnet: Subnet) -> Setting:
     observed: Fact[Any] = doubt or (UNREAD if manager.config.value is None else known(now))
     setting = Setting(name, "opensm-options", observed, wanted if subnet.wanted else KEEP, move, describe=describe)
     setting.needs, setting.undo_needs = dict(_REPROGRAMS), dict(_REPROGRAMS)
-    setting.settles = _SWEEP_SECONDS  # a manager that was restarted is not known to the subnet at once
+    setting.settle_seconds = _SWEEP_SECONDS  # a manager that was restarted is not known to the subnet at once
     if "max_op_vls" in edits:
         setting.needs["switch-wide"] = "changes the number of lanes, which bounces links across the subnet"
     if subnet.section.lanes != KEEP:
@@ -155,7 +155,7 @@ def _usual(ports: list[FabricPort]) -> dict[str, dict[str, str]]:
     }
 
 
-def _differing(subnet: Subnet, value: Value) -> list[FabricPort]:
+def _differing(subnet: IbSubnet, value: OptionsValue) -> list[FabricPort]:
     if _EVERY_PORT in value:
         wanted = Tables.from_options(value[_EVERY_PORT])
         return [p for p in subnet.fabric.data_ports if p.differences(wanted) or subnet.wrong_lanes(p)]
@@ -168,19 +168,22 @@ def _differing(subnet: Subnet, value: Value) -> list[FabricPort]:
     return [p for p in subnet.fabric.ports.values() if p.kind in kinds and p.tables.known and differs(p, kinds[p.kind])]
 
 
-def _tables(name: str, manager: OpenSm, subnet: Subnet, reloaded_anyway: bool) -> Setting:
+def _tables(name: str, manager: OpenSm, subnet: IbSubnet, reloaded_anyway: bool) -> Setting:
     path, config = manager.config_path, manager.config.otherwise("")
-    view = Subnet(subnet.section, {name: subnet.hosts[name]})  # its own, since it alone may have been read again
+    view = IbSubnet(subnet.section, {name: subnet.hosts[name]})  # its own, since it alone may have been read again
     ports, leftover = list(view.fabric.ports.values()), opensm.TEMPORARY in config
-    now: Value = {"kinds": _usual(ports), "qos_line": bool(opensm.lines_of(config)["qos"] or manager.process.qos)}
+    now: OptionsValue = {
+        "kinds": _usual(ports),
+        "qos_line": bool(opensm.lines_of(config)["qos"] or manager.process.qos),
+    }
     most_lanes = max((port.lanes.value.running for port in view.fabric.data_ports if port.lanes.value), default=0)
     now |= {} if subnet.section.lanes == KEEP else {"lanes": most_lanes}
     wanted = {_EVERY_PORT: subnet.wanted.options} if subnet.wanted else None
 
-    def holds(value: Value) -> bool:
+    def holds(value: OptionsValue) -> bool:
         return not leftover and not _differing(view, value) and value.get("lanes", most_lanes) == most_lanes
 
-    def move(_old: Value, new: Value) -> list[Command]:
+    def move(_old: OptionsValue, new: OptionsValue) -> list[Command]:
         tidy = [opensm.remove_temporary(path)] * leftover
         if _EVERY_PORT in new:
             return tidy + ([opensm.IS_RUNNING] if reloaded_anyway else _reload(manager, subnet))
@@ -190,7 +193,7 @@ def _tables(name: str, manager: OpenSm, subnet: Subnet, reloaded_anyway: bool) -
         options = ({} if manager.process.qos else {"qos": "TRUE"}) | options
         return tidy + opensm.program_once(path, config, options, then_forget=not new["qos_line"]) + gone
 
-    def describe(value: Value) -> str:
+    def describe(value: OptionsValue) -> str:
         tables = Tables.from_options(value.get(_EVERY_PORT) or value["kinds"].get("swe") or value["kinds"]["ca"])
         high, low = (arbitration_text(weighted(table)) or "none" for table in (tables.high, tables.low))
         text = f"SL2VL {tables.options['sl2vl']}; high {high}; low {low}"
@@ -211,10 +214,10 @@ def _tables(name: str, manager: OpenSm, subnet: Subnet, reloaded_anyway: bool) -
         move,
         describe=describe,
         accepts=lambda _: bool(wanted and holds(wanted)),
-        holds=holds,
+        has_value=holds,
         needs=dict(_REPROGRAMS),
         undo_needs=dict(_REPROGRAMS),
-        settles=_SWEEP_SECONDS,
+        settle_seconds=_SWEEP_SECONDS,
         advice="Some changes take a restart of OpenSM; try that.",
     )
     if odd := _differing(view, now):
@@ -224,7 +227,7 @@ def _tables(name: str, manager: OpenSm, subnet: Subnet, reloaded_anyway: bool) -
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    for subnet in Subnet.of(site):
+    for subnet in IbSubnet.of(site):
         yield from checks.of_fabric(subnet)
         yield from checks.of_tables(subnet)
 

@@ -8,7 +8,7 @@ from roce_tui.infiniband.collect import is_mlx4
 from roce_tui.infiniband.facts import FabricPort, LocalPort
 from roce_tui.infiniband.qos_tables import Service
 from roce_tui.model.pcie import PCIE_PAYLOAD
-from roce_tui.traffic.live import Level, Waits
+from roce_tui.traffic.live import SlShare, Waits
 from roce_tui.traffic.perftest_run import InRound, Rates
 
 Counted = dict[FabricPort, dict[str, int]]
@@ -16,7 +16,7 @@ _HEADERS = 26  # bytes of each packet: LRH, BTH and the two CRCs
 
 
 @dataclass(eq=False)
-class Endpoint:
+class IbEndpoint:
     device: str
     local: LocalPort
     port: FabricPort
@@ -50,20 +50,20 @@ class Endpoint:
 
 
 @dataclass
-class Flow(Rates):
-    sender: Endpoint
+class IbFlow(Rates):
+    sender: IbEndpoint
     service: Service
 
 
 @dataclass(eq=False)
-class Trial(InRound):
+class IbPerftestRun(InRound):
     rung: Literal["shares", "high-first", "incast"]
-    flows: list[Flow]
-    receiver: Endpoint
+    flows: list[IbFlow]
+    receiver: IbEndpoint
     counted: Counted = field(default_factory=dict)
 
     @property
-    def senders(self) -> list[Endpoint]:
+    def senders(self) -> list[IbEndpoint]:
         return list(dict.fromkeys(flow.sender for flow in self.flows))
 
     @property
@@ -85,11 +85,11 @@ class Trial(InRound):
         limits = [end.gbps for end in (self.receiver, *(self.senders if self.rung != "incast" else ()))]
         return None if None in limits else min(filter(None, limits))
 
-    def levels(self, latest: bool = False) -> tuple[Level, ...]:
+    def levels(self, latest: bool = False) -> tuple[SlShare, ...]:
         rates = [(flow.rates[-1] if latest else flow.gbps) if flow.rates else None for flow in self.flows]
         total = None if None in rates else sum(filter(None, rates))
         return tuple(
-            Level(
+            SlShare(
                 flow.sender.device if self.rung == "incast" else flow.service.name,
                 flow.service.sl,
                 rate and round(rate, 3),

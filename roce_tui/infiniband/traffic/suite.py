@@ -12,8 +12,8 @@ from roce_tui.findings.order import causes_first
 from roce_tui.infiniband import diags, topology
 from roce_tui.infiniband.facts import FabricPort
 from roce_tui.infiniband.qos_tables import Service, services
-from roce_tui.infiniband.subnet import Subnet
-from roce_tui.infiniband.traffic.perftest_run import Counted, Endpoint, Flow, Trial
+from roce_tui.infiniband.subnet import IbSubnet
+from roce_tui.infiniband.traffic.perftest_run import Counted, IbEndpoint, IbFlow, IbPerftestRun
 from roce_tui.infiniband.traffic.verdict import did_badly, judge
 from roce_tui.linux import perftest
 from roce_tui.profile.schema import Profile
@@ -28,13 +28,13 @@ from roce_tui.traffic.result import TestResult
 from roce_tui.traffic.run import firewall
 from roce_tui.traffic.run.parallel import Job, together
 from roce_tui.traffic.run.perftest_pair import TCP_PORTS, Side
-from roce_tui.traffic.verdict.fault_isolation import WAYS, Standings
+from roce_tui.traffic.verdict.fault_isolation import WAYS, FaultIsolation
 from roce_tui.traffic.verdict.heat_map import Listed, heat_map
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.marking import MissingEvidence
 from roce_tui.traffic.verdict.proof import distinct
 
 
-def _counters(engine: Engine, wanted: Iterable[tuple[Endpoint, Sequence[FabricPort]]]) -> Counted:
+def _counters(engine: Engine, wanted: Iterable[tuple[IbEndpoint, Sequence[FabricPort]]]) -> Counted:
     """Each list of ports is read through its own endpoint, the hosts in parallel."""
     by_host: dict[str, list[tuple[diags.Diags, FabricPort]]] = defaultdict(list)
     for through, ports in wanted:
@@ -46,32 +46,32 @@ def _counters(engine: Engine, wanted: Iterable[tuple[Endpoint, Sequence[FabricPo
     return {port: counters for found in engine.fleet.each(by_host, read).values() for port, counters in found.items()}
 
 
-class LaneRounds(Rounds[Trial]):
-    def __init__(self, engine: Engine, subnet: Subnet, on_frame: OnFrame) -> None:
+class IbRounds(Rounds[IbPerftestRun]):
+    def __init__(self, engine: Engine, subnet: IbSubnet, on_frame: OnFrame) -> None:
         super().__init__(engine)
         self._subnet = subnet
         self._on_frame = on_frame
 
-    def needs(self, trial: Trial) -> Needs:
+    def needs(self, trial: IbPerftestRun) -> Needs:
         """The routes are not read, so a trial that leaves its switch has the uplinks of its switches to itself."""
         ends = [*trial.senders, trial.receiver]
         uplinks = {("uplinks", end.switch) for end in ends}
         hosts = tuple(end.device for flow in trial.flows for end in (flow.sender, trial.receiver))
         return Needs(frozenset([*(end.card for end in ends), *(uplinks if len(uplinks) > 1 else ())]), hosts)
 
-    def _did_badly(self, trial: Trial) -> bool:
+    def _did_badly(self, trial: IbPerftestRun) -> bool:
         return did_badly(self._subnet, trial, self._engine.profile.test.min_percent)
 
-    def _afresh(self, trial: Trial) -> Trial:
-        return Trial(trial.rung, [Flow(flow.sender, flow.service) for flow in trial.flows], trial.receiver)
+    def _afresh(self, trial: IbPerftestRun) -> IbPerftestRun:
+        return IbPerftestRun(trial.rung, [IbFlow(flow.sender, flow.service) for flow in trial.flows], trial.receiver)
 
-    def _run_round(self, trials: Sequence[Trial]) -> Iterable[Trial]:
+    def _run_round(self, trials: Sequence[IbPerftestRun]) -> Iterable[IbPerftestRun]:
         engine, seconds = self._engine, self._engine.profile.test.duration
         last_hops = {trial: self._subnet.fabric.peer_of(trial.receiver.port) for trial in trials}
         watched = {t: [*(sender.port for sender in t.senders), *filter(None, [last_hops[t]])] for t in trials}
         before = _counters(engine, ((trial.receiver, watched[trial]) for trial in trials))
 
-        def count(some: Sequence[Trial]) -> None:
+        def count(some: Sequence[IbPerftestRun]) -> None:
             now = _counters(engine, ((trial.receiver, watched[trial]) for trial in some))
             for trial in some:
                 trial.counted = {port: growth(before.get(port, {}), now.get(port, {})) for port in watched[trial]}
@@ -93,9 +93,9 @@ class LaneRounds(Rounds[Trial]):
             count(trials)
         return [trial for trial, job in zip(trials, jobs, strict=True) if not job.lost]
 
-    def _job(self, trial: Trial) -> Job:
-        def side(end: Endpoint, flow: Flow) -> Side:
-            return end.device, perftest.End(end.local.rdma, end.local.number, None, 0, None, flow.service.sl)
+    def _job(self, trial: IbPerftestRun) -> Job:
+        def side(end: IbEndpoint, flow: IbFlow) -> Side:
+            return end.device, perftest.PerftestEnd(end.local.rdma, end.local.number, None, 0, None, flow.service.sl)
 
         test = self._engine.profile.test
         options = perftest.Options("ib_send_bw", test.duration, test.size, test.queue_pairs)
@@ -103,11 +103,11 @@ class LaneRounds(Rounds[Trial]):
         return Job(options, trial.flows, clients, servers, trial.receiver.address)
 
 
-def _pair(sender: Endpoint, receiver: Endpoint, classes: Sequence[Service], mixed: bool = False) -> Trial:
-    return Trial("high-first" if mixed else "shares", [Flow(sender, each) for each in classes], receiver)
+def _pair(sender: IbEndpoint, receiver: IbEndpoint, classes: Sequence[Service], mixed: bool = False) -> IbPerftestRun:
+    return IbPerftestRun("high-first" if mixed else "shares", [IbFlow(sender, each) for each in classes], receiver)
 
 
-def _others(ring: Sequence[Endpoint], position: int, count: int) -> list[Endpoint]:
+def _others(ring: Sequence[IbEndpoint], position: int, count: int) -> list[IbEndpoint]:
     """The next ports around the ring, on other hosts and on separate cards."""
     own = ring[position].device
     return schedule.following(ring, position, count, lambda end: own if end.device == own else end.card)
@@ -118,20 +118,20 @@ def require_plain_test(profile: Profile) -> None:
         raise BadInput("on InfiniBand the test is ib_send_bw at full rate; remove test.rate_limit, options and program")
 
 
-class LaneTest:
+class IbTest:
     def __init__(self, engine: Engine, on_frame: OnFrame) -> None:
-        self.doubts: list[Doubt] = []
+        self.doubts: list[MissingEvidence] = []
         self._engine = engine
         self._on_frame = on_frame
-        self._rounds: LaneRounds | None = None
+        self._rounds: IbRounds | None = None
         self._counted: Counted = {}
         self._firewalls: list[Finding] = []  # that stayed closed
-        self._ends: list[Endpoint] = []
+        self._ends: list[IbEndpoint] = []
 
     def read(self) -> None:
         require_plain_test(self._engine.profile)
         assert self._engine.profile.infiniband
-        self._subnet = next(Subnet.of(self._engine.survey(INFINIBAND)), Subnet(self._engine.profile.infiniband, {}))
+        self._subnet = next(IbSubnet.of(self._engine.survey(INFINIBAND)), IbSubnet(self._engine.profile.infiniband, {}))
 
     def busy(self) -> list[str]:
         nics = ((end.device, end.local.nic) for end in self._endpoints())
@@ -145,7 +145,7 @@ class LaneTest:
 
     def _climb(self) -> None:
         engine, subnet = self._engine, self._subnet
-        rounds = LaneRounds(engine, subnet, self._on_frame)
+        rounds = IbRounds(engine, subnet, self._on_frame)
         self._rounds = rounds
         ring = schedule.ring(self._ends, lambda end: end.device, lambda end: not rounds.one_at_a_time and end.switch)
         if len({end.device for end in ring}) < 2:
@@ -163,22 +163,24 @@ class LaneTest:
             ring = self._with_good_partners(rounds, ring, by_priority[0])
             if len({end.device for end in ring}) > 2:
                 senders = ((_others(ring, at, 2), end) for at, end in enumerate(ring))
-                rounds.run(Trial("incast", [Flow(s, by_priority[0][0]) for s in some], end) for some, end in senders)
+                rounds.run(
+                    IbPerftestRun("incast", [IbFlow(s, by_priority[0][0]) for s in some], end) for some, end in senders
+                )
         after = self._all_counters(rounds)
         self._counted = {port: growth(before.get(port, {}), after.get(port, {})) for port in subnet.fabric.data_ports}
 
     def _with_good_partners(
-        self, rounds: LaneRounds, ring: list[Endpoint], classes: Sequence[Service]
-    ) -> list[Endpoint]:
+        self, rounds: IbRounds, ring: list[IbEndpoint], classes: Sequence[Service]
+    ) -> list[IbEndpoint]:
         """Retests the ports of pairs that did badly. Returns those that have both sent and received."""
         alive = [end for end in ring if end.device not in self._engine.fleet.errors]
         percent = self._engine.profile.test.min_percent
-        wanted = Standings(rounds.trials, percent).retests(alive, lambda end: [("on", end.switch), "subnet"])
+        wanted = FaultIsolation(rounds.trials, percent).retests(alive, lambda end: [("on", end.switch), "subnet"])
         rounds.run_once((_pair(sender, receiver, classes) for sender, receiver in wanted), apart=True)
-        standings = Standings(rounds.trials, percent)
+        standings = FaultIsolation(rounds.trials, percent)
         return [end for end in alive if all(standings.best(end, way) for way in WAYS)]
 
-    def _all_counters(self, rounds: LaneRounds) -> Counted:
+    def _all_counters(self, rounds: IbRounds) -> Counted:
         """A large fabric's ports are shared out among a few hosts, since each takes a query of its own."""
         ports, errors = list(self._subnet.fabric.data_ports), self._engine.fleet.errors
         readers = list({end.device: end for end in reversed(self._ends) if end.device not in errors}.values())[::-1]
@@ -205,14 +207,14 @@ class LaneTest:
         for end in self._ends:
             hosts[end.device].append(("", end.label, end))
         hosts = {name: ports or [("", "", None)] for name, ports in hosts.items()}
-        result.heat_map = heat_map(hosts, Standings(pairs, percent), ())
+        result.heat_map = heat_map(hosts, FaultIsolation(pairs, percent), ())
         result.fabric = topology.as_data(subnet) if subnet.hosts else None
         return result
 
-    def _endpoints(self) -> Iterator[Endpoint]:
+    def _endpoints(self) -> Iterator[IbEndpoint]:
         subnet, hosts = self._subnet, self._engine.site.hosts
         by_guid = {port.guid: port for port in reversed(subnet.fabric.ports.values())}
         for spec in (spec for spec in self._engine.profile.hosts if spec.name in subnet.hosts):
             for local in subnet.hosts[spec.name].ports:
                 if (port := by_guid.get(local.guid)) and subnet.fabric.master:
-                    yield Endpoint(spec.name, local, port, hosts[spec.name].server_address or spec.address)
+                    yield IbEndpoint(spec.name, local, port, hosts[spec.name].server_address or spec.address)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from roce_tui.findings.finding import Finding
-from roce_tui.infiniband.subnet import Subnet
-from roce_tui.infiniband.traffic.perftest_run import Counted, Endpoint, Trial
+from roce_tui.infiniband.subnet import IbSubnet
+from roce_tui.infiniband.traffic.perftest_run import Counted, IbEndpoint, IbPerftestRun
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.profile.values import KEEP
 from roce_tui.traffic.verdict.blame import Blame
-from roce_tui.traffic.verdict.fault_isolation import WAYS, Standings, is_low
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.fault_isolation import WAYS, FaultIsolation, is_low
+from roce_tui.traffic.verdict.marking import MissingEvidence
 from roce_tui.traffic.verdict.proof import Proof
 
 TOLERANCE = 8  # percentage points; a turn is counted in whole packets
@@ -19,10 +19,10 @@ _SOME_LIMIT = 8
 
 def judge(
     profile: Profile,
-    subnet: Subnet,
-    trials: Sequence[Trial],
+    subnet: IbSubnet,
+    trials: Sequence[IbPerftestRun],
     counted: Counted,
-    earlier: Sequence[Doubt],
+    earlier: Sequence[MissingEvidence],
     faults: Sequence[Finding],
     host_count: int,
     firewalls: Sequence[Finding],
@@ -32,8 +32,8 @@ def judge(
     trials = [trial for trial in trials if not trial.superseded]
     pairs = [trial for trial in trials if trial.rung != "incast"]
     worked, percent = [trial for trial in pairs if trial.worked], profile.test.min_percent
-    standings = Standings(worked, percent)
-    doubts: dict[Level, list[Doubt]] = {
+    standings = FaultIsolation(worked, percent)
+    doubts: dict[Level, list[MissingEvidence]] = {
         "connectivity": [*earlier, *_transfers(pairs), *["no traffic ran"] * (not pairs)],
         "bandwidth": [doubt for trial in worked for doubt in _bandwidth(trial, standings)],
         "priority": [*faults, *(doubt for trial in worked for doubt in _shares(subnet, trial, percent))],
@@ -47,18 +47,18 @@ def judge(
     return Proof(profile.test.require or by_shape, firewalls=firewalls).concluded(doubts, profile, idle)
 
 
-def did_badly(subnet: Subnet, trial: Trial, percent: int) -> bool:
+def did_badly(subnet: IbSubnet, trial: IbPerftestRun, percent: int) -> bool:
     """Other traffic on its way would lower its rate, and would change its shares."""
     if trial.rung == "incast" or not trial.worked:
         return not trial.worked
     return is_low(trial, percent) or any(isinstance(doubt, Finding) for doubt in _shares(subnet, trial, percent))
 
 
-def _finding(end: Endpoint, id: str, summary: str, *evidence: str, fix: str) -> Finding:
+def _finding(end: IbEndpoint, id: str, summary: str, *evidence: str, fix: str) -> Finding:
     return Finding(id, "error", end.device, end.label, summary, evidence, fix)
 
 
-def _transfers(trials: Sequence[Trial]) -> Iterator[Finding]:
+def _transfers(trials: Sequence[IbPerftestRun]) -> Iterator[Finding]:
     blame = Blame(trials)
     for trial in (trial for trial in trials if not trial.worked):
         flow = min(trial.flows, key=lambda flow: (not flow.failure, flow.gbps))  # an incast has several senders
@@ -73,7 +73,7 @@ def _transfers(trials: Sequence[Trial]) -> Iterator[Finding]:
         yield _finding(end, id, summary, failure or "it connected, but a service level carried nothing", fix=fix)
 
 
-def _bandwidth(trial: Trial, standings: Standings) -> Iterator[Doubt]:
+def _bandwidth(trial: IbPerftestRun, standings: FaultIsolation) -> Iterator[MissingEvidence]:
     if trial.ceiling is None:
         yield "a link's rate could not be read"
     elif not all(flow.measured for flow in trial.flows if flow.gbps):
@@ -84,7 +84,7 @@ def _bandwidth(trial: Trial, standings: Standings) -> Iterator[Doubt]:
         )
 
 
-def _shares(subnet: Subnet, trial: Trial, percent: int) -> Iterator[Doubt]:
+def _shares(subnet: IbSubnet, trial: IbPerftestRun, percent: int) -> Iterator[MissingEvidence]:
     sender, levels, limit = trial.senders[0], trial.levels(), subnet.section.high_limit
     if len(levels) < 2 or sender.port in subnet.too_narrow:
         return
@@ -101,7 +101,7 @@ def _shares(subnet: Subnet, trial: Trial, percent: int) -> Iterator[Doubt]:
         yield _finding(sender, "ib-share-off", "The service levels did not get their shares.", *evidence, fix=fix)
 
 
-def _lossless(trials: Sequence[Trial], counted: Counted) -> Iterator[Doubt]:
+def _lossless(trials: Sequence[IbPerftestRun], counted: Counted) -> Iterator[MissingEvidence]:
     for port, grown in counted.items():
         if dropped := grown.get("PortXmitDiscards"):
             fix = "Look for a stalled receiver behind this port, or a link that went down."

@@ -12,7 +12,7 @@ from roce_tui.site.site import Site, SitePort
 
 Algorithm = Literal["dcqcn", "ztr", "none"]
 TITLES = {"dcqcn": "DCQCN", "ztr": "ZTR-CC", "none": "PFC alone"}
-Switches = dict[str, bool]  # keys of Control.roles and Control.slots
+EnabledFlags = dict[str, bool]  # keys of Control.roles and Control.slots
 PROGRAMMED = f"{mlxconfig.PROGRAMMABLE_CC} is on, so another algorithm may run in ZTR-CC's slot"
 
 
@@ -56,9 +56,9 @@ def is_legacy(port: SitePort) -> bool:
     return bool(port.nic.control.legacy.otherwise({}).get("now"))
 
 
-def wanted_roles(port: SitePort, algorithm: str) -> Switches:
+def wanted_roles(port: SitePort, algorithm: str) -> EnabledFlags:
     """What must hold: all eight of a role that the profile lists, and otherwise the RoCE priority's alone."""
-    wanted: Switches = {}
+    wanted: EnabledFlags = {}
     for role in dcqcn.ROLES:
         listed = getattr(port.congestion.dcqcn, role)
         if listed not in (None, KEEP):
@@ -68,7 +68,7 @@ def wanted_roles(port: SitePort, algorithm: str) -> Switches:
     return wanted
 
 
-def roles_to_write(port: SitePort, algorithm: str) -> Switches:
+def roles_to_write(port: SitePort, algorithm: str) -> EnabledFlags:
     """A role that has to change is changed for all eight priorities, since some firmware has one value for them all."""
     now, wanted = switches(port), wanted_roles(port, algorithm)
     changing = {name.split()[0]: on for name, on in wanted.items() if now.get(name, on) != on}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from roce_tui.linux import sysfs
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed, unsupported
 from roce_tui.profile.congestion import TUNABLES
 
@@ -26,7 +26,7 @@ def mixed_roles(states: Mapping[str, bool]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Files:
+class DcqcnFiles:
     netdev: str
     pci: str
     in_sysfs: bool
@@ -35,7 +35,7 @@ class Files:
     def folder(self) -> str:
         return f"/sys/class/net/{self.netdev}/ecn" if self.in_sysfs else f"/sys/kernel/debug/mlx5/{self.pci}/cc_params"
 
-    def read(self, ask: Ask) -> tuple[Fact[dict[str, bool]], Fact[dict[str, int]]]:
+    def read(self, ask: RunCommand) -> tuple[Fact[dict[str, bool]], Fact[dict[str, int]]]:
         """The roles and the parameters."""
         reply = ask(sysfs.grep(self.folder, flags="-rsH"))
         source = str(reply.command)

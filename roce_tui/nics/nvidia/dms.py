@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from roce_tui.linux import iproute, sysfs
-from roce_tui.model.command import Ask, Command, Secret, command
+from roce_tui.model.command import Command, RunCommand, Secret, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.nics.nvidia import dcqcn, mlxreg
 from roce_tui.profile.congestion import Dms
@@ -76,7 +76,7 @@ class Client:
     pci: str
     netdev: str
 
-    def problem(self, ask: Ask) -> str:
+    def problem(self, ask: RunCommand) -> str:
         """Why it cannot be used. Asked first and alone, so that a wrong password costs one failed login."""
         installed, listeners = ask(command("test", "-e", PROGRAM)), ask(iproute.LISTENERS)
         if not installed.ok:
@@ -88,7 +88,7 @@ class Client:
         reply = ask(self._get(TRUST))
         return "" if reply.ok else f"dmsd does not answer: {reply.said}"
 
-    def read(self, leaf: Leaf, ask: Ask) -> Fact[Any]:
+    def read(self, leaf: Leaf, ask: RunCommand) -> Fact[Any]:
         """One to a command, since a path that the device lacks fails the whole of it."""
         return parsed(ask(self._get(leaf)), lambda output: leaf.value_of(parse_get(output, self._full(leaf).path)))
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from roce_tui.model.command import Ask, Command, Reply, command
+from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import parsed, unsupported
 from roce_tui.model.nic import PortQos
-from roce_tui.model.receive_buffers import Buffers
+from roce_tui.model.receive_buffers import ReceiveBuffers
 
 RETURNS_DCBX_TO_FIRMWARE = True
 
@@ -20,7 +20,7 @@ def _listed(items: Iterable[object]) -> str:
     return ",".join(map(str, items))
 
 
-def read(netdev: str, ask: Ask) -> PortQos:
+def read(netdev: str, ask: RunCommand) -> PortQos:
     return parse(ask(_mlnx_qos(netdev, "-a")))  # without -a, a class that holds no priority is hidden
 
 
@@ -37,10 +37,12 @@ def parse(reply: Reply) -> PortQos:
     )
 
 
-def _buffers(output: str) -> Buffers:
+def _buffers(output: str) -> ReceiveBuffers:
     ((sizes, total),) = re.findall(r"buffer size \(bytes\): ((?:\d+,){8})(?:(?:max_buffer|total)_size=(\d+))?", output)
     (numbers,) = re.findall(r"(?m)^\s*buffer((?:[ \t]+[0-7]){8})", output)
-    return Buffers(list(map(int, numbers.split())), list(map(int, sizes.split(",")[:8])), int(total) if total else None)
+    return ReceiveBuffers(
+        list(map(int, numbers.split())), list(map(int, sizes.split(",")[:8])), int(total) if total else None
+    )
 
 
 def _cable_length(output: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from roce_tui.linux import sysfs
 from roce_tui.linux.sysfs import HEADER
-from roce_tui.model.command import Ask, Command, Restart, command
+from roce_tui.model.command import Command, Restart, RunCommand, command
 from roce_tui.model.fact import Fact, parsed, unsupported
 
 # Of several files that set one option, the last by name wins.
@@ -17,7 +17,7 @@ V2_MODES = (2, 3, 4)
 ENABLE_QOS = f"{HEADER}options mlx4_core enable_qos=1\n"
 
 
-def read_qos(ask: Ask) -> Fact[bool]:
+def read_qos(ask: RunCommand) -> Fact[bool]:
     reply = ask(command("cat", "/sys/module/mlx4_core/parameters/enable_qos"))
     return parsed(reply, lambda text: {"Y": True, "1": True, "N": False, "0": False}[text.strip()])
 
@@ -40,14 +40,14 @@ def restart_driver(ofed: bool, managers: Sequence[str]) -> list[Command]:
     ]
 
 
-def read_roce_mode(ask: Ask) -> Fact[int]:
+def read_roce_mode(ask: RunCommand) -> Fact[int]:
     reply = ask(command("cat", "/sys/module/mlx4_core/parameters/roce_mode"))
     if "No such file" in reply.errors:
         return unsupported("this driver offers RoCE v2 without an option", str(reply.command))
     return parsed(reply, lambda text: int(text.strip() or 0))
 
 
-def read_stored_roce_mode(ask: Ask) -> Fact[int]:
+def read_stored_roce_mode(ask: RunCommand) -> Fact[int]:
     """For the next load."""
 
     def parse(output: str) -> int:

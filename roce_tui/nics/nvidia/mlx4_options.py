@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from roce_tui.linux import sysfs, systemd
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD
-from roce_tui.model.setting import Setting, Wave, plain
+from roce_tui.model.setting import Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module, models
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 
 
-def read_options(port: SitePort, ask: Ask) -> None:
+def read_options(port: SitePort, ask: RunCommand) -> None:
     if port.adapter.mlx4 and "mlx4_core" in port.host.modules:
         port.host.mlx4_roce_mode = mlx4_module.read_roce_mode(ask)
         port.host.mlx4_next_roce_mode = mlx4_module.read_stored_roce_mode(ask)
@@ -44,12 +44,12 @@ def roce_v2(ports: Sequence[SitePort]) -> Iterator[Setting]:
         file.map(lambda text: {"v2": is_v2, "file": text}) if loaded.known else loaded,
         {"v2": True, "file": mlx4_module.roce_options(loaded.otherwise(2) if is_v2 else 2)},
         move,
-        wave=Wave.FIRMWARE,
+        wave=Stage.FIRMWARE,
         describe=describe,
         accepts=lambda value: value["v2"] and lasts,
-        waits="" if "mlx4_core" in port.host.modules else "the driver is not loaded yet",
+        deferred_reason="" if "mlx4_core" in port.host.modules else "the driver is not loaded yet",
         advice="The initramfs may load the driver without the option: rebuild it, and reboot.",
-        settles=20,
+        settle_seconds=20,
     )
 
 
@@ -72,7 +72,7 @@ def pfc(ports: Sequence[SitePort], in_place: Collection[SitePort]) -> Iterator[S
         host.files.get(mlx4_module.ETHERNET_FILE, UNREAD),
         text,
         lambda _old, new: sysfs.set_file(mlx4_module.ETHERNET_FILE, new),
-        wave=Wave.PERSISTENCE,
+        wave=Stage.PERSISTENCE,
         describe=lambda now: "none" if not now else f"priority {plain(lossless)}" if now == text else "differs",
-        waits=own[0].waits_for_netdev,
+        deferred_reason=own[0].waits_for_netdev,
     )

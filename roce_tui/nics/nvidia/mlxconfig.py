@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from roce_tui.model.command import Ask, Command, Restart, command
+from roce_tui.model.command import Command, Restart, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed, unsupported
 from roce_tui.model.nic import Nic
 from roce_tui.nics.nvidia import models
@@ -83,21 +83,21 @@ class Firmware:
         port = nic.port if models.of(nic.pci_id or "").mlx4 else int(nic.pci[-1]) + 1
         return cls(prefix, f"{nic.pci[:-1]}0", f"LINK_TYPE_P{port}")
 
-    def read_link_type(self, ask: Ask) -> Fact[str]:
+    def read_link_type(self, ask: RunCommand) -> Fact[str]:
         return self._read(self.parameter, parse_link_type, "the adapter has one link type only", ask)
 
-    def read_flag(self, parameter: str, ask: Ask) -> Fact[dict[str, bool]]:
+    def read_flag(self, parameter: str, ask: RunCommand) -> Fact[dict[str, bool]]:
         return self._read(parameter, parse_flag, f"the firmware has no {parameter}", ask)
 
-    def read_dpu_mode(self, ask: Ask) -> Fact[bool]:
+    def read_dpu_mode(self, ask: RunCommand) -> Fact[bool]:
         return self._read(OFFLOAD_ENGINE, parse_dpu_mode, f"the firmware has no {OFFLOAD_ENGINE}", ask)
 
-    def read_can_reset(self, tools: Collection[str], ask: Ask) -> Fact[bool]:
+    def read_can_reset(self, tools: Collection[str], ask: RunCommand) -> Fact[bool]:
         if f"{self.prefix}fwreset" not in tools:
             return known(False, f"{self.prefix}fwreset is not installed")
         return parsed(ask(command(f"{self.prefix}fwreset", "-d", self.device, "query")), parse_can_reset)
 
-    def _read(self, parameter: str, parse: Callable[[str, str], T], lacking: str, ask: Ask) -> Fact[T]:
+    def _read(self, parameter: str, parse: Callable[[str, str], T], lacking: str, ask: RunCommand) -> Fact[T]:
         reply = ask(command(f"{self.prefix}config", "-d", self.device, "-e", "q", parameter))
         if "Unsupported device" in reply.output:
             return unsupported(f"this {self.prefix}config does not know the adapter", str(reply.command))

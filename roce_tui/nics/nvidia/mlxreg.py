@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.text.sanitize import whole_lines
 
@@ -34,7 +34,7 @@ class Ppcc:
     def of(cls, pci: str | None, tools: Collection[str]) -> "Ppcc | None":
         return next((cls(name, pci) for name in ("mlxreg", "mstreg") if pci and name in tools), None)
 
-    def read(self, ask: Ask) -> Fact[dict[str, bool]]:
+    def read(self, ask: RunCommand) -> Fact[dict[str, bool]]:
         facts = {name: self._status(slot, ask) for name, slot in SLOTS.items()}
         doubt = next((fact for fact in facts.values() if not fact.known), None)
         return doubt.map(dict) if doubt else known({n: bool(f.value) for n, f in facts.items()}, facts["dcqcn"].source)
@@ -42,7 +42,7 @@ class Ppcc:
     def set_slot(self, name: str, on: bool) -> Command:
         return self._command(SLOTS[name], "--set", f"cmd_type={_ENABLE if on else _DISABLE}")
 
-    def _status(self, slot: int, ask: Ask) -> Fact[bool]:
+    def _status(self, slot: int, ask: RunCommand) -> Fact[bool]:
         reply = ask(self._command(slot, "--get", "--op", f"cmd_type={_STATUS}"))
         return parsed(reply, lambda output: parse_status(output, slot))
 

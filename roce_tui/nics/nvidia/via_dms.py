@@ -8,21 +8,21 @@ from dataclasses import replace
 from typing import Any
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
-from roce_tui.model.setting import Move, Setting
+from roce_tui.model.setting import Render, Setting
 from roce_tui.nics.nvidia import dms
 from roce_tui.nics.nvidia.dms import Leaf
 from roce_tui.site.site import Site, SitePort
 
 
 def client(port: SitePort) -> dms.Client | None:
-    if port.congestion.via != "dms" or port.soft or port.waits_for_netdev:
+    if port.congestion.via != "dms" or port.is_soft_roce or port.waits_for_netdev:
         return None
     return dms.Client(port.congestion.dms, port.nic.pci or "", port.netdev)
 
 
-def read(port: SitePort, ask: Ask, *leaves: Leaf) -> None:
+def read(port: SitePort, ask: RunCommand, *leaves: Leaf) -> None:
     """Each path is asked for before it is relied on."""
     if not (service := client(port)):
         return
@@ -67,7 +67,7 @@ def route_trust(setting: Setting, port: SitePort, default: dict[str, Any]) -> Se
     return setting
 
 
-def _reroute(setting: Setting, port: SitePort, leaf: Leaf, move: Move) -> None:
+def _reroute(setting: Setting, port: SitePort, leaf: Leaf, move: Render) -> None:
     setting.unattended = setting.move
     setting.blocked = setting.blocked or obstacle(port, leaf)
     if not obstacle(port, leaf):  # otherwise an undo still works, without DMS
@@ -89,12 +89,12 @@ def further_settings(port: SitePort) -> Iterator[Setting]:
             answer(port, leaf),
             wanted,
             move=lambda _old, new: [service.update(leaf, new)],
-            waits=port.waits_for_netdev,
+            deferred_reason=port.waits_for_netdev,
             blocked=obstacle(port, leaf),
             disturbs="port",  # nothing says what it does
         ).repeated_at_boot()
 
-    return (setting(leaf, wanted) for leaf, wanted in further_leaves(port).items() if not port.soft)
+    return (setting(leaf, wanted) for leaf, wanted in further_leaves(port).items() if not port.is_soft_roce)
 
 
 def findings(site: Site) -> Iterator[Finding]:

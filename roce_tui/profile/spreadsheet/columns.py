@@ -45,7 +45,7 @@ _OTHER_NETWORK = re.compile(r"(?i)bmc|ipmi|idrac|\bilo\b|oob|带外")
 
 
 @dataclass
-class Heading:
+class SheetHeading:
     row: int = 0
     columns: dict[str, int] = field(default_factory=dict)
     titles: dict[int, str] = field(default_factory=dict)
@@ -88,14 +88,14 @@ def _exact_kind(title: str) -> str | None:
     return next((kind for kind, pattern in _TITLES.items() if re.fullmatch(pattern, word)), None)
 
 
-def find_heading(rows: Rows) -> Heading:
+def find_heading(rows: Rows) -> SheetHeading:
     """The row near the top that names the most columns, alone or with the row of groups above it."""
     headings = []
     for number, row in islice(rows.items(), MAX_TITLE_ROWS):
         headings.append(_heading(number, row))
         if len(above := rows.get(number - 1, {})) > 1 and any(map(kind_of, row.values())):
             headings.append(_heading(number, _under_groups(row, above)))
-    return max(headings, key=lambda heading: (heading.fit, not heading.problems), default=Heading())
+    return max(headings, key=lambda heading: (heading.fit, not heading.problems), default=SheetHeading())
 
 
 def _under_groups(row: dict[int, str], groups: dict[int, str]) -> dict[int, str]:
@@ -106,8 +106,8 @@ def _under_groups(row: dict[int, str], groups: dict[int, str]) -> dict[int, str]
     return dict(sorted(titles.items()))
 
 
-def _heading(number: int, titles: dict[int, str]) -> Heading:
-    heading = Heading(number, titles=titles)
+def _heading(number: int, titles: dict[int, str]) -> SheetHeading:
+    heading = SheetHeading(number, titles=titles)
     kinds = {column: kind for column, title in titles.items() if (kind := kind_of(title))}
     named, owner = set(kinds.values()), None
     ports = [column for column, kind in kinds.items() if kind == "port"]

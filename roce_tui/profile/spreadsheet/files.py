@@ -36,13 +36,13 @@ Rows = dict[int, dict[int, str]]  # the cells that hold something, by row and co
 
 
 @dataclass(frozen=True)
-class Table:
+class SheetTable:
     rows: Rows
     tab: str | None = None
     fault: str = ""  # why it cannot be used, should it be the one that is meant
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(path: Path) -> list[SheetTable]:
     """One for each visible sheet of a workbook, or for each separator that a text file might use."""
     try:
         with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-") as file:
@@ -68,7 +68,7 @@ def read_tables(path: Path) -> list[Table]:
     return [_separated(text, separator) for separator in ",;\t"]
 
 
-def _separated(text: str, separator: str) -> Table:
+def _separated(text: str, separator: str) -> SheetTable:
     lines = csv.reader(io.StringIO(f"{text}\n{_END}", newline=""), delimiter=separator, skipinitialspace=True)
     rows: Rows = {}
     number, line, cells = 0, list[str](), 0
@@ -79,18 +79,18 @@ def _separated(text: str, separator: str) -> Table:
                 if row := {column: cell for column, value in enumerate(line, 1) if value and (cell := _text(value))}:
                     rows[number] = row
                 if len(rows) > MAX_ROWS + 1 or cells > MAX_CELLS:
-                    return Table(rows, fault=_TOO_MANY)
+                    return SheetTable(rows, fault=_TOO_MANY)
     except csv.Error:
-        return Table(
+        return SheetTable(
             rows, fault=f"row {number + 1}: cannot be read as CSV; look for a quotation mark that is not closed"
         )
     rows.pop(number, None)
-    return Table(
+    return SheetTable(
         rows, fault="" if line == [_END] else f"row {number}: a quotation mark is not closed; remove or close it"
     )
 
 
-def _workbook(raw: bytes, path: Path) -> list[Table]:
+def _workbook(raw: bytes, path: Path) -> list[SheetTable]:
     from openpyxl import load_workbook
 
     try:
@@ -121,7 +121,7 @@ def _is_too_much(archive: zipfile.ZipFile) -> bool:
     return False
 
 
-def _sheet(book: Any, sheet: Any) -> Table:
+def _sheet(book: Any, sheet: Any) -> SheetTable:
     """openpyxl's own readers make a cell for each place of a merged or formatted range, which may be millions."""
     from openpyxl.utils import range_boundaries
     from openpyxl.worksheet import _reader
@@ -145,7 +145,7 @@ def _sheet(book: Any, sheet: Any) -> Table:
             merged.append(range_boundaries(element.get("ref", "")))
     fits = _fill_merged(rows, merged) and len(rows) <= MAX_ROWS
     ordered = {number: dict(sorted(row.items())) for number, row in sorted(rows.items()) if row}
-    return Table(ordered, sheet.title, "" if fits else _TOO_MANY)
+    return SheetTable(ordered, sheet.title, "" if fits else _TOO_MANY)
 
 
 def _fill_merged(rows: Rows, merged: list[tuple[int, int, int, int]]) -> bool:

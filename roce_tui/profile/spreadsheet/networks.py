@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv4Network
 from itertools import pairwise
 
 from roce_tui.profile.schema import Network
-from roce_tui.profile.spreadsheet.rows import Row, Sheet
+from roce_tui.profile.spreadsheet.rows import Sheet, SheetRow
 
 _USUAL_PREFIX = 24
 
@@ -15,8 +15,8 @@ _USUAL_PREFIX = 24
 class Rail:
     subnet: IPv4Network
     label: str
-    rows: list[Row] = field(default_factory=list)
-    stated: dict[str, Row] = field(default_factory=dict)  # the row that gives its VLAN, gateway or MTU
+    rows: list[SheetRow] = field(default_factory=list)
+    stated: dict[str, SheetRow] = field(default_factory=dict)  # the row that gives its VLAN, gateway or MTU
     base: Network | None = None
     name: str = ""
 
@@ -25,7 +25,7 @@ class Rail:
         return self.stated["vlan"].values["vlan"] if "vlan" in self.stated else None
 
 
-def find_rails(sheet: Sheet, rows: list[Row], base: list[Network]) -> list[Rail]:
+def find_rails(sheet: Sheet, rows: list[SheetRow], base: list[Network]) -> list[Rail]:
     """A row that is in none of them has had its message."""
     subnets = _subnets(sheet, rows, base)
     labels: dict[IPv4Network, str] = {}
@@ -47,7 +47,7 @@ def find_rails(sheet: Sheet, rows: list[Row], base: list[Network]) -> list[Rail]
     return rails
 
 
-def _label(row: Row) -> str:
+def _label(row: SheetRow) -> str:
     """A column called Network holds a name, a rail's number or a subnet."""
     text = row.values.get("network", "")
     return f"rail{text}" if text.isdigit() else "" if _as_subnet(text) else text
@@ -60,12 +60,12 @@ def _as_subnet(text: str) -> IPv4Network | None:
         return None
 
 
-def _address(row: Row) -> IPv4Address | None:
+def _address(row: SheetRow) -> IPv4Address | None:
     text = row.values.get("ip", "").partition("/")[0]
     return IPv4Address(text) if text[:1].isdigit() else None
 
 
-def _stated_subnet(sheet: Sheet, row: Row) -> IPv4Network | None:
+def _stated_subnet(sheet: Sheet, row: SheetRow) -> IPv4Network | None:
     values = {kind: row.values.get(kind, "") for kind in ("ip", "subnet", "network", "mask")}
     inside = _address(row) or values["subnet"].partition("/")[0]
     masks = {"mask": values["mask"], "subnet": values["subnet"][1:] if values["subnet"][:1] == "/" else ""}
@@ -81,11 +81,11 @@ def _stated_subnet(sheet: Sheet, row: Row) -> IPv4Network | None:
     return subnet
 
 
-def _subnets(sheet: Sheet, rows: list[Row], base: list[Network]) -> dict[int, IPv4Network]:
+def _subnets(sheet: Sheet, rows: list[SheetRow], base: list[Network]) -> dict[int, IPv4Network]:
     """By row: what it states, or else another row's or the base's subnet, or else the usual one."""
     found = {row.number: subnet for row in rows if (subnet := _stated_subnet(sheet, row))}
     known = list(dict.fromkeys([*found.values(), *(network.subnet for network in base)]))
-    unknown: dict[tuple[str, str], list[tuple[Row, IPv4Address]]] = defaultdict(list)
+    unknown: dict[tuple[str, str], list[tuple[SheetRow, IPv4Address]]] = defaultdict(list)
     for row in rows:
         if row.number not in found and (address := _address(row)):
             if subnet := next((subnet for subnet in known if address in subnet), None):
@@ -115,11 +115,11 @@ def _subnets(sheet: Sheet, rows: list[Row], base: list[Network]) -> dict[int, IP
     return found
 
 
-def _rail_key(row: Row) -> tuple[str, str]:
+def _rail_key(row: SheetRow) -> tuple[str, str]:
     return _label(row).casefold(), row.values.get("vlan", "")
 
 
-def _assumed(group: list[tuple[Row, IPv4Address]], one_rail: bool) -> dict[int, IPv4Network]:
+def _assumed(group: list[tuple[SheetRow, IPv4Address]], one_rail: bool) -> dict[int, IPv4Network]:
     """The usual size, unless one rail's hosts run on from a full block into the next."""
     blocks = {row.number: IPv4Network((address, _USUAL_PREFIX), strict=False) for row, address in group}
     sizes = Counter(blocks.values())

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from roce_tui.errors import BadInput
 from roce_tui.profile.load import MAX_PROBLEMS, InvalidProfile
-from roce_tui.profile.spreadsheet.columns import Heading, find_heading, kind_of
-from roce_tui.profile.spreadsheet.files import UNCALCULATED, Table, read_tables
+from roce_tui.profile.spreadsheet.columns import SheetHeading, find_heading, kind_of
+from roce_tui.profile.spreadsheet.files import UNCALCULATED, SheetTable, read_tables
 from roce_tui.profile.yaml_source import Problem
 from roce_tui.text.number_ranges import format_ranges
 from roce_tui.text.sanitize import printable
@@ -39,7 +39,7 @@ class AmbiguousWorkbook(BadInput):
 
 
 @dataclass
-class Row:
+class SheetRow:
     number: int
     values: dict[str, str]  # by kind of column, without the blank and the faulty
     faulty: set[str] = field(default_factory=set)
@@ -73,8 +73,8 @@ class Sheet:
         titles = [cells.get(column, "") for column in self.heading.columns.values()]
         return all(map(kind_of, filter(None, titles))) and sum(map(bool, titles)) > 1
 
-    def _row(self, number: int, cells: dict[int, str]) -> Row:
-        row = Row(number, {})
+    def _row(self, number: int, cells: dict[int, str]) -> SheetRow:
+        row = SheetRow(number, {})
         for kind, column in self.heading.columns.items():
             if (text := cells.get(column)) and not _NOTHING.fullmatch(text):
                 try:
@@ -83,7 +83,7 @@ class Sheet:
                     self.refuse(row, kind, str(error))
         return row
 
-    def refuse(self, row: Row, kind: str, message: str) -> None:
+    def refuse(self, row: SheetRow, kind: str, message: str) -> None:
         """One message for a cell, since any further one follows from the first."""
         if kind not in row.faulty:
             row.faulty.add(kind)
@@ -93,7 +93,7 @@ class Sheet:
         row = self.heading.row
         self.problems.append(Problem((), f"row {row}: {what}", row))
 
-    def agreed(self, rows: Iterable[Row], kind: str, of: str) -> Row | None:
+    def agreed(self, rows: Iterable[SheetRow], kind: str, of: str) -> SheetRow | None:
         """The first row that states it. The others must state the same, or nothing."""
         first = None
         for row in (row for row in rows if kind in row.values):
@@ -111,8 +111,8 @@ class Sheet:
             raise InvalidSheet(problems, self.file)
 
 
-def _chosen(path: Path, tab: str | None) -> tuple[Table, Heading]:
-    tables = read_tables(path) or [Table({})]
+def _chosen(path: Path, tab: str | None) -> tuple[SheetTable, SheetHeading]:
+    tables = read_tables(path) or [SheetTable({})]
     tabs = [table.tab for table in tables if table.tab is not None]
     if tab is not None and tabs:
         tables = [table for table in tables if str(table.tab).strip().casefold() == tab.strip().casefold()]

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from roce_tui.profile import template
-from roce_tui.profile.endpoints import Endpoint
+from roce_tui.profile.endpoints import TypedAddress
 from roce_tui.profile.hostlist.expand import AUTO
 from roce_tui.profile.load import InvalidProfile, validate_profile
 from roce_tui.profile.schema import FORMAT, Profile
 from roce_tui.profile.spreadsheet.networks import Rail, find_rails
-from roce_tui.profile.spreadsheet.rows import Row, Sheet
+from roce_tui.profile.spreadsheet.rows import Sheet, SheetRow
 from roce_tui.profile.template import Data
 from roce_tui.profile.yaml_source import Location, Problem
 from roce_tui.text.hostlist import fold_names
@@ -39,7 +39,7 @@ def site_name(path: Path) -> str:
     return "site" if str(path) == "-" else " ".join(re.findall(r"[\w.()+-]+", path.stem))[:64] or "site"
 
 
-def _by_name(rows: Iterable[Row], kind: str) -> dict[str, list[Row]]:
+def _by_name(rows: Iterable[SheetRow], kind: str) -> dict[str, list[SheetRow]]:
     """Under the spelling that comes first."""
     spelled: dict[str, str] = {}
     groups = defaultdict(list)
@@ -49,7 +49,7 @@ def _by_name(rows: Iterable[Row], kind: str) -> dict[str, list[Row]]:
     return groups
 
 
-def _is_cable(row: Row) -> bool:
+def _is_cable(row: SheetRow) -> bool:
     return bool(_OF_A_CABLE & (row.values.keys() | row.faulty))
 
 
@@ -58,7 +58,7 @@ class _Site:
         self._sheet, self._base = sheet, base
         self._old: Data = base.as_data() if base else {}
         self._ethernet = not (base and base.infiniband)
-        self._cells: dict[Location, tuple[Row, str]] = {}  # where each part of the profile came from
+        self._cells: dict[Location, tuple[SheetRow, str]] = {}  # where each part of the profile came from
         self._by_name_only: list[str] = []
         self._as_in_base: list[str] = []
         self._has_addresses = any("address" in row.values for row in sheet.rows)
@@ -97,7 +97,7 @@ class _Site:
         sheet.stop_at_problems()
         return profile
 
-    def _cell(self, location: Location) -> tuple[Row, str] | None:
+    def _cell(self, location: Location) -> tuple[SheetRow, str] | None:
         while location and location not in self._cells:
             location = location[:-1]
         return self._cells.get(location)
@@ -115,11 +115,11 @@ class _Site:
             elif not (had_problems and problem.location in (("hosts",), ("networks",))):
                 self._sheet.problems.append(Problem((), f"{problem.key}: {problem.message}"))
 
-    def _host_rows(self) -> dict[str, list[Row]]:
+    def _host_rows(self) -> dict[str, list[SheetRow]]:
         sheet, above = self._sheet, None
         switches = {row.values["switch"].casefold() for row in sheet.rows if "switch" in row.values}
-        rows: list[Row] = []
-        uplinks: list[Row] = []
+        rows: list[SheetRow] = []
+        uplinks: list[SheetRow] = []
         skipped: list[int] = []
         for row in sheet.rows:
             if "host" in row.values or "host" in row.faulty:
@@ -154,7 +154,7 @@ class _Site:
         sections = ("hosts", "switches", "networks")
         return {key: {each["name"].casefold(): each for each in self._old.get(key, [])} for key in sections}
 
-    def _add_fabric(self, data: Data, hosts: dict[str, list[Row]]) -> dict[int, str]:
+    def _add_fabric(self, data: Data, hosts: dict[str, list[SheetRow]]) -> dict[int, str]:
         """Gives each row's network, which needs no name if it is the only one."""
         cables = sorted((row for own in hosts.values() for row in own if _is_cable(row)), key=lambda row: row.number)
         self._fill_switches(cables)
@@ -165,7 +165,7 @@ class _Site:
         self._add_switches(data, switches)
         return {row.number: rail.name if rails[1:] else "" for rail in rails for row in rail.rows}
 
-    def _fill_switches(self, cables: list[Row]) -> None:
+    def _fill_switches(self, cables: list[SheetRow]) -> None:
         """A blank switch is the one above only where that is plainly how the sheet is written."""
         stated = [row.values["switch"].casefold() for row in cables if "switch" in row.values]
         blank = [row for row in cables if "switch_port" in row.values and "switch" not in row.values]
@@ -176,14 +176,14 @@ class _Site:
                 if above and "switch_port" in row.values:
                     row.values["switch"] = above
 
-    def _reach(self, name: str, rows: list[Row], kind: str, former: Data, at: Location) -> Data:
+    def _reach(self, name: str, rows: list[SheetRow], kind: str, former: Data, at: Location) -> Data:
         """Its name, address and login. What the sheet does not give is as it was in the base."""
         sheet, login = self._sheet, dict(former.get("login", {}))
         stated = sheet.agreed(rows, kind, name)
         self._cells[at] = self._cells[(*at, "name")] = rows[0], "host" if kind == "address" else "switch"
         self._cells[(*at, "address")] = self._cells[(*at, "login")] = stated or rows[0], kind
         place: Data = {key: former[key] for key in ("address", "console") if key in former}
-        given = Endpoint.of(stated.values[kind] if stated else "")
+        given = TypedAddress.of(stated.values[kind] if stated else "")
         if stated:
             place = place if given.address == place.get("address") else {"address": given.address}
             login |= given.login
@@ -207,7 +207,7 @@ class _Site:
         device: Data = {"name": name, **place}
         return device | ({"login": login} if login else {})
 
-    def _switch(self, name: str, rows: list[Row], at: Location) -> Data:
+    def _switch(self, name: str, rows: list[SheetRow], at: Location) -> Data:
         stated = self._sheet.agreed(rows, "platform", name)
         platform = re.sub(r"[\s-]", "", stated.values["platform"].lower()) if stated else None
         model = self._base and template.model_switch(self._base, name)
@@ -259,7 +259,7 @@ class _Site:
         self._cells |= {(*at, kind): (row, kind) for kind, row in rail.stated.items()}
         return network | {"name": rail.name} | {kind: row.values[kind] for kind, row in rail.stated.items()}
 
-    def _host(self, name: str, rows: list[Row], networks: dict[int, str], at: Location) -> Data:
+    def _host(self, name: str, rows: list[SheetRow], networks: dict[int, str], at: Location) -> Data:
         former = self._former("hosts", name)
         host = self._reach(name, rows, "address", former, at)
         cables = [
@@ -270,7 +270,7 @@ class _Site:
         self._cells[(*at, "number")] = rows[0], "ip"
         return host | ({"ports": ports} if ports else {})
 
-    def _port(self, row: Row, former_host: Data, networks: dict[int, str], at: Location) -> Data:
+    def _port(self, row: SheetRow, former_host: Data, networks: dict[int, str], at: Location) -> Data:
         values, columns = row.values, self._sheet.heading.columns
         keys = ("interface", "pci", *(("ip", "switch", "switch_port", "speed", "fec") if self._ethernet else ()))
         port = {key: values[key] for key in keys if key in values}

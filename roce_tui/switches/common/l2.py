@@ -6,11 +6,11 @@ from typing import Any
 
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact, known
-from roce_tui.model.setting import Move, Setting, Wave
+from roce_tui.model.setting import Render, Setting, Stage
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.ports import PortFacts
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
 
 class StandardSwitch(SwitchState):
@@ -25,7 +25,7 @@ class StandardSwitch(SwitchState):
         self.refusal = ""  # why nothing may be changed on this switch
 
     @abstractmethod
-    def qos(self, intent: Intent) -> Iterable[Setting]:
+    def qos(self, intent: SwitchConfig) -> Iterable[Setting]:
         """Classification, PFC, ECN, scheduling and the watchdog. What others depend on comes first."""
 
     @abstractmethod
@@ -61,11 +61,11 @@ class StandardSwitch(SwitchState):
         """Whether a restart would bring back what is running, and the commands that make it so."""
 
     def setting(
-        self, name: str, observed: Fact[Any], wanted: Any, move: Move | None, port: str | None = None, **details: Any
+        self, name: str, observed: Fact[Any], wanted: Any, move: Render | None, port: str | None = None, **details: Any
     ) -> Setting:
         """Of one physical port, or else of an object that `subject` names."""
         details.setdefault("subject", port or "")
-        details.setdefault("wave", Wave.SWITCH)
+        details.setdefault("wave", Stage.SWITCH)
         if port in self.ports:
             details.setdefault("switch_ports", lambda _old, _new: [port])
         return Setting(self.spec.name, name, observed, wanted, move, port, **details)
@@ -76,10 +76,10 @@ class StandardSwitch(SwitchState):
         setting.switch_ports = lambda _old, _new: list(self.ports)
         return setting
 
-    def qos_settings(self, intent: Intent) -> list[Setting]:
+    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
         return self.guarded(self.qos(intent))
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         settings = [setting for vlan in intent.vlans for setting in self._vlan(vlan, intent)]
         for name, wish in intent.cabled.items():
             settings += self._port(self.ports[name], wish)
@@ -89,7 +89,7 @@ class StandardSwitch(SwitchState):
 
     def save_settings(self) -> list[Setting]:
         saved, commands = self.saved()
-        setting = self.setting("saved", saved, True, lambda _old, _new: commands, wave=Wave.PERSISTENCE)
+        setting = self.setting("saved", saved, True, lambda _old, _new: commands, wave=Stage.PERSISTENCE)
         setting.describe = lambda same: "as running" if same else "not as running"
         setting.follows_undo = True
         return self.guarded([setting])
@@ -108,7 +108,7 @@ class StandardSwitch(SwitchState):
         """The interfaces that were given this very VLAN."""
         return [name for name, port in self.ports.items() if port.untagged == vlan]
 
-    def _vlan(self, vlan: int, intent: Intent) -> Iterator[Setting]:
+    def _vlan(self, vlan: int, intent: SwitchConfig) -> Iterator[Setting]:
         others = [name for name in self.users_of(vlan) if name not in intent.cabled]
         if self.vlan_addresses.get(vlan) and all(network.vlan != vlan for network in intent.gateways):
             others.append(f"the address {self.vlan_addresses[vlan][0]}")
@@ -117,7 +117,7 @@ class StandardSwitch(SwitchState):
                 setting.undo_needs["conflict"] = f"{', '.join(others[:8])} is also in VLAN {vlan}"
             yield setting
 
-    def _port(self, port: PortFacts, wish: Wish) -> Iterator[Setting]:
+    def _port(self, port: PortFacts, wish: PortConfig) -> Iterator[Setting]:
         membership = [
             *(self.access(port.name, wish.untagged) if wish.untagged else ()),
             *(self.trunk(port.name, wish.tagged) if wish.tagged else ()),
@@ -152,7 +152,7 @@ class StandardSwitch(SwitchState):
         for setting in self.gateway(network):
             if others:
                 setting.blocked = f"VLAN {network.vlan} already has {others[0]}, which a new address could replace"
-                setting.carries = others
+                setting.dependents = others
             yield setting
 
     def members(self, vlan: object) -> list[str]:

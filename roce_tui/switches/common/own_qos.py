@@ -9,7 +9,7 @@ from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.common.l2 import StandardSwitch
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 
 KEPT, OFFERED = "switch-qos-kept", "switch-already-lossless"
@@ -23,7 +23,7 @@ class QosPlan:
     findings: list[Finding] = field(default_factory=list)
 
 
-def plan(state: SwitchState, intent: Intent) -> QosPlan:
+def plan(state: SwitchState, intent: SwitchConfig) -> QosPlan:
     """A kept setting stays in the list and asks for nothing, so that a rollback still finds it."""
     settings = state.qos_settings(intent)
     # `extra` holds the engineer's own lines.
@@ -65,7 +65,7 @@ def _is_ours(state: SwitchState, setting: Setting) -> bool:
     return setting.observed.known and state.is_ours(setting, setting.observed.value)
 
 
-def _refused(state: SwitchState, intent: Intent, settings: Sequence[Setting]) -> set[str | None]:
+def _refused(state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting]) -> set[str | None]:
     """The ports, or the objects of the whole switch, whose change the driver refuses."""
     if isinstance(state, StandardSwitch) and (state.refusal or state.uncommitted):
         settings = list(state.qos(intent))  # that refusal is of every change, and says nothing about the QoS
@@ -73,7 +73,7 @@ def _refused(state: SwitchState, intent: Intent, settings: Sequence[Setting]) ->
 
 
 def _ports_to_keep(
-    state: SwitchState, intent: Intent, settings: Sequence[Setting], refused: set[str | None]
+    state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting], refused: set[str | None]
 ) -> list[str]:
     """Those that are lossless without any setting of ours, and where our change is refused anyway."""
     if not refused:
@@ -85,7 +85,7 @@ def _ports_to_keep(
     return lossless if len(lossless) == len(intent.qos) and not ours else []
 
 
-def _may_be_kept(state: SwitchState, intent: Intent, settings: Sequence[Setting], refused: bool) -> bool:
+def _may_be_kept(state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting], refused: bool) -> bool:
     unmet = [setting for setting in settings if not setting.met]
     if not unmet or any(_is_ours(state, setting) for setting in unmet):
         return False
@@ -106,7 +106,7 @@ def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Find
     return Finding(KEPT, "info", state.spec.name, None, summary, evidence, fix)
 
 
-def _offer(state: SwitchState, intent: Intent, unmet: Sequence[Setting]) -> Finding:
+def _offer(state: SwitchState, intent: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
     evidence = _differences(unmet)
     for setting in unmet:
         if "conflict" in setting.needs:

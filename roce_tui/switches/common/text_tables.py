@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-Row = dict[str, str]
+TableRow = dict[str, str]
 
 
-def read_table(text: str, columns: Mapping[str, str], required: tuple[str, ...], only: bool = False) -> list[Row]:
+def read_table(text: str, columns: Mapping[str, str], required: tuple[str, ...], only: bool = False) -> list[TableRow]:
     """Rows keyed by the names in `columns`, whose values are patterns for a lower-case header.
 
     A name that fits two headers is left out, since either could be meant. Raises ValueError if there is no

@@ -3,12 +3,12 @@
 import re
 
 from roce_tui.switches.base import Platform
-from roce_tui.switches.cumulus.driver import CumulusState
+from roce_tui.switches.cumulus.driver import CumulusDriver
 
 CUMULUS = Platform(
     "cumulus",
     "NVIDIA Cumulus Linux",
-    CumulusState,
+    CumulusDriver,
     signature=re.compile(r'(?m)^NAME="?Cumulus Linux'),
     help_options={"nv": "-h"},
 )

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from roce_tui.model.command import Ask, Command, Reply, command
+from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import parsed
-from roce_tui.switches.base import Commit, Question, Transaction
+from roce_tui.switches.base import Commit, CommitQuestion, Transaction
 from roce_tui.switches.cumulus import files, parsers
 from roce_tui.switches.cumulus.config import Config
-from roce_tui.switches.cumulus.facts import RECORD, REVISIONS, Reading
+from roce_tui.switches.cumulus.facts import RECORD, REVISIONS, CumulusFacts
 from roce_tui.text.redaction import without_secrets
 
 APPLY_SECONDS = 180
@@ -21,19 +21,19 @@ _DECLINED = re.compile(r"(?m)^.*(?:(?:Declined|Aborted) apply after warnings|Are
 _NOT_APPLIED = re.compile(r"pending|detached|ays|invalid|\w+_(?:no|fail|error)")
 
 
-def question_in(text: str) -> Question:
+def question_in(text: str) -> CommitQuestion:
     """From what an apply printed before it asked."""
     warnings = " ".join(without_secrets(_DECLINED.sub("", text)).split())
     paths = files_in(text)
     first_sentence = re.split(r"(?<=\.) | Warning: ", warnings.removeprefix("Warning: "))[0][:100]
-    return Question(f"{warnings} {_SURE}".strip(), paths[0] if paths else first_sentence or _SURE)
+    return CommitQuestion(f"{warnings} {_SURE}".strip(), paths[0] if paths else first_sentence or _SURE)
 
 
 def files_in(text: str) -> list[str]:
     return re.findall(r"(?m)^\s*- (/\S+)\s*$", text)
 
 
-def foreseen(config: Config, ask: Ask) -> Question | None:
+def foreseen(config: Config, ask: RunCommand) -> CommitQuestion | None:
     """What the next apply will ask, in NVUE's words, as far as reading can tell."""
     lines = []
     if edited := files.edited(config, ask):
@@ -49,7 +49,7 @@ def foreseen(config: Config, ask: Ask) -> Question | None:
 
 
 class Applying:
-    def __init__(self, reading: Reading, name: str, seconds: int) -> None:
+    def __init__(self, reading: CumulusFacts, name: str, seconds: int) -> None:
         self._reading, self._name, self._seconds = reading, name, seconds
 
     def transaction(self) -> Transaction:
@@ -62,7 +62,7 @@ class Applying:
     def _apply(self, answer: str) -> Command:
         return command("nv", "config", "apply", answer, "--confirm", f"{self._seconds}s", timeout=APPLY_SECONDS)
 
-    def _outcome(self, replies: Sequence[Reply], ask: Ask) -> Commit:
+    def _outcome(self, replies: Sequence[Reply], ask: RunCommand) -> Commit:
         """The revision's state decides, since NVUE's exit codes are not documented."""
         revisions = parsed(ask(REVISIONS), parsers.parse_revisions).otherwise({})
         moved = {number: state for number, state in revisions.items() if self._reading.revisions.get(number) != state}
@@ -85,7 +85,7 @@ class Applying:
         refusal = f"NVUE did not apply the changes{f' (the revision is `{state}`)' if state else ''}"
         return ": ".join(filter(None, (refusal, " ".join(without_secrets(said).split())[:600])))
 
-    def _asked(self, said: str, ask: Ask) -> Commit:
+    def _asked(self, said: str, ask: RunCommand) -> Commit:
         if refusal := files.refusal(self._reading.config, ask, files_in(said)):
             return Commit(refusal)
         question, instead = question_in(said), [self._apply("--assume-yes")]

@@ -5,28 +5,28 @@ from dataclasses import replace
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import ethtool
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.base import Counters, Transaction
 from roce_tui.switches.cumulus import commit, files, parsers, qos
-from roce_tui.switches.cumulus.facts import RECORD, Reading, diff
+from roce_tui.switches.cumulus.facts import RECORD, CumulusFacts, diff
 from roce_tui.switches.cumulus.modes import is_lossless
-from roce_tui.switches.cumulus.policies import ECN, Policies
+from roce_tui.switches.cumulus.policies import ECN, PortProfiles
 from roce_tui.switches.cumulus.vlan import Bridging
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 
 NEIGHBOURS = command("lldpcli", "-f", "keyvalue", "show", "neighbors")
 SAVE = command("nv", "config", "save")
 _CONFIGURED = "nv config show"
 
 
-class CumulusState(Bridging):
+class CumulusDriver(Bridging):
     has_timer = True
 
-    def __init__(self, spec: Switch, named_ports: Sequence[str], ask: Ask) -> None:
-        reading = Reading(ask, spec.is_read_only)
+    def __init__(self, spec: Switch, named_ports: Sequence[str], ask: RunCommand) -> None:
+        reading = CumulusFacts(ask, spec.is_read_only)
         super().__init__(spec, reading)
         self.unreadable = reading.unreadable
         polled = self.config.search(r"system counter polling-interval physical-interface (\d\d?)$")
@@ -49,11 +49,11 @@ class CumulusState(Bridging):
             self.note_leftover("root's staged changes; drop them with `sudo nv config detach`")
         self._open_revisions = reading.open_revisions()
         self._unsaved = parsed(ask(diff("applied", "startup")), parsers.parse_differs)
-        self._policies = Policies(self.config, reading.mode)
+        self._policies = PortProfiles(self.config, reading.mode)
         self._status: dict[str, Fact[parsers.RoceStatus]] = {}
         self._read_ports(named_ports, ask)
 
-    def _read_ports(self, named_ports: Sequence[str], ask: Ask) -> None:
+    def _read_ports(self, named_ports: Sequence[str], ask: RunCommand) -> None:
         self.ports = self.reading.ports()
         macs = parsed(ask(command("bridge", "-j", "fdb", "show")), parsers.parse_macs).otherwise({})
         self.macs = {mac: port for mac, port in macs.items() if port in self.ports}
@@ -73,11 +73,11 @@ class CumulusState(Bridging):
                 status = ask(command("nv", "show", "interface", name, "qos", "roce", "status"))
                 self._status[name] = parsed(status, parsers.parse_roce_status)
 
-    def qos(self, intent: Intent) -> Iterable[Setting]:
-        return qos.QosPlan(self, intent).settings()
+    def qos(self, intent: SwitchConfig) -> Iterable[Setting]:
+        return qos.CumulusQos(self, intent).settings()
 
-    def qos_findings(self, intent: Intent) -> list[Finding]:
-        return list(qos.QosPlan(self, intent).findings())
+    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
+        return list(qos.CumulusQos(self, intent).findings())
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting:
         return self.guarded([qos.shaper(self, port, priority, gbps)])[0]
@@ -141,7 +141,7 @@ class CumulusState(Bridging):
             return UNREAD
         return known(self._policies.queue(self._policies.priority_of(port, dscp)), _CONFIGURED)
 
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         replies = {port: ask(command(*self.raw_counters(port).argv, "-o", "json")) for port in ports}
         return {port: parsed(reply, parsers.parse_counters).otherwise({}) for port, reply in replies.items()}
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from roce_tui.linux import iproute
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, known, parsed
-from roce_tui.model.netdev import Link
+from roce_tui.model.netdev import Netdev
 from roce_tui.switches.cumulus import modes, parsers
 from roce_tui.switches.cumulus.config import BRIDGE, Config, explains
 from roce_tui.switches.ports import PortFacts
@@ -21,8 +21,8 @@ def diff(*revisions: object) -> Command:
     return command("nv", "config", "diff", *revisions, "-o", "commands")
 
 
-class Reading:
-    def __init__(self, ask: Ask, read_only: bool) -> None:
+class CumulusFacts:
+    def __init__(self, ask: RunCommand, read_only: bool) -> None:
         self._ask = ask
         release = parsed(ask(command("cat", "/etc/os-release")), parsers.parse_release)
         config = parsed(ask(command("nv", "config", "show", "-o", "commands")), Config)
@@ -32,7 +32,7 @@ class Reading:
         self.release: tuple[int, ...] = release.otherwise(())
         self.version = ".".join(map(str, self.release))
         self.config: Config = config.otherwise(Config())
-        self.links: dict[str, Link] = links.otherwise({})
+        self.links: dict[str, Netdev] = links.otherwise({})
         self.revisions: dict[int, str] = revisions.otherwise({})
         self.abandoned = bool(staged.value) and self._is_ours(diff())
         self.staged = bool(staged.value) and not self.abandoned  # by root; each user has a revision of their own

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from roce_tui.model.command import Ask, command
+from roce_tui.model.command import RunCommand, command
 from roce_tui.switches.cumulus import parsers
 from roce_tui.switches.cumulus.config import Config
 
@@ -31,7 +31,7 @@ def _ignored(config: Config) -> set[str]:
     return {path for paths in config.search(r"system config apply ignore (\S+)") for path in paths.split(",")}
 
 
-def refusal(config: Config, ask: Ask, asked_about: Collection[str] = ()) -> str:
+def refusal(config: Config, ask: RunCommand, asked_about: Collection[str] = ()) -> str:
     """No consent passes these: to overwrite one could cut the switch off, and no timer would bring the file back."""
     named = [(path, _EDITED.format(path)) for path in (*_VITAL, *QOS_FILES) if path in asked_about]
     for path, problem in [*_problems(config, ask), *named]:
@@ -43,7 +43,7 @@ def refusal(config: Config, ask: Ask, asked_about: Collection[str] = ()) -> str:
     return ""
 
 
-def _problems(config: Config, ask: Ask) -> Iterator[tuple[str, str]]:
+def _problems(config: Config, ask: RunCommand) -> Iterator[tuple[str, str]]:
     for path in (INTERFACES, *QOS_FILES, *_IGNORABLE):
         reply = ask(command("cat", path))
         text = reply.output
@@ -62,7 +62,7 @@ def _problems(config: Config, ask: Ask) -> Iterator[tuple[str, str]]:
             yield path, f"{path} is not managed by NVUE, and an apply would overwrite it"
 
 
-def edited(config: Config, ask: Ask) -> list[str]:
+def edited(config: Config, ask: RunCommand) -> list[str]:
     """The other files that NVUE has written, and that no longer match its checksum."""
     texts = {path: ask(command("cat", path)).output for path in _OTHERS if path not in _ignored(config)}
     return [path for path, text in texts.items() if parsers.is_stamped(text) and not parsers.is_untouched(text)]

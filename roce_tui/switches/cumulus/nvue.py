@@ -9,11 +9,11 @@ from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.cumulus.config import nv_set, nv_unset
-from roce_tui.switches.cumulus.facts import Reading
+from roce_tui.switches.cumulus.facts import CumulusFacts
 
 
 class NvueSwitch(StandardSwitch):
-    def __init__(self, spec: Switch, reading: Reading) -> None:
+    def __init__(self, spec: Switch, reading: CumulusFacts) -> None:
         super().__init__(spec)
         self.reading, self.config = reading, reading.config
         self.renamed = reading.release >= (5, 15)  # `enable on` became `state enabled`, and `ip` became `ipv4`
@@ -40,14 +40,14 @@ class NvueSwitch(StandardSwitch):
         setting.describe = lambda present: "configured" if present else "not configured"
         # Rollback plans again after each batch, so it removes the object once the rest has gone.
         if held := [line for line in self.config.lines(*path) if line != f"type {kind}"]:
-            setting.stays = f"{path[-1]} still has `{held[0]}`"
+            setting.no_undo_reason = f"{path[-1]} still has `{held[0]}`"
         return setting
 
     def listed(self, port: str) -> Setting:
         """A port is down until it is in the configuration, and then up unless that says otherwise."""
         setting = self.presence("interface", ("interface", port), "swp", port)
         if self.ports[port].group or self.ports[port].addresses:
-            setting.stays = f"{port} has since been put to another use"
+            setting.no_undo_reason = f"{port} has since been put to another use"
         return setting
 
 

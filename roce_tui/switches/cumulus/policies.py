@@ -23,7 +23,7 @@ def scheduler_leaves(weights: dict[int, int | None]) -> Leaves:
     return leaves
 
 
-class Policies:
+class PortProfiles:
     def __init__(self, config: Config, mode: str) -> None:
         """`mode` is the switch's RoCE mode, or the one that it is about to get."""
         self._config = config

@@ -19,11 +19,11 @@ from roce_tui.switches.cumulus.policies import (
     MAPPING,
     PFC,
     SCHEDULER,
-    Policies,
+    PortProfiles,
     ecn_leaves,
     scheduler_leaves,
 )
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import format_ranges
 
 OURS = "roce-tui-"
@@ -31,12 +31,12 @@ SHAPER = "egress-shaper"
 _NAMES = {MAPPING: "classification", PFC: "pfc", ECN: "ecn", SCHEDULER: "scheduler"}
 
 
-class QosPlan:
-    def __init__(self, switch: NvueSwitch, intent: Intent) -> None:
+class CumulusQos:
+    def __init__(self, switch: NvueSwitch, intent: SwitchConfig) -> None:
         self._switch, self._config, self._intent = switch, switch.config, intent
         self._lossless = any(qos.lossless not in (KEEP, []) for qos in intent.qos.values())
         mode = switch.reading.mode
-        self._policies = Policies(self._config, "lossless" if self._lossless and not is_lossless(mode) else mode)
+        self._policies = PortProfiles(self._config, "lossless" if self._lossless and not is_lossless(mode) else mode)
         # A profile would bring a spare port up.
         self._spare = [p for p in intent.qos if p not in intent.cabled and not self._config.has("interface", p)]
 
@@ -109,7 +109,7 @@ class QosPlan:
             switch_ports=lambda _old, _new: [port for port in users if port in self._switch.ports],
         )
         if others := [port for port in users if port not in self._intent.qos]:
-            setting.stays = f"{others[0]} also uses {name}"
+            setting.no_undo_reason = f"{others[0]} also uses {name}"
         return setting
 
     def _binding(self, port: str, qos: Qos, feature: str) -> tuple[Setting, Leaves | None]:
@@ -182,7 +182,7 @@ def _describe(body: Leaves | None) -> str:
 
 
 def shaper(switch: NvueSwitch, port: str, priority: int, gbps: int) -> Setting:
-    policies, name = Policies(switch.config, switch.reading.mode), OURS + port
+    policies, name = PortProfiles(switch.config, switch.reading.mode), OURS + port
     binding, profile = ("interface", port, "qos", SHAPER), ("qos", SHAPER, name)
     rate = (*profile, "traffic-class", str(policies.queue(priority)), "max-rate")
     bound = policies.bound(port, SHAPER)

@@ -10,7 +10,7 @@ from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.cumulus.config import BRIDGE, expand, nv_set, nv_unset
 from roce_tui.switches.cumulus.nvue import NvueSwitch, in_effect
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import format_ranges
 
 MTU = 9216  # the default, and the largest
@@ -19,10 +19,10 @@ Membership = dict[str, Any] | None  # outside the bridge, {"access": 100}, {"tag
 
 
 class Bridging(NvueSwitch):
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         bridge = self.presence("bridge", BRIDGE, "vlan-aware")
         if members := self._members():
-            bridge.stays = f"{members[0]} is still in {BRIDGE[-1]}"
+            bridge.no_undo_reason = f"{members[0]} is still in {BRIDGE[-1]}"
         first = [bridge if intent.vlans else None, *map(self.listed, intent.cabled)]
         settings = [*self.guarded(filter(None, first)), *super().vlan_settings(intent)]
         others = [name for name in members if name not in intent.cabled]
@@ -49,7 +49,7 @@ class Bridging(NvueSwitch):
             "vlan", known(exists), True, lambda _, new: [(nv_set if new else nv_unset)(*path)], subject=str(vlan)
         )
         setting.describe = lambda present: str(vlan) if present else "none"
-        setting.creates, setting.carries = True, self.config.lines(*path)
+        setting.creates, setting.dependents = True, self.config.lines(*path)
         if vlan in RESERVED and not self.config.search("system global reserved vlan internal range"):
             setting.blocked = f"Cumulus Linux reserves VLANs {format_ranges(RESERVED)}"
         yield setting
@@ -158,7 +158,7 @@ class Bridging(NvueSwitch):
         setting = self.setting("gateway", known(now), {"address": address}, move, subject=name, creates=True)
         setting.describe = lambda value: (value or {}).get("address") or "none"
         ours = ("type ", "vlan ", "base-interface ", "link mtu ", "link state ", " ".join(entry[2:]))
-        setting.carries = [line for line in self.config.lines(*path) if not line.startswith(ours)]
+        setting.dependents = [line for line in self.config.lines(*path) if not line.startswith(ours)]
         in_effect(setting, lambda value: value == setting.wanted, shared or address in self.reading.addresses(name))
         if name in self.reading.links and self.reading.links[name].parent != BRIDGE[-1]:
             setting.accepts, setting.blocked = lambda _: False, f"{name} is not an interface of {BRIDGE[-1]}"

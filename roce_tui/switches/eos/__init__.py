@@ -3,13 +3,13 @@
 import re
 
 from roce_tui.switches.base import Platform
-from roce_tui.switches.eos.driver import Eos
+from roce_tui.switches.eos.driver import EosDriver
 from roce_tui.transport.cli_session import Dialect
 
 EOS = Platform(
     "eos",
     "Arista EOS",
-    read=Eos,
+    read=EosDriver,
     dialect=Dialect(
         configure="configure terminal",
         leave="end",

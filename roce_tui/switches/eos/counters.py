@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from roce_tui.model.command import Ask, show
+from roce_tui.model.command import RunCommand, show
 from roce_tui.model.fact import parsed
 from roce_tui.switches.base import Counters
 from roce_tui.switches.eos.parsers import full_name, load
@@ -18,7 +18,7 @@ MARKS = show("show qos interfaces ecn counters queue", as_json=True)
 ByPort = dict[str, Counters]
 
 
-def read(ports: Sequence[str], ask: Ask) -> ByPort:
+def read(ports: Sequence[str], ask: RunCommand) -> ByPort:
     table = parsed(ask(show(QUEUES)), queue_table)
     for asked in QUEUES_AS_JSON if table.value == {} else ():
         if (table := parsed(ask(asked), queue_classes)).value:

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from roce_tui.model.command import Ask, CliLine, Command, block, show
+from roce_tui.model.command import CliLine, Command, RunCommand, block, show
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.switches.base import Counters, Transaction
 from roce_tui.switches.common.ios_like.driver import CONFIG, SAVE
 from roce_tui.switches.eos import counters, interface_profiles, lines, qos, speeds
-from roce_tui.switches.eos.facts import CLASS_OF, FEC, FEC_LINES, Reading
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.eos.facts import CLASS_OF, FEC, FEC_LINES, EosFacts
+from roce_tui.switches.wanted_config import SwitchConfig
 
 LARGEST_MTU = 9214
 FRAMING = 22  # the Ethernet header, a tag and the checksum
 
 
-class Eos(Reading):
+class EosDriver(EosFacts):
     counter_delay = 2
     has_timer = True
 
-    def __init__(self, spec: Switch, _named_ports: Sequence[str], ask: Ask) -> None:
+    def __init__(self, spec: Switch, _named_ports: Sequence[str], ask: RunCommand) -> None:
         super().__init__(spec, ask)
         self._abandoned: list[str] = []  # the sessions of a run that died before its commit
         if not (sessions := self.sessions.value):
@@ -51,10 +51,10 @@ class Eos(Reading):
         staged = [str(line) for line in commands if line != SAVE]
         return ["configure session", *staged, "commit"] * bool(staged) + [str(SAVE)] * (SAVE in commands)
 
-    def qos(self, intent: Intent) -> Iterable[Setting]:
+    def qos(self, intent: SwitchConfig) -> Iterable[Setting]:
         return qos.settings(self, intent)
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         def move(_old: bool, new: bool) -> list[Command]:
             return block(None, "ip routing" if new else "no ip routing")
 
@@ -161,7 +161,7 @@ class Eos(Reading):
         setting.describe = lambda rate: f"{rate} kbps" if rate and rate.isdecimal() else rate or "none"
         return self.guarded([setting])[0]
 
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         """EOS counts pauses by port. Where one priority is lossless, it alone pauses or is paused."""
         found = counters.read(ports, ask)
         for port, counted in found.items():

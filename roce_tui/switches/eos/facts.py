@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from roce_tui.model.command import Ask, show
+from roce_tui.model.command import RunCommand, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.profile.schema import Switch
-from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.switches.common.ios_like.config import ConfigBlock
 from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
 from roce_tui.switches.eos import counters, interface_profiles, parsers
 from roce_tui.switches.eos.lines import matching, removal
@@ -32,11 +32,11 @@ FEC_LINES = {
 }
 
 
-class Reading(IosLikeSwitch):
+class EosFacts(IosLikeSwitch):
     physical = re.compile(r"Ethernet(?P<panel>\d+)(/\d+){0,2}")
     management = re.compile(r"Management[\d/]+")
 
-    def __init__(self, spec: Switch, ask: Ask) -> None:
+    def __init__(self, spec: Switch, ask: RunCommand) -> None:
         # Before the configuration, or a timer could take back what was read and be gone by now.
         self.sessions = parsed(ask(show("show configuration sessions detail", as_json=True)), parsers.sessions)
         super().__init__(spec, ask)
@@ -61,7 +61,7 @@ class Reading(IosLikeSwitch):
         self._queue_word = self._find_queue_word(ask)
         self.macs = {mac: port for mac, port in learned.items() if port in self.ports}
 
-    def _described(self, port: PortFacts, statuses: Fact[dict[str, parsers.Status]]) -> PortFacts:
+    def _described(self, port: PortFacts, statuses: Fact[dict[str, parsers.InterfaceStatus]]) -> PortFacts:
         lines, status = (
             self.interface(port.name),
             statuses.map(lambda held: held[port.name]) if statuses.value else UNREAD,
@@ -76,7 +76,7 @@ class Reading(IosLikeSwitch):
             fec=known(fec, CONFIG) if fec else UNREAD,
         )
 
-    def _find_queue_word(self, ask: Ask) -> str:
+    def _find_queue_word(self, ask: RunCommand) -> str:
         """It depends on the chip. A wrong guess does no harm: the switch refuses it, and the session is aborted."""
         if word := _queue_word_in([self.interface(port) for port in self.ports]):
             return word
@@ -88,7 +88,7 @@ class Reading(IosLikeSwitch):
             return word
         return "tx-queue" if _TX_QUEUE_MODELS.search(self.description.otherwise("")) else "uc-tx-queue"
 
-    def interface(self, name: str) -> Block:
+    def interface(self, name: str) -> ConfigBlock:
         return interface_profiles.with_inherited(self.config, super().interface(name))
 
     def starts_switched(self) -> bool:
@@ -112,7 +112,7 @@ class Reading(IosLikeSwitch):
             line for line in matching(profile, pattern) if removal(line) not in overridden
         ]
 
-    def _qos_blocks(self, port: str) -> list[Block]:
+    def _qos_blocks(self, port: str) -> list[ConfigBlock]:
         return [self.interface(port), self.config.under(f"qos profile {self.qos_profile(port)}")]
 
     def queue_word(self, port: str) -> str:
@@ -179,5 +179,5 @@ class Reading(IosLikeSwitch):
         return known(False, CONFIG)
 
 
-def _queue_word_in(blocks: Collection[Block]) -> str | None:
+def _queue_word_in(blocks: Collection[ConfigBlock]) -> str | None:
     return next((word for word in QUEUE_WORDS if any(lines.values(word) for lines in blocks)), None)

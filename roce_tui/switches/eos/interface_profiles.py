@@ -2,7 +2,7 @@
 
 import re
 
-from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.switches.common.ios_like.config import ConfigBlock
 
 _QOS = re.compile(
     r"(no )?(qos|priority-flow-control|flowcontrol|service-profile|service-policy|traffic-policy|random-detect"
@@ -13,15 +13,15 @@ _HARMLESS = re.compile(
 )
 
 
-def with_inherited(config: Block, own: Block) -> Block:
+def with_inherited(config: ConfigBlock, own: ConfigBlock) -> ConfigBlock:
     """The port's own lines come first, so they are found first."""
     if not (name := own.value("profile")):
         return own
     inherited = config.under(f"interface profile {name}").values("command")
-    return Block(own.lines | {line: Block() for line in inherited if line not in own})
+    return ConfigBlock(own.lines | {line: ConfigBlock() for line in inherited if line not in own})
 
 
-def refusal(config: Block, port: str, of_qos: bool) -> str:
+def refusal(config: ConfigBlock, port: str, of_qos: bool) -> str:
     """Why the port's QoS, or else its other settings, must not be changed: the profile speaks of them too."""
     if not (name := config.under(f"interface {port}").value("profile")):
         return ""

@@ -3,7 +3,7 @@
 import re
 
 from roce_tui.model.command import CliLine, Command, block
-from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.switches.common.ios_like.config import ConfigBlock
 
 WATCHDOG = "priority-flow-control pause watchdog"
 ByQueue = dict[str, list[str]]
@@ -22,7 +22,7 @@ _REMOVALS = {
 }
 
 
-def matching(lines: Block, pattern: str) -> list[str]:
+def matching(lines: ConfigBlock, pattern: str) -> list[str]:
     return sorted(line for line in lines if re.fullmatch(pattern, line))
 
 

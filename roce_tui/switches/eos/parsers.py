@@ -22,16 +22,16 @@ def description(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Status:
+class InterfaceStatus:
     link: bool
     gbps: float
     optic: str | None
 
 
-def statuses(text: str) -> dict[str, Status]:
+def statuses(text: str) -> dict[str, InterfaceStatus]:
     """Without the lanes that a wider port has taken over."""
     return {
-        name: Status(
+        name: InterfaceStatus(
             port["linkStatus"] == "connected",
             port["bandwidth"] / 1e9,
             None if port["interfaceType"] == "Not Present" else port["interfaceType"],

@@ -10,12 +10,12 @@ from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like.driver import CONFIG
 from roce_tui.switches.eos import interface_profiles, lines
-from roce_tui.switches.eos.facts import CLASS_OF, NO_DROP, PFC_ALL_OFF, PFC_ON, TRUST, Reading
+from roce_tui.switches.eos.facts import CLASS_OF, NO_DROP, PFC_ALL_OFF, PFC_ON, TRUST, EosFacts
 from roce_tui.switches.eos.lines import WATCHDOG, ByQueue
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
 
-def settings(switch: Reading, intent: Intent) -> Iterator[Setting]:
+def settings(switch: EosFacts, intent: SwitchConfig) -> Iterator[Setting]:
     wanted: dict[int, set[int]] = {}
     for qos in intent.qos.values():
         for dscp, priority in _classes(qos):
@@ -25,7 +25,7 @@ def settings(switch: Reading, intent: Intent) -> Iterator[Setting]:
     if any(qos.lossless not in (KEEP, []) for qos in intent.qos.values()):
         yield _watchdog(switch)
     for port, qos in intent.qos.items():
-        wish = intent.cabled.get(port, Wish())
+        wish = intent.cabled.get(port, PortConfig())
         stays_routed = switch.ports[port].mode == "routed" and not (wish.untagged or wish.tagged)
         refusal = interface_profiles.refusal(switch.config, port, of_qos=True)
         if profile := switch.qos_profile(port):
@@ -42,7 +42,7 @@ def _classes(qos: Qos) -> Iterator[tuple[int, int]]:
         yield qos.cnp.dscp, qos.cnp.priority
 
 
-def _dscp_map(switch: Reading, dscp: int, priorities: list[int]) -> Setting:
+def _dscp_map(switch: EosFacts, dscp: int, priorities: list[int]) -> Setting:
     priority, stated, now = priorities[0], switch.mapped("dscp", dscp), switch.class_of("dscp", dscp)
     refusal = ""
     if priorities[1:]:
@@ -73,7 +73,7 @@ def _refusing(setting: Setting, reason: str) -> Setting:
     return setting
 
 
-def _watchdog(switch: Reading) -> Setting:
+def _watchdog(switch: EosFacts) -> Setting:
     """One that runs is left as it is. Without an action, a stuck queue would disable its whole port."""
     held = lines.matching(switch.config, rf"{WATCHDOG} (action|default timeout) .*")
     action = [line for line in held if " action " in line] or [f"{WATCHDOG} action drop"]
@@ -88,7 +88,7 @@ def _watchdog(switch: Reading) -> Setting:
     return switch.switch_wide(setting, "the PFC watchdog")
 
 
-def _port(switch: Reading, port: str, qos: Qos, stays_routed: bool) -> Iterator[Setting]:
+def _port(switch: EosFacts, port: str, qos: Qos, stays_routed: bool) -> Iterator[Setting]:
     if qos.trust != KEEP:
         yield _trust(switch, port, stays_routed)
     if qos.lossless != KEEP:
@@ -104,7 +104,7 @@ def _port(switch: Reading, port: str, qos: Qos, stays_routed: bool) -> Iterator[
             yield queue_lines(switch, "ecn-counter", port, count, {CLASS_OF[qos.priority]: [count]})
 
 
-def port_lines(switch: Reading, name: str, port: str, held: list[str], wanted: list[str]) -> Setting:
+def port_lines(switch: EosFacts, name: str, port: str, held: list[str], wanted: list[str]) -> Setting:
     def move(old: list[str], new: list[str]) -> list[Command]:
         return block(f"interface {port}", *lines.moved(old, new))
 
@@ -114,7 +114,7 @@ def port_lines(switch: Reading, name: str, port: str, held: list[str], wanted: l
     return setting
 
 
-def queue_lines(switch: Reading, name: str, port: str, pattern: str, wanted: dict[int, list[str]]) -> Setting:
+def queue_lines(switch: EosFacts, name: str, port: str, pattern: str, wanted: dict[int, list[str]]) -> Setting:
     word = switch.queue_word(port)
     held = {str(queue): own for queue in wanted if (own := switch.qos_lines(port, pattern, queue))}
     setting = switch.setting(
@@ -133,14 +133,14 @@ def queue_lines(switch: Reading, name: str, port: str, pattern: str, wanted: dic
     return setting
 
 
-def _trust(switch: Reading, port: str, stays_routed: bool) -> Setting:
+def _trust(switch: EosFacts, port: str, stays_routed: bool) -> Setting:
     """A routed port trusts DSCP unasked, and so need not show the line."""
     setting = port_lines(switch, "trust", port, switch.qos_lines(port, TRUST), ["qos trust dscp"])
     setting.accepts = lambda now: now == setting.wanted or (stays_routed and not now)
     return setting
 
 
-def _pfc(switch: Reading, port: str, priorities: list[int]) -> Setting:
+def _pfc(switch: EosFacts, port: str, priorities: list[int]) -> Setting:
     on = switch.qos_lines(port, PFC_ON)
     no_drop = [f"priority-flow-control priority {priority} no-drop" for priority in sorted(priorities)]
     wanted = [*(on or ["priority-flow-control on"]), *no_drop] if priorities else []
@@ -150,7 +150,7 @@ def _pfc(switch: Reading, port: str, priorities: list[int]) -> Setting:
     return _refusing(setting, f"someone has set `{PFC_ALL_OFF}`; remove that yourself" if all_off else "")
 
 
-def _scheduling(switch: Reading, port: str, shares: Sequence[int | str]) -> Setting:
+def _scheduling(switch: EosFacts, port: str, shares: Sequence[int | str]) -> Setting:
     by_queue = {CLASS_OF[priority]: share for priority, share in enumerate(shares)}
     weighted = [queue for queue, share in by_queue.items() if share != "strict"]
     wanted: dict[int, list[str]] = {queue: [] for queue in range(8)}
@@ -175,7 +175,7 @@ def _describe_shares(queues: ByQueue) -> str:
     return ",".join(_shares(queues)) if queues else "all strict"
 
 
-def _ecn(switch: Reading, port: str, queue: int, ecn: Ecn) -> Setting:
+def _ecn(switch: EosFacts, port: str, queue: int, ecn: Ecn) -> Setting:
     low, high = (max(round(size / 1000), 1) for size in (ecn.min, ecn.max))
     line = f"random-detect ecn minimum-threshold {low} kbytes maximum-threshold {high} kbytes"
     wanted = {queue: [f"{line} max-mark-probability {ecn.probability}"]}

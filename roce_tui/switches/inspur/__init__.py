@@ -4,7 +4,7 @@ import re
 
 from roce_tui.switches.base import Platform
 from roce_tui.switches.inspur import custom_commands
-from roce_tui.switches.inspur.driver import Inspur
+from roce_tui.switches.inspur.driver import InspurDriver
 from roce_tui.transport.cli_session import Dialect
 
 INSPUR = Platform(
@@ -21,6 +21,6 @@ INSPUR = Platform(
         log_line=re.compile(r"(?:[*\d].{5,40}|[A-Z][a-z]{2} +\d.{5,40})?%[A-Z_\d]+-\d-[A-Z_\d]+:"),
         log_out="logout",  # unverified: reported of Inspur's UXOS, which refuses `exit` at the top
     ),
-    read=Inspur,
+    read=InspurDriver,
     keep=custom_commands.keep,
 )

@@ -16,10 +16,10 @@ BUFFER_PROFILES = {
     "egress_lossless": "egress_static_lossless_profile",
     "egress_lossy": "egress_dynamic_lossy_profile",
 }
-Lines = Callable[[Any, Any], list[str]]
+RenderLines = Callable[[Any, Any], list[str]]
 
 
-def on_ports(lines: Lines, old: dict[str, Any], new: dict[str, Any]) -> list[Command]:
+def on_ports(lines: RenderLines, old: dict[str, Any], new: dict[str, Any]) -> list[Command]:
     """Values are by port range. Neighbouring ports that need the same lines share a block."""
     before = by_number(old)
     groups = defaultdict(list)

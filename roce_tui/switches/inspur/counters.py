@@ -1,7 +1,7 @@
 import re
 from collections.abc import Sequence
 
-from roce_tui.model.command import Ask, Command, show
+from roce_tui.model.command import Command, RunCommand, show
 from roce_tui.model.fact import parsed
 from roce_tui.switches.base import Counters
 from roce_tui.switches.common.text_tables import number, read_table
@@ -28,7 +28,7 @@ def show_queues(port: int) -> Command:
     return show(f"show interface counters queue ethernet {port}")
 
 
-def read(ports: Sequence[int], ask: Ask) -> dict[int, Counters]:
+def read(ports: Sequence[int], ask: RunCommand) -> dict[int, Counters]:
     totals = parsed(ask(_SHOW_PORTS), parse_ports).otherwise({})
     return {port: totals.get(port, {}) | parsed(ask(show_queues(port)), parse_queues).otherwise({}) for port in ports}
 

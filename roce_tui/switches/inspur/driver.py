@@ -4,29 +4,29 @@ from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask, CliLine, Command
+from roce_tui.model.command import CliLine, Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Level, Switch
 from roce_tui.profile.validate import port_number
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import Counters, SwitchState
 from roce_tui.switches.inspur import counters, parsers, qos, vlan
-from roce_tui.switches.inspur.facts import Reading
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.inspur.facts import InspurFacts
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import format_ranges
 
 _FIND_IT = "Look for the command with `?` in the switch's CLI, and keep it in the profile under `extra`."
 
 
-class Inspur(SwitchState):
+class InspurDriver(SwitchState):
     """No command is known that lists its ports, so a port is whatever number the profile gives."""
 
     counter_delay = 10  # unknown; SONiC, which it resembles, polls queue counters every 10 s
 
-    def __init__(self, spec: Switch, _named: Sequence[str], ask: Ask) -> None:
+    def __init__(self, spec: Switch, _named: Sequence[str], ask: RunCommand) -> None:
         super().__init__(spec)
-        self._reading = Reading(spec, ask)
+        self._reading = InspurFacts(spec, ask)
         self.running_config = self._reading.running_config
 
     def find(self, spelled: str) -> str:
@@ -44,17 +44,17 @@ class Inspur(SwitchState):
     def management_ports(self, ports: Collection[str], address: str) -> set[str]:
         return set(map(str, self._reading.management_ports(list(map(int, ports)), address)))
 
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         return {str(port): found for port, found in counters.read(list(map(int, ports)), ask).items()}
 
     def raw_counters(self, port: str) -> Command:
         return counters.show_queues(int(port))
 
-    def qos_settings(self, intent: Intent) -> list[Setting]:
+    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
         ports = sorted(intent.qos, key=lambda port: (port not in intent.cabled, int(port)))
         return list(qos.settings(self._reading, {int(port): intent.qos[port] for port in ports}))
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         return list(vlan.settings(self._reading, intent, self.set_by_us))
 
     def save_settings(self) -> list[Setting]:
@@ -72,14 +72,14 @@ class Inspur(SwitchState):
                 startup,
                 running,
                 lambda _old, _new: [save],
-                wave=Wave.PERSISTENCE,
+                wave=Stage.PERSISTENCE,
                 describe=lambda digest: "as running" if digest == running else "not as running",
-                blank=None,
+                assumed_value=None,
                 follows_undo=True,
             )
         ]
 
-    def qos_findings(self, intent: Intent) -> list[Finding]:
+    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
         raw = [
             Finding(
                 "output-not-understood",
@@ -93,7 +93,7 @@ class Inspur(SwitchState):
         ]
         return [*self._qos_to_supply(intent), *raw]
 
-    def vlan_findings(self, intent: Intent) -> list[Finding]:
+    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
         findings = []
         mtus = [wish.mtu for wish in intent.cabled.values() if wish.mtu]
         if mtus and max(mtus) > 1500 and not self._supplied("mtu", "jumbo"):
@@ -119,7 +119,7 @@ class Inspur(SwitchState):
         )
         return [Finding("not-persistent", "warning", self.spec.name, None, summary, (), fix)]
 
-    def _qos_to_supply(self, intent: Intent) -> Iterator[Finding]:
+    def _qos_to_supply(self, intent: SwitchConfig) -> Iterator[Finding]:
         policies = list(intent.qos.values())
         marked = next((qos for qos in policies if KEEP not in (qos.dscp, qos.priority)), None)
         if marked and not self._supplied("dscp"):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from roce_tui.model.command import Ask, Reply, show
+from roce_tui.model.command import Reply, RunCommand, show
 from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.inspur import parsers
@@ -13,8 +13,8 @@ T = TypeVar("T")
 BINDING_KINDS = ("scheduler", "queue-profile", "buffer-profile ingress", "buffer-profile egress")
 
 
-class Reading:
-    def __init__(self, switch: Switch, ask: Ask) -> None:
+class InspurFacts:
+    def __init__(self, switch: Switch, ask: RunCommand) -> None:
         self.spec = switch
         self.not_understood: list[Reply] = []
 

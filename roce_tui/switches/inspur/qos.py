@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from roce_tui.model.command import Command, block
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Ecn, ExtraCommand, Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.inspur import commands, parsers
 from roce_tui.switches.inspur.commands import BUFFER_PROFILES, ECN_PROFILE, SCHEDULER
-from roce_tui.switches.inspur.facts import Reading
+from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.switches.inspur.settings import object_setting, port_settings
 from roce_tui.text.number_ranges import by_range
 
@@ -17,11 +17,11 @@ _UNIT_BYTES = {None: 1, "bytes": 1, "kb": 1000, "kib": 1024}
 _DEFAULT_SCHEDULER = "(default)"
 
 
-def settings(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
+def settings(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]:
     yield from _scheduler(switch, policies)
     pfc = {port: qos.lossless for port, qos in policies.items() if qos.lossless != KEEP}
     yield from port_settings(
-        switch, "pfc", pfc, switch.pfc, commands.pfc_lines, blank=lambda _: [], is_plain=switch.lists_pfc
+        switch, "pfc", pfc, switch.pfc, commands.pfc_lines, assumed_value=lambda _: [], is_plain=switch.lists_pfc
     )
     yield from _ecn(switch, policies)
     yield from _buffers(switch, policies)
@@ -29,7 +29,7 @@ def settings(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
         yield _extra(switch, extra)
 
 
-def _bindings(switch: Reading, name: str, kind: str, wanted: dict[int, dict[int, str]]) -> list[Setting]:
+def _bindings(switch: InspurFacts, name: str, kind: str, wanted: dict[int, dict[int, str]]) -> list[Setting]:
     wanted = {port: queues for port, queues in wanted.items() if queues}
     # The report clears a default scheduler first. Only the table would show which one that is.
     hidden = _DEFAULT_SCHEDULER if kind == "scheduler" and not switch.binding_tables[kind].known else None
@@ -48,7 +48,7 @@ def _bindings(switch: Reading, name: str, kind: str, wanted: dict[int, dict[int,
             {port: by_range(queues) for port, queues in wanted.items()},
             observe,
             lines,
-            blank=lambda port: by_range(dict.fromkeys(wanted[port], hidden)),
+            assumed_value=lambda port: by_range(dict.fromkeys(wanted[port], hidden)),
             describe=lambda value: ", ".join(f"q{queues} {bound or 'none'}" for queues, bound in value.items()),
             is_plain=lambda _: switch.binding_tables[kind].known,
         )
@@ -59,7 +59,7 @@ def _bindings(switch: Reading, name: str, kind: str, wanted: dict[int, dict[int,
     return found
 
 
-def _scheduler(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
+def _scheduler(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]:
     strict = {
         port: {queue: SCHEDULER for queue, share in enumerate(qos.shares) if share == "strict"}
         for port, qos in policies.items()
@@ -69,7 +69,7 @@ def _scheduler(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
         yield from _bindings(switch, "scheduler", "scheduler", strict)
 
 
-def _ecn(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
+def _ecn(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]:
     names: dict[Ecn, str] = {}
     bound = {}
     for port, qos in policies.items():
@@ -95,7 +95,7 @@ def _buffer_keys(qos: Qos, way: str) -> dict[int, str]:
     return {queue: f"{way}_{'lossless' if queue in qos.lossless else 'lossy'}" for queue in range(8)}
 
 
-def empty_buffer_profiles(switch: Reading) -> list[str]:
+def empty_buffer_profiles(switch: InspurFacts) -> list[str]:
     """Those that neither the profile nor the switch gives a body."""
     if switch.spec.buffers == KEEP:
         return []
@@ -106,7 +106,7 @@ def empty_buffer_profiles(switch: Reading) -> list[str]:
     ]
 
 
-def _buffers(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
+def _buffers(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]:
     if switch.spec.buffers == KEEP:
         return
     for way in ("ingress", "egress"):
@@ -126,7 +126,7 @@ def _buffers(switch: Reading, policies: dict[int, Qos]) -> Iterator[Setting]:
             yield setting
 
 
-def _extra(switch: Reading, extra: ExtraCommand) -> Setting:
+def _extra(switch: InspurFacts, extra: ExtraCommand) -> Setting:
     line = " ".join(extra.command.split())
     contexts = parsers.contexts(extra.context) if extra.context else [""]
     ports = [port for context in contexts if (port := parsers.port_of(context.removeprefix("interface ")))]
@@ -143,9 +143,9 @@ def _extra(switch: Reading, extra: ExtraCommand) -> Setting:
         move,
         port=extra.context,
         subject=f"{extra.context or ''}: {line}",
-        wave=Wave.SWITCH,
+        wave=Stage.SWITCH,
         needs={} if extra.undo else {"irreversible": "the profile gives this command no undo"},
-        stays="" if extra.undo else "the profile gives this command no undo",
+        no_undo_reason="" if extra.undo else "the profile gives this command no undo",
         switch_ports=lambda _old, _new: list(map(str, ports)),
-        blank=None,
+        assumed_value=None,
     )

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Wave, plain
+from roce_tui.model.setting import Setting, Stage, plain
 from roce_tui.switches.inspur import commands
-from roce_tui.switches.inspur.facts import Reading
+from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.text.number_ranges import by_number, by_range, format_ranges
 
 
-def object_setting(switch: Reading, name: str, context: str, lines: list[str], **details: Any) -> Setting:
+def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str], **details: Any) -> Setting:
     """Lines of the block that the profile does not speak of are kept."""
     observed = switch.block(context)
     ours = set(map(commands.keyword, lines))
@@ -29,10 +29,10 @@ def object_setting(switch: Reading, name: str, context: str, lines: list[str], *
         kept + lines,
         partial(commands.object_commands, context),
         subject=context,
-        wave=Wave.SWITCH_FIRST_PORT,
+        wave=Stage.SWITCH_FIRST_PORT,
         describe=lambda body: "none" if body is None else "; ".join(body) or "exists",
         accepts=accepts,
-        blank=None,
+        assumed_value=None,
         creates=True,
         **details,
     )
@@ -47,12 +47,12 @@ def differing(old: dict[str, Any], new: dict[str, Any]) -> list[int]:
 
 
 def port_settings(
-    switch: Reading,
+    switch: InspurFacts,
     name: str,
     wanted: Mapping[int, Any],
     observe: Callable[[int], Fact[Any]],
-    lines: commands.Lines,
-    blank: Callable[[int], Any],
+    lines: commands.RenderLines,
+    assumed_value: Callable[[int], Any],
     describe: Callable[[Any], str] = plain,
     accepts: Callable[[Any, Any], bool] = lambda observed, wanted: observed == wanted,
     is_plain: Callable[[int], bool] = lambda port: False,
@@ -71,7 +71,7 @@ def port_settings(
         return all(accepts(value, wanted[port]) for port, value in by_number(values).items())
 
     first, *rest = list(wanted) or [0]
-    for ports, wave in (([first] if wanted else [], Wave.SWITCH_FIRST_PORT), (rest, Wave.SWITCH)):
+    for ports, wave in (([first] if wanted else [], Stage.SWITCH_FIRST_PORT), (rest, Stage.SWITCH)):
         if not ports:
             continue
         facts = {port: observe(port) for port in ports}
@@ -91,5 +91,7 @@ def port_settings(
             accepts=all_accepted,
             switch_ports=lambda old, new: list(map(str, differing(old, new))),
             shown_plainly=any(facts[port].known and is_plain(port) for port in ports if port not in good),
-            blank=by_range({port: values[port] if facts[port].known else blank(port) for port in ports}),
+            assumed_value=by_range(
+                {port: values[port] if facts[port].known else assumed_value(port) for port in ports}
+            ),
         )

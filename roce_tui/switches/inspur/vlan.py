@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import SetByUs
 from roce_tui.switches.inspur import commands
-from roce_tui.switches.inspur.facts import Reading
+from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.switches.inspur.settings import differing, object_setting, port_settings
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import by_number, format_ranges
 
 
-def settings(switch: Reading, intent: Intent, set_by_us: SetByUs) -> Iterator[Setting]:
+def settings(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> Iterator[Setting]:
     for vlan in (vlan for vlan in intent.vlans if vlan != 1):
         setting = object_setting(switch, "vlan", f"vlan {vlan}", [], port=f"vlan {vlan}")
         others = [port for port in _members(switch, vlan) if str(port) not in intent.cabled]
@@ -30,7 +30,7 @@ def settings(switch: Reading, intent: Intent, set_by_us: SetByUs) -> Iterator[Se
         dict.fromkeys(sorted(map(int, intent.cabled)), True),
         lambda port: switch.from_port(port, lambda lines: "shutdown" not in lines),
         commands.enabled_lines,
-        blank=lambda _: True,
+        assumed_value=lambda _: True,
         is_plain=lambda _: True,
     ):
         if not setting.observed.known:
@@ -40,7 +40,7 @@ def settings(switch: Reading, intent: Intent, set_by_us: SetByUs) -> Iterator[Se
         yield _gateway(switch, network)
 
 
-def _members(switch: Reading, vlan: int) -> list[int]:
+def _members(switch: InspurFacts, vlan: int) -> list[int]:
     blocks = switch.blocks.otherwise({})
     ports = (context.split()[-1] for context, lines in blocks.items() if f"switchport access vlan {vlan}" in lines)
     return [int(port) for port in ports if port.isdecimal()]
@@ -60,13 +60,13 @@ def _is_access(observed: dict[str, Any], wanted: dict[str, Any]) -> bool:
     return in_mode and (observed["vlan"] or (observed["mode"] and 1)) == wanted["vlan"]
 
 
-def _access(switch: Reading, intent: Intent, set_by_us: SetByUs) -> Iterator[Setting]:
+def _access(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> Iterator[Setting]:
     wanted = {
         port: {"switchport": True, "mode": "access", "vlan": vlan}
         for port in sorted(map(int, intent.cabled))
         if (vlan := intent.cabled[str(port)].untagged)
     }
-    blank = {"switchport": None, "mode": None, "vlan": None}
+    assumed_value = {"switchport": None, "mode": None, "vlan": None}
     ours = {
         port: access
         for (name, _), values in set_by_us.items()
@@ -80,13 +80,13 @@ def _access(switch: Reading, intent: Intent, set_by_us: SetByUs) -> Iterator[Set
         wanted,
         switch.access,
         commands.access_lines,
-        lambda _: blank,
+        lambda _: assumed_value,
         _describe_access,
         _is_access,
-        is_plain=lambda port: switch.access(port).otherwise(blank)["vlan"] is not None,
+        is_plain=lambda port: switch.access(port).otherwise(assumed_value)["vlan"] is not None,
     ):
         for port in differing(setting.before, setting.wanted):
-            now = switch.access(port).otherwise(blank)
+            now = switch.access(port).otherwise(assumed_value)
             if _addresses(switch.block(f"interface ethernet {port}")):
                 setting.blocked = f"port {port} has an IP address, which making it an access port would remove"
             elif (now["mode"] not in (None, "access") or now["vlan"] not in (None, 1)) and now != ours.get(port):
@@ -98,12 +98,12 @@ def _addresses(block: Fact[list[str] | None]) -> list[str]:
     return [line for line in block.otherwise([]) if line.startswith("ip address ")]
 
 
-def _gateway(switch: Reading, network: Network) -> Setting:
+def _gateway(switch: InspurFacts, network: Network) -> Setting:
     context = f"interface vlan {network.vlan}"
     line = f"ip address {network.gateway}/{network.subnet.prefixlen}"
     setting = object_setting(switch, "gateway", context, [line], port=f"vlan {network.vlan}")
-    setting.wave = Wave.SWITCH
+    setting.wave = Stage.SWITCH
     if others := [held for held in _addresses(switch.block(context)) if held != line]:
         setting.blocked = f"`{context}` already has `{others[0]}`, which a new address could replace"
-        setting.carries = [held.removeprefix("ip address ") for held in others]
+        setting.dependents = [held.removeprefix("ip address ") for held in others]
     return setting

@@ -3,7 +3,7 @@
 import re
 
 from roce_tui.switches.base import Platform
-from roce_tui.switches.nxos.driver import Nexus
+from roce_tui.switches.nxos.driver import NxosDriver
 from roce_tui.transport.cli_session import Dialect
 
 DIALECT = Dialect(
@@ -18,7 +18,7 @@ DIALECT = Dialect(
 NXOS = Platform(
     "nxos",
     "Cisco NX-OS",
-    Nexus,
+    NxosDriver,
     DIALECT,
     re.compile(r"Cisco Nexus Operating System \(NX-OS\)"),
 )

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask, CliLine, Command, Reply, block, show
+from roce_tui.model.command import CliLine, Command, Reply, RunCommand, block, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import Counters, Transaction
@@ -23,15 +23,15 @@ from roce_tui.switches.nxos.policies import (
     SHAPER,
     SYSTEM,
     Body,
-    Kind,
-    Policies,
+    PolicyMaps,
+    PolicyType,
     queue_class,
 )
-from roce_tui.switches.nxos.qos import QosPlan, vlan_policy
+from roce_tui.switches.nxos.qos import NxosQos, vlan_policy
 from roce_tui.switches.nxos.shaper import shaper
 from roce_tui.switches.nxos.switchport import keeping_qos
 from roce_tui.switches.ports import PortFacts
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
 T = TypeVar("T")
 MAX_CHECKPOINTS = 10
@@ -42,17 +42,17 @@ _ROUTING = "feature interface-vlan"
 _MEMBERSHIP = ("vlan", "routed-mtu", "access", "trunk", "trunk-vlans")
 
 
-class Nexus(IosLikeSwitch):
+class NxosDriver(IosLikeSwitch):
     physical = re.compile(r"Ethernet\d{1,2}/(?P<panel>\d+)(?:/\d+)?")  # slots from 101 are fabric extenders
     management = re.compile(r"mgmt\d+")
     vlan_interfaces_start_shut = True
     counter_delay = 5  # Cisco gives no figure; they are read again only while they are behind the hosts'
 
-    def __init__(self, spec: Switch, named_ports: Sequence[str], ask: Ask) -> None:
+    def __init__(self, spec: Switch, named_ports: Sequence[str], ask: RunCommand) -> None:
         self._statuses = parsed(ask(show("show interface status")), parsers.statuses)
         super().__init__(spec, lambda command: _whole_config(ask(command)))
         self.unreadable = self.unreadable or self._statuses.reason
-        self._policies = Policies(self.config)
+        self._policies = PolicyMaps(self.config)
         self._jumbo = int(self.config.value("system jumbomtu") or 9216)
         self.description = parsed(ask(show("show version")), parsers.version)
         self._pfc = parsed(ask(show("show interface priority-flow-control")), parsers.pfc)
@@ -137,15 +137,15 @@ class Nexus(IosLikeSwitch):
             return "someone has turned PFC off on every port, with `priority-flow-control override-interface`"
         return ""
 
-    def qos(self, intent: Intent) -> Iterator[Setting]:
-        for setting in QosPlan(self, intent, self._jumbo).settings():
+    def qos(self, intent: SwitchConfig) -> Iterator[Setting]:
+        for setting in NxosQos(self, intent, self._jumbo).settings():
             if refusal := self._qos_refusal():
                 setting.blocked = refusal
                 if setting.name == "pfc" and setting.wanted == "on":  # its line can be there, and have no effect
                     setting.accepts = lambda _mode: False
             yield setting
 
-    def qos_findings(self, intent: Intent) -> list[Finding]:
+    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
         fix = "Roll back the run that left it."
         asked = {group for qos in intent.qos.values() if qos.lossless != KEEP for group in qos.lossless}
         no_drop = asked.intersection(self._policies.no_drop(self._in_force(NETWORK, SYSTEM) or {}))
@@ -157,7 +157,7 @@ class Nexus(IosLikeSwitch):
             if (name := self._policies.written(QUEUING, f"interface {port}") or "").startswith(SHAPER)
         ]
 
-    def vlan_findings(self, intent: Intent) -> list[Finding]:
+    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
         summary = "LLDP is off, so only the MAC table shows what is cabled to each port."
         fix = "`feature lldp` turns it on. It also starts DCBX on every port, so that is left to you."
         return [] if self._has_lldp else [Finding("lldp-off", "info", self.spec.name, None, summary, (), fix)]
@@ -170,7 +170,7 @@ class Nexus(IosLikeSwitch):
                 setting.blocked = f"NX-OS reserves the 128 VLANs from {first}; choose another"
             yield setting
 
-    def _port(self, port: PortFacts, wish: Wish) -> Iterator[Setting]:
+    def _port(self, port: PortFacts, wish: PortConfig) -> Iterator[Setting]:
         """A routed port loses its MTU on becoming switched. Clearing it first lets a rollback put it back last."""
         converts = port.mode == "routed" and bool(wish.untagged or wish.tagged)
         if wish.untagged or wish.tagged:
@@ -208,16 +208,16 @@ class Nexus(IosLikeSwitch):
         yield self.setting("feature", known(_ROUTING in self.config, CONFIG), True, move, subject="interface-vlan")
         yield from super().gateway(network)
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         """The feature is turned on once for all gateways. Turning it off deletes every VLAN interface."""
         settings = list({setting.key: setting for setting in super().vlan_settings(intent)}.values())
         for setting in (setting for setting in settings if setting.name in _MEMBERSHIP):
-            setting.wave = Wave.SWITCH_FIRST_PORT  # a port changes its layer before it gets its QoS
+            setting.wave = Stage.SWITCH_FIRST_PORT  # a port changes its layer before it gets its QoS
         ours = {network.vlan for network in intent.gateways}
         others = [n for n in self.vlan_addresses if n not in ours and (n != 1 or self.interface("Vlan1").lines)]
         for feature in (setting for setting in settings if setting.name == "feature"):
-            feature.carries = [address for setting in settings for address in setting.carries]
-            feature.stays = f"someone's interface Vlan{others[0]} needs it" if others else ""
+            feature.dependents = [address for setting in settings for address in setting.dependents]
+            feature.no_undo_reason = f"someone's interface Vlan{others[0]} needs it" if others else ""
         return settings
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting | None:
@@ -237,7 +237,7 @@ class Nexus(IosLikeSwitch):
             abort=[run(f"rollback running-config checkpoint {name}"), removals[0]],
         )
 
-    def _in_force(self, kind: Kind, place: str) -> Body | None:
+    def _in_force(self, kind: PolicyType, place: str) -> Body | None:
         try:
             return self._policies.body(
                 kind, self._policies.written(kind, place) or self._policies.written(kind, SYSTEM)
@@ -270,7 +270,7 @@ class Nexus(IosLikeSwitch):
     def raw_counters(self, port: str) -> Command:
         return show(f"show queuing interface {port}")
 
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         return {port: parsed(ask(self.raw_counters(port)), parsers.counters).otherwise({}) for port in ports}
 
 

@@ -11,7 +11,7 @@ _QUEUE_ROWS = {"tx_bytes": r"Tx Byts", "discards": r".*Drop(ped)? Pkts", "ecn_ma
 
 
 @dataclass(frozen=True)
-class Status:
+class InterfaceBrief:
     state: str  # cut to nine letters: connected, notconnec, disabled, xcvrAbsen and others
     routed: bool
     gbps: float | None
@@ -29,12 +29,12 @@ def version(text: str) -> str:
     return f"{model[1]}{model[2] or ''}, NX-OS {release[2]}"
 
 
-def statuses(text: str) -> dict[str, Status]:
+def statuses(text: str) -> dict[str, InterfaceBrief]:
     """A description may hold any words, so a row is read from its end."""
     _search(r"^Port +Name +Status +Vlan +Duplex +Speed", text)
     row = rf"(?m)^{_PORT} .*\s(\S+) +(\d+|routed|trunk|f-path) +(?:a-)?(?:full|half|auto) +(?:a-)?(auto|[\d.]+G?)(?!\S)"
     return {
-        f"Ethernet{port}": Status(state, vlan == "routed", _gbps(speed))
+        f"Ethernet{port}": InterfaceBrief(state, vlan == "routed", _gbps(speed))
         for port, state, vlan, speed in re.findall(row, text)
     }
 

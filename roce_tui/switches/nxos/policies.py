@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 
 from roce_tui.model.command import CliLine, Command, block
-from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.switches.common.ios_like.config import ConfigBlock
 from roce_tui.text.number_ranges import parse_ranges
 
 Body = dict[str, list[str]]  # each `class` line, in order, with the lines under it
@@ -16,7 +16,7 @@ DEFAULT_CLASS = "class class-default"
 
 
 @dataclass(frozen=True)
-class Kind:
+class PolicyType:
     type: str
     attach: str
     name: str  # of our first policy; more are numbered
@@ -27,9 +27,9 @@ class Kind:
 
 
 # With statistics, each port takes TCAM entries of its own, and about 40 ports fill the region.
-CLASSIFYING = Kind("qos", "service-policy type qos input", f"{OURS}IN", ("no-stats",))
-NETWORK = Kind("network-qos", "service-policy type network-qos", f"{OURS}NQ")
-QUEUING = Kind("queuing", "service-policy type queuing output", f"{OURS}OUT")
+CLASSIFYING = PolicyType("qos", "service-policy type qos input", f"{OURS}IN", ("no-stats",))
+NETWORK = PolicyType("network-qos", "service-policy type network-qos", f"{OURS}NQ")
+QUEUING = PolicyType("queuing", "service-policy type queuing output", f"{OURS}OUT")
 
 
 def queue_class(queue: int) -> str:
@@ -61,32 +61,32 @@ def pairs(body: Body) -> set[tuple[str, str]]:
     return {(header, line) for header, lines in body.items() for line in lines}
 
 
-class Policies:
-    def __init__(self, config: Block) -> None:
+class PolicyMaps:
+    def __init__(self, config: ConfigBlock) -> None:
         self.config = config
-        self._users: dict[tuple[Kind, str], list[str]] = {}
+        self._users: dict[tuple[PolicyType, str], list[str]] = {}
 
-    def names(self, kind: Kind) -> list[str]:
+    def names(self, kind: PolicyType) -> list[str]:
         return self.config.values(f"policy-map type {kind.type}")
 
-    def written(self, kind: Kind, place: str) -> str | None:
+    def written(self, kind: PolicyType, place: str) -> str | None:
         text = self.config.under(place).value(kind.attach)
         return None if text is None or re.fullmatch(r"default-\S*policy", name_in(text)) else text
 
-    def attached(self, kind: Kind, place: str) -> str | None:
+    def attached(self, kind: PolicyType, place: str) -> str | None:
         """As `written`, but looking through a test's shaper."""
         text = self.written(kind, place)
         if not text or not text.startswith(SHAPER):
             return text
         return next((name for name in (None, *self.names(kind)) if shaper_name(place, name) == text), text)
 
-    def users(self, kind: Kind, name: str) -> list[str]:
+    def users(self, kind: PolicyType, name: str) -> list[str]:
         if (kind, name) not in self._users:
             attached = ((place, self.attached(kind, place)) for place in self.config)
             self._users[kind, name] = [place for place, text in attached if text and name_in(text) == name]
         return self._users[kind, name]
 
-    def body(self, kind: Kind, attachment: str | None) -> Body:
+    def body(self, kind: PolicyType, attachment: str | None) -> Body:
         """Of the system's default for None. Raises LookupError for a policy that the configuration does not hold."""
         if attachment is None:
             return DEFAULT_QUEUING if kind is QUEUING else {}
@@ -95,10 +95,10 @@ class Policies:
         # A class of `type qos` does something even when it is empty: it ends the search.
         return {header: lines for header, lines in classes.items() if lines or kind is CLASSIFYING}
 
-    def inherited(self, kind: Kind, place: str) -> str | None:
+    def inherited(self, kind: PolicyType, place: str) -> str | None:
         return self.attached(kind, place) or self.attached(kind, SYSTEM)
 
-    def uncopyable(self, kind: Kind, attachment: str | None) -> str:
+    def uncopyable(self, kind: PolicyType, attachment: str | None) -> str:
         if attachment is None:
             return ""
         policy = self.config.lines.get(kind.header(name_in(attachment)))
@@ -111,7 +111,7 @@ class Policies:
             odd += [header] * (kind is QUEUING and header not in DEFAULT_QUEUING)
         return f"the policy {attachment} cannot be copied, because of `{odd[0]}`" if odd else ""
 
-    def foreign_lines(self, kind: Kind) -> set[tuple[str, str]]:
+    def foreign_lines(self, kind: PolicyType) -> set[tuple[str, str]]:
         """What someone has chosen, in any policy of theirs. Our copies hold some of it."""
         theirs = (pairs(self.body(kind, name)) for name in self.names(kind) if not name.startswith(OURS))
         return set().union(*theirs) - pairs(self.body(kind, None))
@@ -174,7 +174,7 @@ def is_typable(line: str) -> bool:
         return False
 
 
-def rewrite(kind: Kind, name: str, old: Body | None, new: Body | None) -> list[Command]:
+def rewrite(kind: PolicyType, name: str, old: Body | None, new: Body | None) -> list[Command]:
     """All that goes is removed first, lowest queue first: weights may never total over 100, nor levels repeat."""
     if new is None:
         return block(None, f"no {kind.header(name)}")
@@ -195,7 +195,7 @@ def rewrite(kind: Kind, name: str, old: Body | None, new: Body | None) -> list[C
     return [CliLine((kind.header(name),), enters=True), *inner, CliLine(("exit",))]
 
 
-def reattach(kind: Kind, place: str, old: str | None, new: str | None) -> list[Command]:
+def reattach(kind: PolicyType, place: str, old: str | None, new: str | None) -> list[Command]:
     """The system goes straight from one policy to the next, so that it never falls back to its default."""
     detach = [f"no {kind.attach} {name_in(old)}"] if old and (place != SYSTEM or not new) else []
     return block(place, *detach, *([f"{kind.attach} {new}"] if new else []))

@@ -7,7 +7,7 @@ from roce_tui.switches.nxos.policies import (
     DEFAULT_QUEUING,
     OURS,
     Body,
-    Policies,
+    PolicyMaps,
     network_class,
     number_after,
     paused,
@@ -32,14 +32,14 @@ def class_name(dscp: int) -> str:
     return f"{OURS}DSCP_{dscp}"
 
 
-def classifying(policies: Policies, base: Body, groups: dict[int, int]) -> Body:
+def classifying(policies: PolicyMaps, base: Body, groups: dict[int, int]) -> Body:
     """Our classes go first, since the first match wins."""
     astray = {dscp: group for dscp, group in groups.items() if policies.group_for(base, dscp) != group}
     ours = {f"class {class_name(dscp)}": [f"set qos-group {group}"] for dscp, group in astray.items()}
     return ours | {header: lines for header, lines in base.items() if header not in ours}
 
 
-def taken_from(policies: Policies, base: Body, groups: dict[int, int]) -> str:
+def taken_from(policies: PolicyMaps, base: Body, groups: dict[int, int]) -> str:
     """What someone's class may be doing with a DSCP that ours would take from it."""
     for dscp, group in groups.items():
         for header, lines in base.items() if policies.group_for(base, dscp) != group else ():
@@ -53,7 +53,7 @@ def taken_from(policies: Policies, base: Body, groups: dict[int, int]) -> str:
     return ""
 
 
-def network(policies: Policies, base: Body, lossless: list[int], mtu: int, jumbo: int) -> Body:
+def network(policies: PolicyMaps, base: Body, lossless: list[int], mtu: int, jumbo: int) -> Body:
     """A class's MTU sizes the headroom for PFC. Where anything changes, the default class gets jumbo frames too."""
     body = {header: list(lines) for header, lines in base.items()}
 

@@ -13,18 +13,18 @@ from roce_tui.switches.nxos.policies import (
     QUEUING,
     SYSTEM,
     Body,
-    Kind,
-    Policies,
+    PolicyMaps,
+    PolicyType,
     name_in,
     pairs,
 )
 from roce_tui.switches.nxos.policy_merge import Unfit
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 
 
 @dataclass
 class Need:
-    kind: Kind
+    kind: PolicyType
     place: str  # `system qos`, or an interface's line
     base: Body  # what is in force there
     wanted: Body
@@ -38,7 +38,7 @@ class Need:
         return not holds(self.kind, self.base, self.wanted)
 
 
-def _need(policies: Policies, kind: Kind, place: str, extend: Callable[[Body], Body] | None) -> Need:
+def _need(policies: PolicyMaps, kind: PolicyType, place: str, extend: Callable[[Body], Body] | None) -> Need:
     attachment = policies.inherited(kind, place)
     try:
         base = policies.body(kind, attachment)
@@ -56,7 +56,7 @@ def _need(policies: Policies, kind: Kind, place: str, extend: Callable[[Body], B
     return need
 
 
-def network_needs(policies: Policies, intent: Intent, jumbo: int) -> list[Need]:
+def network_needs(policies: PolicyMaps, intent: SwitchConfig, jumbo: int) -> list[Need]:
     asked = {port: own for port, qos in intent.qos.items() if (own := qos.lossless) != KEEP and own}
     lossless = next(iter(asked.values()), [])
     mtu = max((wish.mtu or 0 for wish in intent.cabled.values()), default=0)
@@ -67,7 +67,7 @@ def network_needs(policies: Policies, intent: Intent, jumbo: int) -> list[Need]:
     return [need]
 
 
-def queuing_needs(policies: Policies, intent: Intent, system_only: bool) -> list[Need]:
+def queuing_needs(policies: PolicyMaps, intent: SwitchConfig, system_only: bool) -> list[Need]:
     """The system's policy serves where all ports agree and nothing of someone else's is lost; else each port's own."""
     extends = {
         f"interface {port}": None if qos.shares == qos.ecn == KEEP else partial(policy_merge.queuing, qos=qos)
@@ -86,7 +86,7 @@ def queuing_needs(policies: Policies, intent: Intent, system_only: bool) -> list
     return [system, *(_need(policies, QUEUING, need.place, None) if need.place in served else need for need in own)]
 
 
-def classifying_needs(policies: Policies, intent: Intent) -> list[Need]:
+def classifying_needs(policies: PolicyMaps, intent: SwitchConfig) -> list[Need]:
     needs = []
     for port, qos in intent.qos.items():
         groups = policy_merge.dscp_groups(qos)
@@ -96,14 +96,14 @@ def classifying_needs(policies: Policies, intent: Intent) -> list[Need]:
     return needs
 
 
-def holds(kind: Kind, observed: Body, wanted: Body) -> bool:
+def holds(kind: PolicyType, observed: Body, wanted: Body) -> bool:
     """The switch may print a policy's lines in another order, and add its defaults."""
     extra = {line for _, line in pairs(observed) - pairs(wanted)} - {"mtu 1500", "bandwidth remaining percent 0"}
     in_order = kind is not CLASSIFYING or list(observed) == list(wanted)
     return in_order and not extra and pairs(wanted) <= pairs(observed)
 
 
-def allot(policies: Policies, kind: Kind, needs: list[Need]) -> dict[str, Body]:
+def allot(policies: PolicyMaps, kind: PolicyType, needs: list[Need]) -> dict[str, Body]:
     """Names the needs that change, and gives what each of our policies should hold.
 
     One of ours is edited where all that use it want the same change. Someone else's is never edited.

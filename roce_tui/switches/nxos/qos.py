@@ -5,7 +5,7 @@ from typing import Any
 
 from roce_tui.model.command import Command, block
 from roce_tui.model.fact import Fact, known
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like.config import vlans_in
@@ -18,15 +18,15 @@ from roce_tui.switches.nxos.policies import (
     QUEUING,
     SYSTEM,
     Body,
-    Kind,
-    Policies,
+    PolicyMaps,
+    PolicyType,
     name_in,
     reattach,
     rewrite,
 )
 from roce_tui.switches.nxos.policy_merge import class_name, dscp_groups
 from roce_tui.switches.nxos.policy_plan import Need
-from roce_tui.switches.wanted_config import Intent, Wish
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
 PFC, WATCHDOG = "priority-flow-control mode", "priority-flow-control watch-dog-interval"
 _TITLES = {CLASSIFYING: "classification", NETWORK: "network-qos", QUEUING: "queuing"}
@@ -36,18 +36,18 @@ _SYSTEM_ONLY = (
 )
 
 
-def vlan_policy(switch: IosLikeSwitch, port: str, wish: Wish | None = None) -> str | None:
+def vlan_policy(switch: IosLikeSwitch, port: str, wish: PortConfig | None = None) -> str | None:
     """That of a VLAN which the port carries, or is to carry. A policy on the port itself hides it."""
-    facts, wish, policies = switch.ports[port], wish or Wish(), Policies(switch.config)
+    facts, wish, policies = switch.ports[port], wish or PortConfig(), PolicyMaps(switch.config)
     carried = {facts.untagged, *facts.tagged, wish.untagged, *wish.tagged}
     listed = (text for text in switch.config.values("vlan configuration") if vlans_in(text) & carried)
     return next(filter(None, (policies.attached(CLASSIFYING, f"vlan configuration {text}") for text in listed)), None)
 
 
-class QosPlan:
-    def __init__(self, switch: IosLikeSwitch, intent: Intent, jumbo: int) -> None:
+class NxosQos:
+    def __init__(self, switch: IosLikeSwitch, intent: SwitchConfig, jumbo: int) -> None:
         self._switch, self._intent = switch, intent
-        self._policies = policies = Policies(switch.config)
+        self._policies = policies = PolicyMaps(switch.config)
         self._needs = {
             NETWORK: policy_plan.network_needs(policies, intent, jumbo),
             QUEUING: policy_plan.queuing_needs(policies, intent, switch.spec.queuing == "system"),
@@ -68,7 +68,7 @@ class QosPlan:
         for port, qos in self._intent.qos.items():
             yield from self._flow_control(port, qos)
 
-    def _strangers(self, kind: Kind, name: str) -> list[str]:
+    def _strangers(self, kind: PolicyType, name: str) -> list[str]:
         """Where a policy is attached, apart from the profile's ports."""
         places = {need.place for need in self._needs[kind]}
         return [place.split()[-1] for place in self._policies.users(kind, name) if place not in places]
@@ -95,13 +95,13 @@ class QosPlan:
             for policy in policies.names(CLASSIFYING):
                 shared = not policy.startswith(OURS) or self._strangers(CLASSIFYING, policy)
                 if shared and f"class {name}" in policies.body(CLASSIFYING, policy):
-                    setting.stays = f"the policy {policy} uses it"
+                    setting.no_undo_reason = f"the policy {policy} uses it"
             yield setting
 
     def _object(self, title: str, name: str, observed: Fact[Any], wanted: Any, move: Any) -> Setting:
-        return self._switch.setting(title, observed, wanted, move, name, creates=True, wave=Wave.SWITCH_FIRST_PORT)
+        return self._switch.setting(title, observed, wanted, move, name, creates=True, wave=Stage.SWITCH_FIRST_PORT)
 
-    def _definition(self, kind: Kind, name: str) -> Setting:
+    def _definition(self, kind: PolicyType, name: str) -> Setting:
         def move(old: Any, new: Any) -> list[Command]:
             return rewrite(kind, name, _body(old), _body(new))
 
@@ -118,7 +118,7 @@ class QosPlan:
         users = self._policies.users(kind, name)
         setting.switch_ports = lambda _old, _new: [place.split()[-1] for place in users]
         if strangers := self._strangers(kind, name):
-            setting.stays = f"it is also attached to {', '.join(strangers[:8])}"
+            setting.no_undo_reason = f"it is also attached to {', '.join(strangers[:8])}"
         return self._switch.switch_wide(setting, f"the system's {kind.type} policy") if SYSTEM in users else setting
 
     def _attachment(self, need: Need) -> Setting:

@@ -8,13 +8,13 @@ from typing import Any
 
 from roce_tui.model.command import Command, block
 from roce_tui.model.setting import Setting
-from roce_tui.switches.common.ios_like.config import Block
+from roce_tui.switches.common.ios_like.config import ConfigBlock
 from roce_tui.switches.nxos.policies import is_typable
 
 _QOS = ("service-policy ", "priority-flow-control ", "flowcontrol ")
 
 
-def keeping_qos(setting: Setting, interface: Block) -> Setting:
+def keeping_qos(setting: Setting, interface: ConfigBlock) -> Setting:
     """For a setting whose move may change the port's layer."""
     kept = [line for line in interface if line.startswith(_QOS) and is_typable(line)]
     detach = [f"no {line.removesuffix(' no-stats')}" for line in kept if line.startswith("service-policy ")]

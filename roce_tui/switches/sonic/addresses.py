@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from ipaddress import ip_interface
 
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import known, parsed
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.database import Database, config, flat, put, remove
 from roce_tui.switches.sonic.facts import port_addresses, routed_entries
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import in_natural_order
 
 _TABLES = ("INTERFACE", "VLAN_SUB_INTERFACE", "VLAN_INTERFACE", "PORTCHANNEL_INTERFACE", "LOOPBACK_INTERFACE")
@@ -43,7 +43,7 @@ def overlaps(address: str, network: Network) -> bool:
 class FactoryAddresses:
     """The `t1` preset gives the ports 10.0.0.0/31, 10.0.0.2/31 and so on. The `l3` preset only makes them routed."""
 
-    def __init__(self, db: Database, ask: Ask) -> None:
+    def __init__(self, db: Database, ask: RunCommand) -> None:
         self._db = db
         ports = sorted(db.table("PORT"), key=in_natural_order)
         self._samples = {port: f"10.0.{2 * n // 256}.{2 * n % 256}/31" for n, port in enumerate(ports)}
@@ -54,7 +54,7 @@ class FactoryAddresses:
         else:
             self._sessions, self._resolved = known(set()), known(set())
 
-    def settings(self, switch: StandardSwitch, intent: Intent) -> Iterator[Setting]:
+    def settings(self, switch: StandardSwitch, intent: SwitchConfig) -> Iterator[Setting]:
         """Also where the address has gone, so that its undo can find it."""
         new = [net for net in intent.gateways if not switch.vlan_addresses.get(int(net.vlan))]
         for port, sample in self._samples.items():
@@ -77,13 +77,13 @@ class FactoryAddresses:
 
         held = list(port_addresses(self._db, port)) if port in self._routed else None
         # An earlier wave than the VLAN's: it is read back first, and comes back only once the VLAN has gone.
-        setting = switch.setting("factory address", known(held), None, move, port, wave=Wave.SWITCH_FIRST_PORT)
+        setting = switch.setting("factory address", known(held), None, move, port, wave=Stage.SWITCH_FIRST_PORT)
         setting.describe = lambda value: "none" if value is None else ", ".join(value) or "a router interface"
         setting.needs["conflict"] = f"the addresses that the ports got at the factory are removed, because {why}"
         if held is None:
             setting.wanted = KEEP
         elif not self._is_as_delivered(port):
-            setting.wanted, setting.stays = KEEP, f"someone has configured {port} as a router interface since"
+            setting.wanted, setting.no_undo_reason = KEEP, f"someone has configured {port} as a router interface since"
         elif held and (use := self._use(port, cabled)):
             setting.blocked = (
                 f"{port} has the factory address {held[0]}, and {use}; choose another port or subnet, "

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from roce_tui.model.command import Ask, Command
+from roce_tui.model.command import Command, RunCommand
 from roce_tui.switches.sonic.database import Database, Fields, read_database
 
 REFUSED = "look for `SAI_STATUS` in /var/log/syslog, and change the profile's value or roll the run back"
@@ -59,7 +59,7 @@ class Asic:
         return [{str(pair["key"][source]): str(pair["value"][target]) for pair in pairs} for pairs in lists]
 
 
-def read_asic(ask: Ask) -> Asic:
+def read_asic(ask: RunCommand) -> Asic:
     objects = read_database(ask, "ASIC_DB", [f"ASIC_STATE:SAI_OBJECT_TYPE_{kind}:*" for kind in _KINDS])
     names = read_database(ask, "COUNTERS_DB", ["COUNTERS_PORT_NAME_MAP"]).otherwise(Database({}))
     found = ask(_ORCHAGENT)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from roce_tui.model.command import Ask, command
+from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import parsed
 from roce_tui.switches.base import Counters
 from roce_tui.switches.sonic import parsers
@@ -24,7 +24,7 @@ def slowest_poll_seconds(db: Database) -> float:
     return max((stated[poller] or [default])[0] for poller, default in _POLL_MS.items()) / 1000
 
 
-def read_counters(db: Database, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+def read_counters(db: Database, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
     def read(poller: str, text: str, parse: Callable[[str], dict[str, Counters]]) -> dict[str, Counters]:
         return parsed(ask(command(*text.split())), parse).otherwise({}) if is_polled(db, poller) else {}
 

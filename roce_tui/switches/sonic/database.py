@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 
 Fields = dict[str, str]
@@ -70,7 +70,7 @@ def _covers(key: str, port: str, index: int) -> bool:
     return bool(parts and port in parts[1].split(",") and int(parts[2]) <= index <= int(parts[3] or parts[2]))
 
 
-def read_database(ask: Ask, name: str, patterns: Iterable[str]) -> Fact[Database]:
+def read_database(ask: RunCommand, name: str, patterns: Iterable[str]) -> Fact[Database]:
     # Some releases default to the Unix socket, which only root can open.
     dumps = [parsed(ask(command("sonic-db-dump", "-n", name, "-t", "tcp", "-k", keys)), _entries) for keys in patterns]
     tables: dict[str, dict[str, Fields]] = {}

@@ -7,7 +7,7 @@ maps, and a rollback also takes back what others have changed since the checkpoi
 from collections.abc import Iterator, Sequence
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
@@ -19,19 +19,19 @@ from roce_tui.switches.sonic.asic import REFUSED, Asic, read_asic
 from roce_tui.switches.sonic.counters import DEFAULT_POLL_SECONDS, is_polled, read_counters, slowest_poll_seconds
 from roce_tui.switches.sonic.database import Database, config, read_database
 from roce_tui.switches.sonic.objects import Objects
-from roce_tui.switches.sonic.qos import PortQos
+from roce_tui.switches.sonic.qos import SonicPortQos
 from roce_tui.switches.sonic.qos_maps import Pipeline
 from roce_tui.switches.sonic.templates import RESTART, read_templates
 from roce_tui.switches.sonic.vlan import Switching
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 
 _POLLERS = {"QUEUE": "queue counters", "PORT": "pause and drop counters", "PFCWD": "the PFC watchdog"}
 
 
-class Sonic(Switching):
+class SonicDriver(Switching):
     counter_delay: float = 11  # at the default polling interval
 
-    def __init__(self, spec: Switch, ask: Ask) -> None:
+    def __init__(self, spec: Switch, ask: RunCommand) -> None:
         super().__init__(spec)
         summary = parsed(ask(command("show", "platform", "summary")), parsers.summary)
         hardware = summary.otherwise(parsers.Hardware())
@@ -71,14 +71,14 @@ class Sonic(Switching):
         aliased = [name for name, row in self.db.table("PORT").items() if row.get("alias") == spelled]
         return aliased[0] if len(aliased) == 1 and spelled not in self.ports else super().find(spelled)
 
-    def qos(self, intent: Intent) -> list[Setting]:
+    def qos(self, intent: SwitchConfig) -> list[Setting]:
         """On a switch with no QoS, the ports are planned as they will be once the templates are loaded."""
         lossless = {port: qos.lossless for port, qos in intent.qos.items() if qos.lossless != KEEP}
         load = self._templates.would_serve(lossless)
         db, asic = (self._templates.loaded, Asic()) if load else (self.db, self._asic)
         own, bindings = Objects(db, intent.qos), []
         for port, qos in intent.qos.items():
-            bindings += PortQos(self, Pipeline(db, port), own, self._templates, asic).settings(qos)
+            bindings += SonicPortQos(self, Pipeline(db, port), own, self._templates, asic).settings(qos)
         templates = self._templates.setting(self, intent.qos, load)
         # With orchagent down they are unused too, and to save would keep whatever stops it.
         if self._pools_unused and any(lossless.values()) and not self._asic.stopped:
@@ -97,7 +97,7 @@ class Sonic(Switching):
         running = self._buffers.value
         return bool(running and self.db.table("BUFFER_POOL") and not running.table("BUFFER_POOL_TABLE"))
 
-    def qos_findings(self, intent: Intent) -> list[Finding]:
+    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
         findings = list(self._without_headroom(intent))
         for name, what in _POLLERS.items():
             if not is_polled(self.db, name):
@@ -106,7 +106,7 @@ class Sonic(Switching):
                 findings.append(Finding("switch-polling-off", "warning", self.spec.name, None, summary, (), fix))
         return findings
 
-    def _without_headroom(self, intent: Intent) -> Iterator[Finding]:
+    def _without_headroom(self, intent: SwitchConfig) -> Iterator[Finding]:
         """All is configured, yet the buffer manager has given nothing. It gives nothing to a port that is shut down."""
         fix = (
             "Look for buffermgrd in the syslog: the SKU may have no headroom for this speed and cable length. "
@@ -150,7 +150,7 @@ class Sonic(Switching):
         queue = Pipeline(self.db, port).queue_of(dscp)
         return UNREAD if queue is None or self.refusal else known(queue, "CONFIG_DB")
 
-    def read_counters(self, ports: Sequence[str], ask: Ask) -> dict[str, Counters]:
+    def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         return read_counters(self.db, ports, ask)
 
     def raw_counters(self, port: str) -> Command:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from roce_tui.model.command import Ask, command
+from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.switches.ports import PortFacts
 from roce_tui.switches.sonic import parsers
@@ -14,7 +14,7 @@ from roce_tui.switches.sonic.database import Database, Fields, numbers, read_dat
 FEC_NAMES = {"auto": "auto", "none": "off", "fc": "baser", "rs": "rs"}
 
 
-def read_ports(ask: Ask, db: Database) -> dict[str, PortFacts]:
+def read_ports(ask: RunCommand, db: Database) -> dict[str, PortFacts]:
     links = parsed(ask(command("show", "interfaces", "status")), parsers.links).otherwise({})
     heard = parsed(ask(command("show", "lldp", "table")), parsers.neighbours).otherwise({})
     modules = read_database(ask, "STATE_DB", ["TRANSCEIVER_INFO|*"]).value
@@ -88,7 +88,7 @@ def inner_addresses(db: Database) -> list[str]:
     return [key.partition("|")[2] for key in keys if "|" in key]
 
 
-def management_addresses(ask: Ask) -> dict[str, bool]:
+def management_addresses(ask: RunCommand) -> dict[str, bool]:
     """Each, with whether it is in a VRF of its own. From the kernel, since one from DHCP is not in the database."""
 
     def addresses(text: str) -> dict[str, bool]:

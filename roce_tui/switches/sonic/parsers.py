@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from roce_tui.switches.base import Counters
-from roce_tui.switches.common.text_tables import Row, number
+from roce_tui.switches.common.text_tables import TableRow, number
 from roce_tui.switches.ports import Neighbour, plain_mac
 
 QUEUE_COLUMNS = {"Counter/bytes": "tx_bytes", "Drop/pkts": "discards"}
@@ -16,7 +16,7 @@ PACKET_COLUMNS = {"Counter/pkts": "packets"}
 WRED_COLUMNS = {"EcnMarked/pkts": "ecn_marks"}
 
 
-def rows(text: str, whole: bool = False) -> Iterator[Row]:
+def rows(text: str, whole: bool = False) -> Iterator[TableRow]:
     """Of each table, cut at the gaps in the rule under its header. `whole` leaves out rows that stop short."""
     lines, found = text.splitlines(), False
     for position, (header, rule) in enumerate(pairwise(lines)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from roce_tui.model.command import Command, command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Move, Setting, plain
+from roce_tui.model.setting import Render, Setting, plain
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.l2 import StandardSwitch
@@ -34,7 +34,7 @@ _UNBOUND = {  # what our map starts from on a port that has none
 }
 
 
-class PortQos:
+class SonicPortQos:
     def __init__(self, switch: StandardSwitch, line: Pipeline, own: Objects, templates: Templates, asic: Asic) -> None:
         self._switch, self._line, self._own, self._templates, self._asic = switch, line, own, templates, asic
         self._db, self._port = line.db, line.port
@@ -84,7 +84,7 @@ class PortQos:
                 return f"{problem}; {self._templates.way_forward(self._port, priority)}"
         return ""
 
-    def _setting(self, name: str, observed: Any, wanted: Any, move: Move | None, **details: Any) -> Setting:
+    def _setting(self, name: str, observed: Any, wanted: Any, move: Render | None, **details: Any) -> Setting:
         return self._switch.setting(name, known(observed), wanted, move, self._port, **details)
 
     def _made_lossy(self, qos: Qos) -> dict[int, int]:
@@ -152,7 +152,7 @@ class PortQos:
                 f"a change of PFC would replace the buffer profile {by_hand[0]} on {self._port}; set `pfc` in the "
                 f"profile to {line.pfc}, or give the port the cable length 0m, so that SONiC leaves its buffers alone"
             )
-        setting.settles = SETTLE_SECONDS
+        setting.settle_seconds = SETTLE_SECONDS
         if line.pfc == lossless and (in_asic := self._asic.pfc(self._port)) not in (None, lossless):
             cause = f"the ASIC has PFC on {plain(in_asic)}; look for a storm with `show pfcwd stats`, or else {REFUSED}"
             setting.accepts, setting.blocked, setting.advice = lambda _text: False, cause, f"But {cause}"

@@ -9,9 +9,9 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from roce_tui.model.command import Ask, Command, command
+from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
-from roce_tui.model.setting import Setting, Wave
+from roce_tui.model.setting import Setting, Stage
 from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.database import DERIVED, Database, Fields, config, flat, remove
 from roce_tui.switches.sonic.objects import OURS
@@ -76,14 +76,16 @@ class Templates:
             return [config("qos", "clear"), *left]
 
         held = bool(self._held())
-        setting = switch.setting("QoS templates", known(held), held or load, move, wave=Wave.SWITCH_FIRST_PORT)
-        setting.settles = 60  # the dynamic buffer manager works its pools out first
+        setting = switch.setting("QoS templates", known(held), held or load, move, wave=Stage.SWITCH_FIRST_PORT)
+        setting.settle_seconds = 60  # the dynamic buffer manager works its pools out first
         own = held and not any(self.gives("BUFFER_POOL", name) for name in self.db.table("BUFFER_POOL"))
         setting.describe = lambda has: "not loaded" if not has or own else "loaded"
         if held and not self.rendered.known:
-            setting.stays = "the templates cannot be read now, so it is not known what clearing the QoS would erase"
+            setting.no_undo_reason = (
+                "the templates cannot be read now, so it is not known what clearing the QoS would erase"
+            )
         elif theirs := next(self._others_entries(ports), ""):
-            setting.stays = f"someone has changed {theirs} since, and clearing the QoS would erase that"
+            setting.no_undo_reason = f"someone has changed {theirs} since, and clearing the QoS would erase that"
         return switch.switch_wide(setting, f"loading or clearing the QoS templates of {self.sku}")
 
     def way_forward(self, port: str, priority: int) -> str:
@@ -150,7 +152,7 @@ def _could_be_ours(fields: Fields) -> bool:
     )
 
 
-def read_templates(ask: Ask, db: Database, hardware: Hardware) -> Templates:
+def read_templates(ask: RunCommand, db: Database, hardware: Hardware) -> Templates:
     dynamic = hardware.asic in TWO_BUFFER_MODELS and db.dynamic_buffers
     files = ["buffers_dynamic.json.j2" if dynamic else "buffers.json.j2", "qos.json.j2"]
     if not all(re.fullmatch(r"\w[\w.+-]*", name) for name in (hardware.platform, hardware.sku)):

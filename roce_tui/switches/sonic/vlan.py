@@ -14,7 +14,7 @@ from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.addresses import FactoryAddresses, overlapping, overlaps, removal
 from roce_tui.switches.sonic.database import Database, config, numbers, put, put_field, remove
 from roce_tui.switches.sonic.facts import FEC_NAMES, memberships, routed_entries
-from roce_tui.switches.wanted_config import Intent
+from roce_tui.switches.wanted_config import SwitchConfig
 
 DEFAULT_MTU, LARGEST_MTU = 9100, 9216
 
@@ -24,7 +24,7 @@ class Switching(StandardSwitch):
     factory_addresses: FactoryAddresses
     management_in_default_vrf: list[str]
 
-    def vlan_settings(self, intent: Intent) -> list[Setting]:
+    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         """The rest is planned for the switch as it will be once its factory addresses have gone."""
         removals = list(self.factory_addresses.settings(self, intent))
         freed = {setting.port for setting in removals if setting.managed}
@@ -34,7 +34,7 @@ class Switching(StandardSwitch):
         after.ports = {name: replace(port, addresses=()) for name, port in self.ports.items()}  # `_routes` names them
         return [*self.guarded(removals), *StandardSwitch.vlan_settings(after, intent)]
 
-    def vlan_findings(self, intent: Intent) -> list[Finding]:
+    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
         findings = []
         for network in (net for net in intent.gateways if self.vlan_addresses.get(int(net.vlan))):
             if held := list(overlapping(self.db, network)):

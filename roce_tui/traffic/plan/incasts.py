@@ -10,7 +10,7 @@ from roce_tui.errors import ConsentMissing
 from roce_tui.linux.perftest import Options
 from roce_tui.site.site import SitePort
 from roce_tui.traffic.counters import Place
-from roce_tui.traffic.perftest_run import Flow, Rung, Trial, card_of, priority_of
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, RunKind, card_of, priority_of
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.run import disable_dcqcn, shaper, temporary_routes
 from roce_tui.traffic.run.ethernet import TRIAL_OVERHEAD_SECONDS, EthernetRounds
@@ -23,7 +23,7 @@ GENTLE_INCAST = (2, 1)  # ZTR-CC shows only in senders that slow down without a 
 
 
 @dataclass(frozen=True)
-class Target:
+class IncastTarget:
     receiver: SitePort
     senders: list[SitePort]
     shaped_to: int | None = None
@@ -34,7 +34,7 @@ def too_few_hosts(ring: Sequence[SitePort]) -> bool:
     return len({port.device for port in ring}) < 3
 
 
-def _dropped(trial: Trial) -> bool:
+def _dropped(trial: PerftestRun) -> bool:
     return any(counters.get(f"discards.{priority_of(trial.receiver)}") for counters in trial.counted.values())
 
 
@@ -48,17 +48,19 @@ class Incasts:
     def congest(self, rings: Sequence[list[SitePort]]) -> None:
         small = [ring for ring in rings if too_few_hosts(ring)]
         targets = [
-            Target(receiver, schedule.following(ring, position, MOST_SENDERS, card_of))
+            IncastTarget(receiver, schedule.following(ring, position, MOST_SENDERS, card_of))
             for ring in rings
             if ring not in small
             for position, receiver in enumerate(ring)
         ]
         for batch in self._rounds.batches(targets):
             self._escalate(batch)
-        pairs = [[Target(to, [port]) for port, to in zip(ring, ring[1:] + ring[:1], strict=True)] for ring in small]
+        pairs = [
+            [IncastTarget(to, [port]) for port, to in zip(ring, ring[1:] + ring[:1], strict=True)] for ring in small
+        ]
         self._by_shaper([*pairs, *([target] for target in self._out_of_reach(targets))])
 
-    def congest_links(self, targets: Sequence[Target], coverage: Coverage) -> None:
+    def congest_links(self, targets: Sequence[IncastTarget], coverage: Coverage) -> None:
         """Under the heaviest load at once, so that every one of the equal links gets its part."""
         pairs = [(sender, target.receiver) for target in targets for sender in target.senders]
         seconds = 2 * len(targets) * (self._engine.profile.test.duration + TRIAL_OVERHEAD_SECONDS)
@@ -68,7 +70,7 @@ class Incasts:
             due = [target for target in targets if target.links - paused and target.receiver not in unsound]
             self._stress([self._trial("stress", target, INCASTS[-1]) for target in due])
 
-    def _out_of_reach(self, targets: Sequence[Target]) -> list[Target]:
+    def _out_of_reach(self, targets: Sequence[IncastTarget]) -> list[IncastTarget]:
         """Enough of them to load each sender that was not paused, and whose DCQCN cannot be turned off."""
         incasts = [trial for trial in self._rounds.trials if trial.rung == "incast" and not trial.superseded]
         if not all(trial.worked and not _dropped(trial) for trial in incasts):
@@ -83,7 +85,7 @@ class Incasts:
                 chosen.append(target)
         return chosen
 
-    def _by_shaper(self, groups: Sequence[list[Target]]) -> None:
+    def _by_shaper(self, groups: Sequence[list[IncastTarget]]) -> None:
         """A group is of use only if all of its receivers' switch ports can be slowed."""
         engine = self._engine
         plans = [(group, [c for t in group if (c := shaper.plan_shaper(engine, t.receiver))]) for group in groups]
@@ -100,13 +102,13 @@ class Incasts:
                 if took:
                     self._escalate([replace(target, shaped_to=shaper.limit_for(target.receiver))])
 
-    def _trial(self, rung: Rung, target: Target, step: tuple[int, int]) -> Trial:
+    def _trial(self, rung: RunKind, target: IncastTarget, step: tuple[int, int]) -> PerftestRun:
         test, flows = self._engine.profile.test, list(map(Flow, target.senders[: step[0]]))
         options = Options("ib_write_bw", test.duration, test.size, step[1])
         algorithm = self._algorithms[target.receiver] if rung == "incast" else ""
-        return Trial(rung, flows, target.receiver, options, shaped_to=target.shaped_to, algorithm=algorithm)
+        return PerftestRun(rung, flows, target.receiver, options, shaped_to=target.shaped_to, algorithm=algorithm)
 
-    def _escalate(self, targets: list[Target]) -> None:
+    def _escalate(self, targets: list[IncastTarget]) -> None:
         for step in (GENTLE_INCAST, *INCASTS):
             due = [t for t in targets if step != GENTLE_INCAST or self._algorithms[t.receiver] == "ztr"]
             ran = self._rounds.run(self._trial("incast", target, step) for target in due)
@@ -115,16 +117,16 @@ class Incasts:
             targets = [target for target in targets if target.receiver not in settled]
         self._stress([self._trial("stress", target, INCASTS[-1]) for target in targets])
 
-    def _note_pauses(self, trials: Sequence[Trial]) -> None:
+    def _note_pauses(self, trials: Sequence[PerftestRun]) -> None:
         self._paused |= {port for t in trials if t.worked for port in t.senders if t.pauses_received(port)}
 
-    def _needs_more(self, trial: Trial) -> bool:
+    def _needs_more(self, trial: PerftestRun) -> bool:
         """In rounds it is enough that the receiver's queue caused a pause, and that each sender has had one."""
         pauses = list(map(trial.pauses_received, trial.senders))
         enough = all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(trial.senders)
         return trial.worked and not _dropped(trial) and not enough
 
-    def _stress(self, trials: list[Trial]) -> None:
+    def _stress(self, trials: list[PerftestRun]) -> None:
         """Consent is asked once. Congestion control is off only on the senders of the round that runs."""
         trials = [trial for trial in trials if any(map(disable_dcqcn.can_turn_off, trial.senders))]
         senders, seconds = [port for trial in trials for port in trial.senders], self._engine.profile.test.duration

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from roce_tui.traffic.perftest_run import Ported
+from roce_tui.traffic.perftest_run import PortUnderTest
 
-P = TypeVar("P", bound=Ported)
+P = TypeVar("P", bound=PortUnderTest)
 Around = Callable[[P], Sequence[Hashable]]  # what a port is a part of, nearest first: its switch, then its network
 
 

@@ -10,12 +10,12 @@ from roce_tui.findings.finding import Finding
 from roce_tui.profile.schema import Profile
 from roce_tui.text.phrases import counted
 from roce_tui.traffic.live import Round
-from roce_tui.traffic.perftest_run import Tried, latest_gbps
+from roce_tui.traffic.perftest_run import AnyPerftestRun, latest_gbps
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.plan.schedule import Needs
 from roce_tui.traffic.run.parallel import Job
 
-T = TypeVar("T", bound=Tried)
+T = TypeVar("T", bound=AnyPerftestRun)
 Item = TypeVar("Item")
 ALONE = 2  # retests that have the whole fabric to themselves, to see whether company is the cause
 EVIDENCE_LINES = 5
@@ -88,7 +88,7 @@ class Rounds(ABC, Generic[T]):
             return []
         self.count += 1
         for trial in trials:
-            trial.round, trial.company = self.count, len(trials) - 1
+            trial.round, trial.concurrent_with = self.count, len(trials) - 1
         return list(self._run_round(trials))
 
     def run_once(self, trials: Iterable[T], apart: bool = False) -> list[T]:
@@ -130,12 +130,12 @@ class Rounds(ABC, Generic[T]):
             )
 
     def _suspects(self, trials: Iterable[T]) -> list[T]:
-        return [trial for trial in trials if trial.company and self._did_badly(trial)]
+        return [trial for trial in trials if trial.concurrent_with and self._did_badly(trial)]
 
     def _halve(self, suspects: Sequence[T]) -> None:
         """Company has been seen to matter, so it is thinned until each does well, or is alone."""
         while suspects:
-            size = (max(trial.company for trial in suspects) + 1) // 2
+            size = (max(trial.concurrent_with for trial in suspects) + 1) // 2
             parts = [suspects[start : start + size] for start in range(0, len(suspects), size)]
             suspects = self._suspects([again for part in parts for again in self._again(part)])
 
@@ -162,6 +162,6 @@ class Rounds(ABC, Generic[T]):
         return Round(self.count, len(trials), running, sum(job.ended for job in jobs), slow)
 
 
-def _latest_share(trial: Tried) -> float | None:
+def _latest_share(trial: AnyPerftestRun) -> float | None:
     gbps, ceiling = latest_gbps(trial.flows), trial.ceiling
     return gbps / ceiling if ceiling and gbps is not None else None

@@ -8,9 +8,9 @@ from roce_tui.engine.engine import Engine
 from roce_tui.linux.perftest import Options
 from roce_tui.site.site import SitePort
 from roce_tui.traffic.counters import Place
-from roce_tui.traffic.perftest_run import Flow, Trial, card_of
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, card_of
 from roce_tui.traffic.plan import routed_networks
-from roce_tui.traffic.plan.incasts import MOST_SENDERS, Target
+from roce_tui.traffic.plan.incasts import MOST_SENDERS, IncastTarget
 from roce_tui.traffic.verdict.coverage import Coverage, Pair, by_place, can_pair, first_pair
 
 # Routers hash each queue pair onto one of their equal links. With this many for each, an idle link is no accident.
@@ -18,14 +18,14 @@ QUEUE_PAIRS_PER_LINK = 8
 MOST_QUEUE_PAIRS = 256
 
 
-class Across:
+class RouteAndIslTests:
     """It only chooses trials."""
 
     def __init__(self, engine: Engine, coverage: Coverage) -> None:
         self._engine = engine
         self._coverage = coverage
 
-    def transfers(self, ports: Sequence[SitePort], done: Sequence[Trial], short: Options) -> list[Trial]:
+    def transfers(self, ports: Sequence[SitePort], done: Sequence[PerftestRun], short: Options) -> list[PerftestRun]:
         coverage, by_network = self._coverage, defaultdict(list)
         for port in ports:
             by_network[port.network.name].append(port)
@@ -37,7 +37,7 @@ class Across:
                 pairs.append(pair)
         return [self._transfer(*pair, short) for pair in pairs]
 
-    def incasts(self, ports: Sequence[SitePort], done: Sequence[Trial]) -> list[Target]:
+    def incasts(self, ports: Sequence[SitePort], done: Sequence[PerftestRun]) -> list[IncastTarget]:
         """From behind the links, helped by the receiver's neighbours where those hosts are too few."""
         coverage, targets = self._coverage, []
         settled = coverage.paused(done) | (set(coverage.directions) - coverage.carried(done))
@@ -49,7 +49,7 @@ class Across:
             senders = _on_own_cards([sender, *behind], receiver)[:MOST_SENDERS]
             senders = senders if senders[1:] else _on_own_cards([sender, *beside], receiver)[:2]
             if senders[1:]:
-                targets.append(Target(receiver, senders, links=ends))
+                targets.append(IncastTarget(receiver, senders, links=ends))
         return targets
 
     def _reaching(
@@ -72,12 +72,12 @@ class Across:
                 due -= ends
                 yield pair, ends
 
-    def _transfer(self, sender: SitePort, receiver: SitePort, short: Options) -> Trial:
+    def _transfer(self, sender: SitePort, receiver: SitePort, short: Options) -> PerftestRun:
         links = len(self._coverage.ways.directions(sender, receiver))
         queue_pairs = min(QUEUE_PAIRS_PER_LINK * max(links, 1), MOST_QUEUE_PAIRS)
         options = replace(short, program="ib_write_bw", queue_pairs=queue_pairs)
         alike = routed_networks.mark_alike(self._engine.profile, sender.network, receiver.network)
-        return Trial("crossing" if alike else "routing", [Flow(sender)], receiver, options)
+        return PerftestRun("crossing" if alike else "routing", [Flow(sender)], receiver, options)
 
 
 def _from(ports: list[SitePort], turn: int) -> list[SitePort]:

@@ -12,39 +12,39 @@ from roce_tui.site.site import SitePort
 from roce_tui.text.phrases import counted
 from roce_tui.traffic.counters import switch_of
 from roce_tui.traffic.live import OnFrame
-from roce_tui.traffic.perftest_run import JUDGED, Flow, Rung, Trial, place_of
+from roce_tui.traffic.perftest_run import JUDGED, Flow, PerftestRun, RunKind, place_of
 from roce_tui.traffic.plan import routed_networks, schedule
 from roce_tui.traffic.plan.incasts import Incasts, too_few_hosts
 from roce_tui.traffic.plan.partners import Partners
-from roce_tui.traffic.plan.routes_and_isls import Across
+from roce_tui.traffic.plan.routes_and_isls import RouteAndIslTests
 from roce_tui.traffic.run import nic_pause, ping_check, source_binding, temporary_routes
 from roce_tui.traffic.run.ethernet import TRIAL_OVERHEAD_SECONDS, EthernetRounds
 from roce_tui.traffic.verdict import cable_swap, marking
 from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.coverage import Coverage
-from roce_tui.traffic.verdict.fault_isolation import WAYS, Standings, is_low
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.fault_isolation import WAYS, FaultIsolation, is_low
+from roce_tui.traffic.verdict.marking import MissingEvidence
 
 SHORT_SECONDS = 2  # for a trial that shows a priority and not a rate
 MORE_QUEUE_PAIRS = 8  # some cards cannot fill a fast link with one
 Ring = list[SitePort]  # the ports of one network, or of several that route to each other
 
 
-class Ladder:
+class RunSequence:
     """On a small site one failure ends its ring's climb. On a large one the other ports go on without it."""
 
-    def __init__(self, engine: Engine, on_frame: OnFrame, doubts: list[Doubt], coverage: Coverage) -> None:
+    def __init__(self, engine: Engine, on_frame: OnFrame, doubts: list[MissingEvidence], coverage: Coverage) -> None:
         self.open_points: list[OpenPoint] = []
         self.short_paths: dict[str, int] = {}  # network to the MTU that does pass
         self._engine = engine
         self._doubts = doubts
         self._coverage = coverage
-        self._widened: dict[Trial, Trial] = {}
+        self._widened: dict[PerftestRun, PerftestRun] = {}
         self._rounds = EthernetRounds(engine, on_frame)
         self.trials, self.given_up = self._rounds.trials, self._rounds.given_up
         self._ring_of: dict[SitePort, int] = {}
         test = self._test = engine.profile.test
-        self._first: Rung = "marking" if test.rate_limit else "verbs"
+        self._first: RunKind = "marking" if test.rate_limit else "verbs"
         self._usual = Options(test.program, test.duration, test.size, test.queue_pairs, rate_limit=test.rate_limit)
         self._short = replace(self._usual, seconds=min(test.duration, SHORT_SECONDS))
 
@@ -67,7 +67,7 @@ class Ladder:
                 self._rounds.run_once(nic_pause.trials(_pairs(fit), self.trials, self._short.seconds))
                 working += [port for ring in held for port in ring]
                 congested += [port for ring in fit for port in ring]
-        across = Across(self._engine, self._coverage)
+        across = RouteAndIslTests(self._engine, self._coverage)
         self._cross(across.transfers(self._alive(working), self.trials, self._short))
         if all(trial.worked for trial in self.trials if trial.rung == "crossing" and not trial.superseded):
             incasts.congest_links(across.incasts(self._alive(congested), self.trials), self._coverage)
@@ -88,7 +88,7 @@ class Ladder:
     def _alive(self, ports: Iterable[SitePort]) -> list[SitePort]:
         return [port for port in ports if port.device not in self._engine.fleet.errors]
 
-    def _cross(self, trials: Sequence[Trial]) -> None:
+    def _cross(self, trials: Sequence[PerftestRun]) -> None:
         pairs = [(trial.senders[0], trial.receiver) for trial in trials]
         with temporary_routes.detoured(
             self._engine, pairs, len(trials) * (self._short.seconds + TRIAL_OVERHEAD_SECONDS)
@@ -101,7 +101,7 @@ class Ladder:
         due = {t: passed for t, passed in short.items() if passed or routed_networks.leads_to(t.senders[0], t.receiver)}
         self._note_short_paths(due, Blame(()))
 
-    def _with_more_queue_pairs(self, stood: Sequence[Trial]) -> list[Trial]:
+    def _with_more_queue_pairs(self, stood: Sequence[PerftestRun]) -> list[PerftestRun]:
         least = self._test.min_percent
         low = [t for t in stood if t.options.queue_pairs < MORE_QUEUE_PAIRS and is_low(t, least)]
         if low := [trial for trial in low if not trial.fills_slot(least)]:
@@ -135,13 +135,13 @@ class Ladder:
         going_on = not self._rounds.one_at_a_time or sum(trial.worked for trial in stood) == len(trials)
         stood += self._with_other_partners(ports, stood) if going_on else []
         self._note_short_paths(short, Blame(stood))
-        standings = Standings(stood, self._test.min_percent)
+        standings = FaultIsolation(stood, self._test.min_percent)
         unfit = {port for port in ports if not all(standings.best(port, way) for way in WAYS)}
         return self._without(rings, unfit) if going_on else []
 
-    def _with_other_partners(self, ports: Sequence[SitePort], stood: Sequence[Trial]) -> list[Trial]:
+    def _with_other_partners(self, ports: Sequence[SitePort], stood: Sequence[PerftestRun]) -> list[PerftestRun]:
         alive = self._alive(ports)
-        standings = Standings(stood, self._test.min_percent)
+        standings = FaultIsolation(stood, self._test.min_percent)
         retests = [_trial(self._first, *pair, self._usual) for pair in standings.retests(alive, self._around)]
         passing = self._answering(retests)
         # A port that failed with its first partner has a finding already. Between two that worked, this is news.
@@ -152,18 +152,18 @@ class Ladder:
         passing |= mtus.keys() - short.keys()
         return self._rounds.run_once((trial for trial in retests if trial in passing), apart=True)
 
-    def _answering(self, trials: Sequence[Trial]) -> set[Trial]:
+    def _answering(self, trials: Sequence[PerftestRun]) -> set[PerftestRun]:
         passed = ping_check.whole_packets_pass(self._engine, [(trial.senders[0], trial.receiver) for trial in trials])
         return {trial for trial in trials if (trial.senders[0], trial.receiver) in passed}
 
-    def _path_mtus(self, trials: Sequence[Trial], deadline: float) -> dict[Trial, int]:
+    def _path_mtus(self, trials: Sequence[PerftestRun], deadline: float) -> dict[PerftestRun, int]:
         by_pair = {(trial.senders[0], trial.receiver): trial for trial in trials if self._rounds.reachable(trial)}
         return {
             by_pair[pair]: passed
             for pair, passed in ping_check.path_mtus(self._engine, list(by_pair), deadline).items()
         }
 
-    def _note_short_paths(self, short: Mapping[Trial, int], blame: Blame) -> None:
+    def _note_short_paths(self, short: Mapping[PerftestRun, int], blame: Blame) -> None:
         for trial, passed in short.items():
             sender, receiver = trial.senders[0], trial.receiver
             ends = (receiver, sender) if blame.falls_on_receiver(trial.rung, sender, receiver) else (sender, receiver)
@@ -186,7 +186,7 @@ class Ladder:
             run(_trial("own-options", ring[0], ring[1], own) for ring in rings)
 
     def _tell_apart(self, rings: Sequence[Ring]) -> None:
-        if not any(trial.company for trial in self.trials):
+        if not any(trial.concurrent_with for trial in self.trials):
             return
         seen = locate(self._engine.site)
         named = {port for port, place in seen.items() if (place.switch, place.port) == switch_of(port)}
@@ -211,7 +211,7 @@ class Ladder:
             failed |= {port for trial in ran if trial.receiver not in worked for port in trial.ports}
 
     def _fit_to_congest(self, rings: Sequence[Ring]) -> list[Ring]:
-        unfit = {port for ring in rings for port in ring if port.soft or port.qos.lossless == []}
+        unfit = {port for ring in rings for port in ring if port.is_soft_roce or port.qos.lossless == []}
         for trial in (trial for trial in self.trials if trial.rung in JUDGED and not trial.superseded):
             if (trial.worked and any(isinstance(doubt, Finding) for doubt in marking.doubts(trial))) or (
                 not trial.worked and trial.rung != self._first
@@ -220,8 +220,8 @@ class Ladder:
         return self._without(rings, unfit)
 
 
-def _trial(rung: Rung, sender: SitePort, receiver: SitePort, options: Options) -> Trial:
-    return Trial(rung, [Flow(sender)], receiver, options)
+def _trial(rung: RunKind, sender: SitePort, receiver: SitePort, options: Options) -> PerftestRun:
+    return PerftestRun(rung, [Flow(sender)], receiver, options)
 
 
 def _pairs(rings: Iterable[Ring]) -> list[tuple[SitePort, SitePort]]:

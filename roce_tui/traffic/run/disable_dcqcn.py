@@ -16,7 +16,7 @@ from roce_tui.nics.nvidia.cc_facts import files_of
 from roce_tui.site.site import SitePort
 from roce_tui.text.hostlist import fold_names
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.perftest_run import Trial, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, priority_of
 
 MARGIN_SECONDS = 120
 
@@ -26,13 +26,13 @@ def can_turn_off(port: SitePort) -> bool:
     return slows_down and files_of(port).in_sysfs and "systemd-run" in port.host.tools
 
 
-def still_controlled(trial: Trial) -> list[SitePort]:
+def still_controlled(trial: PerftestRun) -> list[SitePort]:
     """The senders of a stress trial that went on handling CNPs, so that DCQCN was not off whatever its files said."""
     senders = filter(can_turn_off, trial.senders) if trial.rung == "stress" else ()
     return [port for port in senders if trial.at(nic_of(port)).get("cnps_handled")]
 
 
-def advice(port: SitePort, trials: Sequence[Trial]) -> str:
+def advice(port: SitePort, trials: Sequence[PerftestRun]) -> str:
     """For a port that was never paused. It does not ask for a consent that was given."""
     stressed = [trial for trial in trials if trial.rung == "stress" and port in trial.senders]
     if not can_turn_off(port):

@@ -8,9 +8,18 @@ from roce_tui.engine.engine import Engine
 from roce_tui.linux import perftest
 from roce_tui.site.site import SitePort
 from roce_tui.text.hostlist import fold_names
-from roce_tui.traffic.counters import Meter, Readings, growth, links_between, nic_of, places_of, switch_of, total
+from roce_tui.traffic.counters import (
+    CounterPoller,
+    Readings,
+    growth,
+    links_between,
+    nic_of,
+    places_of,
+    switch_of,
+    total,
+)
 from roce_tui.traffic.live import Frame, OnFrame, columns
-from roce_tui.traffic.perftest_run import Flow, Trial, card_of, latest_gbps, priority_of, tos_of
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, card_of, latest_gbps, priority_of, tos_of
 from roce_tui.traffic.plan.rounds import Rounds
 from roce_tui.traffic.plan.schedule import Needs
 from roce_tui.traffic.run import manual_queue_check, source_binding
@@ -22,19 +31,19 @@ from roce_tui.traffic.verdict.fault_isolation import is_low
 TRIAL_OVERHEAD_SECONDS = 60  # at most, for starting, stopping and a switch's counters
 
 
-class EthernetRounds(Rounds[Trial]):
+class EthernetRounds(Rounds[PerftestRun]):
     def __init__(self, engine: Engine, on_frame: OnFrame) -> None:
         super().__init__(engine)
         self._on_frame = on_frame
         self._ways = isl_counters.Ways(engine.site)
         self._queues = manual_queue_check.ByEye(engine)
 
-    def needs(self, trial: Trial) -> Needs:
+    def needs(self, trial: PerftestRun) -> Needs:
         """A link's counters can speak for one trial only, and its bandwidth is judged for one."""
         hosts = [port.device for sender in trial.senders for port in (sender, trial.receiver)]
         return Needs(frozenset(map(card_of, trial.ports)) | self._ways.links_of(trial), tuple(hosts))
 
-    def _did_badly(self, trial: Trial) -> bool:
+    def _did_badly(self, trial: PerftestRun) -> bool:
         if not trial.worked or (trial.rung == "verbs" and is_low(trial, self._engine.profile.test.min_percent)):
             return True
         if trial.rung == "incast" and is_low(trial, losses.COLLAPSED_PERCENT):
@@ -42,11 +51,11 @@ class EthernetRounds(Rounds[Trial]):
         strayed = trial.others_links and not trial.options.is_latency
         return bool(strayed and any(isl_counters.unaccounted(self._engine.site, trial)))
 
-    def _afresh(self, trial: Trial) -> Trial:
+    def _afresh(self, trial: PerftestRun) -> PerftestRun:
         flows = list(map(Flow, trial.senders))
         return replace(trial, flows=flows, counted={}, queue_confirmed=False, others_links=frozenset())
 
-    def _run_round(self, trials: Sequence[Trial]) -> Iterable[Trial]:
+    def _run_round(self, trials: Sequence[PerftestRun]) -> Iterable[PerftestRun]:
         engine = self._engine
         self._ways.share_out(trials)
         links = {
@@ -54,7 +63,7 @@ class EthernetRounds(Rounds[Trial]):
             for trial in trials
         }
         ports = [port for trial in trials for port in trial.ports]
-        meter = Meter(engine.fleet, engine.site, ports, [end for own in links.values() for end in own])
+        meter = CounterPoller(engine.fleet, engine.site, ports, [end for own in links.values() for end in own])
         engine.operator.progress(f"Starting {self._doing(trials)}")
         before = meter.read()
         raw_before = self._queues.before(trials, before)
@@ -72,11 +81,11 @@ class EthernetRounds(Rounds[Trial]):
         self._queues.confirm(ran, raw_before)
         return ran
 
-    def _doing(self, trials: Sequence[Trial]) -> str:
+    def _doing(self, trials: Sequence[PerftestRun]) -> str:
         what = f"round {self.count}, {len(trials)} trials" if trials[1:] else trials[0].title
         return f"{trials[0].options.program} ({trials[0].rung}): {what}"
 
-    def _follow(self, trials: Sequence[Trial], jobs: Sequence[Job], meter: Meter) -> None:
+    def _follow(self, trials: Sequence[PerftestRun], jobs: Sequence[Job], meter: CounterPoller) -> None:
         """Only the trial that is shown has its counters read each second."""
         at = 0
         with together(self._engine, jobs) as ticks, meter.sampling() as follow:
@@ -96,15 +105,15 @@ class EthernetRounds(Rounds[Trial]):
                 self._engine.operator.progress(self._doing(trials), done, seconds)
 
     def _await_switches(
-        self, trials: Sequence[Trial], meter: Meter, before: Readings, after: Readings, ended: float
+        self, trials: Sequence[PerftestRun], meter: CounterPoller, before: Readings, after: Readings, ended: float
     ) -> None:
         """A switch polls its counters, so they are read again until they have caught up, or had the time to."""
         engine = self._engine
-        loaded = [trial for trial in trials if not trial.options.is_latency and (trial.worked or trial.company)]
+        loaded = [trial for trial in trials if not trial.options.is_latency and (trial.worked or trial.concurrent_with)]
         loaded = [trial for trial in loaded if switch_of(trial.receiver) in after]
-        in_company = any(trial.company for trial in trials)
+        in_company = any(trial.concurrent_with for trial in trials)
 
-        def behind(trial: Trial) -> set[str]:
+        def behind(trial: PerftestRun) -> set[str]:
             """With several switches, there is no telling how much each should count, so each is given its time."""
             egress, nic = switch_of(trial.receiver), nic_of(trial.receiver)
             assert egress
@@ -125,7 +134,7 @@ class EthernetRounds(Rounds[Trial]):
             after |= meter.read(late)
 
 
-def _job(trial: Trial) -> Job:
+def _job(trial: PerftestRun) -> Job:
     server, clients = trial.receiver, trial.senders
     if trial.options.client_receives:
         server, clients = trial.senders[0], [trial.receiver]
@@ -137,4 +146,6 @@ def _side(port: SitePort, bound: bool = False) -> Side:
     assert port.gid
     level, cpus = priority_of(port) if port.by_pcp else None, port.nic.near_cpus.value
     source = port.ip if bound else None
-    return port.device, perftest.End(port.rdma, port.rdma_port, port.gid.index, tos_of(port), cpus, level, source)
+    return port.device, perftest.PerftestEnd(
+        port.rdma, port.rdma_port, port.gid.index, tos_of(port), cpus, level, source
+    )

@@ -16,8 +16,8 @@ from roce_tui.engine.stage import read_value
 from roce_tui.errors import DeviceError
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import firewalls
-from roce_tui.linux.firewalls import Opening, Rule
-from roce_tui.model.command import Ask
+from roce_tui.linux.firewalls import FirewallRule, Opening
+from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting
 from roce_tui.runs.journal import Entry, Journal, entry_for
 from roce_tui.site.site import SitePort
@@ -35,19 +35,19 @@ def opened(
     return _opened(engine, rules_for(ports, tcp), seconds)
 
 
-def rules_for(ports: Sequence[SitePort], tcp: range) -> dict[str, list[Rule]]:
+def rules_for(ports: Sequence[SitePort], tcp: range) -> dict[str, list[FirewallRule]]:
     """On Ethernet: each port, to the tested networks that reach it."""
     routed = sorted({port.network.subnet for port in ports if port.network.gateway})
-    rules: dict[str, list[Rule]] = defaultdict(list)
+    rules: dict[str, list[FirewallRule]] = defaultdict(list)
     for port in ports:
         beyond = routed if port.network.gateway else []
         for source in map(str, dict.fromkeys([port.network.subnet, *beyond])):
             rules[port.device] += [
-                Rule(port.ip_netdev, source, "tcp", _span(tcp)),
-                Rule(port.ip_netdev, source, "icmp"),
+                FirewallRule(port.ip_netdev, source, "tcp", _span(tcp)),
+                FirewallRule(port.ip_netdev, source, "icmp"),
             ]
-            if port.soft:  # a NIC's own RoCE never reaches the kernel's filter
-                rules[port.device].append(Rule(port.ip_netdev, source, "udp", ROCE_PORT))
+            if port.is_soft_roce:  # a NIC's own RoCE never reaches the kernel's filter
+                rules[port.device].append(FirewallRule(port.ip_netdev, source, "udp", ROCE_PORT))
     return rules
 
 
@@ -57,10 +57,10 @@ def opened_between(
     return _opened(engine, rules_between(engine, addresses, tcp), seconds)
 
 
-def rules_between(engine: Engine, addresses: Mapping[str, str], tcp: range) -> dict[str, list[Rule]]:
+def rules_between(engine: Engine, addresses: Mapping[str, str], tcp: range) -> dict[str, list[FirewallRule]]:
     """On InfiniBand, where perftest's handshake goes to these addresses of the hosts: each host, to the others."""
     peers = []
-    rules: dict[str, list[Rule]] = defaultdict(list)
+    rules: dict[str, list[FirewallRule]] = defaultdict(list)
     for address in addresses.values():
         with suppress(ValueError):
             peers.append(IPv4Network(address))
@@ -68,7 +68,7 @@ def rules_between(engine: Engine, addresses: Mapping[str, str], tcp: range) -> d
         for link in engine.site.hosts[device].links.values():
             for held in (held for held in link.addresses if "." in held and held.partition("/")[0] == address):
                 sources = collapse_addresses([IPv4Interface(held).network, *peers])
-                rules[device] += [Rule(link.name, str(source), "tcp", _span(tcp)) for source in sources]
+                rules[device] += [FirewallRule(link.name, str(source), "tcp", _span(tcp)) for source in sources]
     return rules
 
 
@@ -86,7 +86,7 @@ class _Job:
 
 
 @contextmanager
-def _opened(engine: Engine, rules: Mapping[str, list[Rule]], seconds: float) -> Iterator[list[Finding]]:
+def _opened(engine: Engine, rules: Mapping[str, list[FirewallRule]], seconds: float) -> Iterator[list[Finding]]:
     lasts = math.ceil(seconds) + MARGIN_SECONDS
     jobs = _plan(engine, rules, lasts)
     _ask(engine, jobs, lasts)
@@ -105,10 +105,10 @@ def _opened(engine: Engine, rules: Mapping[str, list[Rule]], seconds: float) -> 
             done.result()
 
 
-def _plan(engine: Engine, rules: Mapping[str, list[Rule]], lasts: int) -> list[_Job]:
+def _plan(engine: Engine, rules: Mapping[str, list[FirewallRule]], lasts: int) -> list[_Job]:
     sent = engine.history.latest(engine.identities)
 
-    def read(device: str, ask: Ask) -> list[_Job]:
+    def read(device: str, ask: RunCommand) -> list[_Job]:
         jobs = []
         for opening in firewalls.read_needed(rules[device], ask):
             present = firewalls.read_present(opening, ask)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from roce_tui.engine.engine import Engine
 from roce_tui.text.redaction import without_secrets
 from roce_tui.traffic.counters import Readings, by_priority, switch_of
-from roce_tui.traffic.perftest_run import JUDGED, Trial, priority_of
+from roce_tui.traffic.perftest_run import JUDGED, PerftestRun, priority_of
 from roce_tui.traffic.verdict import marking
 
 
@@ -16,15 +16,15 @@ class ByEye:
         self._engine = engine
         self._declined = False
 
-    def before(self, trials: Sequence[Trial], counters: Readings) -> dict[Trial, str]:
-        def unread(trial: Trial) -> bool:
+    def before(self, trials: Sequence[PerftestRun], counters: Readings) -> dict[PerftestRun, str]:
+        def unread(trial: PerftestRun) -> bool:
             egress = switch_of(trial.receiver)
             return bool(egress and not by_priority(counters.get(egress, {}), "tx_bytes"))
 
         judged = [trial for trial in trials if trial.rung in JUDGED and priority_of(trial.receiver) is not None]
         return {} if self._declined else self._raw(list(filter(unread, judged)))
 
-    def confirm(self, trials: Sequence[Trial], before: dict[Trial, str]) -> None:
+    def confirm(self, trials: Sequence[PerftestRun], before: dict[PerftestRun, str]) -> None:
         after = self._raw([trial for trial in trials if trial.worked and trial in before])
         if not after:
             return
@@ -36,14 +36,14 @@ class ByEye:
         ]
         parts += [f"Is that so for all {len(after)} ports?"] * (len(after) > 1)
         confirmed = self._engine.operator.confirm("\n\n".join(parts))
-        self._declined = not confirmed and any(trial.company for trial in after)
+        self._declined = not confirmed and any(trial.concurrent_with for trial in after)
         for trial in after:
             trial.queue_confirmed = confirmed
 
-    def _raw(self, trials: Sequence[Trial]) -> dict[Trial, str]:
+    def _raw(self, trials: Sequence[PerftestRun]) -> dict[PerftestRun, str]:
         fleet, switches = self._engine.fleet, self._engine.site.switches
 
-        def read(name: str) -> dict[Trial, str]:
+        def read(name: str) -> dict[PerftestRun, str]:
             own = [trial for trial in trials if trial.receiver.spec.switch == name]
             lines = {t: line for t in own if (line := switches[name].raw_counters(t.receiver.switch_port or ""))}
             replies = fleet.switch(name).read(list(lines.values())) if lines else []

@@ -7,7 +7,7 @@ from roce_tui.linux.perftest import Options
 from roce_tui.site.site import SitePort
 from roce_tui.text.summarize import fold_places
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.perftest_run import Flow, Trial, ceiling, priority_of, slot_gbps
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, ceiling, priority_of, slot_gbps
 
 QUEUE_PAIRS = 8
 
@@ -18,20 +18,20 @@ def _can_fall_behind(port: SitePort) -> bool:
     return bool(slot and line and slot < 2 * line)
 
 
-def _paused(trials: Sequence[Trial]) -> set[SitePort]:
+def _paused(trials: Sequence[PerftestRun]) -> set[SitePort]:
     sent = (t for t in trials if t.worked and t.at(nic_of(t.receiver)).get(f"pauses_sent.{priority_of(t.receiver)}"))
     return {trial.receiver for trial in sent}
 
 
-def trials(pairs: Sequence[tuple[SitePort, SitePort]], done: Sequence[Trial], seconds: int) -> list[Trial]:
+def trials(pairs: Sequence[tuple[SitePort, SitePort]], done: Sequence[PerftestRun], seconds: int) -> list[PerftestRun]:
     options, paused = Options("ib_write_bw", seconds, queue_pairs=QUEUE_PAIRS), _paused(done)
     due = [(sender, receiver) for sender, receiver in pairs if receiver not in paused and _can_fall_behind(receiver)]
-    return [Trial("pausing", [Flow(sender), Flow(receiver)], receiver, options) for sender, receiver in due]
+    return [PerftestRun("pausing", [Flow(sender), Flow(receiver)], receiver, options) for sender, receiver in due]
 
 
-def open_points(ports: Sequence[SitePort], done: Sequence[Trial]) -> Iterator[OpenPoint]:
+def open_points(ports: Sequence[SitePort], done: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
     paused = _paused(done)
-    if quiet := [port for port in ports if not port.soft and port.qos.lossless != [] and port not in paused]:
+    if quiet := [port for port in ports if not port.is_soft_roce and port.qos.lossless != [] and port not in paused]:
         where = "The NICs" if len(quiet) == len(ports) else fold_places([nic_of(port) for port in quiet])
         yield OpenPoint(
             "receiver-pauses-untested",

@@ -8,7 +8,7 @@ from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import Unreachable
 from roce_tui.linux import iproute, perftest
-from roce_tui.linux.perftest import End, Options
+from roce_tui.linux.perftest import Options, PerftestEnd
 from roce_tui.model.fact import parsed
 from roce_tui.traffic.perftest_run import Rates
 from roce_tui.transport.host_session import Stream
@@ -17,7 +17,7 @@ START_SECONDS = 30
 ROW_SECONDS = 10  # a row is due every second; perftest's own clock calibration can add several
 TCP_PORTS = range(perftest.FIRST_PORT, perftest.FIRST_PORT + 64)  # that a firewall must admit
 _TERMINATED = 128 + 15  # by the host, which heard no heartbeat from us
-Side = tuple[str, End]  # a host, and how it runs perftest
+Side = tuple[str, PerftestEnd]  # a host, and how it runs perftest
 
 
 class TcpPorts:

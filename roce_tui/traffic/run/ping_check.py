@@ -15,7 +15,7 @@ from roce_tui.site.site import Site, SitePort
 from roce_tui.steps.step import Step
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.marking import MissingEvidence
 
 LINK_SECONDS = 30.0  # for a link that nothing of ours has bounced
 PING_SECONDS = 35.0  # spanning tree holds a new link for 30
@@ -31,7 +31,7 @@ def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
     seconds = profile.link_wait if changed or "link_wait" in profile.model_fields_set else LINK_SECONDS
     while (waited := clock.now() - start) < seconds:
         site = engine.site
-        dark = [(port.device, port.label) for port in site.ports if port.dark]
+        dark = [(port.device, port.label) for port in site.ports if port.no_carrier]
         dark += [end for end in site.link_ends if (facts := site.switch_facts(*end)) and facts.link.value is False]
         if not dark:
             return
@@ -142,7 +142,7 @@ def _switch(port: SitePort) -> str | None:
     return port.spec.switch
 
 
-def laid_to_switches(doubts: Sequence[Doubt], read: Sequence[Finding]) -> list[Doubt]:
+def laid_to_switches(doubts: Sequence[MissingEvidence], read: Sequence[Finding]) -> list[MissingEvidence]:
     """A switch port that reads back as too small is the cause. The hosts' pings only met it."""
     ports = [found for found in read if found.id == "mtu-mismatch"]
     met = [doubt for doubt in doubts if ports and isinstance(doubt, Finding) and doubt.id == "mtu-mismatch"]

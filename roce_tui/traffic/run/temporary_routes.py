@@ -9,7 +9,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError
 from roce_tui.linux import routing, systemd
 from roce_tui.model.command import Command
-from roce_tui.model.netdev import Route, Rule
+from roce_tui.model.netdev import Route, SourceRule
 from roce_tui.site.site import SitePort
 from roce_tui.traffic.plan.routed_networks import leads_to
 
@@ -27,7 +27,7 @@ def can_lead_to(port: SitePort, peer: SitePort) -> bool:
 def commands(port: SitePort, peers: Iterable[SitePort]) -> tuple[list[Command], list[Command]]:
     """To make and to remove the routes. Only what is bound to the port, or to its address, can meet them."""
     number, gateway = FIRST_TABLE + port.position, str(port.network.gateway)
-    rule = Rule(port.ip or "", str(number), FIRST_PRIORITY + port.position)
+    rule = SourceRule(port.ip or "", str(number), FIRST_PRIORITY + port.position)
     routes = dict.fromkeys(
         route
         for peer in peers

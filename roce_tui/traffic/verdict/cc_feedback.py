@@ -10,9 +10,9 @@ from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import nic_of, switch_of, total
-from roce_tui.traffic.perftest_run import Trial, ceiling, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, ceiling, priority_of
 
-State = Literal["exercised", "not exercised", "broken", "not used"]
+FeedbackState = Literal["exercised", "not exercised", "broken", "not used"]
 _FAULTS = ("ecn-off", "dcqcn-off", "ztr-off", "cnp-misclassified")
 _SLOWER = 0.8  # of what the senders would send alone
 _FULL = 0.8  # of the receiver's ceiling
@@ -21,7 +21,7 @@ _MANY = 100  # marks or CNPs; a few may belong to other traffic
 
 
 @dataclass(frozen=True)
-class Loop:
+class CcFeedback:
     """Of one incast. None is a counter that could not be read."""
 
     title: str
@@ -46,18 +46,18 @@ def _algorithm_at(port: SitePort, chosen: str) -> str:
     return cc_algorithms.selected(cc_algorithms.switches(port), port.qos.priority) if chosen == KEEP else chosen
 
 
-def _incasts(trials: Sequence[Trial]) -> list[Trial]:
+def _incasts(trials: Sequence[PerftestRun]) -> list[PerftestRun]:
     return [trial for trial in trials if trial.rung == "incast" and trial.worked and not trial.superseded]
 
 
-def loops(trials: Sequence[Trial]) -> dict[Trial, Loop]:
-    alone: dict[SitePort, list[Trial]] = defaultdict(list)
+def loops(trials: Sequence[PerftestRun]) -> dict[PerftestRun, CcFeedback]:
+    alone: dict[SitePort, list[PerftestRun]] = defaultdict(list)
     for pair in (trial for trial in trials if trial.rung == "verbs"):
         alone[pair.senders[0]].append(pair)
     return {trial: _of_incast(trial, alone) for trial in _incasts(trials)}
 
 
-def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[Trial]) -> float:
+def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[PerftestRun]) -> float:
     """What it would send with nothing to slow it. On a fast link, one queue pair does not show what several can do."""
     comparable = [pair for pair in pairs if pair.options.queue_pairs <= queue_pairs] or pairs
     measured = max((pair.gbps for pair in comparable), default=0.0)
@@ -66,7 +66,7 @@ def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[Trial]) -> float:
     return measured
 
 
-def _of_incast(trial: Trial, alone: Mapping[SitePort, list[Trial]]) -> Loop:
+def _of_incast(trial: PerftestRun, alone: Mapping[SitePort, list[PerftestRun]]) -> CcFeedback:
     def at_senders(name: str) -> list[int | None]:
         return [trial.at(nic_of(port)).get(name) for port in trial.senders]
 
@@ -88,10 +88,10 @@ def _of_incast(trial: Trial, alone: Mapping[SitePort, list[Trial]]) -> Loop:
     overfills = bool(trial.ceiling and offered > _OVERFULL * trial.ceiling)
     closed = closed and (overfills or trial.gbps < _SLOWER * offered)
     counts = marks, received.get("cnps_sent"), together(handled)
-    return Loop(trial.title, trial.algorithm, *counts, round(gbps_alone, 3), round(trial.gbps, 3), pauses, closed)
+    return CcFeedback(trial.title, trial.algorithm, *counts, round(gbps_alone, 3), round(trial.gbps, 3), pauses, closed)
 
 
-def breaks(trial: Trial) -> Iterator[Finding]:
+def breaks(trial: PerftestRun) -> Iterator[Finding]:
     """Only DCQCN depends on the switch's marks. A zero accuses nobody where the counter may not count."""
     if trial.rung != "incast" or trial.algorithm != "dcqcn" or not trial.worked:
         return
@@ -132,7 +132,7 @@ def _uncounted(port: SitePort) -> Finding:
     return port.finding("congestion-unchecked", "info", summary, f"firmware {port.nic.firmware.value}", fix=fix)
 
 
-def state(site: Site, seen: Mapping[Trial, Loop], found: Sequence[Finding]) -> State:
+def state(site: Site, seen: Mapping[PerftestRun, CcFeedback], found: Sequence[Finding]) -> FeedbackState:
     """One port's reaction says nothing of another's, so each must have slowed down in some incast."""
     if any(finding.id in _FAULTS for finding in found):
         return "broken"

@@ -9,7 +9,7 @@ from roce_tui.findings.finding import OpenPoint
 from roce_tui.profile.schema import Network
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import Place, total
-from roce_tui.traffic.perftest_run import CONGESTING, Trial, place_of, priority_of
+from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, place_of, priority_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.run import disable_dcqcn, temporary_routes
 from roce_tui.traffic.verdict.isl_counters import Ways
@@ -83,13 +83,13 @@ class Coverage:
     def _switch_ports(self) -> set[tuple[str | None, str | None]]:
         return {*self.directions, *((port.spec.switch, port.switch_port) for port in self._site.all_ports)}
 
-    def carried(self, trials: Sequence[Trial]) -> set[Place]:
+    def carried(self, trials: Sequence[PerftestRun]) -> set[Place]:
         return {end for trial in trials for end in self._used_by(trial)}
 
-    def paused(self, trials: Sequence[Trial]) -> set[Place]:
+    def paused(self, trials: Sequence[PerftestRun]) -> set[Place]:
         """Where neither end counts pauses, one that reached a sender behind the link stands in."""
 
-        def held(trial: Trial, end: Place) -> bool:
+        def held(trial: PerftestRun, end: Place) -> bool:
             priority = priority_of(trial.receiver)
             names = (end, f"pauses_received.{priority}"), (self._far[end], f"pauses_sent.{priority}")
             counts = [trial.at(place)[name] for place, name in names if name in trial.at(place)]
@@ -98,20 +98,20 @@ class Coverage:
 
         return {end for t in trials if t.rung in CONGESTING for end in self._used_by(t) if held(t, end)}
 
-    def _used_by(self, trial: Trial) -> Iterator[Place]:
+    def _used_by(self, trial: PerftestRun) -> Iterator[Place]:
         if trial.worked and not trial.options.is_latency:
             least = LEAST_SHARE * min(flow.least_bytes for flow in trial.flows)
             ends = {end for sender in trial.senders for end in self.ways.directions(sender, trial.receiver)}
             yield from (end for end in ends if (total(trial.at(end), "tx_bytes") or 0) > least)
 
-    def unjoined(self, trials: Sequence[Trial]) -> list[tuple[Network, Network]]:
+    def unjoined(self, trials: Sequence[PerftestRun]) -> list[tuple[Network, Network]]:
         """The pairs of networks between which nothing has run. A transfer shows both ways, as it is acknowledged."""
         met = {
             frozenset((port.network.name, t.receiver.network.name)) for t in trials if t.worked for port in t.senders
         }
         return [pair for pair in self.network_pairs if frozenset(network.name for network in pair) not in met]
 
-    def _why_unpaused(self, trials: Sequence[Trial]) -> str:
+    def _why_unpaused(self, trials: Sequence[PerftestRun]) -> str:
         untried = any(map(disable_dcqcn.can_turn_off, self._site.ports)) and all(
             trial.rung != "stress" for trial in trials
         )
@@ -119,7 +119,7 @@ class Coverage:
             return "Run the test with `--allow stress`."
         return "Check PFC at both of its ends. If the hosts cannot congest it, name `link-untested` in `accept`."
 
-    def gaps(self, trials: Sequence[Trial]) -> Iterator[OpenPoint]:
+    def gaps(self, trials: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
         carried, paused, due = self.carried(trials), self.paused(trials), set(self.directions)
         congested = any(trial.rung in CONGESTING for trial in trials)
         for near, far in (ends for ends in self._site.link_directions[::2] if due.intersection(ends)):

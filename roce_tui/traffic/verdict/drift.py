@@ -67,7 +67,7 @@ def _explains(site: Site, found: Finding, setting: Setting) -> bool:
 
 def _on_path(site: Site, coverage: Coverage, setting: Setting) -> list[str | None]:
     """The ports at which traffic meets a setting that was read for certain. None stands for the whole device."""
-    if not setting.observed.known or (setting.doubtful and not setting.shown_plainly) or setting.waits:
+    if not setting.observed.known or (setting.doubtful and not setting.shown_plainly) or setting.deferred_reason:
         return []
     if not (intent := site.intents.get(setting.device)):
         return [setting.port]

@@ -7,14 +7,14 @@ from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.profile.schema import Host, Level, Network, Profile, joined
 from roce_tui.site.site import Site, SitePort
 from roce_tui.text.hostlist import fold_names
-from roce_tui.traffic.perftest_run import CONGESTING, JUDGED, Trial, priority_of
+from roce_tui.traffic.perftest_run import CONGESTING, JUDGED, PerftestRun, priority_of
 from roce_tui.traffic.plan.routed_networks import routed_groups
 from roce_tui.traffic.run import disable_dcqcn, nic_pause
 from roce_tui.traffic.verdict import losses, marking
 from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.coverage import Coverage
-from roce_tui.traffic.verdict.fault_isolation import Standings, is_low
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation, is_low
+from roce_tui.traffic.verdict.marking import MissingEvidence
 from roce_tui.traffic.verdict.proof import LEVELS, NO_INCAST, Proof, acceptance
 
 _CONGESTION_UNTESTED = OpenPoint(
@@ -54,8 +54,8 @@ def default_requirement(profile: Profile, tested: Sequence[Host]) -> Level:
 def judge(
     site: Site,
     coverage: Coverage,
-    trials: Sequence[Trial],
-    before_traffic: Sequence[Doubt],
+    trials: Sequence[PerftestRun],
+    before_traffic: Sequence[MissingEvidence],
     faults: Sequence[Finding],
     firewalls: Sequence[Finding],
 ) -> Proof:
@@ -70,14 +70,14 @@ def judge(
     repeated = [trial for trial in trials if trial.superseded and trial.rung in (*JUDGED, "incast")]
     pausing = [trial for trial in trials if trial.rung == "pausing"]
     rated = [trial for trial in worked if trial.rung in ("verbs", "marking")]
-    standings = Standings(rated, test.min_percent)
+    standings = FaultIsolation(rated, test.min_percent)
     paused = {port for trial in incasts if trial.worked for port in trial.senders if trial.pauses_received(port)}
     carried = [*worked, *(trial for trial in repeated if trial.worked and trial.rung in JUDGED)]
     stopping = [*before_traffic, *transfer_faults(pairs)]
     # A port that is accepted as out of order owes no evidence. The others owe all of theirs.
     excused = {(d.device, d.port) for d in stopping if isinstance(d, Finding) and acceptance(profile, d)}
     ports = [port for port in site.ports if (port.device, port.label) not in excused]
-    doubts: dict[Level, list[Doubt]] = {
+    doubts: dict[Level, list[MissingEvidence]] = {
         "connectivity": stopping,
         "bandwidth": [doubt for trial in rated for doubt in _bandwidth(trial, standings, faults)],
         "priority": [doubt for t in carried for doubt in marking.doubts(t, _paused_by_hand(site, t, paused))],
@@ -109,12 +109,12 @@ def _congestion_untested(site: Site) -> OpenPoint:
     return replace(_CONGESTION_UNTESTED, fix=f"Test with three hosts or more. {cause}")
 
 
-def _paused_by_hand(site: Site, trial: Trial, paused: Collection[SitePort]) -> bool:
+def _paused_by_hand(site: Site, trial: PerftestRun, paused: Collection[SitePort]) -> bool:
     """A switch that cannot be read shows its queue by pausing the sender on that very priority."""
     return trial.senders[0] in paused and losses.on_one_by_hand(site, trial)
 
 
-def transfer_faults(trials: Sequence[Trial]) -> Iterator[Finding]:
+def transfer_faults(trials: Sequence[PerftestRun]) -> Iterator[Finding]:
     blame = Blame(trials)
     for trial in trials:
         # One flow's failure ends its neighbours too, before they have anything to show.
@@ -137,14 +137,14 @@ def transfer_faults(trials: Sequence[Trial]) -> Iterator[Finding]:
             )
 
 
-def _bandwidth(trial: Trial, standings: Standings, faults: Sequence[Finding]) -> Iterator[Doubt]:
+def _bandwidth(trial: PerftestRun, standings: FaultIsolation, faults: Sequence[Finding]) -> Iterator[MissingEvidence]:
     flow = trial.flows[0]
     if trial.options.rate_limit:
         yield "the test was rate-limited, so bandwidth was not judged"
     elif trial.ceiling is None:
         yield (
             "Soft-RoCE has no line rate to compare with"
-            if any(p.soft for p in trial.ports)
+            if any(p.is_soft_roce for p in trial.ports)
             else "a link's speed could not be read"
         )
     elif not flow.measured:
@@ -158,8 +158,8 @@ def _bandwidth(trial: Trial, standings: Standings, faults: Sequence[Finding]) ->
 
 
 def _pfc_acts(
-    site: Site, ports: Sequence[SitePort], incasts: Sequence[Trial], paused: Collection[SitePort]
-) -> Iterator[Doubt]:
+    site: Site, ports: Sequence[SitePort], incasts: Sequence[PerftestRun], paused: Collection[SitePort]
+) -> Iterator[MissingEvidence]:
     yield from transfer_faults(incasts)
     for port in ports:
         priority, switch = priority_of(port), site.switches.get(port.spec.switch or "")

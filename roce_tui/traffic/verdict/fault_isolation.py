@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any, Literal
 
 from roce_tui.findings.finding import Finding
-from roce_tui.traffic.perftest_run import Ported, Tried
+from roce_tui.traffic.perftest_run import AnyPerftestRun, PortUnderTest
 from roce_tui.traffic.plan.partners import Around, P, Partners
 from roce_tui.traffic.plan.schedule import FEW_HOSTS
 
@@ -17,39 +17,39 @@ ODD_POINTS = 3  # below the median
 _OPPOSITE: dict[Way, Way] = {"sending": "receiving", "receiving": "sending"}
 
 
-def percent(trial: Tried) -> float | None:
+def percent(trial: AnyPerftestRun) -> float | None:
     """Of its ceiling, where there is one and perftest could time the transfer."""
     timed = all(flow.measured for flow in trial.flows if flow.gbps)
     return 100 * trial.gbps / trial.ceiling if trial.worked and trial.ceiling and timed else None
 
 
-def is_low(trial: Tried, min_percent: int) -> bool:
+def is_low(trial: AnyPerftestRun, min_percent: int) -> bool:
     return (reached := percent(trial)) is not None and reached < min_percent
 
 
-def _end(trial: Tried, way: Way) -> Ported:
+def _end(trial: AnyPerftestRun, way: Way) -> PortUnderTest:
     return trial.senders[0] if way == "sending" else trial.receiver
 
 
-class Standings:
-    def __init__(self, pairs: Iterable[Tried], min_percent: int) -> None:
+class FaultIsolation:
+    def __init__(self, pairs: Iterable[AnyPerftestRun], min_percent: int) -> None:
         self.min_percent = min_percent
-        self._trials: dict[tuple[Ported, Way], list[Tried]] = defaultdict(list)
+        self._trials: dict[tuple[PortUnderTest, Way], list[AnyPerftestRun]] = defaultdict(list)
         for trial in pairs:
             for way in WAYS if not trial.superseded else ():
                 self._trials[_end(trial, way), way].append(trial)
 
-    def trials(self, port: Ported, way: Way) -> list[Tried]:
+    def trials(self, port: PortUnderTest, way: Way) -> list[AnyPerftestRun]:
         return self._trials.get((port, way), [])
 
-    def best(self, port: Ported, way: Way) -> Tried | None:
+    def best(self, port: PortUnderTest, way: Way) -> AnyPerftestRun | None:
         worked = (trial for trial in self.trials(port, way) if trial.worked)
         return max(worked, key=lambda trial: percent(trial) or 0, default=None)
 
-    def is_good(self, port: Ported, way: Way) -> bool:
+    def is_good(self, port: PortUnderTest, way: Way) -> bool:
         return (best := self.best(port, way)) is not None and not is_low(best, self.min_percent)
 
-    def is_odd(self, port: Ported, way: Way) -> bool:
+    def is_odd(self, port: PortUnderTest, way: Way) -> bool:
         share = percent(best) if (best := self.best(port, way)) else None
         return share is not None and share < self._usual - ODD_POINTS
 
@@ -60,7 +60,7 @@ class Standings:
         enough = len({port.device for port, _ in self._trials}) > FEW_HOSTS
         return min(median(shares), 100) if shares and enough else 0
 
-    def _is_settled(self, port: Ported, way: Way) -> bool:
+    def _is_settled(self, port: PortUnderTest, way: Way) -> bool:
         return self.is_good(port, way) and not self.is_odd(port, way)
 
     def retests(self, ports: Sequence[P], around: Around[P]) -> list[tuple[P, P]]:
@@ -77,13 +77,13 @@ class Standings:
                     wanted.append((port, partner) if way == "sending" else (partner, port))
         return list(dict.fromkeys(wanted))
 
-    def is_slow(self, port: Ported, way: Way) -> bool:
+    def is_slow(self, port: PortUnderTest, way: Way) -> bool:
         """Never fast, and slow with two partners, of which one has been fast with another port."""
         partners = {_end(trial, _OPPOSITE[way]) for trial in self._low(port, way)}
         cleared = any(self.is_good(partner, _OPPOSITE[way]) for partner in partners)
         return cleared and len(partners) > 1 and not self.is_good(port, way)
 
-    def findings(self, trial: Tried, switch_of: Callable[[Any], Hashable], fix: str) -> Iterator[Finding]:
+    def findings(self, trial: AnyPerftestRun, switch_of: Callable[[Any], Hashable], fix: str) -> Iterator[Finding]:
         """For a pair that was too slow. `fix` is the advice where nothing says which part it is."""
         slow = [_end(trial, way) for way in WAYS if self.is_slow(_end(trial, way), way)]
         yield from (self._of_port(port, switch_of) for port in slow)
@@ -98,10 +98,10 @@ class Standings:
         summary = f"{trial.gbps:.1f} Gb/s to {trial.receiver.title} is below {limit}."
         yield Finding("bandwidth-low", "error", sender.device, sender.label, summary, tuple(evidence), fix)
 
-    def _low(self, port: Ported, way: Way) -> list[Tried]:
+    def _low(self, port: PortUnderTest, way: Way) -> list[AnyPerftestRun]:
         return [trial for trial in self.trials(port, way) if is_low(trial, self.min_percent)]
 
-    def _of_port(self, port: Ported, switch_of: Callable[[Any], Hashable]) -> Finding:
+    def _of_port(self, port: PortUnderTest, switch_of: Callable[[Any], Hashable]) -> Finding:
         ways = [way for way in WAYS if self.is_slow(port, way)]
         low = [(trial, _end(trial, _OPPOSITE[way]), _OPPOSITE[way]) for way in ways for trial in self._low(port, way)]
         cleared = [(partner, way) for _, partner, way in low if self.is_good(partner, way)]
@@ -115,5 +115,5 @@ class Standings:
         return Finding("bandwidth-low", "error", port.device, port.label, summary, tuple(dict.fromkeys(evidence)), fix)
 
     @staticmethod
-    def _line(trial: Tried) -> str:
+    def _line(trial: AnyPerftestRun) -> str:
         return f"{trial.title}: {trial.gbps:.1f} Gb/s" + (f", {int(share)}%" if (share := percent(trial)) else "")

@@ -6,71 +6,71 @@ from dataclasses import dataclass
 from typing import Literal
 
 from roce_tui.text.hostlist import fold_names
-from roce_tui.traffic.perftest_run import Ported
+from roce_tui.traffic.perftest_run import PortUnderTest
 from roce_tui.traffic.plan.schedule import FEW_HOSTS
-from roce_tui.traffic.verdict.fault_isolation import WAYS, Standings, percent
+from roce_tui.traffic.verdict.fault_isolation import WAYS, FaultIsolation, percent
 
-State = Literal["ok", "odd", "slow", "failed", "untested", "unrated"]
-SIGNS: dict[State, str] = {"ok": "·", "odd": "~", "slow": "!", "failed": "x", "untested": "?", "unrated": "-"}
+CellState = Literal["ok", "odd", "slow", "failed", "untested", "unrated"]
+SIGNS: dict[CellState, str] = {"ok": "·", "odd": "~", "slow": "!", "failed": "x", "untested": "?", "unrated": "-"}
 ROWS_IN_FULL = 8
-Listed = tuple[str, str, Ported | None]  # a network, a port's name, and the port if it was found
+Listed = tuple[str, str, PortUnderTest | None]  # a network, a port's name, and the port if it was found
 
 
 @dataclass(frozen=True)
-class Cell:
+class HeatCell:
     port: str
-    state: State
+    state: CellState
     percent: float | None = None  # the lower of the two
     sending: float | None = None  # with its best partner
     receiving: float | None = None
 
 
 @dataclass(frozen=True)
-class Row:
+class HeatRow:
     device: str
-    cells: list[Cell | None]  # None where the host is not on that rail
+    cells: list[HeatCell | None]  # None where the host is not on that rail
 
     @property
-    def states(self) -> tuple[State | None, ...]:
+    def states(self) -> tuple[CellState | None, ...]:
         return tuple(cell.state if cell else None for cell in self.cells)
 
 
 @dataclass(frozen=True)
 class HeatMap:
     rails: list[str]
-    rows: list[Row]
+    rows: list[HeatRow]
     min_percent: int
 
     @property
     def worth_showing(self) -> bool:
         return len(self.rows) > FEW_HOSTS and any(cell and cell.percent for row in self.rows for cell in row.cells)
 
-    def folded(self) -> list[Row]:
+    def folded(self) -> list[HeatRow]:
         """Hosts in the same state share a row, which has their lowest figures. The rarest trouble comes first."""
         if len(self.rows) <= ROWS_IN_FULL:
             return self.rows
-        alike: dict[tuple[State | None, ...], list[Row]] = {}
+        alike: dict[tuple[CellState | None, ...], list[HeatRow]] = {}
         for row in self.rows:
             alike.setdefault(row.states, []).append(row)
         groups = sorted(alike.values(), key=lambda rows: (set(rows[0].states) <= {"ok", None}, len(rows)))
         return [
-            Row(fold_names(row.device for row in rows), [*map(_lowest, zip(*(r.cells for r in rows), strict=True))])
+            HeatRow(fold_names(row.device for row in rows), [*map(_lowest, zip(*(r.cells for r in rows), strict=True))])
             for rows in groups
         ]
 
 
-def figure(cell: Cell | None) -> str:
+def figure(cell: HeatCell | None) -> str:
     """Rounded down, so that a slow port never shows the percentage that would have passed."""
     if cell is None:
         return ""
     return ("" if cell.percent is None else str(int(cell.percent))) + SIGNS[cell.state] * (cell.state != "ok")
 
 
-def _lowest(cells: Iterable[Cell | None]) -> Cell | None:
+def _lowest(cells: Iterable[HeatCell | None]) -> HeatCell | None:
     return min(filter(None, cells), key=lambda cell: cell.percent or 0, default=None)
 
 
-def heat_map(hosts: Mapping[str, Sequence[Listed]], standings: Standings, faulty: Collection[object]) -> HeatMap:
+def heat_map(hosts: Mapping[str, Sequence[Listed]], standings: FaultIsolation, faulty: Collection[object]) -> HeatMap:
     """`faulty` has the device and port of each error finding."""
     reached = {
         port: [percent(best) if (best := standings.best(port, way)) else None for way in WAYS]
@@ -80,23 +80,23 @@ def heat_map(hosts: Mapping[str, Sequence[Listed]], standings: Standings, faulty
     }
     lower = {port: min(both) for port, shares in reached.items() if len(both := [*filter(None, shares)]) == 2}
 
-    def cell(device: str, label: str, port: Ported | None) -> Cell:
+    def cell(device: str, label: str, port: PortUnderTest | None) -> HeatCell:
         shares = [share and round(share, 1) for share in reached[port]] if port else [None, None]
         if port and port in lower:
             share, odd = lower[port], any(standings.is_odd(port, way) for way in WAYS)
-            state: State = "slow" if share < standings.min_percent else "odd" if odd else "ok"
-            return Cell(label, state, int(share * 10) / 10, *shares)
+            state: CellState = "slow" if share < standings.min_percent else "odd" if odd else "ok"
+            return HeatCell(label, state, int(share * 10) / 10, *shares)
         if port and all(standings.best(port, way) for way in WAYS):
-            return Cell(label, "unrated", None, *shares)
+            return HeatCell(label, "unrated", None, *shares)
         tried = port and any(not trial.worked for way in WAYS for trial in standings.trials(port, way))
-        return Cell(label, "failed" if tried or (device, label) in faulty else "untested", None, *shares)
+        return HeatCell(label, "failed" if tried or (device, label) in faulty else "untested", None, *shares)
 
     rails = _rails(hosts)
     columns = list(dict.fromkeys(rail for own in rails.values() for rail in own))
     rows = []
     for device, ports in hosts.items():
         cells = {rail: cell(device, label, port) for rail, (_, label, port) in zip(rails[device], ports, strict=True)}
-        rows.append(Row(device, [cells.get(rail) for rail in columns]))
+        rows.append(HeatRow(device, [cells.get(rail) for rail in columns]))
     return HeatMap(columns, rows, standings.min_percent)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from roce_tui.findings.finding import Finding
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import Place, links_between, total
-from roce_tui.traffic.perftest_run import Trial, place_of, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, place_of, priority_of
 
 SHARE = 0.9  # of the bytes that perftest reported
 _UNLISTED = ("", "")  # stands for the links that the profile does not have
@@ -25,7 +25,7 @@ class Ways:
         for near, far in self._directions:
             self._neighbours[near[0]].append(far[0])
 
-    def links_of(self, trial: Trial) -> frozenset[Place]:
+    def links_of(self, trial: PerftestRun) -> frozenset[Place]:
         """Both ends of each link on a shortest way. Where the way is not known, all links."""
         if len(set(map(place_of, trial.ports))) == 1:
             return frozenset()
@@ -43,7 +43,7 @@ class Ways:
             self._leaving[legs] = frozenset(near for leg in legs for near, _ in self._between(*leg))
         return self._leaving[legs]
 
-    def share_out(self, trials: Sequence[Trial]) -> None:
+    def share_out(self, trials: Sequence[PerftestRun]) -> None:
         """Each trial answers for its own links, and the first that leaves its switch also for those of nobody."""
         crossing = {trial: self.links_of(trial) for trial in trials if len(set(map(place_of, trial.ports))) > 1}
         used = frozenset().union(*crossing.values())
@@ -67,7 +67,7 @@ class Ways:
         return self._distances[start]
 
 
-def unaccounted(site: Site, trial: Trial) -> Iterator[str]:
+def unaccounted(site: Site, trial: PerftestRun) -> Iterator[str]:
     """Bytes that changed switch without being counted on listed links went by a way that nobody has read."""
     legs: Counter[tuple[str, str]] = Counter()
     for flow in trial.flows:
@@ -105,7 +105,7 @@ def _reached(start: str, steps: list[tuple[str, str]]) -> list[str]:
     return found
 
 
-def dropped_on_entry(trial: Trial, place: Place) -> Iterator[Finding]:
+def dropped_on_entry(trial: PerftestRun, place: Place) -> Iterator[Finding]:
     """Where a switch counts these for each priority, stray frames are not among them."""
     priority = priority_of(trial.receiver)
     if dropped := trial.at(place).get(f"rx_discards.{priority}"):
@@ -114,7 +114,7 @@ def dropped_on_entry(trial: Trial, place: Place) -> Iterator[Finding]:
         yield Finding("switch-drops", "error", *place, summary, (f"{dropped:,} during {trial.title}",), fix)
 
 
-def doubts(site: Site, trial: Trial) -> Iterator[str | Finding]:
+def doubts(site: Site, trial: PerftestRun) -> Iterator[str | Finding]:
     priority = priority_of(trial.receiver)
     if len(networks := {port.network.name: port.network for port in trial.ports}) > 1:
         outside = [name for name, network in networks.items() if not network.gateway_on]

@@ -7,22 +7,22 @@ from roce_tui.site.site import Site
 from roce_tui.switches.base import Counters
 from roce_tui.text.summarize import fold_places
 from roce_tui.traffic.counters import nic_of, switch_of
-from roce_tui.traffic.perftest_run import Trial, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, priority_of
 from roce_tui.traffic.verdict import isl_counters
-from roce_tui.traffic.verdict.fault_isolation import Standings
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
+from roce_tui.traffic.verdict.marking import MissingEvidence
 
 # Of what the same ports reached in pairs. Congestion control costs a healthy incast a few percent.
 COLLAPSED_PERCENT = 50
 WEAK_PERCENT = 80
 
 
-def on_one_by_hand(site: Site, trial: Trial) -> bool:
+def on_one_by_hand(site: Site, trial: PerftestRun) -> bool:
     return len({port.spec.switch for port in trial.ports}) == 1 and site.is_by_hand(trial.receiver.spec.switch)
 
 
-def doubts(site: Site, trial: Trial) -> Iterator[Doubt]:
-    if any(port.soft or port.qos.lossless == [] for port in trial.ports):
+def doubts(site: Site, trial: PerftestRun) -> Iterator[MissingEvidence]:
+    if any(port.is_soft_roce or port.qos.lossless == [] for port in trial.ports):
         return  # nothing makes it lossless, and the lower levels do not ask for that
     yield from (discards := list(_discards(site, trial)))
     damaged = any(trial.at(nic_of(port)).get("link_errors") for port in trial.ports)
@@ -30,7 +30,7 @@ def doubts(site: Site, trial: Trial) -> Iterator[Doubt]:
         yield from _resends(trial)
 
 
-def _discards(site: Site, trial: Trial) -> Iterator[Doubt]:
+def _discards(site: Site, trial: PerftestRun) -> Iterator[MissingEvidence]:
     priority = priority_of(trial.receiver)
 
     def lost(counters: Counters, fallback: str) -> int | None:
@@ -66,7 +66,7 @@ def _discards(site: Site, trial: Trial) -> Iterator[Doubt]:
             yield f"{place[0]} port {place[1]}: discards on entry {seen}"
 
 
-def _resends(trial: Trial) -> Iterator[str]:
+def _resends(trial: PerftestRun) -> Iterator[str]:
     for port in dict.fromkeys(trial.ports):
         errors = trial.counted.get(nic_of(port), {}).get("sequence_errors")
         if errors != 0:
@@ -76,7 +76,7 @@ def _resends(trial: Trial) -> Iterator[str]:
     yield from _early_resends(trial)
 
 
-def _early_resends(trial: Trial) -> Iterator[str]:
+def _early_resends(trial: PerftestRun) -> Iterator[str]:
     """Adaptive retransmission is a timer. If the receiver got each of those packets twice, none was lost."""
     resent = {port: count for port in trial.ports if (count := trial.at(nic_of(port)).get("adaptive_retransmits"))}
     duplicates = sum(trial.at(nic_of(port)).get("duplicates", 0) for port in set(trial.ports))
@@ -87,7 +87,7 @@ def _early_resends(trial: Trial) -> Iterator[str]:
         )
 
 
-def collapse(trial: Trial, alone: Standings) -> Iterator[Finding]:
+def collapse(trial: PerftestRun, alone: FaultIsolation) -> Iterator[Finding]:
     """A port that is slow by itself, or a loss, has a finding of its own."""
     best = [alone.best(port, "sending") for port in trial.senders], alone.best(trial.receiver, "receiving")
     timed = trial.worked and trial.ceiling and all(flow.measured for flow in trial.flows)

@@ -8,9 +8,9 @@ from typing import Literal
 from roce_tui.findings.finding import Finding, OpenPoint, Severity
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import Place, by_priority, nic_of, switch_of, total
-from roce_tui.traffic.perftest_run import Trial, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, priority_of
 
-Doubt = str | OpenPoint | Finding  # evidence that is missing, the same with a place, or evidence against
+MissingEvidence = str | OpenPoint | Finding  # evidence that is missing, the same with a place, or evidence against
 _LARGEST_FRAME = 9216
 _TRUST_BY_HAND = (
     "Make the switch trust DSCP, with the same map as the hosts. "
@@ -19,7 +19,7 @@ _TRUST_BY_HAND = (
 
 
 @dataclass(frozen=True)
-class Sighting:
+class HopEvidence:
     place: Place
     on_switch: bool
     state: Literal["ok", "wrong", "unknown"]
@@ -35,7 +35,7 @@ def size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
 
 
-def sightings(trial: Trial) -> Iterator[Sighting]:
+def sightings(trial: PerftestRun) -> Iterator[HopEvidence]:
     """At the sender, in the switch's queue if the profile lists one, and at the receiver."""
     yield _sighting(trial, nic_of(trial.senders[0]), "tx_bytes", on_switch=False)
     if egress := switch_of(trial.receiver):
@@ -43,11 +43,11 @@ def sightings(trial: Trial) -> Iterator[Sighting]:
     yield _sighting(trial, nic_of(trial.receiver), "rx_bytes", on_switch=False)
 
 
-def seen_in_queue(trial: Trial) -> bool:
+def seen_in_queue(trial: PerftestRun) -> bool:
     return any(sighting.on_switch and sighting.state == "ok" for sighting in sightings(trial))
 
 
-def _on_links(trial: Trial) -> Iterator[Sighting]:
+def _on_links(trial: PerftestRun) -> Iterator[HopEvidence]:
     """At each link between switches that the traffic left by, the sender's switch first."""
     own = {place for port in trial.ports for place in (nic_of(port), switch_of(port))}
     links: dict[str, list[Place]] = defaultdict(list)
@@ -60,7 +60,7 @@ def _on_links(trial: Trial) -> Iterator[Sighting]:
         yield from _spread(trial, places, main)
 
 
-def _spread(trial: Trial, links: list[Place], main: list[Place]) -> Iterator[Sighting]:
+def _spread(trial: PerftestRun, links: list[Place], main: list[Place]) -> Iterator[HopEvidence]:
     """Queue pairs take different links of one switch, so a link that carried a small part can be wrong by itself."""
     priority, sent = priority_of(trial.senders[0]), trial.flows[0].least_bytes
     queues = {place: by_priority(trial.at(place), "tx_bytes") for place in links}
@@ -70,7 +70,7 @@ def _spread(trial: Trial, links: list[Place], main: list[Place]) -> Iterator[Sig
     if everything >= sent / 2 and ours < 0.9 * sent and sum(stray.values()) > 0.1 * sent:
         place = max(stray, key=stray.__getitem__)
         evidence = f"the traffic took several links, and {size(stray[place])} left here outside queue {priority}"
-        yield Sighting(place, True, "unknown", evidence)
+        yield HopEvidence(place, True, "unknown", evidence)
 
 
 def unlisted_bytes(counters: Counters) -> int | None:
@@ -82,30 +82,30 @@ def unlisted_bytes(counters: Counters) -> int | None:
     return None if whole is None or listed is None else abs(whole - listed) * _LARGEST_FRAME
 
 
-def _sighting(trial: Trial, place: Place, name: str, on_switch: bool) -> Sighting:
+def _sighting(trial: PerftestRun, place: Place, name: str, on_switch: bool) -> HopEvidence:
     """The test's bytes are somewhere. They are on its priority if the others did not count enough to hold them."""
     priority, half = priority_of(trial.senders[0]), trial.flows[0].least_bytes / 2
     counted, unit = by_priority(trial.at(place), name), "queue" if on_switch else "priority"
     if priority not in counted:
         if on_switch and trial.queue_confirmed:
-            return Sighting(place, on_switch, "ok", f"queue {priority}, as the operator read it from the raw output")
-        return Sighting(place, on_switch, "unknown", f"the bytes of {unit} {priority} could not be read")
+            return HopEvidence(place, on_switch, "ok", f"queue {priority}, as the operator read it from the raw output")
+        return HopEvidence(place, on_switch, "unknown", f"the bytes of {unit} {priority} could not be read")
     ours = counted.pop(priority)
     busiest = max(counted, key=counted.__getitem__, default=None)
     if sum(counted.values()) < half:
         unlisted = 0 if len(counted) == 7 else unlisted_bytes(trial.at(place))
         if ours >= half and unlisted is not None and sum(counted.values()) + unlisted < half:
-            return Sighting(place, on_switch, "ok", f"{size(ours)} on {unit} {priority}", priority)
+            return HopEvidence(place, on_switch, "ok", f"{size(ours)} on {unit} {priority}", priority)
         reason = "not every other one could be read" if ours >= half else f"no {unit} counted the test's traffic"
-        return Sighting(place, on_switch, "unknown", reason)
+        return HopEvidence(place, on_switch, "unknown", reason)
     if ours < half and busiest is not None:
-        return Sighting(
+        return HopEvidence(
             place, on_switch, "wrong", f"{size(counted[busiest])} on {unit} {busiest}, not {priority}", busiest
         )
-    return Sighting(place, on_switch, "unknown", f"too much other traffic to tell which {unit} the test used")
+    return HopEvidence(place, on_switch, "unknown", f"too much other traffic to tell which {unit} the test used")
 
 
-def doubts(trial: Trial, queue_shown: bool = False) -> Iterator[Doubt]:
+def doubts(trial: PerftestRun, queue_shown: bool = False) -> Iterator[MissingEvidence]:
     if priority_of(trial.senders[0]) is None:
         yield f"the priority that {trial.senders[0].title} is meant to use is not known"
         return
@@ -122,7 +122,7 @@ def doubts(trial: Trial, queue_shown: bool = False) -> Iterator[Doubt]:
             yield f"{sighting.where}: {sighting.evidence}"
 
 
-def astray(trial: Trial, sighting: Sighting, severity: Severity) -> Finding:
+def astray(trial: PerftestRun, sighting: HopEvidence, severity: Severity) -> Finding:
     how = {"rdma-cm": " over RDMA-CM", "unmarked": " with no marking flags"}.get(trial.rung, "")
     how = f" with `{' '.join(trial.options.own)}`" if trial.options.own else how
     place = sighting.place
@@ -142,7 +142,7 @@ def astray(trial: Trial, sighting: Sighting, severity: Severity) -> Finding:
     return Finding(id, severity, *place, summary, (f"{trial.title}: {sighting.evidence}",), fix)
 
 
-def _entry(trial: Trial, switch: str) -> Place | None:
+def _entry(trial: PerftestRun, switch: str) -> Place | None:
     """The sender's own port, or the end of the link that brought most of the bytes."""
     if (own := switch_of(trial.senders[0])) and own[0] == switch:
         return own
@@ -150,7 +150,7 @@ def _entry(trial: Trial, switch: str) -> Place | None:
     return next((far for far, count in inward if count >= trial.flows[0].least_bytes / 2), None)
 
 
-def _crossed_cables(trial: Trial) -> Finding | None:
+def _crossed_cables(trial: PerftestRun) -> Finding | None:
     """The bytes reached the receiver, yet left the switch by the port that the profile gives the sender."""
     sender, receiver, half = trial.senders[0], trial.receiver, trial.flows[0].least_bytes / 2
     expected, other = (total(trial.at(switch_of(port)), "tx_bytes") for port in (receiver, sender))

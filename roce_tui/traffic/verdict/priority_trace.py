@@ -11,10 +11,10 @@ from roce_tui.nics.nvidia.dcqcn import CNP_DSCP
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import nic_of, switch_of, total
-from roce_tui.traffic.perftest_run import Trial, priority_of, tos_of
+from roce_tui.traffic.perftest_run import PerftestRun, priority_of, tos_of
 from roce_tui.traffic.verdict import cc_feedback, marking
 
-State = Literal["ok", "wrong", "unknown"]
+HopState = Literal["ok", "wrong", "unknown"]
 _UNCONGESTED = "not congested, so not seen to act"
 
 
@@ -24,7 +24,7 @@ class Hop:
     place: str
     setting: str
     evidence: str
-    state: State
+    state: HopState
 
 
 @dataclass(frozen=True)
@@ -37,30 +37,36 @@ class Trace:
         return next((hop for hop in self.hops if hop.state == "wrong"), None)
 
 
-def traces(site: Site, trials: Sequence[Trial], loops: Mapping[Trial, cc_feedback.Loop]) -> list[Trace]:
+def traces(
+    site: Site, trials: Sequence[PerftestRun], loops: Mapping[PerftestRun, cc_feedback.CcFeedback]
+) -> list[Trace]:
     """One for each pair that carried traffic. Soft-RoCE has no priorities to follow."""
     worked, algorithms = (
         [trial for trial in trials if trial.worked and not trial.superseded],
         cc_feedback.algorithms_at(site),
     )
-    incasts: dict[SitePort, list[Trial]] = defaultdict(list)
+    incasts: dict[SitePort, list[PerftestRun]] = defaultdict(list)
     for trial in (trial for trial in worked if trial.rung in ("incast", "stress")):
         for port in trial.ports:
             incasts[port].append(trial)
 
-    def trace(trial: Trial) -> Trace:
+    def trace(trial: PerftestRun) -> Trace:
         near = list(dict.fromkeys(incast for port in trial.ports for incast in incasts[port]))
         return Trace(trial.title, list(_hops(site, trial, near, algorithms[trial.receiver] == "dcqcn", loops)))
 
-    return [trace(trial) for trial in worked if trial.rung in ("verbs", "marking") and not trial.receiver.soft]
+    return [trace(trial) for trial in worked if trial.rung in ("verbs", "marking") and not trial.receiver.is_soft_roce]
 
 
-def _state(is_wrong: bool, is_shown: bool) -> State:
+def _state(is_wrong: bool, is_shown: bool) -> HopState:
     return "wrong" if is_wrong else "ok" if is_shown else "unknown"
 
 
 def _hops(
-    site: Site, trial: Trial, incasts: Sequence[Trial], by_marks: bool, loops: Mapping[Trial, cc_feedback.Loop]
+    site: Site,
+    trial: PerftestRun,
+    incasts: Sequence[PerftestRun],
+    by_marks: bool,
+    loops: Mapping[PerftestRun, cc_feedback.CcFeedback],
 ) -> Iterator[Hop]:
     sender, receiver = trial.senders[0], trial.receiver
     at_sender, *in_switch, at_receiver = marking.sightings(trial)
@@ -77,7 +83,7 @@ def _hops(
 
 def _marking(sender: SitePort) -> Iterator[Hop]:
     nic, tos = sender.nic, tos_of(sender)
-    defaults = {"RDMA-CM": nic.cm_tos, "forced": nic.forced_class}
+    defaults = {"RDMA-CM": nic.cm_tos, "forced": nic.forced_traffic_class}
     read = {name: fact.value for name, fact in defaults.items() if fact.known}
     unmarked = sender.qos.tos != KEEP and any(value != tos for value in read.values())
     level = f", SL {priority_of(sender)}" * sender.by_pcp
@@ -86,7 +92,7 @@ def _marking(sender: SitePort) -> Iterator[Hop]:
     yield Hop("dscp", sender.title, f"DSCP {tos >> 2}", mode, _state(nic.cm_mode.value == "v1", nic.cm_mode.known))
 
 
-def _nic(name: str, port: SitePort, sighting: marking.Sighting) -> Hop:
+def _nic(name: str, port: SitePort, sighting: marking.HopEvidence) -> Hop:
     qos, priority = port.nic.qos, priority_of(port)
     mapped = qos.dscp_map.otherwise({}).get(tos_of(port) >> 2)
     trust = "trust unread" if not qos.dscp_map.known else f"priority {mapped}" if qos.dscp_map.value else "trusts PCP"
@@ -96,7 +102,9 @@ def _nic(name: str, port: SitePort, sighting: marking.Sighting) -> Hop:
     return Hop(name, port.title, f"{trust}, {pfc}", sighting.evidence, state)
 
 
-def _switch(site: Site, trial: Trial, sighting: marking.Sighting, incasts: Sequence[Trial]) -> Iterator[Hop]:
+def _switch(
+    site: Site, trial: PerftestRun, sighting: marking.HopEvidence, incasts: Sequence[PerftestRun]
+) -> Iterator[Hop]:
     sender, priority = trial.senders[0], priority_of(trial.receiver)
     entry = f"{sender.spec.switch} port {sender.switch_port}" if sender.spec.switch else sighting.where
     by_queue = {
@@ -118,7 +126,7 @@ def _switch(site: Site, trial: Trial, sighting: marking.Sighting, incasts: Seque
     yield Hop("switch-pfc", entry, setting, evidence, _state(off or bool(drops), bool(pauses)))
 
 
-def _ecn(site: Site, trial: Trial, sighting: marking.Sighting, incasts: Sequence[Trial]) -> Hop:
+def _ecn(site: Site, trial: PerftestRun, sighting: marking.HopEvidence, incasts: Sequence[PerftestRun]) -> Hop:
     receiver, priority = trial.receiver, priority_of(trial.receiver)
     egress = site.switches.get(receiver.spec.switch or "")
     ecn: Fact[bool] = egress.marks_ecn(receiver.switch_port or "", priority or 0) if egress else UNREAD
@@ -129,7 +137,9 @@ def _ecn(site: Site, trial: Trial, sighting: marking.Sighting, incasts: Sequence
     return Hop("switch-ecn", sighting.where, setting, f"{marks:,} marks arrived" if received else _UNCONGESTED, state)
 
 
-def _cnp(trial: Trial, incasts: Sequence[Trial], loops: Mapping[Trial, cc_feedback.Loop]) -> Hop:
+def _cnp(
+    trial: PerftestRun, incasts: Sequence[PerftestRun], loops: Mapping[PerftestRun, cc_feedback.CcFeedback]
+) -> Hop:
     sender, receiver, priority = trial.senders[0], trial.receiver, priority_of(trial.receiver)
     ends = (("sender", sender), ("receiver", receiver))
     roles = [port.nic.control.roles.otherwise({}).get(f"{role} {priority}") for role, port in ends]

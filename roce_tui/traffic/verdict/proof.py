@@ -9,7 +9,7 @@ from roce_tui.profile.accept import Accepted
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
-from roce_tui.traffic.verdict.marking import Doubt
+from roce_tui.traffic.verdict.marking import MissingEvidence
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 Verdict = Literal["lossless", "unproven", "failed"]
@@ -45,7 +45,9 @@ class Proof:
     errors: int = 0  # the findings that the site has not accepted
     reached_but_for_accepted: Level | None = None
 
-    def concluded(self, doubts: Mapping[Level, list[Doubt]], profile: Profile, idle: Sequence[str]) -> "Proof":
+    def concluded(
+        self, doubts: Mapping[Level, list[MissingEvidence]], profile: Profile, idle: Sequence[str]
+    ) -> "Proof":
         """A level holds if neither it nor a lower one is in doubt. An accepted doubt fails nothing, yet is a doubt.
 
         `idle` says which ports carried nothing. It is news only if no error that stands has explained it.
@@ -69,11 +71,11 @@ class Proof:
         self.open_points += [_open_point(profile, found) for found in self.findings if acceptance(profile, found)]
         return self
 
-    def hides(self, doubt: Doubt) -> bool:
+    def hides(self, doubt: MissingEvidence) -> bool:
         """Whether a closed firewall speaks for this failure."""
         return bool(self.firewalls) and isinstance(doubt, Finding) and doubt.id in _MET_AT_A_FIREWALL
 
-    def _laid_to_firewalls(self, doubts: list[Doubt]) -> list[Doubt]:
+    def _laid_to_firewalls(self, doubts: list[MissingEvidence]) -> list[MissingEvidence]:
         others = [doubt for doubt in doubts if not self.hides(doubt)]
         return [*self.firewalls, *others] if len(others) < len(doubts) else doubts
 
@@ -116,7 +118,7 @@ class Proof:
         return f"Passed: {verified}{'; congestion not tested' if self.missing[:1] == [NO_INCAST] else untested}"
 
 
-def acceptance(profile: Profile, doubt: Doubt) -> Accepted | None:
+def acceptance(profile: Profile, doubt: MissingEvidence) -> Accepted | None:
     return None if isinstance(doubt, str) else profile.accepted(doubt.id, doubt.device, doubt.port)
 
 
@@ -126,7 +128,7 @@ def _open_point(profile: Profile, doubt: Finding | OpenPoint) -> OpenPoint:
     return OpenPoint(doubt.id, doubt.device, doubt.port, summary, doubt.fix)
 
 
-def _highest(doubts: Mapping[Level, list[Doubt]]) -> Level | None:
+def _highest(doubts: Mapping[Level, list[MissingEvidence]]) -> Level | None:
     lacking = next((at for at, level in enumerate(LEVELS) if doubts[level]), len(LEVELS))
     return LEVELS[lacking - 1] if lacking else None
 

@@ -6,16 +6,16 @@ from roce_tui.checks.qos import from_counters
 from roce_tui.findings.finding import Finding
 from roce_tui.profile.values import KEEP
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.perftest_run import CONGESTING, Trial, priority_of, tos_of
+from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, priority_of, tos_of
 from roce_tui.traffic.verdict import cc_feedback, losses, marking
 from roce_tui.traffic.verdict.ethernet import transfer_faults
-from roce_tui.traffic.verdict.fault_isolation import Standings
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 
 
-def findings(trials: Sequence[Trial], min_percent: int) -> Iterator[Finding]:
+def findings(trials: Sequence[PerftestRun], min_percent: int) -> Iterator[Finding]:
     unjudged = [t for t in trials if t.rung in ("unmarked", "own-options", "latency") and not t.superseded]
     yield from transfer_faults(unjudged)
-    alone = Standings((trial for trial in trials if trial.rung == "verbs"), min_percent)
+    alone = FaultIsolation((trial for trial in trials if trial.rung == "verbs"), min_percent)
     incasts = (trial for trial in trials if trial.rung in CONGESTING and not trial.superseded)
     collapses = [found for trial in incasts for found in losses.collapse(trial, alone)]
     yield from sorted(collapses, key=lambda found: found.severity != "error")
@@ -25,11 +25,11 @@ def findings(trials: Sequence[Trial], min_percent: int) -> Iterator[Finding]:
         if trial.rung in ("unmarked", "own-options") and trial.worked:
             yield from _other_marking(trial)
         yield from cc_feedback.breaks(trial)
-        for port in (port for port in trial.ports if not port.soft and port.qos.lossless != []):
+        for port in (port for port in trial.ports if not port.is_soft_roce and port.qos.lossless != []):
             yield from from_counters(*nic_of(port), trial.at(nic_of(port)), priority_of(port))
 
 
-def _own_gid(trial: Trial) -> Iterator[Finding]:
+def _own_gid(trial: PerftestRun) -> Iterator[Finding]:
     index = trial.options.own_gid
     for port in trial.ports:
         if index is not None and port.gid and index != port.gid.index:
@@ -40,12 +40,12 @@ def _own_gid(trial: Trial) -> Iterator[Finding]:
             yield port.finding("gid-wrong", "error", summary, f"GID {index} is {holds}", fix=fix)
 
 
-def _other_marking(trial: Trial) -> Iterator[Finding]:
+def _other_marking(trial: PerftestRun) -> Iterator[Finding]:
     sender = trial.senders[0]
     wrong = next((sighting for sighting in marking.sightings(trial) if sighting.state == "wrong"), None)
     if not wrong or (sender.qos.lossless != KEEP and wrong.counted_on in sender.qos.lossless):
         return
-    forced = sender.nic.forced_class.known and sender.qos.dscp != KEEP and not sender.by_pcp
+    forced = sender.nic.forced_traffic_class.known and sender.qos.dscp != KEEP and not sender.by_pcp
     if trial.rung == "own-options" or forced:
         yield marking.astray(trial, wrong, "error")
     else:  # nothing on this host can mark it, so it is no fault of the commissioning

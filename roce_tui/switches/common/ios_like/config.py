@@ -14,10 +14,10 @@ _SECTION = re.compile(r"(interface|vlan|class-map|policy-map|system|qos|vrf|rout
 
 
 @dataclass
-class Block:
+class ConfigBlock:
     """The lines under one line, in order, each with those under it."""
 
-    lines: dict[str, Block] = field(default_factory=dict)
+    lines: dict[str, ConfigBlock] = field(default_factory=dict)
     _found: dict[tuple[str, int], list[str]] = field(default_factory=dict, compare=False, repr=False)
 
     def __contains__(self, line: str) -> bool:
@@ -26,9 +26,9 @@ class Block:
     def __iter__(self) -> Iterator[str]:
         return iter(self.lines)
 
-    def under(self, *path: str) -> Block:
+    def under(self, *path: str) -> ConfigBlock:
         """Empty where there is no such line."""
-        return (self.lines.get(path[0]) or Block()).under(*path[1:]) if path else self
+        return (self.lines.get(path[0]) or ConfigBlock()).under(*path[1:]) if path else self
 
     def values(self, keyword: str) -> list[str]:
         """The rest of each line that begins with these words."""
@@ -44,9 +44,9 @@ class Block:
         return line in self or (default and f"no {line}" not in self)
 
 
-def parse_config(text: str) -> Block:
+def parse_config(text: str) -> ConfigBlock:
     """Without comments and banners. Raises ValueError for text that configures no interface."""
-    root = Block()
+    root = ConfigBlock()
     path = [(-1, root)]
     for raw in _without_banners(text):
         line = " ".join(raw.split())
@@ -55,7 +55,7 @@ def parse_config(text: str) -> Block:
         depth = len(raw) - len(raw.lstrip())
         while path[-1][0] >= depth:
             path.pop()
-        path.append((depth, path[-1][1].lines.setdefault(line, Block())))
+        path.append((depth, path[-1][1].lines.setdefault(line, ConfigBlock())))
     if not root.values("interface"):
         raise ValueError("not a configuration")
     return root
@@ -101,7 +101,7 @@ def vlans_in(text: str) -> frozenset[int]:
     return ALL_VLANS if text == "all" else frozenset() if text == "none" else frozenset(parse_ranges(text, 4094))
 
 
-def allowed_vlans(interface: Block) -> frozenset[int]:
+def allowed_vlans(interface: ConfigBlock) -> frozenset[int]:
     """A long list goes on in lines with `add`."""
     parts = interface.values("switchport trunk allowed vlan") or ["all"]
     return frozenset().union(*(vlans_in(part.removeprefix("add ")) for part in parts))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from roce_tui.model.command import Ask, CliLine, Command, block, show
+from roce_tui.model.command import CliLine, Command, RunCommand, block, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Network, Switch
@@ -12,7 +12,7 @@ from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like import switchport
 from roce_tui.switches.common.ios_like.config import (
     ALL_VLANS,
-    Block,
+    ConfigBlock,
     allowed_vlans,
     parse_config,
     vlans_in,
@@ -32,10 +32,10 @@ class IosLikeSwitch(StandardSwitch):
     management: re.Pattern[str]
     vlan_interfaces_start_shut = False
 
-    def __init__(self, spec: Switch, ask: Ask) -> None:
+    def __init__(self, spec: Switch, ask: RunCommand) -> None:
         super().__init__(spec)
-        self.config = Block()
-        self.vlans: dict[int, Block] = {1: Block()}
+        self.config = ConfigBlock()
+        self.vlans: dict[int, ConfigBlock] = {1: ConfigBlock()}
         reply = ask(show(CONFIG))
         read = parsed(reply, self._read_config)
         self.unreadable = "" if read.known else read.reason
@@ -53,10 +53,10 @@ class IosLikeSwitch(StandardSwitch):
         """Of a VLAN interface."""
         return 1500
 
-    def parse(self, text: str) -> Block:
+    def parse(self, text: str) -> ConfigBlock:
         return parse_config(text)
 
-    def interface(self, name: str) -> Block:
+    def interface(self, name: str) -> ConfigBlock:
         return self.config.under(f"interface {name}")
 
     def _read_config(self, text: str) -> None:
@@ -64,7 +64,7 @@ class IosLikeSwitch(StandardSwitch):
         for listed in self.config.values("vlan"):
             if re.fullmatch(r"[\d,-]+", listed):
                 for vlan in vlans_in(listed):
-                    self.vlans.setdefault(vlan, Block()).lines |= self.config.under(f"vlan {listed}").lines
+                    self.vlans.setdefault(vlan, ConfigBlock()).lines |= self.config.under(f"vlan {listed}").lines
         names = self.config.values("interface")
         for name in names:
             if match := self.physical.fullmatch(name):
@@ -140,7 +140,7 @@ class IosLikeSwitch(StandardSwitch):
     def users_of(self, vlan: int) -> list[str]:
         """Port-channels too. A list of most VLANs does not single out any."""
 
-        def names_it(lines: Block) -> bool:
+        def names_it(lines: ConfigBlock) -> bool:
             allowed = allowed_vlans(lines)
             untagged = (switchport.access_vlan(lines), switchport.native_vlan(lines))
             return vlan in untagged or (vlan in allowed and len(allowed) < len(ALL_VLANS) / 2)
