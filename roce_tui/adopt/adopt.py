@@ -100,7 +100,7 @@ def _trim_switches(site: Site, plan: Plan, data: Data, remarks: Remarks) -> None
             stated["extra"] = [line for line, at in zip(stated["extra"], subjects, strict=True) if at not in gone]
             remarks.keep(None, f"{spec.name}.extra", f"the switch does not have {'; '.join(sorted(absent))}")
         others = (setting for setting in own if "buffer" not in setting.name and setting.name != "extra")
-        touched = {port for setting in others for port in setting.switch_ports(setting.before, setting.wanted)}
+        touched = {port for setting in others for port in setting.risk.switch_ports(setting.before, setting.wanted)}
         spare = touched - site.intents[spec.name].cabled.keys() if touched else set()
         if bare := [
             number for number in spec.qos_ports if spare and spare & {*site.switches[spec.name].on_panel(number)}

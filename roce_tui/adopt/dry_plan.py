@@ -54,7 +54,7 @@ class DryPlan:
         hosts = {(p.device, p.label) for p in ports if (p.device, p.label) in places or (p.found and p.problem)}
         touched: dict[str, set[str]] = {}
         for setting in (setting for setting in new if setting.device in self.site.switches):
-            touched.setdefault(setting.device, set()).update(setting.switch_ports(setting.before, setting.wanted))
+            touched.setdefault(setting.device, set()).update(setting.risk.switch_ports(setting.before, setting.wanted))
         cables = {(port.spec.switch or "", port.switch_port or "") for port in ports}
         # An object that no port's setting goes with is one that they all use.
         return hosts, {(name, port) for name, port in cables if name in touched and port in (touched[name] or [port])}

@@ -288,9 +288,13 @@ class Apply:
             for change in unverified:
                 change.accepted = True
         # The journal now knows more, which matters only for what could not simply be read back.
-        checked = {change.key for change in judged if change.setting.needs_validation and change.status == "verified"}
+        checked = {
+            change.key for change in judged if change.setting.read_back.needs_validation and change.status == "verified"
+        }
         self._plan.changes = [change for change in self._plan.changes if change.key not in checked]
-        if unsure := {c.device for c in judged if c.status != "verified" or c.setting.doubtful or c.setting.by_eye}:
+        if unsure := {
+            c.device for c in judged if c.status != "verified" or c.setting.doubtful or c.setting.read_back.by_eye
+        }:
             self._plan, self._amended = engine.amend(self._plan, self._steps, unsure), True
         self._halt_after(judged, deliveries)
 
@@ -336,17 +340,19 @@ def _judge(change: Change, delivery: Delivery, now: Setting | None) -> None:
         restored = now and now.observed.known and now.observed.value == change.before
         change.becomes("undone" if restored else "failed", f"no new login worked in time, so it was undone: {seen}")
     elif change.key in delivery.rejected:
-        change.becomes("failed", f"{delivery.rejected[change.key].rstrip('.')}. {change.setting.advice}".strip())
-    elif now and now.met and now.observed.known and not (delivery.cut_off and now.needs_validation):
+        change.becomes(
+            "failed", f"{delivery.rejected[change.key].rstrip('.')}. {change.setting.read_back.advice}".strip()
+        )
+    elif now and now.met and now.observed.known and not (delivery.cut_off and now.read_back.needs_validation):
         change.becomes("verified")
     elif delivery.cut_off:
         change.becomes("failed", f"{delivery.cut_off} (it is now {seen})")
     elif change.by_hand:
         change.becomes("unverified", "ticked off by hand")
-    elif now and now.by_eye and not delivery.rejected:
+    elif now and now.read_back.by_eye and not delivery.rejected:
         change.becomes("unverified", "the switch took the commands; look at the switch to confirm them")
-    elif now and now.doubtful and not now.shown_plainly and not delivery.rejected:
+    elif now and now.doubtful and not now.read_back.shown_plainly and not delivery.rejected:
         change.becomes("unverified", f"the switch took the commands, but what it shows is: {seen}")
     else:
         change.reads_otherwise = not delivery.rejected
-        change.becomes("failed", f"reads back as {seen}. {change.setting.advice}".strip())
+        change.becomes("failed", f"reads back as {seen}. {change.setting.read_back.advice}".strip())

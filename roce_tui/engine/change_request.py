@@ -100,19 +100,21 @@ def _text(engine: Engine, name: str, changes: Sequence[Change], undo: bool) -> s
         notes += [] if undo else ["If you have applied an earlier version of this file, apply its undo first."]
         notes += [] if undo else [found.summary for found in switch.left_out(site.intents[name])]
         closing = "Stop at the first line that is rejected. At the end, save the configuration."
-    planned = [c for c in changes if c.status in ("planned", "requested") and not c.setting.follows_undo]
+    planned = [c for c in changes if c.status in ("planned", "requested") and not c.setting.saves_config]
     planned.sort(key=lambda change: change.setting.wave)
     refused = [change for change in changes if change.status == "failed"]
     notes += [f"Refused: {change.title}: {change.detail}" for change in refused]
     if refused:  # the rest alone would leave the switch half set up
         planned = []
-    if not undo and any(c.status == "deferred" and not c.setting.follows_undo for c in changes):
+    if not undo and any(c.status == "deferred" and not c.setting.saves_config for c in changes):
         notes.append("More changes can be planned only after these. Run roce-tui again for the next request.")
-    needs = (change.setting.undo_needs if undo else change.needs for change in planned)
+    needs = (change.setting.undo.needs if undo else change.needs for change in planned)
     notes += dict.fromkeys(f"Mind: {why}" for own in needs for kind, why in own.items() if kind != "unverified")
     notes += dict.fromkeys(f"Mind: {change.timed_undo}" for change in planned if change.timed_undo)
     notes += [
-        f"Not undone: {c.title}: {c.setting.no_undo_reason}" for c in planned if undo and c.setting.no_undo_reason
+        f"Not undone: {c.title}: {c.setting.undo.impossible_reason}"
+        for c in planned
+        if undo and c.setting.undo.impossible_reason
     ]
     commands = [line for c in (planned[::-1] if undo else planned) for line in (c.undo if undo else c.commands)]
     notes.append(closing if commands else "Nothing to send.")

@@ -58,7 +58,11 @@ class Change:
 
     @property
     def unattended_undo(self) -> Sequence[Command]:
-        lines = self.setting.unattended(self.after, self.before) if self.undo and self.setting.unattended else self.undo
+        lines = (
+            self.setting.boot.unattended(self.after, self.before)
+            if self.undo and self.setting.boot.unattended
+            else self.undo
+        )
         return () if any(line.secret for line in lines) else lines
 
     @property

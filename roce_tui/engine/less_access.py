@@ -42,11 +42,13 @@ def with_access_of(older: Profile, present: Profile) -> Profile:
 def requested(change: Change) -> Change:
     """With its commands, which go into the change request and never to the switch."""
     setting = change.setting
-    change.needs = dict(setting.needs)
+    change.needs = dict(setting.risk.needs)
     if setting.move and (setting.observed.known or setting.doubtful):
         change.commands = setting.move(setting.before, setting.wanted)
         change.undo = (
-            () if setting.no_undo_reason or setting.follows_undo else setting.move(setting.wanted, setting.before)
+            ()
+            if setting.undo.impossible_reason or setting.saves_config
+            else setting.move(setting.wanted, setting.before)
         )
     return change.becomes("requested", "" if setting.is_certain else "the switch does not show whether it has this")
 
@@ -54,7 +56,7 @@ def requested(change: Change) -> Change:
 def findings(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
     """One for each switch. It is an error only for what was read for certain, and lies on the traffic's path."""
     waiting = (change.setting for change in changes if change.status == "requested")
-    for own in grouped((setting for setting in waiting if not setting.follows_undo), lambda setting: setting.device):
+    for own in grouped((setting for setting in waiting if not setting.saves_config), lambda setting: setting.device):
         device = own[0].device
         if needed := [setting for setting in own if setting.is_certain and _is_on_path(site, setting)]:
             summary = "The switch is read-only, and it lacks settings that RoCE needs."
@@ -66,7 +68,7 @@ def findings(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
 
 def _is_on_path(site: Site, setting: Setting) -> bool:
     intent = site.intents[setting.device]
-    ports = [setting.port] if setting.port in intent.qos else setting.switch_ports(setting.before, setting.wanted)
+    ports = [setting.port] if setting.port in intent.qos else setting.risk.switch_ports(setting.before, setting.wanted)
     return not ports or any(port in intent.cabled for port in ports)
 
 

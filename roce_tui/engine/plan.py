@@ -85,11 +85,11 @@ def port_findings(site: Site) -> list[Finding]:
 def _end_stress(setting: Setting, earlier: Entry | None) -> None:
     """What a test set for its own length, and was cut short before it could take back."""
     if earlier and earlier.in_effect and "stress" in earlier.needs and setting.observed.value == earlier.after:
-        setting.wanted, setting.no_undo_reason = earlier.before, "it took away what a test had left behind"
+        setting.wanted, setting.undo.impossible_reason = earlier.before, "it took away what a test had left behind"
 
 
 def _unchecked(setting: Setting, sent: Mapping[SettingKey, Entry]) -> bool:
-    earlier = sent.get(setting.key) if setting.needs_validation else None
+    earlier = sent.get(setting.key) if setting.read_back.needs_validation else None
     return bool(earlier and setting.managed and earlier.status in ("sending", "failed"))
 
 
@@ -117,7 +117,7 @@ def _change(setting: Setting, guards: Guards, sent: Mapping[SettingKey, Entry]) 
             change.rejection = obstacles.refused_read(state, setting.blocked)
         return change.becomes("failed", setting.blocked)
     is_plannable = setting.observed.known or setting.doubtful
-    if guards.site.is_read_only(setting.device) and (is_plannable or setting.follows_undo):
+    if guards.site.is_read_only(setting.device) and (is_plannable or setting.saves_config):
         guards.check(less_access.requested(change), None)  # for what the request tells the network team to mind
         return change
     if not is_plannable:
@@ -128,24 +128,26 @@ def _change(setting: Setting, guards: Guards, sent: Mapping[SettingKey, Entry]) 
         return None if earlier.accepted else change.becomes("unverified", change.needs["unverified"])
     assert setting.move
     change.commands = setting.move(setting.before, setting.wanted)
-    change.undo = () if setting.no_undo_reason or setting.follows_undo else setting.move(setting.wanted, setting.before)
-    change.needs = dict(setting.needs)
+    change.undo = (
+        () if setting.undo.impossible_reason or setting.saves_config else setting.move(setting.wanted, setting.before)
+    )
+    change.needs = dict(setting.risk.needs)
     if earlier and earlier.status in ("sending", "failed") and "switch-wide" not in earlier.needs:
         change.needs.pop("switch-wide", None)  # the other values are those of our own half-made block
     if earlier and _rebooted_in_vain(earlier, change):
-        return change.becomes("failed", f"a reboot has been tried. {setting.advice}")
+        return change.becomes("failed", f"a reboot has been tried. {setting.read_back.advice}")
     if not setting.observed.known:
         why = "is set by hand" if change.by_hand else "prints what is not understood"
         change.needs["unverified"] = f"the switch {why}, so this cannot be read back"
-        if not setting.follows_undo and not change.by_hand:
+        if not setting.saves_config and not change.by_hand:
             change.needs.setdefault("irreversible", "the present value is not known, so undo can only clear it")
-    guards.check(change, setting.disturbs)
+    guards.check(change, setting.risk.disturbs)
     return change
 
 
 def _still_stands(earlier: Entry, setting: Setting, sent: Mapping[SettingKey, Entry]) -> bool:
     """An unverified change is not sent again, unless what is wanted or what can be seen has changed."""
-    if setting.follows_undo and earlier is not [e for e in sent.values() if e.device == setting.device][-1]:
+    if setting.saves_config and earlier is not [e for e in sent.values() if e.device == setting.device][-1]:
         return False
     seen = [setting.observed.value] if setting.observed.known else []
     return (earlier.status, earlier.after, earlier.read_back) == ("unverified", setting.wanted, seen)
@@ -160,7 +162,7 @@ def _rebooted_in_vain(earlier: Entry, change: Change) -> bool:
 
 def _hold_saving(plan: Plan, site: Site, sent: Mapping[SettingKey, Entry]) -> None:
     """A switch is saved only when what was sent to it has been read back or accepted."""
-    saves = [change for change in plan.to_send if change.setting.follows_undo]
+    saves = [change for change in plan.to_send if change.setting.saves_config]
     if not saves:
         return
     offered = {setting.key for setting in plan.settings}

@@ -49,7 +49,7 @@ def deliver(
         raise Unreachable(device, f"{delivery.cut_off}. {AFTER_CUT_OFF}")
     # A network file that its manager refuses could take the host's other addresses with it at the next boot.
     for change in changes:
-        if change.setting.needs_validation and change.goal == "verified" and change.key in delivery.rejected:
+        if change.setting.read_back.needs_validation and change.goal == "verified" and change.key in delivery.rejected:
             list(fleet.session(device).write(change.undo))
     return delivery
 

@@ -294,7 +294,7 @@ class Tidying(Rollback):
 
 
 def _stays(change: Change) -> bool:
-    return change.status == "skipped" and bool(change.setting.no_undo_reason)
+    return change.status == "skipped" and bool(change.setting.undo.impossible_reason)
 
 
 def _chosen(journal: Journal, steps: Collection[str], limit: Collection[str] | None) -> dict[SettingKey, list[Entry]]:
@@ -323,7 +323,7 @@ def _turn(change: Change) -> tuple[int, int, bool]:
     return (
         -(Stage.HOST if setting.wave == Stage.ADDRESS else setting.wave),
         -_STEP_RANK[setting.step],
-        not setting.governs,
+        not setting.undo.goes_first,
     )
 
 

@@ -26,7 +26,7 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
     if setting is None or setting.move is None or renamed:
         return unplanned(entries).becomes("failed", f"cannot be found; by hand: {' ; '.join(first.undo)}")
     now, blind = setting.observed, _is_blind(entries, setting)
-    goal = setting.wanted if setting.follows_undo else first.before
+    goal = setting.wanted if setting.saves_config else first.before
     change = Change(setting, last.after if blind else now.value, goal, goal="undone")
     if not blind and not now.known:
         if setting.deferred_reason and Stage.LINK <= setting.wave < Stage.PERSISTENCE:
@@ -34,40 +34,42 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
         return change.becomes("failed", f"cannot be read: {now.reason or setting.deferred_reason}")
     if not blind and restored(change, setting):
         return change.becomes("undone", "already as it was")
-    if setting.no_undo_reason:
-        return change.becomes("skipped", setting.no_undo_reason)
-    if setting.undo_waits:
-        return change.becomes("deferred", setting.undo_waits)
-    if (not goal or setting.governs) and (foreign := [item for item in setting.dependents if item not in ours]):
+    if setting.undo.impossible_reason:
+        return change.becomes("skipped", setting.undo.impossible_reason)
+    if setting.undo.deferred_reason:
+        return change.becomes("deferred", setting.undo.deferred_reason)
+    if (not goal or setting.undo.goes_first) and (
+        foreign := [item for item in setting.undo.dependents if item not in ours]
+    ):
         return change.becomes("failed", f"would also remove {', '.join(foreign)}; remove that yourself first")
     change.commands = setting.move(change.before, change.after)
     if guards.site.is_read_only(change.device):
         lines = " ; ".join(map(str, change.commands))
         return change.becomes("failed", f"the switch is now read-only; set `access: manage`, or by hand: {lines}")
     change.undo = setting.move(change.after, change.before)
-    change.needs = dict(setting.undo_needs)
+    change.needs = dict(setting.undo.needs)
     if blind:
         change.needs["unverified"] = BLIND
-        if setting.creates and goal is None:
+        if setting.undo.deletes_block and goal is None:
             change.needs["irreversible"] = "the switch never showed it, so it may have been there before the run"
-    elif not setting.follows_undo and _changed_since(last, now.value):
+    elif not setting.saves_config and _changed_since(last, now.value):
         then = (last.read_back or [last.after])[0]
         was = "none" if then is None else setting.describe(then)
         change.needs["conflict"] = f"someone has changed it since the run, from {was} to {setting.observed_text}"
-    guards.check(change, setting.undo_disturbs or setting.disturbs, undoing=True)
+    guards.check(change, setting.undo.disturbs or setting.risk.disturbs, undoing=True)
     return change
 
 
 def restored(change: Change, now: Setting) -> bool:
-    if now.has_value:
-        return now.observed.known and now.has_value(change.after)
-    return now.observed.known and (now.met if now.follows_undo else now.observed.value == change.after)
+    if now.undo.has_value:
+        return now.observed.known and now.undo.has_value(change.after)
+    return now.observed.known and (now.met if now.saves_config else now.observed.value == change.after)
 
 
 def _is_blind(entries: Sequence[Entry], setting: Setting) -> bool:
     """Where the device does not show a change, it is taken to be there."""
-    hidden = entries[-1].unseen and (setting.follows_undo or setting.observed.value == entries[0].before)
-    return (setting.doubtful or setting.by_eye) and (hidden or not setting.observed.known)
+    hidden = entries[-1].unseen and (setting.saves_config or setting.observed.value == entries[0].before)
+    return (setting.doubtful or setting.read_back.by_eye) and (hidden or not setting.observed.known)
 
 
 def _changed_since(last: Entry, now: object) -> bool:

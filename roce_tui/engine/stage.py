@@ -97,7 +97,7 @@ class StageSender:
             return not delivery.rejected and any(
                 absent or not (delivery.restarted or (change.key in settings and arrived(change, settings[change.key])))
                 for change in self.changes[device]
-                if waited < change.setting.settle_seconds
+                if waited < change.setting.read_back.settle_seconds
             )
 
         start = clock.now()
@@ -130,7 +130,7 @@ class StageSender:
         delivery = deliver(fleet, device, changes, self._site.hosts[device].boot_id, self._questions(device))
         if delivery.restarted:
             self._locks.take_again(device)
-        if any(change.setting.shows_at_login for change in changes):
+        if any(change.setting.read_back.needs_new_login for change in changes):
             fleet.drop(device)
             fleet.session(device)
         return delivery
@@ -144,7 +144,7 @@ class StageSender:
         may_bounce = lit and any(change.setting.wave < Stage.PERSISTENCE for change in changes)
         patience = int(min(CARRIER_SECONDS, self._site.profile.link_wait))
         waiting = [sysfs.await_carrier(lit, patience)] if may_bounce and patience else []
-        new = [line for change in changes if change.goal != "undone" for line in change.setting.shown_by]
+        new = [line for change in changes if change.goal != "undone" for line in change.setting.read_back.commands]
         return list(dict.fromkeys([*waiting, *self._engine.last_questions(host), *new]))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact
@@ -50,7 +50,74 @@ def plain(value: Any) -> str:
 
 
 @dataclass(slots=True)
+class Risk:
+    """What a change can harm, and the consents that it needs."""
+
+    needs: dict[Consent, str] = field(default_factory=dict)
+    disturbs: Impact | None = None
+    switch_ports: Callable[[Any, Any], Sequence[str]] = lambda old, new: ()  # those whose traffic a move can interrupt
+    reroutes: str = ""  # a subnet whose traffic will leave by this port
+
+
+@dataclass(slots=True)
+class UndoRules:
+    """What a rollback must know, besides the old value."""
+
+    needs: dict[Consent, str] = field(default_factory=dict)
+    disturbs: Impact | None = None
+    deferred_reason: str = ""  # other undos need it, and go before it
+    impossible_reason: str = ""  # why rollback leaves it
+    dependents: Sequence[str] = ()  # addresses and routes that would go with it
+    goes_first: bool = False  # it puts its step's other settings back
+    deletes_block: bool = False  # the change created a block that others may have come to share
+    has_value: Callable[[Any], bool] | None = None  # whether the device has a value, where `observed` only sums it up
+
+
+@dataclass(slots=True)
+class ReadBackRules:
+    """How to tell whether a change took."""
+
+    settle_seconds: float = 0
+    commands: Sequence[Command] = ()  # reads that a survey makes only once it is in place, to send with the change
+    needs_new_login: bool = False  # a session that is already open does not show it
+    needs_validation: bool = False  # its last command checks the rest, so reading back is not enough
+    assumed_value: Any = KEEP  # set where the output is not known for sure: the value to assume when it cannot be read
+    shown_plainly: bool = False  # despite `assumed_value`, what was observed leaves no doubt
+    by_eye: bool = False  # the engineer judges what the switch shows of it
+    advice: str = ""  # what to try if it did not
+
+
+@dataclass(slots=True)
+class BootRules:
+    """How a value is set with nobody logged in: at boot, or by an undo timer."""
+
+    lines: Sequence[Command | str] = ()  # for the boot script
+    is_lost: bool = False  # repeating it would take a password
+    unattended: Render | None = None  # where `move` needs a service or a password that may not be there
+
+
+class SettingOptions(TypedDict, total=False):
+    """The fields of a Setting that a function which builds one passes on."""
+
+    subject: str
+    wave: Stage
+    describe: Callable[[Any], str]
+    accepts: Callable[[Any], bool] | None
+    deferred_reason: str
+    blocked: str
+    stops_run: bool
+    essential: bool
+    saves_config: bool
+    risk: Risk
+    undo: UndoRules
+    read_back: ReadBackRules
+    boot: BootRules
+
+
+@dataclass(slots=True)
 class Setting:
+    """One value on one device, as observed and as wanted."""
+
     device: str
     name: str
     observed: Fact[Any]
@@ -62,35 +129,15 @@ class Setting:
     wave: Stage = Stage.HOST
     describe: Callable[[Any], str] = plain
     accepts: Callable[[Any], bool] | None = None  # for observed values that are as good as the wanted one
-    has_value: Callable[[Any], bool] | None = None  # whether the device has a value, where `observed` only sums it up
-    needs: dict[Consent, str] = field(default_factory=dict)
-    disturbs: Impact | None = None
-    switch_ports: Callable[[Any, Any], Sequence[str]] = lambda old, new: ()  # those whose traffic a move can interrupt
-    reroutes: str = ""  # a subnet whose traffic will leave by this port
-    undo_needs: dict[Consent, str] = field(default_factory=dict)
-    undo_waits: str = ""  # for other undos, which need it
-    undo_disturbs: Impact | None = None
     deferred_reason: str = ""  # why it cannot be read or changed yet
     blocked: str = ""  # why it must not be changed
     stops_run: bool = False  # while it is blocked, nothing is sent to any device
-    # For a timer or a boot, where `move` needs a service or a password that may not be there.
-    unattended: Render | None = None
-    no_undo_reason: str = ""  # why rollback leaves it
-    advice: str = ""  # what to try if the change does not take
-    shown_by: Sequence[Command] = ()  # what a survey will ask only once it is in place, to be asked with the change
-    settle_seconds: float = 0  # seconds until it may read back
-    at_boot: Sequence[Command | str] = ()
-    lost_at_boot: bool = False  # repeating it would take a password
-    assumed_value: Any = KEEP  # set where the output is not known for sure: the value to assume when it cannot be read
-    shown_plainly: bool = False  # despite `assumed_value`, what was observed leaves no doubt
-    by_eye: bool = False  # the engineer judges what the switch shows of it
-    needs_validation: bool = False  # its last command checks the rest, so reading back is not enough
-    dependents: Sequence[str] = ()  # addresses and routes that would go with its undo
-    governs: bool = False  # puts its step's other settings back, so it is undone before them
-    shows_at_login: bool = False  # a session that is already open does not feel it
-    creates: bool = False  # a block that others may share, and that its undo deletes
     essential: bool = False  # is asked for even where the switch keeps its own QoS
-    follows_undo: bool = False  # is brought up to date after a rollback, instead of being restored
+    saves_config: bool = False  # a switch's save, which a rollback repeats instead of restoring
+    risk: Risk = field(default_factory=Risk)
+    undo: UndoRules = field(default_factory=UndoRules)
+    read_back: ReadBackRules = field(default_factory=ReadBackRules)
+    boot: BootRules = field(default_factory=BootRules)
 
     @property
     def key(self) -> SettingKey:
@@ -115,24 +162,24 @@ class Setting:
 
     def repeated_at_boot(self, factory: Any = None) -> "Setting":
         """What is as good as the wanted value stays as it is, at boot too."""
-        if self.managed and (move := self.unattended or self.move):
+        if self.managed and (move := self.boot.unattended or self.move):
             lines = move(factory, self.observed.value if self.met else self.wanted)
-            self.lost_at_boot = any(line.secret for line in lines)
-            self.at_boot = [] if self.lost_at_boot else lines
+            self.boot.is_lost = any(line.secret for line in lines)
+            self.boot.lines = [] if self.boot.is_lost else lines
         return self
 
     @property
     def doubtful(self) -> bool:
-        return bool(self.assumed_value != KEEP)
+        return bool(self.read_back.assumed_value != KEEP)
 
     @property
     def is_certain(self) -> bool:
         """Whether what was observed is what the device has."""
-        return self.observed.known and (self.shown_plainly or not self.doubtful)
+        return self.observed.known and (self.read_back.shown_plainly or not self.doubtful)
 
     @property
     def before(self) -> Any:
-        return self.assumed_value if self.doubtful and not self.observed.known else self.observed.value
+        return self.read_back.assumed_value if self.doubtful and not self.observed.known else self.observed.value
 
     @property
     def observed_text(self) -> str:

@@ -36,9 +36,9 @@ def for_changes(engine: Engine, plan: Plan) -> Iterator[Reason]:
     guards = engine.guards() if deferred else None
     for change in deferred:
         setting, foreseen = change.setting, Change(change.setting, change.before, change.after)
-        foreseen.needs = dict(setting.needs)
-        if guards and setting.disturbs:
-            guards.check(foreseen, setting.disturbs)
+        foreseen.needs = dict(setting.risk.needs)
+        if guards and setting.risk.disturbs:
+            guards.check(foreseen, setting.risk.disturbs)
             foreseen.needs.pop("lock-out", None)  # its undo is not known yet, and may well allow a timer
         if setting.wave == Stage.FIRMWARE and _is_in_infiniband_mode(engine, change):
             foreseen.needs["reboot"] = "resets the card or reboots the host, once the firmware tools are installed"
@@ -85,4 +85,4 @@ def _for_shapers(engine: Engine, ports: Sequence[SitePort]) -> Iterator[Reason]:
     for port in (port for port in ports if port.spec.switch in managed):
         if shaper := switch.shaper(engine.site, port, shaping.limit_for(port)):
             yield "stress", False, f"{shaper.device}: a port is slowed for one test, so that one sender congests it"
-            yield from ((kind, False, f"{shaper.device} (shaper): {why}") for kind, why in shaper.needs.items())
+            yield from ((kind, False, f"{shaper.device} (shaper): {why}") for kind, why in shaper.risk.needs.items())

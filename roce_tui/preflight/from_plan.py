@@ -101,7 +101,7 @@ def refusals(plan: Plan, outlook: Outlook, outputs: Mapping[tuple[str, str], Com
         first, setting = alike[0], alike[0].setting
         shown = None if setting.blocked else outputs.get((first.device, setting.observed.source))
         evidence = quoted(shown) if shown and shown.start else ()
-        advice = setting.advice or (_PUT_RIGHT if setting.blocked else "")
+        advice = setting.read_back.advice or (_PUT_RIGHT if setting.blocked else "")
         fix = " ".join(filter(None, (advice, _LEAVE_IT.format(_steps(alike)))))
         if setting.blocked or setting.observed.known:
             id, summary = "change-refused", f"cannot change {_names(alike)}: {first.detail}"
@@ -127,7 +127,7 @@ def endless_waits(plan: Plan, outlook: Outlook, blocked: set[str | None]) -> Ite
 
 def unreadable_saves(plan: Plan, site: Site) -> Iterator[Finding]:
     """The plan does not show it, because a switch is saved last."""
-    saves = (change for change in plan.changes if change.status == "deferred" and change.setting.follows_undo)
+    saves = (change for change in plan.changes if change.status == "deferred" and change.setting.saves_config)
     for switch in (site.switches[change.device] for change in saves if not site.is_read_only(change.device)):
         for setting in (adjust(each, switch.spec) for each in switch.save_settings()):
             if setting.managed and not setting.observed.known and not setting.doubtful:

@@ -7,7 +7,7 @@ from roce_tui.checks import congestion
 from roce_tui.linux import systemd
 from roce_tui.model.command import Command
 from roce_tui.model.fact import UNREAD, Fact, known, unsupported
-from roce_tui.model.setting import Render, Setting, Stage, plain
+from roce_tui.model.setting import ReadBackRules, Render, Risk, Setting, Stage, plain
 from roce_tui.nics.nvidia import cc_algorithms, dcqcn, dms, mlxconfig, mlxreg, via_dms
 from roce_tui.nics.nvidia.cc_algorithms import PROGRAMMED, TITLES, EnabledFlags, is_legacy, wanted_roles
 from roce_tui.nics.nvidia.cc_facts import NO_MLXREG, files_of, read_control
@@ -97,8 +97,10 @@ def _firmware(port: SitePort, algorithm: str) -> Setting:
         wave=Stage.FIRMWARE,
         deferred_reason=port.waits_for_rdma,
         blocked=_why_not_selectable(port) or link_mode.reset_obstacle(port) if needed and is_legacy(port) else "",
-        settle_seconds=60,
-        advice="Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
+        read_back=ReadBackRules(
+            settle_seconds=60,
+            advice="Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
+        ),
     )
 
 
@@ -129,14 +131,14 @@ def _selection(port: SitePort, algorithm: str) -> Setting:
         wanted if wanted and (roles or slots) else KEEP,
         move=lambda old, new: _switch_directly(port, _differing(old, new)),
         describe=lambda value: _describe(value, port),
-        disturbs="marking",
+        risk=Risk(disturbs="marking"),
     )
     if service := via_dms.client(port):
         named = (name for name in wanted if name in roles or name in mlxreg.SLOTS)
         setting.blocked = via_dms.obstacle(port, *map(dms.control_leaf, named))
         if not setting.blocked:
             by_hand = all(fact.source != dms.PROGRAM for fact in (control.roles, control.slots))
-            setting.unattended = setting.move if by_hand else None
+            setting.boot.unattended = setting.move if by_hand else None
             setting.move = lambda old, new: service.request(
                 {dms.control_leaf(n): on for n, on in _ordered(new) if n in roles or n in slots or old.get(n) != on}
             )
@@ -165,7 +167,7 @@ def _with_dormant_slots(setting: Setting) -> None:
 
     setting.observed = setting.observed.map(lambda states: states | dormant)
     setting.wanted = setting.wanted | dormant if setting.managed else KEEP
-    setting.move, setting.unattended = of_roles(setting.move), of_roles(setting.unattended)
+    setting.move, setting.boot.unattended = of_roles(setting.move), of_roles(setting.boot.unattended)
     setting.describe = lambda states: describe(roles(states))
 
 
@@ -209,7 +211,7 @@ def _parameters(port: SitePort, algorithm: str) -> Iterator[Setting]:
             wanted,
             move=lambda _old, new: [files.set_parameter(name, new)],
             describe=lambda value: "as received" if value == dcqcn.AS_RECEIVED else f"{value} {unit}".strip(),
-            disturbs="marking",
+            risk=Risk(disturbs="marking"),
         )
 
     for title, name, key in (("cnp-dscp", dcqcn.CNP_DSCP, "dscp"), ("cnp-priority", dcqcn.CNP_PRIORITY, "priority")):

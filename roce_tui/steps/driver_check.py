@@ -11,7 +11,7 @@ from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed, unsupported
 from roce_tui.model.host import HostFacts
 from roce_tui.model.pcie import Bridge, Pcie
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import BootRules, ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.nics.nvidia import cc_algorithms, mlx4_options, models
 from roce_tui.profile.schema import Driver
 from roce_tui.profile.values import KEEP
@@ -79,14 +79,16 @@ def _software(device: str, host: HostFacts, ports: list[SitePort], driver: Drive
         lambda _old, new: [] if new else install,
         wave=Stage.SOFTWARE,
         describe=lambda names: f"lacks {', '.join(names)}" if names else "drivers and tools present",
-        needs={"irreversible": "installs packages, which rollback does not remove"},
-        no_undo_reason="installed packages are not removed",
+        risk=Risk(needs={"irreversible": "installs packages, which rollback does not remove"}),
+        undo=UndoRules(impossible_reason="installed packages are not removed"),
         blocked=next(filter(None, map(packages.problem_with, files)), "")
         or ("" if install else "the host has neither apt nor dnf; list packages under driver.files"),
-        advice="With no package mirror, carry the packages in and list them under driver.files.",
+        read_back=ReadBackRules(
+            advice="With no package mirror, carry the packages in and list them under driver.files."
+        ),
     )
     if "dcb" in missing:
-        setting.advice = f"{packages.NO_DCB} {setting.advice}"
+        setting.read_back.advice = f"{packages.NO_DCB} {setting.read_back.advice}"
     if missing == ["dcb"] and not files and packages.never_has_dcb(host):
         setting.blocked = f"no package of {host.system} has a QoS tool. {packages.NO_DCB}"
     if _NVIDIA_STACK in missing:
@@ -107,8 +109,8 @@ def _loaded(device: str, host: HostFacts, ports: list[SitePort], deferred_reason
             "loaded" if loaded == wanted else f"lacks {', '.join(m for m in wanted if m not in loaded)}"
         ),
         deferred_reason=deferred_reason,
-        no_undo_reason="kernel modules stay loaded until the next reboot",
-        settle_seconds=20,
+        undo=UndoRules(impossible_reason="kernel modules stay loaded until the next reboot"),
+        read_back=ReadBackRules(settle_seconds=20),
     )
 
 
@@ -122,7 +124,7 @@ def _adapter(port: SitePort) -> Iterator[Setting]:
     yield port.setting("link-state", _link_state(port))
     load = command("modprobe", "-a", *_modules(port))
     if not port.is_soft_roce:
-        yield port.setting("rdma-device", known(nic.rdma) if nic.rdma else Fact("absent"), at_boot=[load])
+        yield port.setting("rdma-device", known(nic.rdma) if nic.rdma else Fact("absent"), boot=BootRules(lines=[load]))
         return
     name = nic.rdma or f"rxe_{port.netdev}"
     add = iproute.add_soft_roce(name, port.netdev)
@@ -132,8 +134,8 @@ def _adapter(port: SitePort) -> Iterator[Setting]:
         name,
         move=lambda old, new: [add if new else iproute.delete_soft_roce(old)],
         wave=Stage.DRIVER,
-        undo_disturbs="marking",
-        at_boot=[load, f"test -e /sys/class/infiniband/{name} || {add}"],
+        undo=UndoRules(disturbs="marking"),
+        boot=BootRules(lines=[load, f"test -e /sys/class/infiniband/{name} || {add}"]),
     )
 
 

@@ -11,7 +11,7 @@ from roce_tui.linux import iproute, ping, routing, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.netdev import Route
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
 from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
@@ -51,7 +51,7 @@ def _hand_over(port: SitePort, settings: list[Setting]) -> list[Setting]:
     addresses = [setting for setting in settings if setting.wave == Stage.ADDRESS]
     handing = ip_manager.setting(port, [*others, *_routes(port, port.ip_netdev)])
     for setting in addresses if handing.managed else ():
-        setting.settle_seconds = ip_manager.SETTLES
+        setting.read_back.settle_seconds = ip_manager.SETTLES
     return [handing]
 
 
@@ -81,8 +81,8 @@ def _mtu(port: SitePort, link: Fact[Any]) -> Setting:
         link.map(lambda link: link.mtu),
         mtu,
         move=lambda _old, new: [iproute.set_mtu(port.netdev, new)],
-        disturbs="port",
-        at_boot=[] if mtu == KEEP else [iproute.set_mtu(port.netdev, mtu)],
+        risk=Risk(disturbs="port"),
+        boot=BootRules(lines=[] if mtu == KEEP else [iproute.set_mtu(port.netdev, mtu)]),
     )
     return via_dms.route(setting, port, dms.MTU)
 
@@ -95,9 +95,8 @@ def _link(port: SitePort, link: Fact[Any]) -> Setting:
         move=lambda _old, new: [iproute.set_up(port.netdev, new)],
         describe=lambda up: "up" if up else "down",
         wave=Stage.LINK,
-        dependents=_routes(port, *ip_routes.own_netdevs(port)),
-        undo_disturbs="port",
-        at_boot=[iproute.set_up(port.netdev, True)],
+        undo=UndoRules(dependents=_routes(port, *ip_routes.own_netdevs(port)), disturbs="port"),
+        boot=BootRules(lines=[iproute.set_up(port.netdev, True)]),
     )
 
 
@@ -124,14 +123,17 @@ def _vlan(port: SitePort, link: Fact[Any]) -> Setting:
         describe=lambda value: (
             "none" if not value else f"{name} {'up' if value['up'] else 'down'}, MTU {value['mtu'] or 'kept'}"
         ),
-        disturbs="port" if now else None,
-        undo_disturbs="port",
-        at_boot=[f"test -e /sys/class/net/{name} || {add}", *adjust({}, wanted)],
+        risk=Risk(disturbs="port" if now else None),
+        undo=UndoRules(disturbs="port"),
+        boot=BootRules(lines=[f"test -e /sys/class/net/{name} || {add}", *adjust({}, wanted)]),
     )
     if port.ip_link and (port.ip_link.parent, port.ip_link.vlan) != (port.netdev, vlan):
         setting.observed, setting.blocked = known(None), f"{name} exists and is not this port's VLAN {vlan}"
     if port.ip_link:
-        setting.dependents = [*(held for held in port.ip_link.addresses if held[:4] != "fe80"), *_routes(port, name)]
+        setting.undo.dependents = [
+            *(held for held in port.ip_link.addresses if held[:4] != "fe80"),
+            *_routes(port, name),
+        ]
     return setting
 
 
@@ -182,13 +184,15 @@ def _address(port: SitePort, link: Fact[Any], site: Site) -> Setting:
         move=move,
         subject=f"{port.nic.id} {cidr}",
         describe=lambda value: f"{cidr} on {value['netdev']}" if isinstance(value, dict) else value or "none",
-        disturbs="port" if moves_from else None,
+        risk=Risk(disturbs="port" if moves_from else None, reroutes=str(port.address.network)),
         blocked=next(iter(holders), ""),
-        dependents=dependents + (_routes(port, netdev) if alike == port.ipv4_addresses and alike[:1] == [cidr] else []),
+        undo=UndoRules(
+            dependents=dependents
+            + (_routes(port, netdev) if alike == port.ipv4_addresses and alike[:1] == [cidr] else []),
+            disturbs="port",
+        ),
         wave=Stage.ADDRESS,
-        reroutes=str(port.address.network),
-        undo_disturbs="port",
-        at_boot=[iproute.address("replace", cidr, netdev)],
+        boot=BootRules(lines=[iproute.address("replace", cidr, netdev)]),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from roce_tui.linux import ethtool
 from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import parsed
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import BootRules, ReadBackRules, Risk, Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 
@@ -35,9 +35,9 @@ def settings(port: SitePort) -> Iterator[Setting]:
             describe=lambda gbps: f"{gbps} Gb/s" if gbps else "negotiated",
             blocked=f"the adapter reaches {modes.top} Gb/s at most" if modes and too_slow else "",
             wave=Stage.LINK,
-            disturbs="port",
-            settle_seconds=10,
-            at_boot=[ethtool.set_speed(netdev, speed)],
+            risk=Risk(disturbs="port"),
+            read_back=ReadBackRules(settle_seconds=10),
+            boot=BootRules(lines=[ethtool.set_speed(netdev, speed)]),
         )
     if fec != KEEP:
         yield port.setting(
@@ -46,6 +46,6 @@ def settings(port: SitePort) -> Iterator[Setting]:
             fec,
             move=lambda _old, new: [ethtool.set_fec(netdev, new)],
             wave=Stage.LINK,
-            disturbs="port",
-            at_boot=[ethtool.set_fec(netdev, fec)],
+            risk=Risk(disturbs="port"),
+            boot=BootRules(lines=[ethtool.set_fec(netdev, fec)]),
         )

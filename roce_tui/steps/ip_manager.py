@@ -9,7 +9,7 @@ from roce_tui.linux import iproute, network_managers, networkd, nmcli, routing, 
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, parsed
 from roce_tui.model.network_manager import Management, Services
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 from roce_tui.steps import ip_routes
@@ -158,14 +158,16 @@ def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
         move=move,
         describe=describe,
         # A profile whose DHCP fails comes and goes by itself.
-        has_value=lambda held: (held["file"], held["in_use"]) == (file.value, in_use),
+        undo=UndoRules(
+            has_value=lambda held: (held["file"], held["in_use"]) == (file.value, in_use),
+            disturbs="port",
+            needs={"conflict": f"reloading {manager} would also reconfigure {disturbed}"} if disturbed else {},
+            dependents=foreign,
+            goes_first=True,
+        ),
         wave=Stage.ADDRESS,
-        disturbs="port" if profile or has_address else None,
-        undo_disturbs="port",
-        undo_needs={"conflict": f"reloading {manager} would also reconfigure {disturbed}"} if disturbed else {},
-        dependents=foreign,
-        governs=True,
-        settle_seconds=SETTLES,
+        risk=Risk(disturbs="port" if profile or has_address else None),
+        read_back=ReadBackRules(settle_seconds=SETTLES),
     )
 
 

@@ -7,7 +7,7 @@ from roce_tui.linux import iproute, routing
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.netdev import Route, SourceRule
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
 from roce_tui.site.site import SitePort
 
 # A host's ports take a metric, a table and a rule priority each, counting from RoCE's UDP port.
@@ -61,8 +61,8 @@ def settings(port: SitePort) -> Iterator[Setting]:
             routing.OWN_ARP,
             move=lambda _old, new: routing.set_arp(port.ip_netdev, new),
             accepts=lambda now: now["arp_ignore"] in (1, 2) and now["arp_announce"] == 2,
-            disturbs="port",
-            at_boot=routing.set_arp(port.ip_netdev, routing.OWN_ARP),
+            risk=Risk(disturbs="port"),
+            boot=BootRules(lines=routing.set_arp(port.ip_netdev, routing.OWN_ARP)),
         )
     yield from (_route(port, route) for route in wanted_routes(port))
     if rule := wanted_rule(port):
@@ -91,9 +91,9 @@ def _route(port: SitePort, wanted: Route) -> Setting:
         subject=f"{port.nic.id} {wanted.destination} {wanted.table}",
         describe=lambda hop: _describe(wanted, hop),
         wave=Stage.ADDRESS,
-        reroutes=wanted.destination,
-        undo_disturbs="port",
-        at_boot=[routing.route("replace", wanted)],
+        risk=Risk(reroutes=wanted.destination),
+        undo=UndoRules(disturbs="port"),
+        boot=BootRules(lines=[routing.route("replace", wanted)]),
     )
     for rival in rivals[:1]:
         way = f"{rival.destination} on {rival.netdev}, table {rival.table}"
@@ -117,10 +117,12 @@ def _rule(port: SitePort, wanted: SourceRule) -> Setting:
         move=lambda _old, new: [add if new else delete],
         subject=f"{port.nic.id} {wanted.source}",
         describe=lambda table: f"from {wanted.source}, table {table}" if table else "none",
-        needs={"conflict": f"a rule already sends {wanted.source} to table {others[0].table}"} if others else {},
+        risk=Risk(
+            needs={"conflict": f"a rule already sends {wanted.source} to table {others[0].table}"} if others else {}
+        ),
         wave=Stage.ADDRESS,
-        undo_disturbs="port",
-        at_boot=[f"{delete} || true", add],  # a rule outlasts a reload of the driver
+        undo=UndoRules(disturbs="port"),
+        boot=BootRules(lines=[f"{delete} || true", add]),  # a rule outlasts a reload of the driver
     )
 
 

@@ -8,7 +8,7 @@ from roce_tui.findings.finding import Finding
 from roce_tui.linux import systemd
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import unsupported
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.nics.nvidia.mlxconfig import OFFLOAD_ENGINE, Firmware
 from roce_tui.profile.schema import LinkMode
 from roce_tui.profile.values import KEEP
@@ -72,10 +72,12 @@ def _setting(port: SitePort, policy: LinkMode) -> Setting:
         describe=_describe,
         accepts=lambda modes: modes["now"] == "ethernet" and modes["next_boot"] != "infiniband",
         deferred_reason="" if nic.rdma else "there is no RDMA device yet",
-        settle_seconds=60,
-        advice="The card keeps its mode through a reboot: power the host off and on again."
-        if reboots
-        else "Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
+        read_back=ReadBackRules(
+            settle_seconds=60,
+            advice="The card keeps its mode through a reboot: power the host off and on again."
+            if reboots
+            else "Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
+        ),
     )
     if nic.link_layer.value == "infiniband":
         if not firmware:

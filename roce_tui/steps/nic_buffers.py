@@ -7,7 +7,7 @@ from roce_tui.linux import ethtool, iproute, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.model.receive_buffers import DEFAULT_CABLE, LARGEST_CELL, ReceiveBuffers, least_lossless_size
-from roce_tui.model.setting import Setting, Stage, plain
+from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules, plain
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 
@@ -156,13 +156,13 @@ def setting(port: SitePort, tool: BufferTool) -> Setting:
         move=lambda old, new: list(_move(port, tool, old, new)),
         describe=_describe if stated else lambda layout: _in_brief(layout, port),
         accepts=lambda layout: _is_close(layout, wanted),
-        has_value=holds,
+        undo=UndoRules(has_value=holds),
         wave=Stage.BUSY_MARKING,
-        disturbs="marking",
+        risk=Risk(disturbs="marking"),
         deferred_reason=port.waits_for_netdev or (_waits(port) if stated else ""),
         blocked=_obstacle(port, wanted) if stated and now else "",
-        advice="The driver logs why it refused a buffer: read `dmesg`.",
+        read_back=ReadBackRules(advice="The driver logs why it refused a buffer: read `dmesg`."),
     )
     if stated and now:
-        buffers.at_boot = _at_boot(port, tool, wanted)
+        buffers.boot.lines = _at_boot(port, tool, wanted)
     return buffers

@@ -10,7 +10,7 @@ from roce_tui.linux import dcb, ethtool
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import known, parsed
 from roce_tui.model.nic import PortQos
-from roce_tui.model.setting import Setting, plain
+from roce_tui.model.setting import ReadBackRules, Risk, Setting, UndoRules, plain
 from roce_tui.nics.nvidia import dms, mlnx_qos, via_dms
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
@@ -77,9 +77,8 @@ def _dcbx(port: SitePort) -> Setting:
         port.qos.dcbx,
         move=lambda _old, new: tool.set_dcbx(port.netdev, new),
         describe={"os": "OS", "firmware": "firmware"}.__getitem__,
-        needs={"irreversible": one_way} if one_way else {},
-        no_undo_reason=one_way,
-        disturbs="port",
+        risk=Risk(needs={"irreversible": one_way} if one_way else {}, disturbs="port"),
+        undo=UndoRules(impossible_reason=one_way),
     )
 
 
@@ -117,7 +116,7 @@ def _trust(port: SitePort) -> Setting:
         KEEP if port.qos.trust == KEEP else value(wanted),
         move=lambda old, new: qos_tool(port).set_dscp_map(port.netdev, by_number(old["map"]), by_number(new["map"])),
         describe=describe,
-        disturbs="port",
+        risk=Risk(disturbs="port"),
     )
     return via_dms.route_trust(setting, port, value(_DEFAULT_MAP))
 
@@ -129,7 +128,7 @@ def _pause(port: SitePort) -> Setting:
         KEEP if port.qos.pause == KEEP else dict.fromkeys(("rx", "tx"), port.qos.pause),
         move=lambda _old, new: [ethtool.set_pause(port.netdev, new)],
         describe=lambda pause: plain(pause["rx"] if pause["rx"] == pause["tx"] else pause),
-        disturbs="port",
+        risk=Risk(disturbs="port"),
     )
 
 
@@ -140,7 +139,7 @@ def _pfc(port: SitePort) -> Setting:
         port.qos.lossless,
         move=lambda _old, new: qos_tool(port).set_pfc(port.netdev, new),
         describe=lambda priorities: f"priority {plain(priorities)}" if priorities else "off",
-        disturbs="port",
+        risk=Risk(disturbs="port"),
     )
     return via_dms.route(setting, port, dms.PFC, dms.pfc_text)
 
@@ -166,9 +165,11 @@ def _ets(port: SitePort) -> Setting:
         describe=_describe_ets,
         # The factory map swaps priorities 0 and 1, which matters only if their shares differ.
         accepts=lambda ets: len(set(ets["classes"])) == 8 and _by_priority(ets) == shares,
-        disturbs="marking",
+        risk=Risk(disturbs="marking"),
         blocked=f"the adapter has {count} traffic classes, and ETS needs 8. {more_classes}" if 0 < count < 8 else "",
-        advice="" if count else f"The adapter may have fewer than 8 traffic classes. {more_classes}",
+        read_back=ReadBackRules(
+            advice="" if count else f"The adapter may have fewer than 8 traffic classes. {more_classes}"
+        ),
     )
 
 

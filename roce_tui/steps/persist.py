@@ -11,7 +11,7 @@ from roce_tui.findings.finding import Finding
 from roce_tui.linux import network_managers, nmcli, routing, sysfs, systemd
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.nics.nvidia import mlx4_options
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
@@ -109,7 +109,7 @@ def _settings(site: Site) -> Iterator[Setting]:
 
 def _address_files(port: SitePort, in_place: list[Setting], manager: str | None) -> Setting:
     names = {setting.name for setting in in_place}
-    boot_lines = [line for setting in in_place for line in setting.at_boot]
+    boot_lines = [line for setting in in_place for line in setting.boot.lines]
     addressing = replace(
         addressing_of(port),
         routes=[route for route in ip_routes.wanted_routes(port) if routing.route("replace", route) in boot_lines],
@@ -131,8 +131,10 @@ def _address_files(port: SitePort, in_place: list[Setting], manager: str | None)
         wanted if port.ip or manager else KEEP,
         move=move,
         describe=lambda files: _describe(files, wanted, f"for {manager}") if files else "none",
-        shown_by=[sysfs.cat(path) for path in wanted],
-        needs_validation=bool(network_managers.after_writing(manager, list(wanted))),
+        read_back=ReadBackRules(
+            commands=[sysfs.cat(path) for path in wanted],
+            needs_validation=bool(network_managers.after_writing(manager, list(wanted))),
+        ),
     )
 
 
@@ -145,7 +147,7 @@ def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) ->
 
     def files_with(*of_ip_step: str) -> BootFiles:
         scripted = [s for s in in_place if not manager or s.step != "ip" or s.name in ("speed", "fec", *of_ip_step)]
-        text = _script_text(port, [str(line) for setting in scripted for line in setting.at_boot])
+        text = _script_text(port, [str(line) for setting in scripted for line in setting.boot.lines])
         return {script: text, unit: systemd.port_unit(port.netdev, script), _unit(port): "enabled"}
 
     first_release = files_with()  # what it wrote still counts as in place
@@ -175,7 +177,7 @@ def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) ->
         move=move,
         describe=describe,
         accepts=lambda files: files in (wanted, first_release),
-        shown_by=[sysfs.cat(path) for path in wanted if path != _unit(port)],
+        read_back=ReadBackRules(commands=[sysfs.cat(path) for path in wanted if path != _unit(port)]),
     )
 
 
@@ -202,7 +204,7 @@ def _findings(site: Site) -> Iterator[Finding]:
         summary = "A reboot would lose these settings, or bring back others."
         yield Finding("not-persistent", "warning", device, port, summary, (), "Apply the persist step.")
     for setting in congestion.STEP.settings(site):
-        if setting.met and setting.lost_at_boot:
+        if setting.met and setting.boot.is_lost:
             summary = f"No boot script sets {setting.name}, because that would take DMS's password."
             fix = "Check after a reboot that dmsd has restored it, or log in to DMS by certificate."
             yield Finding("not-persistent", "warning", setting.device, setting.port, summary, (), fix)

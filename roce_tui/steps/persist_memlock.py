@@ -6,7 +6,7 @@ from roce_tui.checks import adapter_rules
 from roce_tui.linux import sysfs
 from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import UNREAD
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
 
@@ -35,5 +35,5 @@ def settings(site: Site) -> Iterator[Setting]:
             move=lambda _old, new: sysfs.set_file(FILE, new),
             describe=lambda text: {None: "none", _TEXT: "unlimited for new logins"}.get(text, "differs"),
             wave=Stage.PERSISTENCE,
-            shows_at_login=True,
+            read_back=ReadBackRules(needs_new_login=True),
         )

@@ -1,14 +1,13 @@
 """RoCE v2 mode, and the marking without which traffic never reaches the lossless priority."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import iproute, sysfs
 from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import UNREAD, known
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import Risk, Setting, SettingOptions, Stage
 from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
@@ -63,9 +62,9 @@ def _settings(site: Site) -> Iterator[Setting]:
 
 def _port_settings(port: SitePort, site: Site) -> Iterator[Setting]:
     cm, tos = rdma_cm(port), port.qos.tos
-    marking = {
+    marking: SettingOptions = {
         "describe": describe_tos,
-        "disturbs": "marking",
+        "risk": Risk(disturbs="marking"),
         "deferred_reason": _waits(port) or _waits_for_pfc(port, site),
         "wave": Stage.BUSY_MARKING if _may_be_busy(port) else Stage.HOST,
     }
@@ -94,7 +93,7 @@ def _port_settings(port: SitePort, site: Site) -> Iterator[Setting]:
         yield _egress_map(port, site, iproute.socket_priority(tos), marking).repeated_at_boot()
 
 
-def _egress_map(port: SitePort, site: Site, socket_priority: int, marking: dict[str, Any]) -> Setting:
+def _egress_map(port: SitePort, site: Site, socket_priority: int, marking: SettingOptions) -> Setting:
     """Gives RDMA-CM's connections their PCP."""
     vlan = port.ip_link
     coming = (port.device, "ip") in site.pending_steps and not port.waits_for_netdev
@@ -105,7 +104,7 @@ def _egress_map(port: SitePort, site: Site, socket_priority: int, marking: dict[
         move=lambda _old, new: [iproute.set_egress(port.ip_netdev, socket_priority, new)],
         subject=f"{port.nic.id} {port.network.vlan} {socket_priority}",
         describe=lambda pcp: f"socket priority {socket_priority} → PCP {pcp}",
-        disturbs="marking",
+        risk=Risk(disturbs="marking"),
         deferred_reason=marking["deferred_reason"] if vlan or coming else "the VLAN interface does not exist yet",
         wave=marking["wave"],
     )

@@ -25,7 +25,7 @@ def _settings(site: Site, plan: Callable[[SwitchState, SwitchConfig], list[Setti
             unusable = next(iter(intent.problems.values()), "")  # a switch is not set up by halves
             setting.blocked = setting.blocked or doubted.get((name, setting.port or ""), "") or unusable
             if heard := strangers.get((name, setting.port or "")):
-                setting.needs["conflict"] = "; ".join(filter(None, (heard, setting.needs.get("conflict"))))
+                setting.risk.needs["conflict"] = "; ".join(filter(None, (heard, setting.risk.needs.get("conflict"))))
             yield setting
 
 

@@ -66,12 +66,12 @@ def adjust(setting: Setting, switch: Switch) -> Setting:
     skipped, by_eye = is_named(setting.name, switch.skip), is_named(setting.name, switch.by_eye)
     if setting.met or not (skipped or by_eye):
         return setting
-    if setting.follows_undo and not setting.observed.known:  # saving has no old value to restore
-        setting.assumed_value = False
+    if setting.saves_config and not setting.observed.known:  # saving has no old value to restore
+        setting.read_back.assumed_value = False
     # Nothing is sent over a value that is not known, since it could not be undone.
     if skipped or not (setting.observed.known or setting.doubtful):
         setting.wanted = KEEP
     else:  # it is sent, and what the switch then shows is put to the engineer
-        setting.assumed_value = setting.assumed_value if setting.doubtful else None
-        setting.shown_plainly, setting.by_eye = False, True
+        setting.read_back.assumed_value = setting.read_back.assumed_value if setting.doubtful else None
+        setting.read_back.shown_plainly, setting.read_back.by_eye = False, True
     return setting

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from roce_tui.model.command import Command, Instruction, RunCommand
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Stage, plain
+from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules, plain
 from roce_tui.profile.schema import Qos, Switch
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import Counters, Platform, SwitchState
@@ -36,7 +36,7 @@ class ManualDriver(SwitchState):
 
     def save_settings(self) -> list[Setting]:
         task = self._task("saved", "Save the configuration, so that it survives a restart")
-        task.wave, task.follows_undo, task.no_undo_reason = Stage.PERSISTENCE, True, ""
+        task.wave, task.saves_config, task.undo.impossible_reason = Stage.PERSISTENCE, True, ""
         return [task]
 
     def _for_ports(self, tasks: dict[str, dict[str, str]]) -> list[Setting]:
@@ -58,8 +58,8 @@ class ManualDriver(SwitchState):
             where,
             where or "",
             wave=Stage.SWITCH,
-            assumed_value=None,
-            no_undo_reason="it was set by hand, so undo it by hand",
+            read_back=ReadBackRules(assumed_value=None),
+            undo=UndoRules(impossible_reason="it was set by hand, so undo it by hand"),
         )
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction, Reply, RunCommand
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.access import LimitedAccess
 from roce_tui.switches.base import Platform, SwitchState
@@ -84,7 +84,7 @@ class NoLogin(ManualDriver):
         lacking = sorted((setting for setting in settings if not setting.met), key=lambda setting: setting.wave)
         for setting in lacking:
             if setting.name in self._access.not_assumed:
-                setting.no_undo_reason = "its earlier value is not known; note it before the change"
+                setting.undo.impossible_reason = "its earlier value is not known; note it before the change"
             if setting.deferred_reason or not (setting.observed.known or setting.doubtful):
                 setting.blocked = setting.blocked or "its commands cannot be written without reading the switch"
         return lacking
@@ -104,9 +104,9 @@ class NoLogin(ManualDriver):
             lambda _old, _new: [task, *commands],
             wave=Stage.SWITCH,
             describe=lambda lines: f"{what} commands ({counted(len(lines or ()), 'line')})",
-            assumed_value=None,
+            read_back=ReadBackRules(assumed_value=None),
             blocked=blocked,
-            no_undo_reason=_STAYS,
+            undo=UndoRules(impossible_reason=_STAYS),
         )
         return [setting]
 

@@ -68,7 +68,9 @@ class Bench:
         for _ in range(2):  # a port or bridge goes only once it is empty
             now = self.settings()
             todo = [(now[key], s.before) for key, s in reversed(made.items()) if now[key].before != s.before]
-            if lines := [line for s, before in todo if not s.no_undo_reason for line in s.move(s.before, before)]:
+            if lines := [
+                line for s, before in todo if not s.undo.impossible_reason for line in s.move(s.before, before)
+            ]:
                 self.send(lines)
 
 
@@ -136,7 +138,7 @@ def test_staged_changes_stop_the_plan():
     bench.run("nv config detach")
     assert not bench.refusals()
     bench.switch.nvue.stage("cumulus", "set", ["interface", "swp9", "link", "mtu", "1500"])
-    assert {"revision 4" in s.needs["conflict"] for s in bench.plan().values()} == {True}
+    assert {"revision 4" in s.risk.needs["conflict"] for s in bench.plan().values()} == {True}
 
 
 def test_what_root_stages_after_the_reading_is_not_applied():
@@ -149,18 +151,18 @@ def test_what_root_stages_after_the_reading_is_not_applied():
 
 def test_only_roce_mode_is_switch_wide_and_alike_ports_share_a_profile():
     plan = Bench().plan()
-    assert [name for (name, _), s in plan.items() if s.needs] == ["roce-mode"]
+    assert [name for (name, _), s in plan.items() if s.risk.needs] == ["roce-mode"]
     assert [name for name, _ in plan if name.endswith("-profile")] == ["ecn-profile"]
     assert plan["ecn", "swp1"].wanted == plan["ecn", "swp2"].wanted
     assert "roce-mode" not in dict(Bench("qos roce mode lossless").plan().keys())
-    assert "conflict" in Bench("qos roce mode lossy").plan()["roce-mode", ""].needs
+    assert "conflict" in Bench("qos roce mode lossy").plan()["roce-mode", ""].risk.needs
 
 
 def test_someone_elses_profile_is_copied_and_extended():
     theirs = ("qos mapping theirs trust l3", "qos mapping theirs dscp 11 switch-priority 6")
     bench = Bench(*theirs, "interface swp1,swp9 qos mapping profile theirs", dscp=40)
     start, made = bench.switch.snapshot(), bench.apply()
-    assert not made["classification", "swp1"].needs
+    assert not made["classification", "swp1"].risk.needs
     assert [bench.switch.queue_of(port, dscp) for port in (1, 2, 9) for dscp in (11, 40)] == [6, 3, 0, 3, 6, 0]
     bench.undo(made)
     assert bench.switch.snapshot() == start
@@ -168,7 +170,7 @@ def test_someone_elses_profile_is_copied_and_extended():
 
 def test_overriding_someone_elses_value_is_a_conflict():
     plan = Bench("qos congestion-control default-global traffic-class 3 min-threshold 9000").plan()
-    assert "default-global" in plan["ecn", "swp1"].needs["conflict"]
+    assert "default-global" in plan["ecn", "swp1"].risk.needs["conflict"]
 
 
 def test_our_profile_stays_while_another_port_uses_it():
@@ -241,7 +243,7 @@ def test_a_port_that_inherits_the_bridges_vlans_gets_no_list():
     bench = Bench(*lines, network={"tagged": True})
     made = bench.apply()
     assert [bench.switch.vlan_of(port, tag) for port in (1, 2) for tag in (20, 100)] == [20, 100, None, 100]
-    assert made["vlan", "100"].needs["switch-wide"].endswith(": swp9")
+    assert made["vlan", "100"].risk.needs["switch-wide"].endswith(": swp9")
     bench.rewrite = lambda line, output: output.replace('"master"', '"other"') if line.startswith("ip") else output
     assert "not in effect" in bench.plan()["trunk-vlans", "swp1"].blocked
 
@@ -379,5 +381,5 @@ def test_what_a_dead_run_has_staged_is_no_obstacle_unless_someone_has_added_to_i
         bench.run(f"nv {theirs}")
         assert "root has staged" in bench.refusals()
     else:
-        assert not any("conflict" in setting.needs for setting in bench.apply().values())
+        assert not any("conflict" in setting.risk.needs for setting in bench.apply().values())
         assert (bench.switch.snapshot()[2], bench.switch.scratch) == ([], {})

@@ -153,8 +153,12 @@ def test_what_was_there_is_replaced_and_comes_back_exactly(lines, tagged):
 
 def test_replacing_what_someone_set_needs_consent_and_only_global_lines_are_switch_wide():
     unmet = Bench("qos map dscp 26 to traffic-class 5", INTERFACE, "priority-flow-control priority 4 no-drop").unmet()
-    assert {key for key, s in unmet.items() if "conflict" in s.needs} == {("dscp-map", "dscp 26"), ("pfc", PORT)}
-    assert {key[0] for key, s in unmet.items() if "switch-wide" in s.needs} == {"dscp-map", "pfc-watchdog", "routing"}
+    assert {key for key, s in unmet.items() if "conflict" in s.risk.needs} == {("dscp-map", "dscp 26"), ("pfc", PORT)}
+    assert {key[0] for key, s in unmet.items() if "switch-wide" in s.risk.needs} == {
+        "dscp-map",
+        "pfc-watchdog",
+        "routing",
+    }
 
 
 def test_a_running_watchdog_and_a_qos_profile_that_fits_are_left_alone():
@@ -174,7 +178,7 @@ def test_a_new_trunk_keeps_its_untagged_vlan_and_gains_no_other():
     bench.apply()
     assert [bench.switch.vlan_of(1, tag) for tag in (None, 20, 100)] == [1, None, 100]
     bench.switch.configure(INTERFACE, "switchport trunk allowed vlan add 20")
-    assert bench.unmet() == {} and "VLAN 20" in bench.settings()["trunk", PORT].undo_needs["conflict"]
+    assert bench.unmet() == {} and "VLAN 20" in bench.settings()["trunk", PORT].undo.needs["conflict"]
 
 
 def test_a_trunk_list_that_became_complete_loses_only_our_vlan():
@@ -257,11 +261,11 @@ def test_a_policy_on_the_port_makes_its_queue_unknown():
 def test_inactive_lanes_are_not_ports_and_active_ones_guard_the_speed():
     bench = Bench(port={"speed": 100, "switch_port": PORT})
     bench.switch.running.open("interface Ethernet1/2")
-    assert bench.read().find("1") == PORT and not bench.unmet()["speed", PORT].needs
+    assert bench.read().find("1") == PORT and not bench.unmet()["speed", PORT].risk.needs
     with pytest.raises(LookupError, match="no port Ethernet1/2; did you mean Ethernet1/1"):
         bench.read().find("Ethernet1/2")
     bench.switch.names[25] = "Ethernet1/2"
-    assert "Ethernet1/2" in bench.unmet()["speed", PORT].needs["conflict"]
+    assert "Ethernet1/2" in bench.unmet()["speed", PORT].risk.needs["conflict"]
 
 
 @pytest.mark.parametrize("earlier", [[], ["shape rate 70000000"]])

@@ -217,13 +217,15 @@ def test_a_port_with_100g_lanes_does_not_get_the_word_for_four_lanes():
 def test_sfp_ports_need_consent_for_their_speed_group():
     switch, _ = reading("".join(f"interface Ethernet{n}\n" for n in range(1, 10)) + "end", "Ethernet6")
     (setting,) = switch.speed("Ethernet6", 25)
-    assert setting.needs["conflict"].endswith("Ethernet5, Ethernet7, Ethernet8") and "conflict" in setting.undo_needs
+    assert (
+        setting.risk.needs["conflict"].endswith("Ethernet5, Ethernet7, Ethernet8") and "conflict" in setting.undo.needs
+    )
 
 
 def test_without_consent_the_question_is_agreed_to_only_for_the_ports_own_cage():
     speed = Bench(port={"speed": 100}).unmet()["speed", PORT]
     pattern, question = speed.move(None, speed.wanted)[1].agrees, case("speed_question").strip()
-    assert not speed.needs
+    assert not speed.risk.needs
     assert re.search(pattern, question) and re.search(pattern, f"   Ethernet1/2\n\n{question}")
     assert not any(re.search(pattern, f"   {other}\n\n{question}") for other in ("Ethernet2/1", "Et12/1"))
 

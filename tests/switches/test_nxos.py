@@ -55,7 +55,7 @@ def blocks(switch, wanted):
 
 
 def conflicts(switch, wanted):
-    return " ".join(setting.needs.get("conflict", "") for setting in unmet(switch, wanted)).strip()
+    return " ".join(setting.risk.needs.get("conflict", "") for setting in unmet(switch, wanted)).strip()
 
 
 def commission(switch, wanted):
@@ -74,10 +74,10 @@ def undo(switch, wanted, done):
     found = settings(switch, wanted)
     for _, wave in groupby(reversed(done), lambda entry: found[entry[0]].wave):
         fresh = settings(switch, wanted)
-        for key, before in (entry for entry in wave if not found[entry[0]].no_undo_reason):
+        for key, before in (entry for entry in wave if not found[entry[0]].undo.impossible_reason):
             switch.configure(*map(str, fresh[key].move(fresh[key].before, before)))
     now = settings(switch, wanted)
-    assert all(now[key].before == before or found[key].no_undo_reason for key, before in done)
+    assert all(now[key].before == before or found[key].undo.impossible_reason for key, before in done)
 
 
 def lines(switch, *path):
@@ -105,7 +105,7 @@ def test_system_policies_are_copied_and_extended(shared):
     shared.configure("policy-map type network-qos SITE_NQ", NQ5, "pause pfc-cos 5")
     shared.configure("interface Ethernet1/20", "priority-flow-control mode on")
     start, theirs = shared.snapshot(), lines(shared, "policy-map type queuing SITE_OUT")
-    system = [s for s in unmet(shared, intent()) if "switch-wide" in s.needs]
+    system = [s for s in unmet(shared, intent()) if "switch-wide" in s.risk.needs]
     assert [s.name for s in system] == ["network-qos", "queuing", "pfc-watchdog"]
     done = commission(shared, intent())
     assert shared.lossless(20) == {3, 5} and read(shared).pfc(ONE).value == [3, 5]
@@ -167,7 +167,7 @@ def test_a_changed_profile_edits_our_policies_and_can_be_undone(switch):
     commission(switch, intent())
     start = switch.snapshot()
     later = intent(dscp=32, priority=4, ets=[20, 0, 0, 0, 80, "strict", "strict", "strict"], ecn={"probability": 7})
-    assert "switch-wide" in next(s for s in unmet(switch, later) if s.name == "queuing-policy").needs
+    assert "switch-wide" in next(s for s in unmet(switch, later) if s.name == "queuing-policy").risk.needs
     done = commission(switch, later)
     assert (switch.queue_of(1, 32), switch.marks(1, 4), switch.is_strict(1, 5)) == (4, True, True)
     assert sum(header.startswith("policy-map") for header in switch.running.children) == 3
@@ -201,7 +201,7 @@ def test_what_later_users_need_stays_at_rollback(switch):
     done = commission(switch, wanted)
     commission(switch, intent([9], PortConfig()))
     switch.configure("vlan 30", "interface Vlan30", "ip address 10.3.0.1/24", "no shutdown")
-    reasons = {s.name: s.undo_needs.get("conflict") for s in settings(switch, wanted).values()}
+    reasons = {s.name: s.undo.needs.get("conflict") for s in settings(switch, wanted).values()}
     assert reasons["network-qos"] == "Ethernet1/9 also relies on it"
     undo(switch, wanted, done)
     assert (switch.queue_of(9, 26), switch.queue_of(1, 26), list(switch.gateways())) == (3, 0, [30])

@@ -125,7 +125,7 @@ def test_one_queuing_policy_for_all_needs_consent_and_ports_that_agree(switch):
     switch.configure("policy-map type queuing SITE_OUT", Q0, "bandwidth remaining percent 60")
     reading, wanted = read(switch, queuing="system"), intent()
     (attachment,) = (s for s in reading.qos_settings(wanted) if s.name == "queuing" and not s.met)
-    assert "on every port" in attachment.needs["conflict"] and "switch-wide" in attachment.needs
+    assert "on every port" in attachment.risk.needs["conflict"] and "switch-wide" in attachment.risk.needs
     assert reading.shaper(ONE, 3, 25) is None
     wanted.qos[TWO] = Qos(ecn="keep")
     assert any("differ in `ets` or `ecn`" in setting.blocked for setting in reading.qos_settings(wanted))

@@ -68,7 +68,7 @@ def test_removing_a_gateway_minds_a_session_that_uses_it(site, roce):
     assert roce("apply", lab.path, *VLAN, *AGREED).code == 0
     reading, intent = read(lab)
     (gateway,) = [setting for setting in reading.vlan_settings(intent) if setting.name == "gateway"]
-    assert switch.names[1] in reading.management_ports(gateway.switch_ports(gateway.before, None), "10.0.0.1")
+    assert switch.names[1] in reading.management_ports(gateway.risk.switch_ports(gateway.before, None), "10.0.0.1")
 
 
 @pytest.mark.parametrize("platform", ["eos"])

@@ -200,12 +200,12 @@ def test_other_kinds_of_sonic_are_refused(switch):
 
 
 def test_replacing_what_someone_chose_is_a_conflict(switch):
-    assert not any(setting.needs for setting in unmet(switch, wanting()))
+    assert not any(setting.risk.needs for setting in unmet(switch, wanting()))
     switch.db["SCHEDULER|scheduler.0"] |= {"cir": "1000", "pir": "1000"}
     switch.db["WRED_PROFILE|theirs"] = {"ecn": "ecn_none"}
     switch.db["QUEUE|Ethernet0|3"]["wred_profile"] = "theirs"
     switch.db["PORT_QOS_MAP|Ethernet0"]["pfc_enable"] = "2,3"
-    assert {s.name for s in unmet(switch, wanting()) if "conflict" in s.needs} == {"PFC", "ECN", "scheduling"}
+    assert {s.name for s in unmet(switch, wanting()) if "conflict" in s.risk.needs} == {"PFC", "ECN", "scheduling"}
 
 
 def test_an_object_that_another_port_has_taken_up_stays_and_is_not_edited(switch):

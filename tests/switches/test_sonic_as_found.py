@@ -61,17 +61,17 @@ def test_a_sku_whose_own_templates_are_lossy_is_said_to_be_so(name, cause):
 
 def test_objects_of_the_skus_templates_are_nobodys():
     switch = holding("arista_7060x6_o128s2_template_names")
-    assert not any(setting.needs for setting in unmet(switch, wanting()))
+    assert not any(setting.risk.needs for setting in unmet(switch, wanting()))
     switch.db["SCHEDULER|vendors"] = switch.templates["qos.json.j2"]["SCHEDULER|vendors"] = {"type": "DWRR"}
     switch.db["QUEUE|Ethernet0|1"] = {"scheduler": "vendors"}
-    assert not any(setting.needs for setting in unmet(switch, wanting()))
+    assert not any(setting.risk.needs for setting in unmet(switch, wanting()))
     apply(switch, wanting())
 
 
 def test_the_factory_preset_is_prepared():
     switch = holding("factory_t1")
     switch.templates = SonicSwitch("sw1", 8).templates
-    needs = {setting.name: set(setting.needs) for setting in unmet(switch, wanting()) if setting.needs}
+    needs = {setting.name: set(setting.risk.needs) for setting in unmet(switch, wanting()) if setting.risk.needs}
     assert needs == {"QoS templates": {"switch-wide"}, "factory address": {"conflict"}}
     start, undo = switch.snapshot(), apply(switch, wanting())
     assert (switch.lossless(1), switch.vlan_of(1, None)) == ({3}, 100)
@@ -156,7 +156,7 @@ def test_builds_are_told_apart(version, refusal, consent):
     switch.version = version
     planned = unmet(switch, SwitchConfig({FIRST: Qos()}))
     assert all(refusal in s.blocked and bool(refusal) == bool(s.blocked) for s in planned)
-    assert all(consent in s.needs.get("conflict", "") and bool(consent) == bool(s.needs) for s in planned)
+    assert all(consent in s.risk.needs.get("conflict", "") and bool(consent) == bool(s.risk.needs) for s in planned)
 
 
 def test_seven_queues_are_all_that_some_switches_list():

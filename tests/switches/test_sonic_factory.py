@@ -57,7 +57,7 @@ def test_it_is_commissioned_with_no_restart_and_restored(switch, asic, model, re
     start, undo = switch.snapshot(), apply(switch, with_gateway())
     assert (switch.lossless(1), switch.queue_of(1, 26), switch.vlan_of(1, None)) == ({3}, 3, 100)
     assert addressed(switch) == ["Ethernet16", "Ethernet20", "Ethernet24", "Ethernet28"]
-    assert templates(switch).no_undo_reason == ""
+    assert templates(switch).undo.impossible_reason == ""
     undo()
     assert switch.snapshot() == start
 
@@ -132,7 +132,7 @@ def test_a_changed_buffer_model_asks_for_the_restart(switch):
 def test_the_undo_does_not_clear_what_the_owner_has_added_since(switch, key, fields):
     apply(switch, wanting())
     switch.db[key] = switch.db.get(key, {}) | fields
-    assert key in templates(switch).no_undo_reason
+    assert key in templates(switch).undo.impossible_reason
 
 
 @pytest.mark.parametrize(

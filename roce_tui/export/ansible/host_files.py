@@ -105,18 +105,18 @@ def _obstacle(setting: Setting) -> str:
         return reason
     if setting.observed.reason:
         return f"cannot be read: {setting.observed.reason}"
-    if setting.step == persist.STEP.name or setting.governs:
+    if setting.step == persist.STEP.name or setting.undo.goes_first:
         return "" if setting.observed.known else "cannot be read"
-    if setting.at_boot and not any(_beyond_the_script(setting)):
+    if setting.boot.lines and not any(_beyond_the_script(setting)):
         return ""
     return f"no boot script takes it from {setting.observed_text} to {setting.describe(setting.wanted)}"
 
 
 def _beyond_the_script(setting: Setting) -> Iterator[Command]:
     """A boot script starts from factory settings, so it may lack what undoes another value."""
-    move = setting.unattended or setting.move
+    move = setting.boot.unattended or setting.move
     if move and setting.observed.known and setting.step != ip.STEP.name:  # the IP step's lines replace what they find
-        lines = [set(str(line).split()) for line in setting.at_boot]
+        lines = [set(str(line).split()) for line in setting.boot.lines]
         needed = move(setting.observed.value, setting.wanted)
         yield from (sent for sent in needed if not any(set(str(sent).split()) <= line for line in lines))
 
@@ -141,7 +141,7 @@ def _add_files(parcel: Parcel, setting: Setting) -> None:
         own.script = next(path for path in files if path.startswith(persist.FOLDER))
         (own.unit,) = setting.wanted.keys() - files.keys()
     leftovers = {path: text for path, text in setting.before.items() if path.startswith("/")}
-    if setting.needs_validation:
+    if setting.read_back.needs_validation:
         parcel.checks += setting.move(leftovers | files, setting.wanted)
         parcel.taking_back += setting.move(setting.wanted, setting.before)
     else:
@@ -150,7 +150,7 @@ def _add_files(parcel: Parcel, setting: Setting) -> None:
 
 def _add_addressing(own: PortParcel, settings: list[Setting]) -> None:
     port, scripted = own.port, own.files[own.script].splitlines()
-    lines = [line for setting in settings for line in setting.at_boot]
+    lines = [line for setting in settings for line in setting.boot.lines]
     if port.address and any(setting.name == "address" and not setting.met for setting in settings):
         own.probe = ping.address_is_free(port.ip_netdev, str(port.address.ip), port.host.tools)
     if own.probe or ip_manager.management(port) or any(str(line) not in scripted for line in lines):
@@ -159,5 +159,5 @@ def _add_addressing(own: PortParcel, settings: list[Setting]) -> None:
     # Whether a reload of networkd would disturb other links can change between the export and its run.
     own.loses_address = bool(now and now.manager == networkd.NAME)
     for setting in settings if not own.loses_address else ():
-        if setting.governs and setting.move and not setting.met:
+        if setting.undo.goes_first and setting.move and not setting.met:
             own.handing_over = list(setting.move(setting.before, setting.wanted))

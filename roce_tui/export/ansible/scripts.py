@@ -24,7 +24,9 @@ def inspection(parcel: Parcel, export_id: str) -> str:
         if own.changes:
             calls.append(command("had_changes", host.boot_id, _done_mark(export_id)))
         calls += [command("needs", kind, reason) for kind, reason in own.needs.items()]
-        calls += [command("reroutes", net) for net in dict.fromkeys(c.setting.reroutes for c in own.changes) if net]
+        calls += [
+            command("reroutes", net) for net in dict.fromkeys(c.setting.risk.reroutes for c in own.changes) if net
+        ]
         calls.append(command("conclude"))
     functions = (files("roce_tui.assets") / "ansible-inspect.sh").read_text(encoding="utf-8")
     return functions + "".join(f"{call}\n" for call in calls)

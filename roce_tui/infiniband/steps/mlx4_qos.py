@@ -11,7 +11,7 @@ from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
 from roce_tui.model.fact import UNREAD
 from roce_tui.model.host import HostFacts
-from roce_tui.model.setting import Setting, Stage, plain
+from roce_tui.model.setting import ReadBackRules, Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
@@ -48,8 +48,10 @@ def _enable_qos(name: str, host: HostFacts, facts: IbHost) -> Setting:
         describe=lambda value: plain(value["on"]),
         accepts=lambda value: value["on"],
         deferred_reason="" if back else "the port has no link or no subnet manager",
-        settle_seconds=_RESTART_SECONDS,
-        advice="Something may have kept the driver loaded, such as a mount over IPoIB. Then reboot the host.",
+        read_back=ReadBackRules(
+            settle_seconds=_RESTART_SECONDS,
+            advice="Something may have kept the driver loaded, such as a mount over IPoIB. Then reboot the host.",
+        ),
     )
     if "systemd-run" not in host.tools or facts.manager_units == []:
         setting.blocked = "the restart takes systemd, with OpenSM as its unit; set the option and restart by hand"

@@ -14,7 +14,7 @@ from roce_tui.infiniband.vl_tables import Tables, weighted
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, command
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.setting import Consent, Setting, Stage
+from roce_tui.model.setting import Consent, ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
@@ -56,9 +56,9 @@ def _file(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
         wave=Stage.FIRMWARE,
         describe=lambda present: "none" if not present else path if present in (True, exists.value) else "other lines",
         accepts=bool,
-        undo_waits="its QoS lines are undone first" * manager.has_backup,
-        needs={"switch-wide": "restarts the subnet manager, which then sweeps the whole subnet"},
-        settle_seconds=_SWEEP_SECONDS,
+        undo=UndoRules(deferred_reason="its QoS lines are undone first" * manager.has_backup),
+        risk=Risk(needs={"switch-wide": "restarts the subnet manager, which then sweeps the whole subnet"}),
+        read_back=ReadBackRules(settle_seconds=_SWEEP_SECONDS),
     )
     if not path.startswith("/") and manager.process.config:
         setting.blocked = f"OpenSM was started with `-F {path}`; start it with the full path"
@@ -124,19 +124,19 @@ def _options(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
     doubt = next((fact for fact in (manager.config, manager.policy) if not fact.known), None)
     observed: Fact[Any] = doubt or (UNREAD if manager.config.value is None else known(now))
     setting = Setting(name, "opensm-options", observed, wanted if subnet.wanted else KEEP, move, describe=describe)
-    setting.needs, setting.undo_needs = dict(_REPROGRAMS), dict(_REPROGRAMS)
-    setting.settle_seconds = _SWEEP_SECONDS  # a manager that was restarted is not known to the subnet at once
+    setting.risk.needs, setting.undo.needs = dict(_REPROGRAMS), dict(_REPROGRAMS)
+    setting.read_back.settle_seconds = _SWEEP_SECONDS  # a manager that was restarted is not known to the subnet at once
     if "max_op_vls" in edits:
-        setting.needs["switch-wide"] = "changes the number of lanes, which bounces links across the subnet"
+        setting.risk.needs["switch-wide"] = "changes the number of lanes, which bounces links across the subnet"
     if subnet.section.lanes != KEEP:
-        setting.undo_needs["switch-wide"] += ", and bounces links if their number of lanes changes"
+        setting.undo.needs["switch-wide"] += ", and bounces links if their number of lanes changes"
     conflicts = [f"replaces someone's {manager.policy_path}"] * (foreign_policy and wanted["policy"] != policy)
     if elsewhere := [port.label for port in manager.other_ports if not subnet.fabric.with_guid(port.guid)]:
         conflicts.append(f"{path} also serves the subnet on {elsewhere[0]}, which gets the same QoS")
     if engines := opensm.routing_by_lanes(manager.process, config):
         conflicts.append(f"routing by {engines[0]} needs service levels on lanes of their own, or it may deadlock")
     if conflicts:
-        setting.needs["conflict"] = "; ".join(conflicts)
+        setting.risk.needs["conflict"] = "; ".join(conflicts)
     if wanted["policy"] != policy and not manager.policy_path.startswith("/"):
         setting.blocked = f"the policy file is named as {manager.policy_path}; give OpenSM its full path"
     return setting
@@ -214,15 +214,17 @@ def _tables(name: str, manager: OpenSm, subnet: IbSubnet, reloaded_anyway: bool)
         move,
         describe=describe,
         accepts=lambda _: bool(wanted and holds(wanted)),
-        has_value=holds,
-        needs=dict(_REPROGRAMS),
-        undo_needs=dict(_REPROGRAMS),
-        settle_seconds=_SWEEP_SECONDS,
-        advice="Some changes take a restart of OpenSM; try that.",
+        undo=UndoRules(has_value=holds, needs=dict(_REPROGRAMS)),
+        risk=Risk(needs=dict(_REPROGRAMS)),
+        read_back=ReadBackRules(
+            settle_seconds=_SWEEP_SECONDS, advice="Some changes take a restart of OpenSM; try that."
+        ),
     )
     if odd := _differing(view, now):
         names = ", ".join(port.title for port in odd[:3]) + " and others" * (len(odd) > 3)
-        setting.needs["irreversible"] = f"undo can give {names} only the tables that most ports of the kind have now"
+        setting.risk.needs["irreversible"] = (
+            f"undo can give {names} only the tables that most ports of the kind have now"
+        )
     return setting
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from roce_tui.linux import sysfs, systemd
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD
-from roce_tui.model.setting import Setting, Stage, plain
+from roce_tui.model.setting import ReadBackRules, Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module, models
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
@@ -48,8 +48,9 @@ def roce_v2(ports: Sequence[SitePort]) -> Iterator[Setting]:
         describe=describe,
         accepts=lambda value: value["v2"] and lasts,
         deferred_reason="" if "mlx4_core" in port.host.modules else "the driver is not loaded yet",
-        advice="The initramfs may load the driver without the option: rebuild it, and reboot.",
-        settle_seconds=20,
+        read_back=ReadBackRules(
+            advice="The initramfs may load the driver without the option: rebuild it, and reboot.", settle_seconds=20
+        ),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
-from roce_tui.model.setting import Render, Setting
+from roce_tui.model.setting import Render, Risk, Setting
 from roce_tui.nics.nvidia import dms
 from roce_tui.nics.nvidia.dms import Leaf
 from roce_tui.site.site import Site, SitePort
@@ -68,7 +68,7 @@ def route_trust(setting: Setting, port: SitePort, default: dict[str, Any]) -> Se
 
 
 def _reroute(setting: Setting, port: SitePort, leaf: Leaf, move: Render) -> None:
-    setting.unattended = setting.move
+    setting.boot.unattended = setting.move
     setting.blocked = setting.blocked or obstacle(port, leaf)
     if not obstacle(port, leaf):  # otherwise an undo still works, without DMS
         setting.move = move
@@ -91,7 +91,7 @@ def further_settings(port: SitePort) -> Iterator[Setting]:
             move=lambda _old, new: [service.update(leaf, new)],
             deferred_reason=port.waits_for_netdev,
             blocked=obstacle(port, leaf),
-            disturbs="port",  # nothing says what it does
+            risk=Risk(disturbs="port"),  # nothing says what it does
         ).repeated_at_boot()
 
     return (setting(leaf, wanted) for leaf, wanted in further_leaves(port).items() if not port.is_soft_roce)

@@ -6,7 +6,7 @@ from typing import Any
 
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact, known
-from roce_tui.model.setting import Render, Setting, Stage
+from roce_tui.model.setting import Render, Risk, Setting, Stage
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.ports import PortFacts
@@ -67,13 +67,13 @@ class StandardSwitch(SwitchState):
         details.setdefault("subject", port or "")
         details.setdefault("wave", Stage.SWITCH)
         if port in self.ports:
-            details.setdefault("switch_ports", lambda _old, _new: [port])
+            details.setdefault("risk", Risk(switch_ports=lambda _old, _new: [port]))
         return Setting(self.spec.name, name, observed, wanted, move, port, **details)
 
     def switch_wide(self, setting: Setting, what: str) -> Setting:
         reason = f"{what} applies to every port, and the change may drop traffic"
-        setting.needs["switch-wide"] = setting.undo_needs["switch-wide"] = reason
-        setting.switch_ports = lambda _old, _new: list(self.ports)
+        setting.risk.needs["switch-wide"] = setting.undo.needs["switch-wide"] = reason
+        setting.risk.switch_ports = lambda _old, _new: list(self.ports)
         return setting
 
     def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
@@ -91,7 +91,7 @@ class StandardSwitch(SwitchState):
         saved, commands = self.saved()
         setting = self.setting("saved", saved, True, lambda _old, _new: commands, wave=Stage.PERSISTENCE)
         setting.describe = lambda same: "as running" if same else "not as running"
-        setting.follows_undo = True
+        setting.saves_config = True
         return self.guarded([setting])
 
     def guarded(self, settings: Iterable[Setting]) -> list[Setting]:
@@ -101,7 +101,7 @@ class StandardSwitch(SwitchState):
             if port and port.group:
                 setting.blocked = f"{port.name} belongs to {port.group}; port-channels and bonds are not supported"
             if reason := self.refusal or self.uncommitted:
-                setting.blocked = setting.undo_needs["conflict"] = reason
+                setting.blocked = setting.undo.needs["conflict"] = reason
         return settings
 
     def users_of(self, vlan: int) -> list[str]:
@@ -114,7 +114,7 @@ class StandardSwitch(SwitchState):
             others.append(f"the address {self.vlan_addresses[vlan][0]}")
         for setting in self.vlan(vlan):
             if others:
-                setting.undo_needs["conflict"] = f"{', '.join(others[:8])} is also in VLAN {vlan}"
+                setting.undo.needs["conflict"] = f"{', '.join(others[:8])} is also in VLAN {vlan}"
             yield setting
 
     def _port(self, port: PortFacts, wish: PortConfig) -> Iterator[Setting]:
@@ -132,7 +132,7 @@ class StandardSwitch(SwitchState):
                     f"{port.name} is a trunk, and would lose its other VLANs; set `tagged: true`, or change it yourself"
                 )
             elif port.mode == "access" and port.untagged not in (None, 1, wish.untagged) and not self._own_access(port):
-                setting.needs["conflict"] = f"someone has made {port.name} an access port of VLAN {port.untagged}"
+                setting.risk.needs["conflict"] = f"someone has made {port.name} an access port of VLAN {port.untagged}"
         if port.group:  # its own lines can be right, yet the group's are the ones in force
             yield self.setting("own-port", known(False), True, None, port.name)
         yield from membership
@@ -152,7 +152,7 @@ class StandardSwitch(SwitchState):
         for setting in self.gateway(network):
             if others:
                 setting.blocked = f"VLAN {network.vlan} already has {others[0]}, which a new address could replace"
-                setting.dependents = others
+                setting.undo.dependents = others
             yield setting
 
     def members(self, vlan: object) -> list[str]:

@@ -89,7 +89,7 @@ def _may_be_kept(state: SwitchState, intent: SwitchConfig, settings: Sequence[Se
     unmet = [setting for setting in settings if not setting.met]
     if not unmet or any(_is_ours(state, setting) for setting in unmet):
         return False
-    replaces = any("conflict" in setting.needs for setting in unmet)
+    replaces = any("conflict" in setting.risk.needs for setting in unmet)
     if not replaces and any(_is_ours(state, setting) for setting in settings):
         return False  # our own work, which is not finished
     # Where we could set it up, an unread PFC is no reason to think that someone else has.
@@ -109,8 +109,8 @@ def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Find
 def _offer(state: SwitchState, intent: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
     evidence = _differences(unmet)
     for setting in unmet:
-        if "conflict" in setting.needs:
-            setting.needs["conflict"] += f"; {_HINT}"
+        if "conflict" in setting.risk.needs:
+            setting.risk.needs["conflict"] += f"; {_HINT}"
     summary = "The switch appears to be lossless already, with other QoS settings than the profile's."
     if not all(state.pfc(port).known for port in intent.cabled):
         summary = "roce-tui cannot change this switch's QoS, and cannot read yet whether it is lossless."
@@ -122,7 +122,7 @@ def _differences(unmet: Collection[Setting]) -> tuple[str, ...]:
     """Ports that differ alike share a line. An object that we would have made is no difference by itself."""
     places: dict[tuple[str, str], list[str]] = {}
     for setting in unmet:
-        if setting.observed.known and not (setting.creates and setting.observed.value is None):
+        if setting.observed.known and not (setting.undo.deletes_block and setting.observed.value is None):
             text = f"{setting.observed_text} (the profile: {setting.describe(setting.wanted)})"
             places.setdefault((setting.name, text), []).extend(filter(None, [setting.port or setting.subject]))
     lines = [f"{name} {fold_names(own)}".strip() + f": {text}" for (name, text), own in places.items()]

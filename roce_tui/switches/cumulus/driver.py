@@ -97,10 +97,10 @@ class CumulusDriver(Bridging):
             [] if not question or question.answer(self.spec) else [f"NVUE will ask: {question.text} ({question.key})"]
         )
         for setting in settings:
-            own = reasons if setting.follows_undo else reasons + asked  # saving is no apply
-            for needs in (setting.needs, setting.undo_needs) if own else ():
+            own = reasons if setting.saves_config else reasons + asked  # saving is no apply
+            for needs in (setting.risk.needs, setting.undo.needs) if own else ():
                 needs["conflict"] = "; ".join(filter(None, (needs.get("conflict"), *own)))
-            if question and question.answer(self.spec) is False and not setting.follows_undo:
+            if question and question.answer(self.spec) is False and not setting.saves_config:
                 setting.blocked = setting.blocked or f"NVUE will ask, and the profile answers no: {question.text}"
         return settings
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Setting
+from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.cumulus.config import nv_set, nv_unset
@@ -36,18 +36,20 @@ class NvueSwitch(StandardSwitch):
         def move(_old: bool, new: bool) -> list[Command]:
             return [nv_set(*path, "type", kind) if new else nv_unset(*path)]
 
-        setting = self.setting(name, known(self.config.has(*path)), True, move, port, subject=path[-1], creates=True)
+        setting = self.setting(
+            name, known(self.config.has(*path)), True, move, port, subject=path[-1], undo=UndoRules(deletes_block=True)
+        )
         setting.describe = lambda present: "configured" if present else "not configured"
         # Rollback plans again after each batch, so it removes the object once the rest has gone.
         if held := [line for line in self.config.lines(*path) if line != f"type {kind}"]:
-            setting.no_undo_reason = f"{path[-1]} still has `{held[0]}`"
+            setting.undo.impossible_reason = f"{path[-1]} still has `{held[0]}`"
         return setting
 
     def listed(self, port: str) -> Setting:
         """A port is down until it is in the configuration, and then up unless that says otherwise."""
         setting = self.presence("interface", ("interface", port), "swp", port)
         if self.ports[port].group or self.ports[port].addresses:
-            setting.no_undo_reason = f"{port} has since been put to another use"
+            setting.undo.impossible_reason = f"{port} has since been put to another use"
         return setting
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Setting
+from roce_tui.model.setting import Risk, Setting, UndoRules
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.cumulus.config import Leaves, amend, nv_set, nv_unset, replace
@@ -89,7 +89,7 @@ class CumulusQos:
         setting.describe = lambda value: mode_of(value, switch.reading.on_unless_stated)
         setting.accepts = lambda value: is_lossless(setting.describe(value))
         if (mode := switch.reading.mode) != "off" and not is_lossless(mode):
-            setting.needs["conflict"] = f"someone has chosen the RoCE mode {mode} for the switch"
+            setting.risk.needs["conflict"] = f"someone has chosen the RoCE mode {mode} for the switch"
         if pools := self._policies.own_pools():
             setting.blocked = f"RoCE mode would divide the buffer anew, and someone has made the pool {pools[0]}"
         what = "RoCE mode (DSCP trust, PFC on priority 3, half of the buffer, one queue for all but priorities 3 and 6)"
@@ -104,12 +104,12 @@ class CumulusQos:
             KEEP,
             lambda old, new: replace(path, old, new),
             subject=name,
-            creates=True,
+            undo=UndoRules(deletes_block=True),
             describe=_describe,
-            switch_ports=lambda _old, _new: [port for port in users if port in self._switch.ports],
+            risk=Risk(switch_ports=lambda _old, _new: [port for port in users if port in self._switch.ports]),
         )
         if others := [port for port in users if port not in self._intent.qos]:
-            setting.no_undo_reason = f"{others[0]} also uses {name}"
+            setting.undo.impossible_reason = f"{others[0]} also uses {name}"
         return setting
 
     def _binding(self, port: str, qos: Qos, feature: str) -> tuple[Setting, Leaves | None]:
@@ -124,7 +124,9 @@ class CumulusQos:
         setting.wanted = OURS + hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:6]
         stated = self._policies.stated(port, feature)
         if not (bound or "").startswith(OURS) and any(body.get(key) != value for key, value in stated.items()):
-            setting.needs["conflict"] = f"{port} would no longer follow someone's {feature} profile {bound or GLOBAL}"
+            setting.risk.needs["conflict"] = (
+                f"{port} would no longer follow someone's {feature} profile {bound or GLOBAL}"
+            )
         return setting, body
 
     def _asked(self, port: str, qos: Qos, feature: str) -> Leaves:

@@ -5,7 +5,7 @@ from typing import Any
 
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Setting
+from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.cumulus.config import BRIDGE, expand, nv_set, nv_unset
@@ -22,7 +22,7 @@ class Bridging(NvueSwitch):
     def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         bridge = self.presence("bridge", BRIDGE, "vlan-aware")
         if members := self._members():
-            bridge.no_undo_reason = f"{members[0]} is still in {BRIDGE[-1]}"
+            bridge.undo.impossible_reason = f"{members[0]} is still in {BRIDGE[-1]}"
         first = [bridge if intent.vlans else None, *map(self.listed, intent.cabled)]
         settings = [*self.guarded(filter(None, first)), *super().vlan_settings(intent)]
         others = [name for name in members if name not in intent.cabled]
@@ -36,10 +36,10 @@ class Bridging(NvueSwitch):
     def _mind_others(self, vlan: Setting, others: list[str]) -> None:
         if heirs := [name for name in others if self._membership(name, ()) == {"tagged": "all"}]:
             reason = f"ports with no VLAN list of their own carry every VLAN of the bridge: {', '.join(heirs[:8])}"
-            vlan.needs["switch-wide"] = vlan.undo_needs["switch-wide"] = reason
+            vlan.risk.needs["switch-wide"] = vlan.undo.needs["switch-wide"] = reason
         for name in others:
             if any(self.config.has("interface", name, *BRIDGE, way, vlan.subject) for way in ("vlan", "access")):
-                vlan.undo_needs.setdefault("conflict", f"{name} is also in VLAN {vlan.subject}")
+                vlan.undo.needs.setdefault("conflict", f"{name} is also in VLAN {vlan.subject}")
 
     def vlan(self, vlan: int) -> Iterator[Setting]:
         path = (*BRIDGE, "vlan", str(vlan))
@@ -49,7 +49,7 @@ class Bridging(NvueSwitch):
             "vlan", known(exists), True, lambda _, new: [(nv_set if new else nv_unset)(*path)], subject=str(vlan)
         )
         setting.describe = lambda present: str(vlan) if present else "none"
-        setting.creates, setting.dependents = True, self.config.lines(*path)
+        setting.undo.deletes_block, setting.undo.dependents = True, self.config.lines(*path)
         if vlan in RESERVED and not self.config.search("system global reserved vlan internal range"):
             setting.blocked = f"Cumulus Linux reserves VLANs {format_ranges(RESERVED)}"
         yield setting
@@ -155,10 +155,12 @@ class Bridging(NvueSwitch):
 
         shared = self.config.has(*path, family, "vrr", "address", address)  # with a redundant peer
         now = {"address": address if shared or self.config.has(*entry) else None} if self.config.has(*path) else None
-        setting = self.setting("gateway", known(now), {"address": address}, move, subject=name, creates=True)
+        setting = self.setting(
+            "gateway", known(now), {"address": address}, move, subject=name, undo=UndoRules(deletes_block=True)
+        )
         setting.describe = lambda value: (value or {}).get("address") or "none"
         ours = ("type ", "vlan ", "base-interface ", "link mtu ", "link state ", " ".join(entry[2:]))
-        setting.dependents = [line for line in self.config.lines(*path) if not line.startswith(ours)]
+        setting.undo.dependents = [line for line in self.config.lines(*path) if not line.startswith(ours)]
         in_effect(setting, lambda value: value == setting.wanted, shared or address in self.reading.addresses(name))
         if name in self.reading.links and self.reading.links[name].parent != BRIDGE[-1]:
             setting.accepts, setting.blocked = lambda _: False, f"{name} is not an interface of {BRIDGE[-1]}"

@@ -127,9 +127,9 @@ class EosDriver(EosFacts):
                 "or take `speed` out of the profile"
             )
         if others:
-            setting.switch_ports = lambda _old, _new: [port, *others]
+            setting.risk.switch_ports = lambda _old, _new: [port, *others]
             reason = f"another speed on {port} can also change {', '.join(others)}"
-            setting.needs["conflict"] = setting.undo_needs["conflict"] = reason
+            setting.risk.needs["conflict"] = setting.undo.needs["conflict"] = reason
         yield setting
 
     def _sharing_lanes(self, port: str) -> list[str]:
@@ -145,7 +145,7 @@ class EosDriver(EosFacts):
 
     def fec(self, port: str, mode: str) -> Iterator[Setting]:
         setting = qos.port_lines(self, "fec", port, lines.matching(self.interface(port), FEC), FEC_LINES[mode])
-        setting.needs.clear()  # the profile names it outright
+        setting.risk.needs.clear()  # the profile names it outright
         yield setting
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting | None:

@@ -62,7 +62,7 @@ def _dscp_map(switch: EosFacts, dscp: int, priorities: list[int]) -> Setting:
         describe=lambda number: f"traffic class {number}",
     )
     if stated and not switch.is_ours(setting, now):
-        setting.needs["conflict"] = f"someone has mapped DSCP {dscp} to traffic class {stated}"
+        setting.risk.needs["conflict"] = f"someone has mapped DSCP {dscp} to traffic class {stated}"
     return _refusing(switch.switch_wide(setting, "the DSCP map"), refusal)
 
 
@@ -110,7 +110,7 @@ def port_lines(switch: EosFacts, name: str, port: str, held: list[str], wanted: 
 
     setting = switch.setting(name, known(held, CONFIG), wanted, move, port, describe=lines.describe)
     if (replaced := [line for line in held if line not in wanted]) and not switch.is_ours(setting, held):
-        setting.needs["conflict"] = f"someone has given {port} `{replaced[0]}`"
+        setting.risk.needs["conflict"] = f"someone has given {port} `{replaced[0]}`"
     return setting
 
 
@@ -129,7 +129,7 @@ def queue_lines(switch: EosFacts, name: str, port: str, pattern: str, wanted: di
     ours = {queue: own for value in switch.set_by_us.get((name, port), ()) for queue, own in value.items()}
     for queue, own in held.items():
         if (replaced := [line for line in own if line not in wanted[int(queue)]]) and own != ours.get(queue):
-            setting.needs["conflict"] = f"someone has given queue {queue} of {port} `{replaced[0]}`"
+            setting.risk.needs["conflict"] = f"someone has given queue {queue} of {port} `{replaced[0]}`"
     return setting
 
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import CliLine, Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.profile.schema import Level, Switch
 from roce_tui.profile.validate import port_number
 from roce_tui.profile.values import KEEP
@@ -74,8 +74,8 @@ class InspurDriver(SwitchState):
                 lambda _old, _new: [save],
                 wave=Stage.PERSISTENCE,
                 describe=lambda digest: "as running" if digest == running else "not as running",
-                assumed_value=None,
-                follows_undo=True,
+                read_back=ReadBackRules(assumed_value=None),
+                saves_config=True,
             )
         ]
 

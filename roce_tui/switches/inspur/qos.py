@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from roce_tui.model.command import Command, block
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.schema import Ecn, ExtraCommand, Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.inspur import commands, parsers
@@ -55,7 +55,9 @@ def _bindings(switch: InspurFacts, name: str, kind: str, wanted: dict[int, dict[
     )
     for setting in found:
         if _DEFAULT_SCHEDULER in str(setting.before):
-            setting.needs["irreversible"] = "the default scheduler's name cannot be read, so undo cannot bind it again"
+            setting.risk.needs["irreversible"] = (
+                "the default scheduler's name cannot be read, so undo cannot bind it again"
+            )
     return found
 
 
@@ -119,7 +121,7 @@ def _buffers(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]
         wanted = {port: {q: BUFFER_PROFILES[key] for q, key in queues.items()} for port, queues in keys.items()}
         for setting in _bindings(switch, f"{way}-buffers", f"buffer-profile {way}", wanted):
             if set(used) & set(empty_buffer_profiles(switch)):
-                setting.needs["irreversible"] = (
+                setting.risk.needs["irreversible"] = (
                     "binds buffer profiles that have no body, with an effect that is not known; "
                     "give the switch `buffers`, or `buffers: keep`"
                 )
@@ -144,8 +146,10 @@ def _extra(switch: InspurFacts, extra: ExtraCommand) -> Setting:
         port=extra.context,
         subject=f"{extra.context or ''}: {line}",
         wave=Stage.SWITCH,
-        needs={} if extra.undo else {"irreversible": "the profile gives this command no undo"},
-        no_undo_reason="" if extra.undo else "the profile gives this command no undo",
-        switch_ports=lambda _old, _new: list(map(str, ports)),
-        assumed_value=None,
+        risk=Risk(
+            needs={} if extra.undo else {"irreversible": "the profile gives this command no undo"},
+            switch_ports=lambda _old, _new: list(map(str, ports)),
+        ),
+        undo=UndoRules(impossible_reason="" if extra.undo else "the profile gives this command no undo"),
+        read_back=ReadBackRules(assumed_value=None),
     )

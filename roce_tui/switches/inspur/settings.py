@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from roce_tui.model.fact import Fact
-from roce_tui.model.setting import Setting, Stage, plain
+from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules, plain
 from roce_tui.switches.inspur import commands
 from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.text.number_ranges import by_number, by_range, format_ranges
@@ -32,12 +32,12 @@ def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str
         wave=Stage.SWITCH_FIRST_PORT,
         describe=lambda body: "none" if body is None else "; ".join(body) or "exists",
         accepts=accepts,
-        assumed_value=None,
-        creates=True,
+        read_back=ReadBackRules(assumed_value=None),
+        undo=UndoRules(deletes_block=True),
         **details,
     )
     if observed.value and context.startswith("qos"):
-        setting.needs["switch-wide"] = f"`{context}` exists with other values, and other ports may use it"
+        setting.risk.needs["switch-wide"] = f"`{context}` exists with other values, and other ports may use it"
     return setting
 
 
@@ -89,9 +89,11 @@ def port_settings(
             wave=wave,
             describe=described,
             accepts=all_accepted,
-            switch_ports=lambda old, new: list(map(str, differing(old, new))),
-            shown_plainly=any(facts[port].known and is_plain(port) for port in ports if port not in good),
-            assumed_value=by_range(
-                {port: values[port] if facts[port].known else assumed_value(port) for port in ports}
+            risk=Risk(switch_ports=lambda old, new: list(map(str, differing(old, new)))),
+            read_back=ReadBackRules(
+                shown_plainly=any(facts[port].known and is_plain(port) for port in ports if port not in good),
+                assumed_value=by_range(
+                    {port: values[port] if facts[port].known else assumed_value(port) for port in ports}
+                ),
             ),
         )

@@ -20,7 +20,7 @@ def settings(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> I
         setting = object_setting(switch, "vlan", f"vlan {vlan}", [], port=f"vlan {vlan}")
         others = [port for port in _members(switch, vlan) if str(port) not in intent.cabled]
         if others:
-            setting.undo_needs["conflict"] = f"port {format_ranges(others)} is also in VLAN {vlan}"
+            setting.undo.needs["conflict"] = f"port {format_ranges(others)} is also in VLAN {vlan}"
         yield setting
     yield from _access(switch, intent, set_by_us)
     # Only a port that the configuration shows as shut down gets `no shutdown`, which the report does not use.
@@ -90,7 +90,7 @@ def _access(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> It
             if _addresses(switch.block(f"interface ethernet {port}")):
                 setting.blocked = f"port {port} has an IP address, which making it an access port would remove"
             elif (now["mode"] not in (None, "access") or now["vlan"] not in (None, 1)) and now != ours.get(port):
-                setting.needs["conflict"] = f"someone has set port {port} to {_describe_access(now)}"
+                setting.risk.needs["conflict"] = f"someone has set port {port} to {_describe_access(now)}"
         yield setting
 
 
@@ -105,5 +105,5 @@ def _gateway(switch: InspurFacts, network: Network) -> Setting:
     setting.wave = Stage.SWITCH
     if others := [held for held in _addresses(switch.block(context)) if held != line]:
         setting.blocked = f"`{context}` already has `{others[0]}`, which a new address could replace"
-        setting.dependents = [held.removeprefix("ip address ") for held in others]
+        setting.undo.dependents = [held.removeprefix("ip address ") for held in others]
     return setting

@@ -216,8 +216,8 @@ class NxosDriver(IosLikeSwitch):
         ours = {network.vlan for network in intent.gateways}
         others = [n for n in self.vlan_addresses if n not in ours and (n != 1 or self.interface("Vlan1").lines)]
         for feature in (setting for setting in settings if setting.name == "feature"):
-            feature.dependents = [address for setting in settings for address in setting.dependents]
-            feature.no_undo_reason = f"someone's interface Vlan{others[0]} needs it" if others else ""
+            feature.undo.dependents = [address for setting in settings for address in setting.undo.dependents]
+            feature.undo.impossible_reason = f"someone's interface Vlan{others[0]} needs it" if others else ""
         return settings
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from roce_tui.model.command import Command, block
 from roce_tui.model.fact import Fact, known
-from roce_tui.model.setting import Setting, Stage
+from roce_tui.model.setting import Setting, Stage, UndoRules
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like.config import vlans_in
@@ -95,11 +95,13 @@ class NxosQos:
             for policy in policies.names(CLASSIFYING):
                 shared = not policy.startswith(OURS) or self._strangers(CLASSIFYING, policy)
                 if shared and f"class {name}" in policies.body(CLASSIFYING, policy):
-                    setting.no_undo_reason = f"the policy {policy} uses it"
+                    setting.undo.impossible_reason = f"the policy {policy} uses it"
             yield setting
 
     def _object(self, title: str, name: str, observed: Fact[Any], wanted: Any, move: Any) -> Setting:
-        return self._switch.setting(title, observed, wanted, move, name, creates=True, wave=Stage.SWITCH_FIRST_PORT)
+        return self._switch.setting(
+            title, observed, wanted, move, name, undo=UndoRules(deletes_block=True), wave=Stage.SWITCH_FIRST_PORT
+        )
 
     def _definition(self, kind: PolicyType, name: str) -> Setting:
         def move(old: Any, new: Any) -> list[Command]:
@@ -114,11 +116,11 @@ class NxosQos:
         for need in (need for need in self._needs[kind] if need.name == name):
             setting.blocked = setting.blocked or need.blocked
             if need.conflict:
-                setting.needs["conflict"] = need.conflict
+                setting.risk.needs["conflict"] = need.conflict
         users = self._policies.users(kind, name)
-        setting.switch_ports = lambda _old, _new: [place.split()[-1] for place in users]
+        setting.risk.switch_ports = lambda _old, _new: [place.split()[-1] for place in users]
         if strangers := self._strangers(kind, name):
-            setting.no_undo_reason = f"it is also attached to {', '.join(strangers[:8])}"
+            setting.undo.impossible_reason = f"it is also attached to {', '.join(strangers[:8])}"
         return self._switch.switch_wide(setting, f"the system's {kind.type} policy") if SYSTEM in users else setting
 
     def _attachment(self, need: Need) -> Setting:
@@ -134,19 +136,19 @@ class NxosQos:
         )
         setting.describe = lambda name: name or ("the system's" if port else "default")
         if kind is QUEUING and port:
-            setting.advice = _SYSTEM_ONLY
+            setting.read_back.advice = _SYSTEM_ONLY
         if need.blocked:
             setting.blocked, setting.accepts = need.blocked, lambda _: False
         if need.conflict:
-            setting.needs["conflict"] = need.conflict
+            setting.risk.needs["conflict"] = need.conflict
         if port is None:
             sharing = [name for name in self._policies.names(CLASSIFYING) if name.startswith(OURS)]
             if others := [other for name in sharing for other in self._strangers(CLASSIFYING, name)]:
-                setting.undo_needs["conflict"] = f"{', '.join(others[:8])} also relies on it"
+                setting.undo.needs["conflict"] = f"{', '.join(others[:8])} also relies on it"
             return self._switch.switch_wide(setting, f"the system's {kind.type} policy")
         hidden = kind is CLASSIFYING and not now and vlan_policy(self._switch, port, self._intent.cabled.get(port))
         if hidden:
-            setting.needs["conflict"] = f"a policy on {port} would hide from it {hidden}, the policy of its VLAN"
+            setting.risk.needs["conflict"] = f"a policy on {port} would hide from it {hidden}, the policy of its VLAN"
         return setting
 
     def _line(self, name: str, port: str | None, keyword: str, wanted: Any) -> Setting:

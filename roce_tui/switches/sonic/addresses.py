@@ -79,11 +79,14 @@ class FactoryAddresses:
         # An earlier wave than the VLAN's: it is read back first, and comes back only once the VLAN has gone.
         setting = switch.setting("factory address", known(held), None, move, port, wave=Stage.SWITCH_FIRST_PORT)
         setting.describe = lambda value: "none" if value is None else ", ".join(value) or "a router interface"
-        setting.needs["conflict"] = f"the addresses that the ports got at the factory are removed, because {why}"
+        setting.risk.needs["conflict"] = f"the addresses that the ports got at the factory are removed, because {why}"
         if held is None:
             setting.wanted = KEEP
         elif not self._is_as_delivered(port):
-            setting.wanted, setting.no_undo_reason = KEEP, f"someone has configured {port} as a router interface since"
+            setting.wanted, setting.undo.impossible_reason = (
+                KEEP,
+                f"someone has configured {port} as a router interface since",
+            )
         elif held and (use := self._use(port, cabled)):
             setting.blocked = (
                 f"{port} has the factory address {held[0]}, and {use}; choose another port or subnet, "

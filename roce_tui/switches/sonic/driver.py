@@ -83,10 +83,14 @@ class SonicDriver(Switching):
         # With orchagent down they are unused too, and to save would keep whatever stops it.
         if self._pools_unused and any(lossless.values()) and not self._asic.stopped:
             templates.essential = True
-            templates.accepts, templates.blocked, templates.advice = lambda _held: False, RESTART, f"But {RESTART}"
+            templates.accepts, templates.blocked, templates.read_back.advice = (
+                lambda _held: False,
+                RESTART,
+                f"But {RESTART}",
+            )
         settings = [templates, *own.settings(self, asic), *bindings]
         for setting in settings if self._fork else ():
-            setting.needs["conflict"] = "; ".join(filter(None, (self._fork, setting.needs.get("conflict"))))
+            setting.risk.needs["conflict"] = "; ".join(filter(None, (self._fork, setting.risk.needs.get("conflict"))))
         if self._asic.stopped:
             reason = f"orchagent is not running. If the switch has just started, wait; otherwise {REFUSED}"
             settings.insert(0, self.setting("orchagent", known(False), True, None, blocked=reason, essential=True))

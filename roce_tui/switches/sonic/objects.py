@@ -8,7 +8,7 @@ from functools import partial
 
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Setting, Stage, plain
+from roce_tui.model.setting import Setting, Stage, UndoRules, plain
 from roce_tui.profile.schema import Ecn
 from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
@@ -58,12 +58,14 @@ class Objects:
             own = {name: fields for name, fields in own.items() if name not in shared}
             wanted = own | {n: f for n, f in self._needed[field].items() if n not in shared or present.get(n) != f}
             move = partial(_move, table, {name for name, _ in users})
-            setting = switch.setting(f"own {table}", known(own), wanted, move, subject=table, creates=True)
+            setting = switch.setting(
+                f"own {table}", known(own), wanted, move, subject=table, undo=UndoRules(deletes_block=True)
+            )
             setting.describe, setting.wave = lambda objects: plain(sorted(objects)), Stage.SWITCH_FIRST_PORT
-            setting.settle_seconds = SETTLE_SECONDS
+            setting.read_back.settle_seconds = SETTLE_SECONDS
             relied_on = {*self._needed[field], *(name for name, _ in users)}
             if refused := [name for name in own if name in relied_on and asic.lacks(table, own[name])]:
-                setting.accepts, setting.advice = lambda _held: False, f"The ASIC has not taken it: {REFUSED}"
+                setting.accepts, setting.read_back.advice = lambda _held: False, f"The ASIC has not taken it: {REFUSED}"
                 if own == wanted:
                     setting.essential = True
                     setting.blocked = f"the ASIC has not taken {table}|{refused[0]}; {REFUSED}"

@@ -152,14 +152,14 @@ class SonicPortQos:
                 f"a change of PFC would replace the buffer profile {by_hand[0]} on {self._port}; set `pfc` in the "
                 f"profile to {line.pfc}, or give the port the cable length 0m, so that SONiC leaves its buffers alone"
             )
-        setting.settle_seconds = SETTLE_SECONDS
+        setting.read_back.settle_seconds = SETTLE_SECONDS
         if line.pfc == lossless and (in_asic := self._asic.pfc(self._port)) not in (None, lossless):
             cause = f"the ASIC has PFC on {plain(in_asic)}; look for a storm with `show pfcwd stats`, or else {REFUSED}"
-            setting.accepts, setting.blocked, setting.advice = lambda _text: False, cause, f"But {cause}"
+            setting.accepts, setting.blocked, setting.read_back.advice = lambda _text: False, cause, f"But {cause}"
             setting.essential = True
         foreign = sorted(set(line.pfc) - {3, 4, *lossless})
         if foreign and not self._switch.is_ours(setting, setting.observed.value):
-            setting.needs["conflict"] = f"someone has turned on PFC for priority {plain(foreign)} on {self._port}"
+            setting.risk.needs["conflict"] = f"someone has turned on PFC for priority {plain(foreign)} on {self._port}"
         return setting
 
     def _watchdog(self, lossless: list[int]) -> Setting:
@@ -205,7 +205,7 @@ class SonicPortQos:
         setting = self._queues("scheduling", "scheduler", bound, wanted)
         replaced = [name for queue, name in bound.items() if name != wanted[queue]]
         if limited := [name for name in replaced if {"cir", "pir"} & self._db.entry("SCHEDULER", name).keys()]:
-            setting.needs["conflict"] = f"{self._port} would lose the rate limit of the scheduler {limited[0]}"
+            setting.risk.needs["conflict"] = f"{self._port} would lose the rate limit of the scheduler {limited[0]}"
         if 0 in shares:
             setting.blocked = "SONiC's weights start at 1; give every priority in `ets` at least that"
         return setting
@@ -219,7 +219,9 @@ class SonicPortQos:
         setting = self._setting(title, before, after, move)
         replaced = [name for queue, name in before.items() if name != after[queue] and not _REPLACEABLE.fullmatch(name)]
         if foreign := [name for name in replaced if not self._templates.gives(field.upper(), name)]:
-            setting.needs["conflict"] = f"someone has given {self._port} the {field.replace('_', ' ')} {foreign[0]}"
+            setting.risk.needs["conflict"] = (
+                f"someone has given {self._port} the {field.replace('_', ' ')} {foreign[0]}"
+            )
         return setting
 
 

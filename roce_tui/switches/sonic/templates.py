@@ -77,15 +77,17 @@ class Templates:
 
         held = bool(self._held())
         setting = switch.setting("QoS templates", known(held), held or load, move, wave=Stage.SWITCH_FIRST_PORT)
-        setting.settle_seconds = 60  # the dynamic buffer manager works its pools out first
+        setting.read_back.settle_seconds = 60  # the dynamic buffer manager works its pools out first
         own = held and not any(self.gives("BUFFER_POOL", name) for name in self.db.table("BUFFER_POOL"))
         setting.describe = lambda has: "not loaded" if not has or own else "loaded"
         if held and not self.rendered.known:
-            setting.no_undo_reason = (
+            setting.undo.impossible_reason = (
                 "the templates cannot be read now, so it is not known what clearing the QoS would erase"
             )
         elif theirs := next(self._others_entries(ports), ""):
-            setting.no_undo_reason = f"someone has changed {theirs} since, and clearing the QoS would erase that"
+            setting.undo.impossible_reason = (
+                f"someone has changed {theirs} since, and clearing the QoS would erase that"
+            )
         return switch.switch_wide(setting, f"loading or clearing the QoS templates of {self.sku}")
 
     def way_forward(self, port: str, priority: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Setting
+from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Network
 from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.sonic.addresses import FactoryAddresses, overlapping, overlaps, removal
@@ -51,7 +51,15 @@ class Switching(StandardSwitch):
 
         exists = known(f"Vlan{vlan}" in self.db.table("VLAN"))
         blocked = "SONiC does not offer VLAN 1; choose another" if vlan == 1 else ""
-        yield self.setting(f"VLAN {vlan}", exists, True, move, subject=f"Vlan{vlan}", creates=True, blocked=blocked)
+        yield self.setting(
+            f"VLAN {vlan}",
+            exists,
+            True,
+            move,
+            subject=f"Vlan{vlan}",
+            undo=UndoRules(deletes_block=True),
+            blocked=blocked,
+        )
 
     def access(self, port: str, vlan: int) -> Iterator[Setting]:
         def move(old: int | None, new: int | None) -> Sequence[Command]:
@@ -74,7 +82,7 @@ class Switching(StandardSwitch):
         tagging = memberships(self.db, port).get(vlan)
         setting = self.setting(f"trunk VLAN {vlan}", known(tagging), "tagged", move, port, blocked=self._routes(port))
         if tagging == "untagged" and not self._own_access(self.ports[port]):
-            setting.needs["conflict"] = f"{port} carries VLAN {vlan} untagged"
+            setting.risk.needs["conflict"] = f"{port} carries VLAN {vlan} untagged"
         return setting
 
     def _mode(self, port: str, wanted: str) -> Iterator[Setting]:
@@ -140,7 +148,9 @@ class Switching(StandardSwitch):
         setting = self.setting("FEC", known(held), names[mode], move, port)
         setting.describe = lambda name: FEC_NAMES.get(name, name or "the platform's default")
         if held is None:
-            setting.needs["irreversible"] = f"{port} has no FEC configured; an undo takes effect at the next restart"
+            setting.risk.needs["irreversible"] = (
+                f"{port} has no FEC configured; an undo takes effect at the next restart"
+            )
         yield setting
 
     def enabled(self, port: str) -> Iterator[Setting]:
@@ -166,7 +176,7 @@ class Switching(StandardSwitch):
 
         held = address if address in self.vlan_addresses.get(int(network.vlan), []) else None
         gateway = self.setting("gateway", known(held), address, move_address, subject=name)
-        gateway.switch_ports = lambda old, _new: self.members(network.vlan) if old else ()
+        gateway.risk.switch_ports = lambda old, _new: self.members(network.vlan) if old else ()
         gateway.blocked = self._overlap(network)
         yield gateway
         if isinstance(network.mtu, int):

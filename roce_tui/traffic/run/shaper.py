@@ -29,7 +29,7 @@ def plan_shaper(engine: Engine, receiver: SitePort) -> Change | None:
     change = Change(setting, before, after, commands=setting.move(before, after), undo=setting.move(after, before))
     change.needs = {
         "stress": f"port {setting.port} is slowed to {limit_for(receiver)} Gb/s for one test",
-        **setting.needs,
+        **setting.risk.needs,
     }
     engine.guards().check(change, None)
     change.needs.pop("busy", None)  # the test has asked for that

@@ -67,11 +67,15 @@ def _explains(site: Site, found: Finding, setting: Setting) -> bool:
 
 def _on_path(site: Site, coverage: Coverage, setting: Setting) -> list[str | None]:
     """The ports at which traffic meets a setting that was read for certain. None stands for the whole device."""
-    if not setting.observed.known or (setting.doubtful and not setting.shown_plainly) or setting.deferred_reason:
+    if (
+        not setting.observed.known
+        or (setting.doubtful and not setting.read_back.shown_plainly)
+        or setting.deferred_reason
+    ):
         return []
     if not (intent := site.intents.get(setting.device)):
         return [setting.port]
-    ports = [setting.port] if setting.port in intent.qos else setting.switch_ports(setting.before, setting.wanted)
+    ports = [setting.port] if setting.port in intent.qos else setting.risk.switch_ports(setting.before, setting.wanted)
     if not ports or (len(ports) >= len(site.switches[setting.device].ports) and not setting.port):
         return [None]
     return [port for port in ports if port in intent.cabled and coverage.concerns(setting.device, port)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from roce_tui.model.command import CliLine, Command, RunCommand, block, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
-from roce_tui.model.setting import Setting
+from roce_tui.model.setting import Risk, Setting, UndoRules
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like import switchport
@@ -130,11 +130,13 @@ class IosLikeSwitch(StandardSwitch):
         def move(_old: str | None, new: str | None) -> list[Command]:
             return block(f"vlan {vlan}") if new else block(None, f"no vlan {vlan}")
 
-        setting = self.setting("vlan", known(state, CONFIG), "active", move, f"vlan {vlan}", creates=True)
+        setting = self.setting(
+            "vlan", known(state, CONFIG), "active", move, f"vlan {vlan}", undo=UndoRules(deletes_block=True)
+        )
         if state == "suspended":
             setting.blocked = f"someone has suspended VLAN {vlan}; activate it yourself, or choose another"
         if lines and lines.lines:
-            setting.undo_needs["conflict"] = f"someone has given VLAN {vlan} `{next(iter(lines))}`"
+            setting.undo.needs["conflict"] = f"someone has given VLAN {vlan} `{next(iter(lines))}`"
         yield setting
 
     def users_of(self, vlan: int) -> list[str]:
@@ -175,7 +177,7 @@ class IosLikeSwitch(StandardSwitch):
         )
         if not unlisted and (others := allowed - {native, *vlans}):
             reason = f"the trunk list of {port} also holds VLAN {format_ranges(others)}"
-            mode.needs["conflict"] = mode.undo_needs["conflict"] = reason
+            mode.risk.needs["conflict"] = mode.undo.needs["conflict"] = reason
         listed = self.setting(
             "trunk-vlans",
             known([vlan for vlan in vlans if vlan in allowed and vlan != native and not unlisted], CONFIG),
@@ -205,9 +207,11 @@ class IosLikeSwitch(StandardSwitch):
         def move(_old: bool, new: bool) -> list[Command]:
             return block(f"interface {name}") if new else block(None, f"no interface {name}")
 
-        interface = self.setting("vlan-interface", known(exists, CONFIG), True, move, name, creates=True)
+        interface = self.setting(
+            "vlan-interface", known(exists, CONFIG), True, move, name, undo=UndoRules(deletes_block=True)
+        )
         if foreign := [line for line in lines if not re.fullmatch(r"(no )?shutdown|mtu \d+|ip address \S+", line)]:
-            interface.undo_needs["conflict"] = f"someone has given {name} `{foreign[0]}`"
+            interface.undo.needs["conflict"] = f"someone has given {name} `{foreign[0]}`"
         yield interface
         if network.mtu != KEEP:
             yield self.least_mtu("gateway-mtu", name, network.mtu, self.default_mtu())
@@ -218,12 +222,12 @@ class IosLikeSwitch(StandardSwitch):
             address,
             describe=lambda held: held or "none",
             accepts=lambda _first: address in self._addresses(name),
-            switch_ports=lambda old, _new: self.members(network.vlan) if old else (),
+            risk=Risk(switch_ports=lambda old, _new: self.members(network.vlan) if old else ()),
         )
         shut = lines.flag("shutdown", self.vlan_interfaces_start_shut)
         enabled = self._enabled("gateway-enabled", name, known(not shut, CONFIG))
         if "shutdown" in lines:
-            enabled.needs["conflict"] = f"someone has shut {name} down"
+            enabled.risk.needs["conflict"] = f"someone has shut {name} down"
         yield enabled
 
     def saved(self) -> tuple[Fact[bool], Sequence[Command]]:
