@@ -99,14 +99,14 @@ class Wizard(EngineApp):
 
         self._show_steps(WizardState(self.worker, profile, path, journal))
 
-    def _show_steps(self, bench: WizardState, base: Profile | None = None) -> None:
+    def _show_steps(self, state: WizardState, base: Profile | None = None) -> None:
         from roce_tui.screens.pages.site import SitePage
         from roce_tui.screens.steps_screen import StepsScreen
 
-        self.steps = StepsScreen(bench)
+        self.steps = StepsScreen(state)
         assert isinstance(self.steps.page, SitePage)
         self.steps.page.base = base
-        self._cleanup.callback(bench.close)
+        self._cleanup.callback(state.close)
         self.push_screen(self.steps)
 
     def _ask_for_profile(self, title: str, then: Callable[[Profile, Path], None]) -> None:
@@ -136,9 +136,9 @@ class Wizard(EngineApp):
 
         def take(values: Values | None) -> None:
             if values:
-                bench = WizardState(self.worker, None, None, None)  # with no path, so that Save asks for a new one
-                bench.data = from_template.new_site(base, values)
-                self._show_steps(bench, base)
+                state = WizardState(self.worker, None, None, None)  # with no path, so that Save asks for a new one
+                state.data = from_template.new_site(base, values)
+                self._show_steps(state, base)
 
         self.push_screen(from_template.form(base), take)
 
@@ -173,14 +173,14 @@ class Wizard(EngineApp):
         steps = self.steps
         if not steps:
             self.exit(0)
-        elif self._quitting and steps.bench.changing:
+        elif self._quitting and steps.state.changing:
             self._leave(steps)
-        elif steps.bench.changing:
+        elif steps.state.changing:
             self._quitting = True
-            steps.bench.stop()
+            steps.state.stop()
             self.worker.stopping = "Stopping after the running commands; q again quits at once"
             self.worker.submit(lambda: None, lambda _: self.call_next(self.action_quit), lambda _: None)
-        elif steps.bench.unsaved and not self.lab:
+        elif steps.state.unsaved and not self.lab:
             self._quitting = False
 
             def take(answer: str | None) -> None:
@@ -190,15 +190,15 @@ class Wizard(EngineApp):
                     self._leave(steps)
 
             self.push_screen(QuestionDialog("The profile is not saved.", "", ["Save", "Discard", "Stay"]), take)
-        elif (missing := steps.bench.incomplete) and not self.lab:
+        elif (missing := steps.state.incomplete) and not self.lab:
             question = QuestionDialog("What you entered cannot be saved yet.", missing, ["Stay", "Discard"])
             self.push_screen(question, lambda answer: self._leave(steps) if answer == "Discard" else None)
         else:
             self._leave(steps)
 
     def _leave(self, steps: StepsScreen) -> None:
-        journal = steps.bench.journal
-        cut_short = steps.bench.changing
+        journal = steps.state.journal
+        cut_short = steps.state.changing
         if journal and not self.lab:  # here each is one line, which can be copied or clicked
             report = journal.file("report.html")
             lines = [f"The report: {report.absolute().as_uri()}"] * report.exists()
@@ -211,7 +211,7 @@ class Wizard(EngineApp):
 
     def stop_work(self) -> None:
         if self.steps:
-            self.steps.bench.stop()
+            self.steps.state.stop()
 
     def release(self) -> None:
         self._cleanup.close()

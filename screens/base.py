@@ -30,7 +30,7 @@ def _set_heap_aside() -> None:
 
 class EngineApp(App[int]):
     CSS = (files("roce_tui.assets") / "wizard.tcss").read_text(encoding="utf-8")
-    BINDINGS = [Binding("ctrl+c", "quit", show=False)]
+    BINDINGS = [Binding("ctrl+c", "quit", show=False, id="app.quit")]
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]

@@ -38,10 +38,10 @@ class _Editor(TextArea):
 
 class PasteScreen(Screen[None]):
     BINDINGS = [
-        Binding("ctrl+s", "diagnose", "Diagnose", priority=True),
-        Binding("ctrl+n", "clear", "Clear", priority=True),
-        Binding("tab", "app.focus_next", "Text or findings"),
-        Binding("escape", "dismiss(None)", "Back", priority=True),
+        Binding("ctrl+s", "diagnose", "Diagnose", priority=True, id="paste.diagnose"),
+        Binding("ctrl+n", "clear", "Clear", priority=True, id="paste.clear"),
+        Binding("tab", "app.focus_next", "Text or findings", id="paste.next"),
+        Binding("escape", "dismiss(None)", "Back", priority=True, id="paste.back"),
     ]
     AUTO_FOCUS = "TextArea"
     DEFAULT_CSS = """

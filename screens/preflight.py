@@ -46,8 +46,8 @@ class Seen:
 
 
 class WizardPreflight:
-    def __init__(self, screen: Screen[None], bench: WizardState, seen: Callable[[], Seen]) -> None:
-        self._screen, self._bench, self._seen = screen, bench, seen
+    def __init__(self, screen: Screen[None], state: WizardState, seen: Callable[[], Seen]) -> None:
+        self._screen, self._state, self._seen = screen, state, seen
         self._cleared: set[str] = set()  # devices that passed, or that the engineer went on with
 
     def before_changing(
@@ -58,7 +58,7 @@ class WizardPreflight:
         failed: Callable[[RoceError], None],
     ) -> None:
         """`names` are the devices in view, if not all are. No other is contacted."""
-        profile = self._bench.profile
+        profile = self._state.profile
         assert profile
         devices = {device.name for device in profile.devices} if names is None else set(names)
 
@@ -108,7 +108,7 @@ class WizardPreflight:
                 engine.operator.transcript("preflight", "note", line)
             return found, not seen.is_all_of(found, plan, lost)
 
-        self._bench.run(check, done, failed, changing=True)
+        self._state.run(check, done, failed, changing=True)
 
 
 @contextmanager

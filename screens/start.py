@@ -21,7 +21,7 @@ CHOICES = {
 
 
 class StartScreen(Screen[None]):
-    BINDINGS = [Binding("q", "app.quit", "Quit")]
+    BINDINGS = [Binding("q", "app.quit", "Quit", id="start.quit")]
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):

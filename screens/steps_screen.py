@@ -40,39 +40,39 @@ _PASSABLE = ("verified", "warning", "skipped", "deferred")
 
 class StepsScreen(Screen[None]):
     BINDINGS = [
-        Binding("enter", "go", show=False),
-        Binding("question_mark", "help", "Help", key_display="?"),
-        Binding("b", "back", "Back"),
-        Binding("s", "skip", "Skip"),
-        Binding("r", "retry", "Retry"),
-        Binding("e", "edit", "Edit"),
-        Binding("o", "all_settings", "Settings"),
-        Binding("u", "undo", "Undo"),
-        Binding("U", "undo_all", show=False),
-        Binding("c", "cli", "CLI"),
-        Binding("p", "preflight", show=False),
-        Binding("t", "transcript", show=False),  # the transcript's own title names it
-        Binding("d", "device", show=False),
-        Binding("ctrl+s", "save", show=False),
-        Binding("escape", "stop", show=False),
-        Binding("q", "app.quit", "Quit"),
+        Binding("enter", "go", show=False, id="wizard.go"),
+        Binding("question_mark", "help", "Help", key_display="?", id="wizard.help"),
+        Binding("b", "back", "Back", id="wizard.back"),
+        Binding("s", "skip", "Skip", id="wizard.skip"),
+        Binding("r", "retry", "Retry", id="wizard.retry"),
+        Binding("e", "edit", "Edit", id="wizard.edit"),
+        Binding("o", "all_settings", "Settings", id="wizard.all-settings"),
+        Binding("u", "undo", "Undo", id="wizard.undo"),
+        Binding("U", "undo_all", show=False, id="wizard.undo-all"),
+        Binding("c", "cli", "CLI", id="wizard.cli"),
+        Binding("p", "preflight", show=False, id="wizard.preflight"),
+        Binding("t", "transcript", show=False, id="wizard.transcript"),  # the transcript's own title names it
+        Binding("d", "device", show=False, id="wizard.device"),
+        Binding("ctrl+s", "save", show=False, id="wizard.save"),
+        Binding("escape", "stop", show=False, id="wizard.stop"),
+        Binding("q", "app.quit", "Quit", id="wizard.quit"),
     ]
 
-    def __init__(self, bench: WizardState) -> None:
+    def __init__(self, state: WizardState) -> None:
         super().__init__()
-        self.bench = bench
-        self._preflight = preflight = WizardPreflight(self, bench, self._seen)
-        self.traffic = TrafficPage(bench)
+        self.state = state
+        self._preflight = preflight = WizardPreflight(self, state, self._seen)
+        self.traffic = TrafficPage(state)
         site, finish = (
-            SitePage(bench, self._offer_unfinished),
-            FinishPage(bench, lambda: self.pages[:-1], self.action_save),
+            SitePage(state, self._offer_unfinished),
+            FinishPage(state, lambda: self.pages[:-1], self.action_save),
         )
-        steps = [StepPage(bench, step, preflight) for step in catalog.WIZARD_ORDER if step is not persist.STEP]
+        steps = [StepPage(state, step, preflight) for step in catalog.WIZARD_ORDER if step is not persist.STEP]
         # Settings are made to last once traffic has shown them to be right.
-        self._ethernet: list[Page] = [site, *steps, self.traffic, StepPage(bench, persist.STEP, preflight), finish]
+        self._ethernet: list[Page] = [site, *steps, self.traffic, StepPage(state, persist.STEP, preflight), finish]
         self._infiniband: list[Page] = [
             site,
-            *(StepPage(bench, step, preflight) for step in catalog.INFINIBAND),
+            *(StepPage(state, step, preflight) for step in catalog.INFINIBAND),
             self.traffic,
             finish,
         ]
@@ -84,8 +84,12 @@ class StepsScreen(Screen[None]):
         self._title = Text()
 
     @property
+    def bench(self) -> WizardState:  # TRANSITION
+        return self.state
+
+    @property
     def pages(self) -> list[Page]:
-        return self._infiniband if draft.is_infiniband(self.bench.data) else self._ethernet
+        return self._infiniband if draft.is_infiniband(self.state.data) else self._ethernet
 
     def compose(self) -> ComposeResult:
         yield Static(id="top")
@@ -94,8 +98,8 @@ class StepsScreen(Screen[None]):
             with Vertical():
                 yield Static(id="title")
                 yield ContentSwitcher(*dict.fromkeys(self._ethernet + self._infiniband), initial=self.page.key)
-                yield StatusLine(self.bench.worker)
-        yield Transcript(self.bench.worker.recent)
+                yield StatusLine(self.state.worker)
+        yield Transcript(self.state.worker.recent)
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -106,7 +110,7 @@ class StepsScreen(Screen[None]):
         page = self.page
         style = SIGNS.get(page.status, ("", ""))[1].removeprefix("bold ")
         title = Text.assemble(
-            (page.title, "bold"), "  ", plain(self.bench.worker.present_batch or page.headline, style)
+            (page.title, "bold"), "  ", plain(self.state.worker.present_batch or page.headline, style)
         )
         if title != self._title:
             self._title = title
@@ -118,16 +122,16 @@ class StepsScreen(Screen[None]):
         self.on_page_changed()
 
     def on_page_changed(self) -> None:
-        bench, page = self.bench, self.page
+        state, page = self.state, self.page
         if page not in self.pages:  # the kind of fabric has just been changed
             self._waiting = []
-            self.show(self.pages[1] if draft.is_infiniband(bench.data) else self.pages[0])
+            self.show(self.pages[1] if draft.is_infiniband(state.data) else self.pages[0])
             return
-        if not bench.changing:
+        if not state.changing:
             self.traffic.forget_if_outdated()
             self._revisit_after_restart()
-        simulated = bench.engine and bench.engine.fleet.simulated
-        top = Text.assemble(("roce-tui", "bold"), plain(f"  {bench.data.get('name') or 'new site'}"))
+        simulated = state.engine and state.engine.fleet.simulated
+        top = Text.assemble(("roce-tui", "bold"), plain(f"  {state.data.get('name') or 'new site'}"))
         self.query_one("#top", Static).update(
             top + Text.assemble("  ", (" SIMULATED " * bool(simulated), "bold reverse")), layout=False
         )
@@ -144,7 +148,7 @@ class StepsScreen(Screen[None]):
 
     def _revisit_after_restart(self) -> None:
         """A card that is reset loses what earlier steps have set."""
-        restarts = self.bench.engine.fleet.restarts if self.bench.engine else 0
+        restarts = self.state.engine.fleet.restarts if self.state.engine else 0
         for page in self.pages if restarts > self._restarts else ():
             volatile = page.key in ("ip", "roce-mode", "nic-qos", "congestion")
             if volatile and page is not self.page and page.status in ("verified", "warning"):
@@ -161,13 +165,13 @@ class StepsScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Hides the keys that mean nothing on this page."""
-        ready = not draft.what_is_missing(self.bench.data)
+        ready = not draft.what_is_missing(self.state.data)
         return {
             "back": self.page is not self.pages[0],
             "skip": ready and self.page not in (self.pages[0], self.pages[-1]),
             "edit": bool(self.page.edits()),
             "undo": isinstance(self.page, StepPage),
-            "cli": bool(self.bench.data["hosts"] and self.bench.data.get("switches")),
+            "cli": bool(self.state.data["hosts"] and self.state.data.get("switches")),
         }.get(action, True)
 
     def show(self, page: Page) -> None:
@@ -191,7 +195,7 @@ class StepsScreen(Screen[None]):
         self.show(following)
 
     def _is_free(self, reading_is_fine: bool = False) -> bool:
-        if self.bench.changing or (self.bench.worker.busy and not reading_is_fine):
+        if self.state.changing or (self.state.worker.busy and not reading_is_fine):
             self.notify("Still working. Esc stops it.", timeout=2)
             return False
         return True
@@ -199,7 +203,7 @@ class StepsScreen(Screen[None]):
     def action_go(self) -> None:
         if self.has_class("-transcript"):
             self.action_transcript()
-        elif self.page.offer and not self.bench.worker.busy:
+        elif self.page.offer and not self.state.worker.busy:
             offer, self.page.offer = self.page.offer, None  # so that a second Enter cannot repeat it
             if self.page is self.pages[-1]:
                 self.page.offer = offer
@@ -228,15 +232,15 @@ class StepsScreen(Screen[None]):
                 self.page.edit(edit, lambda: self.page.enter(try_again=True))
 
         if self._is_free(reading_is_fine=True):
-            self.app.push_screen(AllSettings(self.bench.data), open_form)
+            self.app.push_screen(AllSettings(self.state.data), open_form)
 
     def action_undo(self) -> None:
         if isinstance(self.page, StepPage) and self._is_free():
-            undo(self.app, self.bench, [self.page.step], self._after_undo)
+            undo(self.app, self.state, [self.page.step], self._after_undo)
 
     def action_undo_all(self) -> None:
         if self._is_free():
-            undo(self.app, self.bench, catalog.SAFE_ORDER, self._after_undo)
+            undo(self.app, self.state, catalog.SAFE_ORDER, self._after_undo)
 
     def _after_undo(self, steps: set[str]) -> None:
         for page in self.pages:
@@ -245,11 +249,11 @@ class StepsScreen(Screen[None]):
         self.page.enter()
 
     def action_cli(self) -> None:
-        names = [switch["name"] for switch in self.bench.data["switches"]]
+        names = [switch["name"] for switch in self.state.data["switches"]]
 
         def open_cli(name: str | None) -> None:
             if name:
-                self.app.push_screen(SwitchCli(self.bench, names.index(name)), lambda _: self.page.enter())
+                self.app.push_screen(SwitchCli(self.state, names.index(name)), lambda _: self.page.enter())
 
         if self._is_free(reading_is_fine=True):
             self.app.push_screen(QuestionDialog("Which switch?", "", names), open_cli) if names[1:] else open_cli(
@@ -257,7 +261,7 @@ class StepsScreen(Screen[None]):
             )
 
     def action_preflight(self) -> None:
-        if not draft.what_is_missing(self.bench.data) and self._is_free():
+        if not draft.what_is_missing(self.state.data) and self._is_free():
             self._preflight.show(self.page.enter)
 
     def _seen(self) -> Seen:
@@ -276,9 +280,9 @@ class StepsScreen(Screen[None]):
     def action_stop(self) -> None:
         if self.has_class("-transcript"):
             self.action_transcript()
-        elif self.bench.worker.busy:
-            self.bench.stop()
-            self.bench.worker.stopping = "Stopping after the running commands"
+        elif self.state.worker.busy:
+            self.state.stop()
+            self.state.worker.stopping = "Stopping after the running commands"
         elif isinstance(self.page, StepPage):
             self.page.browser.action_back()
 
@@ -286,8 +290,8 @@ class StepsScreen(Screen[None]):
         self.app.push_screen(help_for(self.page))
 
     def action_save(self, then_quit: bool = False) -> None:
-        bench = self.bench
-        if missing := draft.what_is_missing(bench.data):
+        state = self.state
+        if missing := draft.what_is_missing(state.data):
             self.notify(f"It cannot be saved yet. {missing}", markup=False)
             return
 
@@ -296,28 +300,28 @@ class StepsScreen(Screen[None]):
             if not values["path"] or path.is_dir() or not path.parent.is_dir():
                 return {"path": "give a file name in a folder that exists"}
             return (
-                {"path": "another file has this name; choose a new one"} if path.exists() and path != bench.path else {}
+                {"path": "another file has this name; choose a new one"} if path.exists() and path != state.path else {}
             )
 
         def save(values: Values | None) -> None:
             if values is None:
                 return
             try:
-                bench.save(typed_path(values["path"]))
+                state.save(typed_path(values["path"]))
             except RoceError as error:
                 self.app.push_screen(QuestionDialog("The profile was not saved", str(error), ["Close"]))
                 return
-            self.notify(f"Saved {bench.path}", markup=False, timeout=3)
+            self.notify(f"Saved {state.path}", markup=False, timeout=3)
             if then_quit:
                 self.app.call_next(self.app.action_quit)
             elif self.page is self.pages[-1]:
                 self.page.enter()
 
-        proposed = bench.path or re.sub(r"[^\w.-]+", "-", bench.data["name"]) + ".yaml"
+        proposed = state.path or re.sub(r"[^\w.-]+", "-", state.data["name"]) + ".yaml"
         self.app.push_screen(Form("Save the profile", [Field("path", "File")], {"path": str(proposed)}, check), save)
 
     def _offer_unfinished(self) -> None:
-        engine = self.bench.engine
+        engine = self.state.engine
         if self._asked_about_run or not engine:
             return
         self._asked_about_run = bool(engine.site.hosts or engine.journal)
@@ -328,14 +332,14 @@ class StepsScreen(Screen[None]):
                 return None
             return journal, fold_lines(f"{device}: {state}" for device, state in journal.device_states().items())
 
-        self.bench.worker.submit(look, lambda found: self._ask_about(*found) if found else None, lambda _error: None)
+        self.state.worker.submit(look, lambda found: self._ask_about(*found) if found else None, lambda _error: None)
 
     def _ask_about(self, journal: Journal, states: list[str]) -> None:
         self._asked_about_run = True
 
         def take(answer: str | None) -> None:
-            if answer in ("Resume", "Roll back") and self.bench.engine:
-                self.bench.engine.attach(journal)
+            if answer in ("Resume", "Roll back") and self.state.engine:
+                self.state.engine.attach(journal)
             if answer == "Resume":
                 self.show(self.pages[1])
                 self._resuming = True

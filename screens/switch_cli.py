@@ -34,24 +34,24 @@ class _Line(Input):
 
 class SwitchCli(ModalScreen[None]):
     BINDINGS = [
-        Binding("question_mark", "help", "What can follow", key_display="?", priority=True),
-        Binding("ctrl+k", "keep", "Keep last line in the profile", priority=True),
-        Binding("escape", "dismiss", "Back"),
-        Binding("pageup", "scroll(-1)", show=False),
-        Binding("pagedown", "scroll(1)", show=False),
+        Binding("question_mark", "help", "What can follow", key_display="?", priority=True, id="switch-cli.help"),
+        Binding("ctrl+k", "keep", "Keep last line in the profile", priority=True, id="switch-cli.keep"),
+        Binding("escape", "dismiss", "Back", id="switch-cli.back"),
+        Binding("pageup", "scroll(-1)", show=False, id="switch-cli.scroll-up"),
+        Binding("pagedown", "scroll(1)", show=False, id="switch-cli.scroll-down"),
     ]
     AUTO_FOCUS = "Input"
 
-    def __init__(self, bench: WizardState, index: int) -> None:
+    def __init__(self, state: WizardState, index: int) -> None:
         super().__init__()
-        self._bench, self._index = bench, index
-        self._device: str = bench.data["switches"][index]["name"]
+        self._state, self._index = state, index
+        self._device: str = state.data["switches"][index]["name"]
         self._opened_by = ""
         self._accepted: tuple[str, str] | None = None  # the mode and the line
 
     def compose(self) -> ComposeResult:
         warning = "What you type acts at once, and Undo leaves it."
-        if self._bench.data["switches"][self._index].get("access") == "read-only":
+        if self._state.data["switches"][self._index].get("access") == "read-only":
             warning = "The switch is read-only, so only `show` commands are sent."
         yield Static(plain(f"{self._device}: live CLI. {warning}"), id="top")
         yield RichLog(wrap=True, min_width=20)
@@ -71,8 +71,8 @@ class SwitchCli(ModalScreen[None]):
         def type_line(session: SwitchSession) -> str:
             self._echo(session, line)
             if line and "show" not in line.split()[:2] and not isinstance(session, ReadOnlyCli):
-                self._bench.typed_lines += 1
-                if journal := self._bench.journal:  # a test that came before no longer speaks for the switch
+                self._state.typed_lines += 1
+                if journal := self._state.journal:  # a test that came before no longer speaks for the switch
                     journal.add({"kind": "typed", "device": self._device, "line": without_secrets(line)})
             mode, reply = session.mode, session.type(line)
             if session.mode != mode:
@@ -106,7 +106,7 @@ class SwitchCli(ModalScreen[None]):
                 "Not kept: the line seems to hold a password or a key, which a profile never does", "dark_orange3"
             )
             return
-        old = Switch.model_validate(self._bench.data["switches"][self._index])
+        old = Switch.model_validate(self._state.data["switches"][self._index])
         platform = PLATFORMS.get(old.platform)
         if not platform or not platform.keep:
             self._print("Not kept: this platform's commands are all known, so the profile holds none.", "dark_orange3")
@@ -125,13 +125,13 @@ class SwitchCli(ModalScreen[None]):
             self.app.push_screen(QuestionDialog(f"Keep `{line}` as {what}?"), lambda answer: self._keep(new, answer))
 
     def _keep(self, new: Switch, answer: str | None) -> None:
-        data = deepcopy(self._bench.data)
+        data = deepcopy(self._state.data)
         data["switches"][self._index] = new.model_dump(mode="json", exclude_unset=True, exclude_none=True)
         if answer == "Yes":
             self._store(data)
 
     def _keep_with_undo(self, new: Switch) -> None:
-        extra, data = new.extra[-1], deepcopy(self._bench.data)
+        extra, data = new.extra[-1], deepcopy(self._state.data)
         context = self._opened_by if (extra.context or "").startswith("(") else extra.context or ""
         earlier = [kept.model_dump(exclude_none=True) for kept in new.extra[:-1]]
         data["switches"][self._index]["extra"] = earlier
@@ -155,11 +155,11 @@ class SwitchCli(ModalScreen[None]):
         if problems := draft.problems(data):
             self._print(f"Not kept: the line {problems[0].message}", "dark_orange3")
         else:
-            self._bench.data = data
+            self._state.data = data
             self._print("Kept in the profile.", "green")
 
     def _echo(self, session: SwitchSession, line: str) -> None:
-        self._bench.worker.on_screen(self._print, without_secrets(f"{session.prompt} {line}"), "bold")
+        self._state.worker.on_screen(self._print, without_secrets(f"{session.prompt} {line}"), "bold")
 
     def _print(self, text: str, style: str = "") -> None:
         for log in self.query(RichLog) if text else ():  # there is none once the screen has begun to close
@@ -180,4 +180,4 @@ class SwitchCli(ModalScreen[None]):
         def failed(error: RoceError) -> None:
             self._print(str(error), "red")
 
-        self._bench.run(job, done, failed, try_again=try_again)
+        self._state.run(job, done, failed, try_again=try_again)

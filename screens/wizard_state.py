@@ -34,6 +34,7 @@ class WizardState:
         self.engine: Engine | None = None
         self.changing = False  # something is being sent, so the page stays
         self.typed_lines = 0  # sent to a switch by hand
+        self._stops = 0
         self._saved = profile if path else None
         self._journal = journal
         self._folder = path.parent if path else Path.cwd()
@@ -94,6 +95,7 @@ class WizardState:
         """Runs `work` on the engine's thread, with the profile as it is now."""
         profile = self.profile
         assert profile
+        stops_before = self._stops
 
         def job() -> T:
             if not self.engine:
@@ -105,15 +107,21 @@ class WizardState:
             self.engine.fleet.stopping.clear()
             if try_again:
                 self.engine.fleet.try_again()
+            if self._stops != stops_before:  # it was stopped while it waited for its turn
+                self.engine.fleet.stopping.set()
             try:
                 return work(self.engine)
             finally:
-                self.changing &= not changing
+                if changing:
+                    self.changing = False
 
-        self.changing |= changing
+        if changing:
+            self.changing = True
         self.worker.submit(job, done, failed)
 
     def stop(self) -> None:
+        """Stops the job in hand, and those that are waiting."""
+        self._stops += 1
         if self.engine:
             self.engine.fleet.stopping.set()
 

@@ -20,7 +20,7 @@ _REMARK = (
 
 def acceptable(page: Page, findings: Sequence[Finding]) -> list[Finding]:
     """A finding is accepted for a device of the profile."""
-    profile = page.bench.profile
+    profile = page.state.profile
     devices = {device.name for device in profile.devices} if profile else set()
     faults = (found for found in findings if found.severity != "info" and found.device in devices)
     return [found for found in faults if profile and not profile.accepted(found.id, found.device, found.port)]
@@ -54,9 +54,9 @@ def ask_to_accept(page: Page, findings: Sequence[Finding], then: Callable[[], ob
 
     def take(values: Values | None) -> None:
         if values is not None:
-            data = deepcopy(page.bench.data)
+            data = deepcopy(page.state.data)
             data["accept"] = [*data.get("accept", []), *entries(values)]
-            page.bench.data = data
+            page.state.data = data
             then()
 
     page.app.push_screen(Form("Accept a finding", fields, {}, check, remark), take)

@@ -20,15 +20,15 @@ class QuestionDialog(ModalScreen[str | None]):
     """Gives the chosen answer, or None for Escape. The first answer has the focus, so it is the safe one."""
 
     BINDINGS = [
-        Binding("escape", "dismiss(None)"),
-        Binding("left", "app.focus_previous"),
-        Binding("right", "app.focus_next"),
-        Binding("up", "scroll(-1)"),
-        Binding("down", "scroll(1)"),
-        Binding("pageup", "scroll(-10)"),
-        Binding("pagedown", "scroll(10)"),
-        Binding("y", "answer('Yes')"),
-        Binding("n", "answer('No')"),
+        Binding("escape", "dismiss(None)", id="question.cancel"),
+        Binding("left", "app.focus_previous", id="question.previous"),
+        Binding("right", "app.focus_next", id="question.next"),
+        Binding("up", "scroll(-1)", id="question.scroll-up"),
+        Binding("down", "scroll(1)", id="question.scroll-down"),
+        Binding("pageup", "scroll(-10)", id="question.page-up"),
+        Binding("pagedown", "scroll(10)", id="question.page-down"),
+        Binding("y", "answer('Yes')", id="question.yes"),
+        Binding("n", "answer('No')", id="question.no"),
     ]
     AUTO_FOCUS = "Button"
 
@@ -62,9 +62,9 @@ class Checklist(ModalScreen[str | None]):
     """What must be set by hand. `ticked` holds what the engineer has marked as done."""
 
     BINDINGS = [
-        Binding("escape", "dismiss(None)"),
-        Binding("enter", "tick", priority=True),
-        Binding("ctrl+s", "dismiss('')"),
+        Binding("escape", "dismiss(None)", id="checklist.cancel"),
+        Binding("enter", "tick", priority=True, id="checklist.tick"),
+        Binding("ctrl+s", "dismiss('')", id="checklist.stop-here"),
     ]
 
     def __init__(self, device: str, tasks: Sequence[str]) -> None:
@@ -97,7 +97,7 @@ class Checklist(ModalScreen[str | None]):
 
 
 class PasswordDialog(ModalScreen[str | None]):
-    BINDINGS = [Binding("escape", "dismiss(None)")]
+    BINDINGS = [Binding("escape", "dismiss(None)", id="password.cancel")]
 
     def __init__(self, prompt: str) -> None:
         super().__init__()

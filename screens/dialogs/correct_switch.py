@@ -27,19 +27,19 @@ _BACK, _RIGHT, _SKIP, _COMMAND = "Back", "It is right", "Leave it out", "Correct
 
 def offer(page: Page, changes: Sequence[Change], errors: Iterable[RoceError]) -> Offer | None:
     """For the first obstacle. The next one is offered once the step has been read again."""
-    bench, again = page.bench, partial(page.enter, try_again=True)
+    state, again = page.state, partial(page.enter, try_again=True)
     for error in errors:
         if isinstance(error, UnknownPrompt):
             return Offer(f"State the prompt of {error.device}", partial(_ask_for_prompt, page, error, again))
         if isinstance(error, obstacles.RefusedRead):
-            correct = partial(ask_to_correct, page.app, bench, error.rejection, None, again)
+            correct = partial(ask_to_correct, page.app, state, error.rejection, None, again)
             return Offer("Correct the rejected line", correct)
     if change := rejected(changes):
         assert change.rejection
         setting = change.setting.name if change.rejection.is_skippable else None
-        correct = partial(ask_to_correct, page.app, bench, change.rejection, setting, again)
+        correct = partial(ask_to_correct, page.app, state, change.rejection, setting, again)
         return Offer("Correct the rejected line", correct)
-    if bench.engine and (change := next((c for c in changes if obstacles.is_misread(c, bench.engine.site)), None)):
+    if state.engine and (change := next((c for c in changes if obstacles.is_misread(c, state.engine.site)), None)):
         return Offer("Judge the switch's output by eye", partial(_ask_to_judge, page, change, again))
     return None
 
@@ -49,7 +49,7 @@ def rejected(changes: Iterable[Change]) -> Change | None:
     return next((change for change in failed if change.rejection and not change.rejection.question), None)
 
 
-def ask_to_correct(app: App[Any], bench: WizardState, rejection: Rejection, setting: str | None, then: Then) -> None:
+def ask_to_correct(app: App[Any], state: WizardState, rejection: Rejection, setting: str | None, then: Then) -> None:
     """`setting` is what an empty line leaves out. An undo or a read cannot be left out."""
     sent = {"line": rejection.line, "undo": rejection.undo}
     fields = [Field("line", "Line", "empty: leave this setting out" if setting else "")]
@@ -58,7 +58,7 @@ def ask_to_correct(app: App[Any], bench: WizardState, rejection: Rejection, sett
     remarks += [f"{PORT} stands for each port's name."] * (PORT in rejection.line)
 
     def corrections(values: Values) -> dict[str, dict[str, str]]:
-        switch = _switch(bench, rejection.device)
+        switch = _switch(state, rejection.device)
         changed = {key: text for key, text in values.items() if text != sent[key]}
         return {key: {"line": switch.uncorrected(sent[key]), "use": text} for key, text in changed.items()}
 
@@ -73,26 +73,28 @@ def ask_to_correct(app: App[Any], bench: WizardState, rejection: Rejection, sett
         if values is None:
             return
         if setting and not values["line"]:
-            bench.note_on_switch(rejection.device, "skip", setting)
+            state.note_on_switch(rejection.device, "skip", setting)
         else:
-            _note_corrections(bench, rejection.device, list(corrections(values).values()))
+            _note_corrections(state, rejection.device, list(corrections(values).values()))
         then()
 
     title = "Correct the line, for every port"
     app.push_screen(Form(title, fields, sent, check, "\n".join(remarks), footnote=rejection.help), take)
 
 
-def _note_corrections(bench: WizardState, device: str, entries: list[dict[str, str]]) -> None:
+def _note_corrections(state: WizardState, device: str, entries: list[dict[str, str]]) -> None:
     replaced = {entry["line"] for entry in entries}
-    kept = [each.model_dump() for each in _switch(bench, device).corrections if each.line not in replaced]
-    _state(bench, device, "corrections", [*kept, *(entry for entry in entries if entry["line"] != entry["use"])])
+    kept = [each.model_dump() for each in _switch(state, device).corrections if each.line not in replaced]
+    _set_on_switch(
+        state, device, "corrections", [*kept, *(entry for entry in entries if entry["line"] != entry["use"])]
+    )
 
 
 def _ask_to_judge(page: Page, change: Change, then: Then) -> None:
-    bench, name = page.bench, change.setting.name
-    assert bench.engine
-    state = bench.engine.site.switches[change.device]
-    read = state.replies.get(change.setting.observed.source)
+    state, name = page.state, change.setting.name
+    assert state.engine
+    switch = state.engine.site.switches[change.device]
+    read = switch.replies.get(change.setting.observed.source)
     refused = read if read and not read.ok else None
     told = "The switch took the lines, but roce-tui does not see them." if change.reads_otherwise else ""
     wanted = f"It should be: {change.after_text}. Your answer is saved in the profile, and the report states it."
@@ -101,13 +103,13 @@ def _ask_to_judge(page: Page, change: Change, then: Then) -> None:
     def take(answer: str | None) -> None:
         if answer == _COMMAND and refused:
             rejection = Rejection(change.device, text_of(refused.command), "", refused.said)
-            ask_to_correct(page.app, bench, rejection, None, then)
+            ask_to_correct(page.app, state, rejection, None, then)
         elif answer in (_RIGHT, _SKIP):
-            bench.note_on_switch(change.device, "by_eye" if answer == _RIGHT else "skip", name)
+            state.note_on_switch(change.device, "by_eye" if answer == _RIGHT else "skip", name)
             then()
 
     answers = [_BACK, _RIGHT, _SKIP, *[_COMMAND] * bool(refused)]
-    shown = "\n".join([body, *obstacles.raw_output(state, change.setting)])
+    shown = "\n".join([body, *obstacles.raw_output(switch, change.setting)])
     page.app.push_screen(QuestionDialog(f"Is {change.title} right?", shown, answers), take)
 
 
@@ -120,7 +122,7 @@ def _ask_for_prompt(page: Page, error: UnknownPrompt, then: Then) -> None:
 
     def take(values: Values | None) -> None:
         if values is not None:
-            _state(page.bench, error.device, "prompt", values["prompt"])
+            _set_on_switch(page.state, error.device, "prompt", values["prompt"])
             then()
 
     remark = (
@@ -131,15 +133,15 @@ def _ask_for_prompt(page: Page, error: UnknownPrompt, then: Then) -> None:
     page.app.push_screen(Form("The switch's prompt", [Field("prompt", "Prompt")], values, check, remark), take)
 
 
-def _switch(bench: WizardState, name: str) -> Switch:
-    assert bench.profile
-    return next(switch for switch in bench.profile.switches if switch.name == name)
+def _switch(state: WizardState, name: str) -> Switch:
+    assert state.profile
+    return next(switch for switch in state.profile.switches if switch.name == name)
 
 
-def _state(bench: WizardState, device: str, key: str, value: object) -> None:
-    data = deepcopy(bench.data)
+def _set_on_switch(state: WizardState, device: str, key: str, value: object) -> None:
+    data = deepcopy(state.data)
     next(switch for switch in data["switches"] if switch["name"] == device)[key] = value
-    bench.data = data
+    state.data = data
 
 
 def _mistake(section: type[Correction] | type[Switch], data: dict[str, str]) -> str:

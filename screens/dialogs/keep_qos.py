@@ -16,9 +16,9 @@ def keepable(findings: Sequence[Finding]) -> list[str]:
 
 
 def keep(page: Page, findings: Sequence[Finding], then: Callable[[], object]) -> None:
-    data, names = deepcopy(page.bench.data), keepable(findings)
+    data, names = deepcopy(page.state.data), keepable(findings)
     for switch in data.get("switches", []):
         if switch["name"] in names:
             switch["qos"] = KEEP
-    page.bench.data = data
+    page.state.data = data
     then()

@@ -18,7 +18,7 @@ from roce_tui.screens.worker import Worker
 
 
 class Review(QuestionDialog):
-    BINDINGS = [Binding("escape", "back"), Binding("enter", "answer('No')")]
+    BINDINGS = [Binding("escape", "back", id="review.back"), Binding("enter", "answer('No')", id="review.no")]
     AUTO_FOCUS = "VirtualList"
 
     def __init__(self, title: str, contents: Contents) -> None:

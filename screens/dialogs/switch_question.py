@@ -10,7 +10,7 @@ from roce_tui.screens.dialogs.basic import plain
 
 
 class SwitchQuestion(ModalScreen[str | None]):
-    BINDINGS = [Binding("escape", "dismiss(None)")]
+    BINDINGS = [Binding("escape", "dismiss(None)", id="switch-question.cancel")]
 
     def __init__(self, title: str, question: str) -> None:
         super().__init__()

@@ -26,9 +26,9 @@ class _Declined(ConsentMissing):
     pass
 
 
-def undo(app: App[Any], bench: WizardState, steps: Sequence[Step], then: Callable[[set[str]], None]) -> None:
+def undo(app: App[Any], state: WizardState, steps: Sequence[Step], then: Callable[[set[str]], None]) -> None:
     """`then` is given the steps that were touched."""
-    journal, names = bench.journal, {step.name for step in steps}
+    journal, names = state.journal, {step.name for step in steps}
     if not journal or not any(entry.step in names for entry in journal.in_effect):
         app.notify(
             "This run has changed nothing here. For an earlier one, start roce-tui alone and choose Resume a run."
@@ -39,7 +39,7 @@ def undo(app: App[Any], bench: WizardState, steps: Sequence[Step], then: Callabl
 
     def approve(plan: Plan) -> None:
         title = f"Undo {counted(len(plan.to_send), 'change')}?"
-        if plan.to_send and not approves(bench.worker, title, plan.changes):
+        if plan.to_send and not approves(state.worker, title, plan.changes):
             raise _Declined("declined")
 
     def work(engine: Engine) -> _Ending:
@@ -65,7 +65,7 @@ def undo(app: App[Any], bench: WizardState, steps: Sequence[Step], then: Callabl
 
     def go_on(answer: str | None) -> None:
         if answer == _CORRECT:
-            correct_switch.ask_to_correct(app, bench, rejections[0], None, lambda: undo(app, bench, steps, then))
+            correct_switch.ask_to_correct(app, state, rejections[0], None, lambda: undo(app, state, steps, then))
 
     def done(ending: _Ending) -> None:
         title, body = ending
@@ -74,4 +74,4 @@ def undo(app: App[Any], bench: WizardState, steps: Sequence[Step], then: Callabl
         ) if body else app.notify(title)
         then({entry.step for entry in in_effect if entry.status != "verified"})
 
-    bench.run(work, done, lambda error: done(("Not everything was undone", str(error))), changing=True, try_again=True)
+    state.run(work, done, lambda error: done(("Not everything was undone", str(error))), changing=True, try_again=True)

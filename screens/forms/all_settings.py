@@ -43,7 +43,11 @@ def all_edits(data: Data) -> Iterator[Edit]:
 
 
 class AllSettings(ModalScreen[Edit | None]):
-    BINDINGS = [Binding("escape", "dismiss(None)"), Binding("up", "move(-1)"), Binding("down", "move(1)")]
+    BINDINGS = [
+        Binding("escape", "dismiss(None)", id="settings.cancel"),
+        Binding("up", "move(-1)", id="settings.up"),
+        Binding("down", "move(1)", id="settings.down"),
+    ]
     AUTO_FOCUS = "Input"
 
     def __init__(self, data: Data) -> None:

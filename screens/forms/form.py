@@ -40,12 +40,12 @@ def newest_file(*patterns: str) -> str:
 
 class Form(ModalScreen[Values | None]):
     BINDINGS = [
-        Binding("escape", "dismiss(None)"),
-        Binding("ctrl+s", "submit"),
-        Binding("up", "app.focus_previous"),
-        Binding("down", "app.focus_next"),
-        Binding("pageup", "scroll(-8)"),
-        Binding("pagedown", "scroll(8)"),
+        Binding("escape", "dismiss(None)", id="form.cancel"),
+        Binding("ctrl+s", "submit", id="form.submit"),
+        Binding("up", "app.focus_previous", id="form.previous"),
+        Binding("down", "app.focus_next", id="form.next"),
+        Binding("pageup", "scroll(-8)", id="form.page-up"),
+        Binding("pagedown", "scroll(8)", id="form.page-down"),
     ]
 
     def __init__(
@@ -161,11 +161,11 @@ class _Choice(Select[str]):
     """Enter takes what is shown, as in the other fields. Space lists the choices."""
 
     BINDINGS = [
-        Binding("enter,down", "app.focus_next"),
-        Binding("up", "app.focus_previous"),
-        Binding("space", "show_overlay"),
-        Binding("right", "step(1)"),
-        Binding("left", "step(-1)"),
+        Binding("enter,down", "app.focus_next", id="choice.next"),
+        Binding("up", "app.focus_previous", id="choice.previous"),
+        Binding("space", "show_overlay", id="choice.list"),
+        Binding("right", "step(1)", id="choice.next-value"),
+        Binding("left", "step(-1)", id="choice.previous-value"),
     ]
 
     def __init__(self, field: Field, value: str) -> None:

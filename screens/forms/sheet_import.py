@@ -23,8 +23,8 @@ _UNNAMED = {"name": "(no host yet)", "address": "none"}
 
 
 class SheetImport:
-    def __init__(self, page: Widget, bench: WizardState, base: Profile | None, use: Callable[[Data], None]) -> None:
-        self._app, self._bench, self._base, self._use = page.app, bench, base, use
+    def __init__(self, page: Widget, state: WizardState, base: Profile | None, use: Callable[[Data], None]) -> None:
+        self._app, self._state, self._base, self._use = page.app, state, base, use
 
     def ask(self) -> None:
         def check(values: Values) -> dict[str, str]:
@@ -38,7 +38,7 @@ class SheetImport:
         self._app.push_screen(Form(_TITLE, [field], {"path": newest_file("*.csv", "*.xlsx")}, check), take)
 
     def _read(self, path: Path, tab: str | None = None) -> None:
-        before = self._bench.data
+        before = self._state.data
 
         def work() -> tuple[Data, list[str]]:
             name = before.get("name") or to_profile.site_name(path)
@@ -59,7 +59,7 @@ class SheetImport:
             question = QuestionDialog(f"{path.name} was not imported", body, ["Close", "Read it again"])
             self._app.push_screen(question, lambda answer: self._read(path, tab) if answer == "Read it again" else None)
 
-        self._bench.worker.submit(work, lambda result: self._confirm(*result), failed)
+        self._state.worker.submit(work, lambda result: self._confirm(*result), failed)
 
     def _confirm(self, data: Data, notes: list[str]) -> None:
         lines = [f"Hosts: {fold_names(host['name'] for host in data['hosts'])[:200]}"]
@@ -67,7 +67,7 @@ class SheetImport:
             lines.append(f"Switches: {fold_names(switch['name'] for switch in switches)[:200]}")
         if networks := data.get("networks"):
             lines.append("Networks: " + ", ".join(network["subnet"] for network in networks))
-        if self._bench.data["hosts"] or self._bench.data.get("switches"):
+        if self._state.data["hosts"] or self._state.data.get("switches"):
             lines.append("They replace the devices that the profile has now.")
         title = f"Use these {counted(len(data['hosts']), 'host')}, with {counted(len(draft.ports(data)), 'port')}?"
         body = "\n".join([*lines, *([""] if notes else []), *notes])

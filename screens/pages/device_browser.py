@@ -27,7 +27,10 @@ class _Level:
 
 
 class Browser(Vertical):
-    BINDINGS = [Binding("slash", "filter", "Filter", key_display="/"), Binding("left", "back", "All", show=False)]
+    BINDINGS = [
+        Binding("slash", "filter", "Filter", key_display="/", id="devices.filter"),
+        Binding("left", "back", "All", show=False, id="devices.back"),
+    ]
 
     @dataclass
     class Moved(Message):
@@ -83,7 +86,7 @@ class Browser(Vertical):
         self._entry.display = True
         self._entry.focus()
 
-    def on_listing_opened(self, message: VirtualList.Opened) -> None:
+    def on_virtual_list_opened(self, message: VirtualList.Opened) -> None:
         self._move([*self._trail, _Level(short_names(message.devices), message.devices, False, self.listing.position)])
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -125,9 +128,9 @@ class Browser(Vertical):
 
 class _Filter(Input):
     BINDINGS = [
-        Binding("enter", "submit", "Keep"),
-        Binding("escape", "clear", "Clear"),
-        Binding("down", "submit", show=False),
+        Binding("enter", "submit", "Keep", id="filter.submit"),
+        Binding("escape", "clear", "Clear", id="filter.clear"),
+        Binding("down", "submit", show=False, id="filter.to-list"),
     ]
 
     async def action_clear(self) -> None:

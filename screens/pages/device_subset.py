@@ -13,7 +13,10 @@ def read_again(engine: Engine, step: Step, earlier: Plan, names: Collection[str]
     """The others are not contacted, and those of them that failed stay failed."""
     fleet = engine.fleet
     others = {name: error for name, error in fleet.errors.items() if name not in names}
+    was_stopped = fleet.stopping.is_set()
     fleet.try_again()
+    if was_stopped:
+        fleet.stopping.set()
     fleet.errors.update(others)
     return _with_history(engine.plan([step], only=names), _without(earlier, names))
 

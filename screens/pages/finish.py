@@ -47,10 +47,13 @@ class _Reading:
 
 
 class FinishPage(Page):
-    BINDINGS = [Binding("R", "reboot", "Reboot"), Binding("z", "language", "中文/English", show=False)]
+    BINDINGS = [
+        Binding("R", "reboot", "Reboot", id="finish.reboot"),
+        Binding("z", "language", "中文/English", show=False, id="finish.language"),
+    ]
 
-    def __init__(self, bench: WizardState, pages: Callable[[], Sequence[Page]], save: Callable[[], None]) -> None:
-        super().__init__(bench, "finish", "Finish", "Save the profile, so that the site can be replayed and checked.")
+    def __init__(self, state: WizardState, pages: Callable[[], Sequence[Page]], save: Callable[[], None]) -> None:
+        super().__init__(state, "finish", "Finish", "Save the profile, so that the site can be replayed and checked.")
         self._earlier_pages = pages
         self._save = save
         self._language = "en"
@@ -108,12 +111,12 @@ class FinishPage(Page):
             self._add_report(reading)
             return reading
 
-        self.bench.run(
+        self.state.run(
             work, self._show, lambda error: self._show(_Reading(error)), changing=rebooted, try_again=try_again
         )
 
     def _show(self, reading: _Reading) -> None:
-        bench, self.failure = self.bench, reading.failure
+        state, self.failure = self.state, reading.failure
         for page in self._pages:
             if isinstance(page, StepPage) and page.key in reading.findings:
                 page.restate(reading.findings[page.key])
@@ -121,10 +124,10 @@ class FinishPage(Page):
                 page.status, page.headline = "planned", "No longer as wanted"
         done = [page for page in self._pages[1:] if page.status in ("verified", "warning", "unverified", "skipped")]
         commands = {}
-        if bench.path and not bench.unsaved:
-            commands["Do again"] = f"roce-tui replay {shlex.quote(str(bench.path))}"
-        if bench.journal and bench.journal.in_effect:
-            commands["Undo"] = f"roce-tui rollback {bench.journal.id}"
+        if state.path and not state.unsaved:
+            commands["Do again"] = f"roce-tui replay {shlex.quote(str(state.path))}"
+        if state.journal and state.journal.in_effect:
+            commands["Undo"] = f"roce-tui rollback {state.journal.id}"
         self.query_one("#body", Static).update(
             rendering.sections(
                 [*rendering.errors_view(self.errors), *reading.devices],
@@ -137,7 +140,7 @@ class FinishPage(Page):
                 map(_step_line, done),
             )
         )
-        offer = Offer("Save the profile", self._save) if bench.unsaved else Offer("Quit", self.app.action_quit)
+        offer = Offer("Save the profile", self._save) if state.unsaved else Offer("Quit", self.app.action_quit)
         self.announce(*self._standing(bool(reading.drifted), reading.points), offer)
 
     def _standing(self, drifted: bool, points: Sequence[OpenPoint]) -> tuple[StepStatus, str]:
@@ -151,7 +154,7 @@ class FinishPage(Page):
         return "verified", ""
 
     def _add_report(self, reading: _Reading) -> None:
-        journal = self.bench.journal
+        journal = self.state.journal
         if not journal or not journal.profiles:
             return
         try:
@@ -168,7 +171,7 @@ class FinishPage(Page):
         self.enter()
 
     def action_reboot(self) -> None:
-        if not self.bench.worker.busy:
+        if not self.state.worker.busy:
             self._look(reboot_and_check, try_again=True, rebooted=True)
 
 

@@ -32,9 +32,9 @@ class Page(VerticalScroll):
         page: "Page"
         to: str | None = None  # a page's key; by default the next
 
-    def __init__(self, bench: WizardState, key: str, title: str, purpose: str) -> None:
+    def __init__(self, state: WizardState, key: str, title: str, purpose: str) -> None:
         super().__init__(id=key)
-        self.bench, self.key, self.title, self.purpose = bench, key, title, purpose
+        self.state, self.key, self.title, self.purpose = state, key, title, purpose
         self.status: StepStatus = "new"
         self.headline = ""
         self.offer: Offer | None = None
@@ -46,7 +46,7 @@ class Page(VerticalScroll):
 
     @property
     def errors(self) -> list[RoceError]:
-        unreached = list(self.bench.engine.fleet.errors.values()) if self.bench.engine else []
+        unreached = list(self.state.engine.fleet.errors.values()) if self.state.engine else []
         return list(dict.fromkeys([*filter(None, [self.failure]), *unreached]))
 
     def enter(self, try_again: bool = False) -> None:
@@ -64,7 +64,7 @@ class Page(VerticalScroll):
     def edit(self, edit: Edit, then: Callable[[], object]) -> None:
         def take(values: Values | None) -> None:
             if values is not None:
-                self.bench.data = edit.result(values)
+                self.state.data = edit.result(values)
                 then()
 
         self.app.push_screen(edit.form(), take)

@@ -46,10 +46,10 @@ _ACCESS = {"read-only": "(read-only)", "none": "(no login)"}
 
 
 class SitePage(Page):
-    BINDINGS = [Binding("delete,x", "remove", "Remove", key_display="x")]
+    BINDINGS = [Binding("delete,x", "remove", "Remove", key_display="x", id="site.remove")]
 
-    def __init__(self, bench: WizardState, connected: Callable[[], None]) -> None:
-        super().__init__(bench, "site", "Site", _ON_ETHERNET)
+    def __init__(self, state: WizardState, connected: Callable[[], None]) -> None:
+        super().__init__(state, "site", "Site", _ON_ETHERNET)
         self._connected = connected
         self.base: Profile | None = None  # the profile that this site is modelled on
         self._rows: list[Location] = []
@@ -79,12 +79,12 @@ class SitePage(Page):
             self._connected()
             then()
 
-        if self.bench.data["hosts"]:
-            self.bench.run(connect, done, done, try_again=try_again)
+        if self.state.data["hosts"]:
+            self.state.run(connect, done, done, try_again=try_again)
         self._show()
 
     def _show(self, chosen: Location | None = None) -> None:
-        self.purpose = _ON_INFINIBAND if draft.is_infiniband(self.bench.data) else _ON_ETHERNET
+        self.purpose = _ON_INFINIBAND if draft.is_infiniband(self.state.data) else _ON_ETHERNET
         self.query_one(".purpose", Static).update(self.purpose)
         self._problems = self._find_problems()
         entries = list(self._entries())
@@ -94,8 +94,8 @@ class SitePage(Page):
         self._describe_choice()
 
     def _find_problems(self) -> dict[Location, str]:
-        engine, data = self.bench.engine, self.bench.data
-        if not engine or self.bench.worker.busy:
+        engine, data = self.state.engine, self.state.data
+        if not engine or self.state.worker.busy:
             return {}
         found: dict[Location, str] = {}
         for section in ("switches", "hosts"):
@@ -109,22 +109,22 @@ class SitePage(Page):
 
     def _listed(self, section: str) -> list[tuple[int, Data]]:
         """Of many devices, those that were asked for and the first few that need attention."""
-        devices = list(enumerate(self.bench.data.get(section, [])))
+        devices = list(enumerate(self.state.data.get(section, [])))
         if len(devices) <= MAX_LISTED:
             return devices
         odd = {int(location[1]) for location in self._problems if location[0] == section}
-        bare = draft.bare_hosts(self.bench.data) if section == "hosts" else []
+        bare = draft.bare_hosts(self.state.data) if section == "hosts" else []
         # While ports are being chosen, the host that the others will copy stays in view.
         wanted = {*sorted(odd)[:MAX_LISTED], *bare[:1], *(index - 1 for index in bare[:1])}
         return [(at, each) for at, each in devices if at in wanted or each["name"] in self._unfolded.get(section, ())]
 
     def _model_host(self) -> Data | None:
         """The host whose ports can be given to all that have none."""
-        hosts, bare = self.bench.data["hosts"], draft.bare_hosts(self.bench.data)
+        hosts, bare = self.state.data["hosts"], draft.bare_hosts(self.state.data)
         return hosts[bare[0] - 1] if bare[1:] and bare[0] else None
 
     def _entries(self) -> Iterator[tuple[Location, RenderableType]]:
-        data, problems, engine = self.bench.data, self._problems, self.bench.engine
+        data, problems, engine = self.state.data, self._problems, self.state.engine
 
         def entry(location: Location, kind: str, text: str, reached: bool = False) -> tuple[Location, RenderableType]:
             state = "error" if location in problems else "met" if reached else "read"
@@ -204,7 +204,7 @@ class SitePage(Page):
         yield GO_ON, Text("→ Go on", "bold")
 
     def _likely_next(self) -> Location:
-        data = self.bench.data
+        data = self.state.data
         likely: list[Location] = [()] * (not data.get("name"))
         on_ethernet = not draft.is_infiniband(data)
         if on_ethernet and not data["hosts"]:
@@ -222,15 +222,15 @@ class SitePage(Page):
         return self._rows[self.query_one(OptionList).highlighted or 0]
 
     def _exists(self, location: Location) -> bool:
-        return not location or int(location[-1]) < len(draft.at(self.bench.data, location[:-1]) or [])
+        return not location or int(location[-1]) < len(draft.at(self.state.data, location[:-1]) or [])
 
     def _describe_choice(self) -> None:
-        location, missing = self._chosen, draft.what_is_missing(self.bench.data)
+        location, missing = self._chosen, draft.what_is_missing(self.state.data)
         problems = self._problems or self.failure
         if location == FIND:
             offer = Offer("Ask the switches where each port is", self._find_cables)
         elif location == IMPORT:
-            offer = Offer("Read a CSV or xlsx file", SheetImport(self, self.bench, self.base, self._use).ask)
+            offer = Offer("Read a CSV or xlsx file", SheetImport(self, self.state, self.base, self._use).ask)
         elif location == NO_SWITCH:
             offer = Offer("Go on without a switch", self._do_without_switch)
         elif location == ALIKE:
@@ -243,7 +243,7 @@ class SitePage(Page):
             offer = Offer("Edit" if self._exists(location) else "Add", lambda: self._open(location))
         else:
             offer = Offer(missing, self._show) if missing else self.next_offer
-        if location in (FIRST_SWITCH, NO_SWITCH) and missing and not self.bench.data.get("switches"):
+        if location in (FIRST_SWITCH, NO_SWITCH) and missing and not self.state.data.get("switches"):
             missing = "Add a switch, or choose No switch."
         elif location == ("networks", 0) and missing:
             missing = "Check the network."
@@ -251,9 +251,9 @@ class SitePage(Page):
         self.announce("failed" if problems else "planned" if missing else "verified", headline, offer)
 
     def _way_past_login(self, location: Location) -> Offer | None:
-        if location[:1] != ("switches",) or location not in self._problems or not self.bench.engine:
+        if location[:1] != ("switches",) or location not in self._problems or not self.state.engine:
             return None
-        error = self.bench.engine.fleet.errors.get(draft.at(self.bench.data, location)["name"])
+        error = self.state.engine.fleet.errors.get(draft.at(self.state.data, location)["name"])
         return correct_switch.offer(self, (), filter(None, [error]))
 
     def on_option_list_option_highlighted(self) -> None:
@@ -261,17 +261,17 @@ class SitePage(Page):
 
     def on_option_list_option_selected(self) -> None:
         self._describe_choice()
-        if self.offer and not self.bench.worker.busy:
+        if self.offer and not self.state.worker.busy:
             self.offer.action()
 
     def _open(self, location: Location) -> None:
-        data, is_new = self.bench.data, not self._exists(location)
+        data, is_new = self.state.data, not self._exists(location)
         self._offered.add(location)
         if not location:
             edit = Edit(data, "Site", (), profile_forms.SITE)
         elif len(location) == 4:
             name = data["hosts"][location[1]]["name"]
-            facts = self.bench.engine.site.hosts.get(name) if self.bench.engine else None
+            facts = self.state.engine.site.hosts.get(name) if self.state.engine else None
             edit = profile_forms.port_edit(data, int(location[1]), int(location[3]), facts)
         elif location[0] == "links":
             edit = profile_forms.link_edit(data, int(location[1]))
@@ -284,7 +284,7 @@ class SitePage(Page):
 
         def edited() -> None:
             if self.base and is_new:
-                from_template.inherit(self.bench.data, data, self.base)
+                from_template.inherit(self.state.data, data, self.base)
             self._connect(True, lambda: self._pick_port(location))
 
         self.edit(edit, edited)
@@ -293,28 +293,28 @@ class SitePage(Page):
         """An untagged VLAN exists only on a switch."""
         self._without_switch = True
         self._offered.add(FIRST_SWITCH)
-        self.bench.data = deepcopy(self.bench.data)
-        for network in self.bench.data["networks"]:
+        self.state.data = deepcopy(self.state.data)
+        for network in self.state.data["networks"]:
             if draft.text_at(network, "tagged").lower() != "true":
                 network.pop("vlan", None)
         self._show()
 
     def _use(self, data: Data) -> None:
-        self.bench.data = data
+        self.state.data = data
         if not all("switch" in port for port in draft.ports(data)):
             self._cables_unknown = True
             self._offered.discard(FIND)
         self._connect(True)
 
     def _copy_ports(self) -> None:
-        data = draft.with_ports_of(self.bench.data, self._model_host() or {})
+        data = draft.with_ports_of(self.state.data, self._model_host() or {})
         if all(port["ip"] for port in draft.ports(data)):
             self._use(data)
         else:
             self.notify("A subnet is too small for this many hosts. Edit its network first.", severity="warning")
 
     def _look_up(self, section: str) -> None:
-        devices = self.bench.data[section]
+        devices = self.state.data[section]
 
         def matching(values: Values) -> list[int]:
             text, names = values["name"].casefold(), [device["name"].casefold() for device in devices]
@@ -342,7 +342,7 @@ class SitePage(Page):
         def show(found: dict[SitePort, SeenAt | None]) -> None:
             def take(answer: str | None) -> None:
                 if answer == "Yes":
-                    self.bench.data = find_cables.with_cabling(self.bench.data, found)
+                    self.state.data = find_cables.with_cabling(self.state.data, found)
                 self._show()
 
             # Of many ports, those that are where the profile has them would bury the others.
@@ -358,13 +358,13 @@ class SitePage(Page):
                 self.app.push_screen(QuestionDialog("Nothing to change in the profile", body, ["Close"]), take)
 
         self._offered.add(FIND)
-        self.bench.run(find_cables.discover, show, lambda error: self.notify(str(error), markup=False), try_again=True)
+        self.state.run(find_cables.discover, show, lambda error: self.notify(str(error), markup=False), try_again=True)
 
     def action_remove(self) -> None:
         location = self._chosen
-        if len(location) < 2 or not self._exists(location) or self.bench.worker.busy:
+        if len(location) < 2 or not self._exists(location) or self.state.worker.busy:
             return
-        data = deepcopy(self.bench.data)
+        data = deepcopy(self.state.data)
         removed = draft.at(data, location[:-1]).pop(location[-1])
         if location[0] == "networks":
             if not data["networks"] or any(port.get("network") == removed["name"] for port in draft.ports(data)):
@@ -375,7 +375,7 @@ class SitePage(Page):
 
         def take(answer: str | None) -> None:
             if answer == "Yes":
-                self.bench.data = data
+                self.state.data = data
                 self._connect()
 
         name = removed.get("name") or removed.get("interface") or removed.get("pci") or "this link"

@@ -42,13 +42,13 @@ _AFTER_STOP = "Mend the cause and press r, pick other hosts with /, or undo the 
 
 class StepPage(Page):
     BINDINGS = [
-        Binding("f", "retry_failed", "Failed"),
-        Binding("a", "accept", show=False),
-        Binding("k", "keep_qos", show=False),
+        Binding("f", "retry_failed", "Failed", id="step.retry-failed"),
+        Binding("a", "accept", show=False, id="step.accept"),
+        Binding("k", "keep_qos", show=False, id="step.keep-qos"),
     ]
 
-    def __init__(self, bench: WizardState, step: Step, preflight: WizardPreflight) -> None:
-        super().__init__(bench, step.name, step.title, step.purpose)
+    def __init__(self, state: WizardState, step: Step, preflight: WizardPreflight) -> None:
+        super().__init__(state, step.name, step.title, step.purpose)
         self.step = step
         self._preflight = preflight
         self.plan = Plan()
@@ -76,37 +76,37 @@ class StepPage(Page):
 
         self.failure = self._standing = None
         self.announce(self.status, "", None)
-        self.bench.run(read, self._show, self._fail, try_again=try_again and names is None)
+        self.state.run(read, self._show, self._fail, try_again=try_again and names is None)
         self.focus()
 
     def edits(self) -> list[Callable[[], Edit | None]]:
-        bench, name = self.bench, self.step.name
+        state, name = self.state, self.step.name
         edits: list[Callable[[], Edit | None]] = []
         if name in profile_forms.BY_STEP:
-            edits.append(lambda: Edit(bench.data, self.title, (), profile_forms.BY_STEP[name]))
+            edits.append(lambda: Edit(state.data, self.title, (), profile_forms.BY_STEP[name]))
         if name in ("ib-fabric", "ib-qos"):
-            edits.append(lambda: ClassesEdit(bench.data))
+            edits.append(lambda: ClassesEdit(state.data))
         if name == "congestion":
-            edits += [lambda: profile_forms.dms_edit(bench.data), lambda: profile_forms.tuning_edit(bench.data)]
+            edits += [lambda: profile_forms.dms_edit(state.data), lambda: profile_forms.tuning_edit(state.data)]
         for steps, section, edit in (
             (("ip", "switch-vlan"), "networks", profile_forms.network_edit),
             (("switch-qos", "persist"), "switches", profile_forms.switch_details_edit),
         ):
-            for index in range(len(bench.data.get(section, [])) if name in steps else 0):
-                edits.append(partial(lambda make, at: make(bench.data, at), edit, index))
+            for index in range(len(state.data.get(section, [])) if name in steps else 0):
+                edits.append(partial(lambda make, at: make(state.data, at), edit, index))
         return edits
 
     def action_retry_failed(self) -> None:
-        if self._failed and not self.bench.worker.busy:
+        if self._failed and not self.state.worker.busy:
             self.browser.narrow("failed", self._failed)
             self.enter(try_again=True)
 
     def action_accept(self) -> None:
-        if not self.bench.worker.busy:
+        if not self.state.worker.busy:
             ask_to_accept(self, self._findings_in_view, self.enter)
 
     def action_keep_qos(self) -> None:
-        if keep_qos.keepable(self._findings_in_view) and not self.bench.worker.busy:
+        if keep_qos.keepable(self._findings_in_view) and not self.state.worker.busy:
             keep_qos.keep(self, self._findings_in_view, self.enter)
 
     @property
@@ -120,7 +120,7 @@ class StepPage(Page):
         return action != "retry_failed" or bool(self._failed)
 
     def on_browser_moved(self) -> None:
-        if not self.bench.worker.busy:
+        if not self.state.worker.busy:
             self._announce()
 
     @property
@@ -129,7 +129,7 @@ class StepPage(Page):
 
     def _devices(self, names: Iterable[str]) -> list[str]:
         """A finding can also be about a switch that was only discovered."""
-        known = set(self.bench.engine.devices if self.bench.engine else ())
+        known = set(self.state.engine.devices if self.state.engine else ())
         return [name for name in names if name in known]
 
     def _settled(self, engine: Engine, plan: Plan) -> Plan:
@@ -169,7 +169,7 @@ class StepPage(Page):
             return self._result(engine, plan, failure)
 
         self.announce("planned", "", None)
-        send = partial(self.bench.run, apply, self._show, self._fail, changing=True)
+        send = partial(self.state.run, apply, self._show, self._fail, changing=True)
         self._preflight.before_changing(names, send, self._announce, self._fail)
 
     def _result(self, engine: Engine, plan: Plan, failure: RoceError | None = None) -> _Result:

@@ -58,29 +58,33 @@ def _before_persistence(result: TestResult) -> TestResult:
 
 
 class TrafficPage(Page):
-    BINDINGS = [Binding("f", "fix", "Fix"), Binding("m", "lower_mtu", "MTU"), Binding("a", "accept", "Accept")]
+    BINDINGS = [
+        Binding("f", "fix", "Fix", id="traffic.fix"),
+        Binding("m", "lower_mtu", "MTU", id="traffic.lower-mtu"),
+        Binding("a", "accept", "Accept", id="traffic.accept"),
+    ]
 
     @dataclass
     class Fixed(Message):
         steps: set[str]
 
-    def __init__(self, bench: WizardState) -> None:
+    def __init__(self, state: WizardState) -> None:
         purpose = (
             "Waits for the links, probes the path MTU, and runs ib_send_bw from each port to the next, "
             "then over RDMA-CM, unmarked, and with three hosts into an incast. "
             "It fills the links while it runs, and shows which priority the traffic really takes."
         )
-        super().__init__(bench, "traffic", "Traffic", purpose)
+        super().__init__(state, "traffic", "Traffic", purpose)
         self._ethernet_purpose = purpose
         self.result: TestResult | None = None
         self._tested: object = None
 
     @property
     def _conditions(self) -> object:
-        entries = self.bench.journal.entries if self.bench.journal else []
+        entries = self.state.journal.entries if self.state.journal else []
         made = [(entry.number, entry.status) for entry in entries if entry.step != "persist"]
-        profile = self.bench.profile
-        return profile and profile.model_copy(update={"persist": True, "accept": []}), self.bench.typed_lines, made
+        profile = self.state.profile
+        return profile and profile.model_copy(update={"persist": True, "accept": []}), self.state.typed_lines, made
 
     def forget_if_outdated(self) -> None:
         if self.result and self._tested != self._conditions:
@@ -94,13 +98,13 @@ class TrafficPage(Page):
 
     def edits(self) -> list[Callable[[], Edit]]:
         fields = profile_forms.BY_STEP["traffic"]
-        if draft.is_infiniband(self.bench.data):
+        if draft.is_infiniband(self.state.data):
             fields = [field for field in fields if field.key not in ("test.program", "test.options", "test.rate_limit")]
-        return [lambda: Edit(self.bench.data, self.title, (), fields)]
+        return [lambda: Edit(self.state.data, self.title, (), fields)]
 
     def enter(self, try_again: bool = False) -> None:
         self.focus()
-        self.purpose = _ON_INFINIBAND if draft.is_infiniband(self.bench.data) else self._ethernet_purpose
+        self.purpose = _ON_INFINIBAND if draft.is_infiniband(self.state.data) else self._ethernet_purpose
         self.query_one(".purpose", Static).update(self.purpose)
         self.forget_if_outdated()
         if try_again:
@@ -121,7 +125,7 @@ class TrafficPage(Page):
     def _start(self) -> None:
         def test(engine: Engine) -> TestResult:
             return _before_persistence(
-                run_test(engine, lambda frame: self.bench.worker.on_screen(self._on_frame, frame))
+                run_test(engine, lambda frame: self.state.worker.on_screen(self._on_frame, frame))
             )
 
         def done(result: TestResult) -> None:
@@ -132,7 +136,7 @@ class TrafficPage(Page):
 
         self.forget()
         self.announce("planned", "Esc stops it", None)
-        self.bench.run(test, done, self._fail, changing=True, try_again=True)
+        self.state.run(test, done, self._fail, changing=True, try_again=True)
 
     def _on_frame(self, frame: Frame) -> None:
         self.add_class("-live")
@@ -147,8 +151,8 @@ class TrafficPage(Page):
         self.announce("failed" if self.errors else "new", "Stopped before a verdict", offer)
 
     def _limit_the_rate(self) -> None:
-        self.bench.data = deepcopy(self.bench.data)
-        draft.put(self.bench.data, "test.rate_limit", 1)
+        self.state.data = deepcopy(self.state.data)
+        draft.put(self.state.data, "test.rate_limit", 1)
         self._start()
 
     def _show(self, result: TestResult) -> None:
@@ -181,7 +185,7 @@ class TrafficPage(Page):
     @property
     def _switches(self) -> list[str]:
         """Those that have a command line in which a fault can be fixed."""
-        switches = self.bench.profile.switches if self.bench.profile else []
+        switches = self.state.profile.switches if self.state.profile else []
         return [switch.name for switch in switches if not switch.is_by_hand and not switch.is_read_only]
 
     async def _open_cli(self) -> None:
@@ -202,18 +206,18 @@ class TrafficPage(Page):
             self.forget()
             self.announce("new", "Accepted; test again for the verdict", Offer("Start the traffic", self._start))
 
-        if self.result and not self.bench.worker.busy:
+        if self.result and not self.state.worker.busy:
             ask_to_accept(self, self.result.findings, test_again)
 
     def action_fix(self) -> None:
         """Through the usual plan, consents and journal."""
         result = self.result
-        if not result or self.bench.worker.busy:
+        if not result or self.state.worker.busy:
             return
 
         def approve(plan: Plan) -> None:
             title = f"Make {counted(len(plan.to_send), 'change')}?"
-            if plan.to_send and not self.bench.worker.choose(title, Group(*rendering.changes_view(plan.changes))):
+            if plan.to_send and not self.state.worker.choose(title, Group(*rendering.changes_view(plan.changes))):
                 raise ConsentMissing("declined")
 
         def done(plan: Plan | RoceError) -> None:
@@ -222,7 +226,7 @@ class TrafficPage(Page):
                 self._start()
                 return
             if isinstance(plan, ConsentMissing):
-                self.bench.data = unchanged
+                self.state.data = unchanged
             self._show(result)
             if isinstance(plan, Plan):
                 body = rendering.sections(rendering.errors_view(self.errors), rendering.changes_view(plan.changes))
@@ -234,10 +238,10 @@ class TrafficPage(Page):
             elif not isinstance(plan, ConsentMissing):
                 self.app.push_screen(QuestionDialog("The fix did not take", str(plan), ["Close"]))
 
-        steps, unchanged = fixing_steps(result.findings), self.bench.data
-        if self.bench.engine:
-            self.bench.data = links.with_remedies(unchanged, self.bench.engine.site)
-        self.bench.run(lambda engine: Apply(engine, steps).run(approve), done, done, changing=True, try_again=True)
+        steps, unchanged = fixing_steps(result.findings), self.state.data
+        if self.state.engine:
+            self.state.data = links.with_remedies(unchanged, self.state.engine.site)
+        self.state.run(lambda engine: Apply(engine, steps).run(approve), done, done, changing=True, try_again=True)
 
     def _fill(self, part: str, *sections: Iterable[RenderableType]) -> None:
         content = rendering.sections(*sections)
@@ -245,11 +249,11 @@ class TrafficPage(Page):
         self.query_one(part).display = bool(content.renderables)
 
     def action_lower_mtu(self) -> None:
-        if not self.result or self.bench.worker.busy:
+        if not self.result or self.state.worker.busy:
             return
         sizes = self.result.short_paths
-        self.bench.data = deepcopy(self.bench.data)
-        for network in self.bench.data["networks"]:
+        self.state.data = deepcopy(self.state.data)
+        for network in self.state.data["networks"]:
             if network["name"] in sizes:
                 network["mtu"] = sizes[network["name"]]
         self.forget()

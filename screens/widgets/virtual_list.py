@@ -25,13 +25,13 @@ class ListItem:
 
 class VirtualList(Widget, can_focus=True):
     BINDINGS = [
-        Binding("up", "move(-1)", show=False),
-        Binding("down", "move(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("home", "end(False)", show=False),
-        Binding("end", "end(True)", show=False),
-        Binding("right", "open", "Open"),
+        Binding("up", "move(-1)", show=False, id="list.up"),
+        Binding("down", "move(1)", show=False, id="list.down"),
+        Binding("pageup", "page(-1)", show=False, id="list.page-up"),
+        Binding("pagedown", "page(1)", show=False, id="list.page-down"),
+        Binding("home", "end(False)", show=False, id="list.top"),
+        Binding("end", "end(True)", show=False, id="list.bottom"),
+        Binding("right", "open", "Open", id="list.open"),
     ]
 
     @dataclass

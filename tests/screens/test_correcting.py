@@ -82,7 +82,7 @@ async def test_a_prompt_a_question_an_odd_output_and_a_rejected_undo(make_lab, m
             else:
                 await agree(wizard)
         assert (asked, shown) == (1, 1)
-        spec = wizard.app.steps.bench.profile.switches[0]
+        spec = wizard.app.steps.state.profile.switches[0]
         assert (spec.prompt, spec.by_eye, spec.answers[0].answer) == ("[*] rack 4#", ["trust"], "yes")
         await wizard.press("U")
         for _ in range(10):

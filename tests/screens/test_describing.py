@@ -70,7 +70,7 @@ async def test_a_sheet_is_mended_read_again_and_dialled_only_once_accepted(make_
         write_csv(sheet, rows)
         await wizard.press("right", "enter")
         assert re.search(r"Use these 9 hosts, with 9 ports\? Hosts: node\[1-9\] .*10.7.0.0/24", wizard.words)
-        assert not wizard.app.steps.bench.engine
+        assert not wizard.app.steps.state.engine
         await wizard.press("y")
         assert re.search(r"✓ Hosts node\[1-9\] 9 hosts, 9 ports", wizard.words)
         await wizard.choose("9 hosts")
@@ -92,7 +92,7 @@ async def test_a_workbook_asks_which_sheet_and_a_declined_import_changes_nothing
         await wizard.press("right", "ctrl+s")
         assert "Use these 2 hosts" in wizard.words
         await wizard.press("enter")
-        assert wizard.app.steps.bench.data["hosts"] == []
+        assert wizard.app.steps.state.data["hosts"] == []
 
 
 async def begin_reuse(wizard):
@@ -100,7 +100,7 @@ async def begin_reuse(wizard):
     await wizard.fill(name="new", **{"networks[0]_subnet": "10.6.0.0/24"})
     assert re.search(r"gateway 10.5.0.1 ✗ .*10.6.0.0/24", wizard.words)
     await wizard.fill(**{"networks[0]_gateway": "10.6.0.1"})
-    assert ".example" not in str(wizard.app.steps.bench.data)
+    assert ".example" not in str(wizard.app.steps.state.data)
 
 
 def assert_is_like(old_text, path):
@@ -169,9 +169,9 @@ async def test_a_range_of_hosts_gets_the_ports_of_the_first(make_lab, tmp_path):
 def test_a_brief_profile_stays_brief_under_any_name(tmp_path, name):
     text = (ROOT / "profiles/cluster-256.yaml").read_text(encoding="utf-8").replace("001-256", "001-012")
     (path := tmp_path / "site.yaml").write_text(text, encoding="utf-8")
-    bench = WizardState(SimpleNamespace(), read_profile(path), path, None)
-    bench.data["qos"] = {"dscp": "24"}
-    bench.save(tmp_path / name)
+    state = WizardState(SimpleNamespace(), read_profile(path), path, None)
+    state.data["qos"] = {"dscp": "24"}
+    state.save(tmp_path / name)
     saved = (tmp_path / name).read_text(encoding="utf-8")
     assert "gpu[001-012]" in saved and "# gpu001 gets" in saved and "gpu007" not in saved
     assert read_profile(tmp_path / name).qos.dscp == 24

@@ -93,11 +93,11 @@ async def test_the_buffers_that_a_consent_asks_for_are_given_from_that_step(make
         assert "in the profile: buffers.egress_lossy" in wizard.text
         await wizard.type("size 1048576; pool 1")
         await wizard.press("ctrl+s")
-        assert wizard.page.bench.profile.switches[0].buffers.egress_lossy == ["size 1048576", "pool 1"]
+        assert wizard.page.state.profile.switches[0].buffers.egress_lossy == ["size 1048576", "pool 1"]
         await wizard.press("e")
         assert "The next form is Switch sw1." in wizard.words
         await wizard.press("ctrl+s", "enter", "right", "enter", "right", "ctrl+s")
-        switch = wizard.page.bench.profile.switches[0]
+        switch = wizard.page.state.profile.switches[0]
         assert (switch.threshold_unit, switch.buffers) == ("bytes", "keep")
         await wizard.press("enter")
         assert wizard.page.headline.startswith(f"{len(wizard.page.plan.changes)} changes made")
@@ -117,7 +117,7 @@ async def test_no_switch_is_an_answer_on_the_site_step():
         assert wizard.page.headline == "Add a switch, or choose No switch."
         await wizard.press("enter", "escape", "down", "enter")
         assert "✓ No switch" in wizard.text
-        assert "vlan" not in wizard.page.bench.data["networks"][0]
+        assert "vlan" not in wizard.page.state.data["networks"][0]
         await wizard.press("enter")
         assert wizard.app.screen.heading == "Network"
         await wizard.press("ctrl+s", "enter")

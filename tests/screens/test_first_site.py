@@ -59,13 +59,13 @@ async def test_from_no_profile_to_the_report(size, platform, make_lab, closed_po
         server.password = "right"
     async with driving(Wizard(), size) as wizard:
         await enter_the_site(wizard, lab, closed_port)
-        wizard.app.steps.bench.data["test"] = {"duration": 1}
+        wizard.app.steps.state.data["test"] = {"duration": 1}
         for _ in range(40):
             if wizard.page.key == "finish":
                 break
             await wizard.press("y" if isinstance(wizard.app.screen, QuestionDialog) else "enter")
         assert wizard.app.steps.traffic.headline.startswith("Passed: lossless under congestion")
-        points = gather(wizard.app.steps.bench.journal).open_points
+        points = gather(wizard.app.steps.state.journal).open_points
         assert wizard.page.status == ("warning" if points else "verified")
         assert "not-persistent" not in {point.id for point in points}
         await wizard.press("enter", "enter")

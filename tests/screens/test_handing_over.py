@@ -12,7 +12,7 @@ from tests.screens.driving import driving
 
 
 def report_of(wizard):
-    return json.loads((wizard.app.steps.bench.journal.folder / "report.json").read_text(encoding="utf-8"))
+    return json.loads((wizard.app.steps.state.journal.folder / "report.json").read_text(encoding="utf-8"))
 
 
 async def run_traffic(wizard):
@@ -114,7 +114,7 @@ async def test_a_small_mtu_on_a_switch_port_is_fixed_there_before_every_host_is_
         if "Force congestion for the test?" in wizard.words:
             await wizard.press("n")
         assert wizard.page.result.passed
-        assert {(entry.device, entry.setting) for entry in wizard.app.steps.bench.journal.entries} == {("sw1", "mtu")}
+        assert {(entry.device, entry.setting) for entry in wizard.app.steps.state.journal.entries} == {("sw1", "mtu")}
 
 
 async def test_every_hosts_mtu_can_be_lowered_instead(make_lab):
@@ -125,7 +125,7 @@ async def test_every_hosts_mtu_can_be_lowered_instead(make_lab):
         await wizard.open("traffic")
         await run_traffic(wizard)
         await wizard.press("m")
-        assert (wizard.page.key, wizard.app.steps.bench.profile.networks[0].mtu) == ("ip", 1500)
+        assert (wizard.page.key, wizard.app.steps.state.profile.networks[0].mtu) == ("ip", 1500)
 
 
 async def test_a_finding_of_the_traffic_is_accepted_and_the_next_test_passes(make_lab):

@@ -65,7 +65,7 @@ async def test_a_dead_host_holds_up_no_other_and_is_retried_alone(lab):
         assert "Apply 4 changes to node5 alone" in wizard.text
         await wizard.press("enter")
         assert (len(with_pfc(lab)), wizard.page.status, others) == (10, "verified", [])
-        assert not wizard.app.steps.bench.journal.unfinished
+        assert not wizard.app.steps.state.journal.unfinished
 
 
 async def test_the_roll_out_is_announced_followed_and_explained_when_it_stops(lab):

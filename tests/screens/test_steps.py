@@ -156,5 +156,21 @@ def test_the_engine_never_imports_textual_and_the_first_screen_needs_no_engine()
             subprocess.run([sys.executable, "-c", listing], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert "textual" not in loaded("import roce_tui.cli.commands, roce_tui.cli.lab, roce_tui.runs.rebooting")
+    assert "textual" not in loaded("import roce_tui.cli.commands, roce_tui.cli.lab, roce_tui.engine.reboot_test")
     assert not {"paramiko", "pydantic"} & loaded("import roce_tui.cli.main, roce_tui.screens.app")
+
+
+async def test_a_stop_holds_for_work_that_still_waits_for_its_turn(lab):
+    async with driving(Wizard(lab.path)) as wizard:
+        state, turn, stopped = wizard.app.steps.state, threading.Event(), []
+
+        def queue_a_job():
+            state.run(lambda engine: engine.fleet.stopping.is_set(), stopped.append, stopped.append, try_again=True)
+
+        state.run(lambda engine: turn.wait(), lambda _: None, stopped.append)
+        queue_a_job()
+        await wizard.pilot.press("escape")
+        queue_a_job()
+        turn.set()
+        await wizard.settle()
+        assert stopped == [True, False]

@@ -21,7 +21,7 @@ async def test_the_site_page_finds_the_cables_and_takes_a_link(commissioned):
         await wizard.press("y")
         await choose(wizard, ("links", 0))
         await wizard.fill(port=31, to_port=32)
-        profile = wizard.app.steps.bench.profile
+        profile = wizard.app.steps.state.profile
         assert profile.hosts[0].ports[0].switch_port == "Ethernet1/1"
         assert profile.links[0].ends == (("sw1", "31"), ("sw2", "32"))
 
@@ -48,4 +48,4 @@ async def test_one_key_mends_a_link_whose_ends_differ_in_fec(commissioned):
         await wizard.press("f", "y")
         await wizard.press("n")  # to the shaper
         assert wizard.page.headline.startswith("Passed: ") and wizard.page.result.proof.reached == "priority"
-        assert wizard.app.steps.bench.profile.hosts[1].ports[0].fec == "rs"
+        assert wizard.app.steps.state.profile.hosts[1].ports[0].fec == "rs"

@@ -26,7 +26,7 @@ async def test_enter_leads_from_two_faults_to_a_test_that_passes(commissioned, s
         assert "Force congestion for the test?" in wizard.words
         await wizard.press("n")
         assert "Passed: priority verified" in wizard.words
-        assert {entry.device for entry in wizard.app.steps.bench.journal.in_effect} == {"sw1", "node2"}
+        assert {entry.device for entry in wizard.app.steps.state.journal.in_effect} == {"sw1", "node2"}
         assert "(unmarked)" not in wizard.page.query_one("LivePane").frame.title
 
 

@@ -179,7 +179,7 @@ async def test_two_faults_are_named_traced_and_fixed_from_the_traffic_step(commi
         assert wizard.page.result.passed
         await wizard.press("enter", "enter")
         assert "report.html" in wizard.words
-        assert {entry.setting for entry in wizard.app.steps.bench.journal.in_effect} == {"trust", "pfc"}
+        assert {entry.setting for entry in wizard.app.steps.state.journal.in_effect} == {"trust", "pfc"}
 
 
 async def test_a_line_typed_on_the_switch_ends_the_verdict_and_is_not_saved_unasked(lab):
@@ -196,7 +196,7 @@ async def test_a_line_typed_on_the_switch_ends_the_verdict_and_is_not_saved_unas
         assert "priority-flow-control" not in switch.startup
         assert re.search(r"Switch QoS No longer as wanted.* Traffic Not run", wizard.words)
         assert wizard.page.status == "failed"
-        report = json.loads(wizard.app.steps.bench.journal.file("report.json").read_text(encoding="utf-8"))
+        report = json.loads(wizard.app.steps.state.journal.file("report.json").read_text(encoding="utf-8"))
     assert report["passed"] is False
 
 
