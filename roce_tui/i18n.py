@@ -1,7 +1,9 @@
 """Text for people, marked for gettext. A message keeps its template and values, so it can be translated later."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from gettext import NullTranslations
+from string import Formatter
 from typing import Any
 
 
@@ -50,12 +52,20 @@ def N_(template: str) -> str:
 
 
 def fill(template: str, values: Mapping[str, object]) -> Message:
-    return _message(template, "", values)
+    """Values that the template does not name are left out."""
+    return _message(template, "", {name: values[name] for name in placeholders(template)})
+
+
+@lru_cache(maxsize=1024)
+def placeholders(template: str) -> tuple[str, ...]:
+    return tuple(name for _text, name, _spec, _conversion in Formatter().parse(template) if name is not None)
 
 
 def joined(separator: str, parts: Iterable[str]) -> Message:
     """As str.join, keeping each part translatable. Empty parts are left out."""
     values = {f"part{number}": part for number, part in enumerate(filter(None, parts))}
+    if isinstance(only := values.get("part0"), Message) and len(values) == 1:
+        return only
     return fill(separator.join(f"{{{name}}}" for name in values), values)
 
 

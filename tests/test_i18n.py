@@ -4,9 +4,8 @@ import json
 from functools import cache
 from gettext import NullTranslations
 from pathlib import Path
-from string import Formatter
 
-from roce_tui.i18n import Message, _, joined, ngettext, translated
+from roce_tui.i18n import Message, _, joined, ngettext, placeholders, translated
 
 ROOT = Path(__file__).parent.parent
 SOURCES = [path for folder in ("roce_tui", "screens") for path in sorted((ROOT / folder).rglob("*.py"))]
@@ -47,10 +46,6 @@ def is_mark(node):
 
 def is_assigned(node):
     return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-
-
-def placeholders(template):
-    return {name for _text, name, _spec, _conversion in Formatter().parse(template) if name is not None}
 
 
 def is_well_formed(call):

@@ -1,7 +1,8 @@
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
+from roce_tui.findings.fix import Fix
 from roce_tui.text.redaction import without_secrets
 
 Severity = Literal["error", "warning", "info"]
@@ -9,6 +10,8 @@ Severity = Literal["error", "warning", "info"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that is wrong, at one place. A case of the catalogue makes it."""
+
     id: str
     severity: Severity
     device: str | None
@@ -20,14 +23,22 @@ class Finding:
     settled_by: str | None = None  # the level of proof which shows that nothing needs doing after all
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "evidence", tuple(map(without_secrets, self.evidence)))  # it quotes devices
+        object.__setattr__(self, "evidence", tuple(map(_redacted, self.evidence)))  # it quotes devices
 
     @property
     def fixing_steps(self) -> list[str]:
-        return re.findall(r"Apply the ([\w-]+) step", self.fix)
+        if isinstance(self.fix, Fix):
+            return list(self.fix.steps)
+        return re.findall(r"Apply the ([\w-]+) step", self.fix)  # TRANSITION
 
     def as_data(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "settled_by"}
+        return {key: value for key, value in vars(self).items() if key != "settled_by"}
+
+
+def _redacted(line: str) -> str:
+    """A message that held a secret loses its values too."""
+    hidden = without_secrets(line)
+    return line if hidden == line else hidden
 
 
 @dataclass(frozen=True)
