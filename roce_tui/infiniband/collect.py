@@ -28,23 +28,40 @@ def read_host(site: Site, name: str, ask: RunCommand) -> None:
     for port in local:
         port.nic = next((nic for nic in host.nics if (nic.rdma, nic.port) == (port.rdma, port.number)), None)
     _choose_ports(facts, local, spec, host)
+    _read_adapters(facts, ask)
+    managers = [_read_files(OpenSm(each, [], each.config or ""), ask) for each in processes.otherwise([])]
+    facts.manager_units = managers[0].units if managers else None
+    manager = _manager_of(facts.ports, managers)
+    linked = [port for port in facts.ports if port.linked]
+    if linked and (manager or spec is site.profile.hosts[0]):
+        facts.fabric = diags.Diags(linked[0]).read_fabric(ask)
+    if manager and not _serves_another_port(manager, facts, local):
+        manager.other_ports = _sharing_its_config(manager, managers, facts, local)
+        manager.alone = len(managers) == 1
+        facts.opensm = manager
+
+
+def _read_adapters(facts: IbHost, ask: RunCommand) -> None:
     for port in facts.ports:
         if port.nic and port.nic.pci:
             port.pcie = sysfs.read_pcie(port.nic.pci, ask)
     if any(is_mlx4(port) for port in facts.ports):
         facts.mlx4_qos, facts.mlx4_file = mlx4_module.read_qos(ask), sysfs.read_file(mlx4_module.QOS_FILE, ask)
-    managers = [_read_files(OpenSm(each, [], each.config or ""), ask) for each in processes.otherwise([])]
-    facts.manager_units = managers[0].units if managers else None
-    own = [port.guid for port in facts.ports]
-    manager = next((each for guid in (*own, None) for each in managers if each.process.guid == guid), None)
-    linked = [port for port in facts.ports if port.linked]
-    if linked and (manager or spec is site.profile.hosts[0]):
-        facts.fabric = diags.Diags(linked[0]).read_fabric(ask)
-    if manager and not _serves_another_port(manager, facts, local):
-        sharing = {each.process.guid for each in managers if each.config_path == manager.config_path} - {*own}
-        manager.other_ports = [port for port in local if port.guid in sharing and port.linked]
-        manager.alone = len(managers) == 1
-        facts.opensm = manager
+
+
+def _manager_of(ports: list[LocalPort], managers: list[OpenSm]) -> OpenSm | None:
+    """The OpenSM that is bound to one of these ports, or else one that was given no port."""
+    guids = [*(port.guid for port in ports), None]
+    return next((manager for guid in guids for manager in managers if manager.process.guid == guid), None)
+
+
+def _sharing_its_config(
+    manager: OpenSm, managers: list[OpenSm], facts: IbHost, local: list[LocalPort]
+) -> list[LocalPort]:
+    """The host's other linked ports whose OpenSM reads the same file."""
+    guids = {each.process.guid for each in managers if each.config_path == manager.config_path}
+    guids -= {port.guid for port in facts.ports}
+    return [port for port in local if port.guid in guids and port.linked]
 
 
 def _serves_another_port(manager: OpenSm, facts: IbHost, local: list[LocalPort]) -> bool:
@@ -64,7 +81,8 @@ def _choose_ports(facts: IbHost, local: list[LocalPort], spec: Host, host: HostF
     others = ", ".join(port.nic.netdev if port.nic and port.nic.netdev else port.label for port in local) or "none"
     if not spec.ports:
         facts.ports = sorted(local, key=lambda port: not port.linked)[:1]
-        facts.problems += ["the host has no port in InfiniBand mode"] * (not local)
+        if not local:
+            facts.problems.append("the host has no port in InfiniBand mode")
     for wanted in spec.ports:
         if port := next((port for port in local if port.nic is find_nic(host, wanted, None)), None):
             facts.ports.append(port)

@@ -82,7 +82,10 @@ def add_silent_links(fabric: Fabric, start: str, complaints: str) -> Fabric:
     Its complaint has the ports that lead there from the port `start`. 0x11 is NodeInfo, and 0x15 PortInfo.
     """
     for path, attribute, asked in re.findall(r"DR path [^()]*; 0((?:,\d+)*) Attr 0x(11|15):(\d+)\)", complaints):
-        *hops, number = [int(hop) for hop in path.split(",")[1:] + [asked] * (attribute == "15")]
+        route = path.split(",")[1:]
+        if attribute == "15":
+            route.append(asked)
+        *hops, number = map(int, route)
         near = fabric.with_guid(start)
         for hop in hops:
             near = near and fabric.peer_of(fabric.ports[near.node, hop])

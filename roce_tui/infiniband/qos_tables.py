@@ -48,7 +48,8 @@ def services(section: InfiniBand) -> list[Service]:
     for priority, entries in (("high", tables.high), ("low", tables.low)):
         packets: Counter[int] = Counter()
         for lane, weight in weighted(entries):
-            packets[lane] += ceil(weight / PACKET) * (lane in tables.sl2vl and lane not in found)
-        for lane, count in (+packets).items():
+            if lane in tables.sl2vl and lane not in found:
+                packets[lane] += ceil(weight / PACKET)
+        for lane, count in packets.items():
             found[lane] = Service(f"VL{lane}", tables.sl2vl.index(lane), priority, 100 * count / packets.total())
     return sorted(found.values(), key=lambda service: service.sl)

@@ -111,8 +111,8 @@ class RawTables(Section):
     @model_validator(mode="after")
     def _serves_every_lane(self) -> RawTables:
         served = {lane for lane, weight in (*self.vlarb_high, *self.vlarb_low) if weight}
-        for lane in sorted(set(self.sl2vl) - served - {DROP}):
-            raise ValueError(f"lane {lane} has no weight in either table, so its traffic would never be sent")
+        if starved := set(self.sl2vl) - served - {DROP}:
+            raise ValueError(f"lane {min(starved)} has no weight in either table, so its traffic would never be sent")
         return self
 
 
@@ -159,6 +159,12 @@ class InfiniBand(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> InfiniBand:
+        self._check_classes()
+        self._check_shares()
+        self._check_rules()
+        return self
+
+    def _check_classes(self) -> None:
         levels = [each.sl for each in self.classes]
         if self.classes and self.tables:
             raise ValueError("has both `classes` and `tables`; give one of them")
@@ -168,18 +174,24 @@ class InfiniBand(Section):
             raise ValueError("has `lanes`, which is set only together with `classes` or `tables`")
         if self.classes and 0 not in levels:
             raise ValueError("needs a class with `sl: 0`, which carries the traffic that asks for no other")
+
+    def _check_shares(self) -> None:
         for priority in ("low", "high"):
             shares = self.shares(priority).values()
             if shares and (round(sum(shares)) != 100 or min(shares) < 1):
                 raise ValueError(f"the shares of the {priority}-priority classes must total 100, with some for each")
-        if len(levels) > 8:
-            raise ValueError(f"has {len(levels)} classes; give at most 8, or raw `tables`")
+        if len(self.classes) > 8:
+            raise ValueError(f"has {len(self.classes)} classes; give at most 8, or raw `tables`")
         for stated in filter(None, map(self.shares, ("low", "high"))):
             packets = vlarb.nearest(stated)
             if vlarb.error(packets, stated) > MAX_ROUNDING:
                 near = ", ".join(f"{100 * count / sum(packets.values()):.0f}" for count in packets.values())
                 raise ValueError(f"has shares too uneven for eight arbitration entries; the nearest are {near}")
-        carried = [sl for sl, lane in enumerate(self.tables.sl2vl) if lane != DROP] if self.tables else levels
-        for rule in (rule for rule in self.rules if rule.sl not in carried):
-            raise ValueError(f"has a rule for service level {rule.sl}, which no class or table carries")
-        return self
+
+    def _check_rules(self) -> None:
+        carried = [each.sl for each in self.classes]
+        if self.tables:
+            carried = [sl for sl, vl in enumerate(self.tables.sl2vl) if vl != DROP]
+        for rule in self.rules:
+            if rule.sl not in carried:
+                raise ValueError(f"has a rule for service level {rule.sl}, which no class or table carries")

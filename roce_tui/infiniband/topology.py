@@ -9,6 +9,10 @@ from roce_tui.infiniband.subnet import IbSubnet
 _KINDS = {"ca": "adapter", "swe": "switch", "rtr": "router", "unknown": "unknown"}
 
 
+class LinkDetail(str):
+    """A line of the tree that has only a link's rate and VLs, and may be dimmed."""
+
+
 def _lanes(port: FabricPort) -> str:
     return f"{port.lanes.value.running}/{port.lanes.value.capable}" if port.lanes.value else "unknown"
 
@@ -47,8 +51,11 @@ def tree(subnet: IbSubnet) -> list[str]:
             leads_on = reached_by.get(far.node) is port
             title = describe(far) if leads_on or far.kind != "swe" else far.name
             yield f"{indent}{fork} {port.number}→{far.number or '?'} {title}"
-            mark = f"  ← {narrowest.name} limits the lanes" if narrowest in (port, far) and narrowest else ""
-            yield f"{indent}{stem}   {port.rate or 'rate unknown'}, lanes {_lanes(port)} and {_lanes(far)}{mark}"
+            detail = f"{indent}{stem}   {port.rate or 'rate unknown'}, lanes {_lanes(port)} and {_lanes(far)}"
+            if narrowest and narrowest in (port, far):
+                yield f"{detail}  ← {narrowest.name} limits the lanes"
+            else:
+                yield LinkDetail(detail)
             if leads_on:
                 yield from branches(far.node, f"{indent}{stem} ")
 
@@ -59,8 +66,14 @@ def as_data(subnet: IbSubnet) -> dict[str, Any]:
     def port_data(port: FabricPort) -> dict[str, Any]:
         lanes, tables = port.lanes.value, port.tables.value
         return {
-            **{"kind": _KINDS[port.kind], "name": port.name, "node_guid": port.node, "port": port.number},
-            **{"port_guid": port.guid, "lid": port.lid, "rate": port.rate, "host": subnet.host_of(port.guid)},
+            "kind": _KINDS[port.kind],
+            "name": port.name,
+            "node_guid": port.node,
+            "port": port.number,
+            "port_guid": port.guid,
+            "lid": port.lid,
+            "rate": port.rate,
+            "host": subnet.host_of(port.guid),
             "peer": port.peer and {"node_guid": port.peer[0], "port": port.peer[1]},
             "vl_cap": lanes and lanes.capable,
             "oper_vls": lanes and lanes.running,
@@ -86,4 +99,6 @@ def as_data(subnet: IbSubnet) -> dict[str, Any]:
 def _state(subnet: IbSubnet, port: FabricPort) -> str:
     if not port.tables.known:
         return "unknown"
-    return "read" if not subnet.wanted else "differs" if subnet.differences(port) else "verified"
+    if not subnet.wanted:
+        return "read"
+    return "differs" if subnet.differences(port) else "verified"

@@ -1,4 +1,4 @@
-"""The traffic test on Ethernet: read the site, climb the ladder on each network, and judge."""
+"""The traffic test on Ethernet: read the site, run the tests on each network, and judge."""
 
 import re
 from collections.abc import Sequence
@@ -70,9 +70,9 @@ class EthernetTest:
         self._engine = engine
         self._steps = (*READ_FIRST, *also_check)
         self._on_frame = on_frame
-        self._ladder: RunSequence | None = None  # once the site is as it will be tested
+        self._sequence: RunSequence | None = None  # once the site is as it will be tested
         self._firewalls: list[Finding] = []  # that stayed closed
-        self.doubts: list[MissingEvidence] = []
+        self.gaps: list[MissingEvidence] = []
 
     def read(self) -> None:
         self._engine.survey(self._steps)
@@ -84,44 +84,44 @@ class EthernetTest:
         ping_check.wait_for_links(self._engine, self._steps)
         site = self._engine.site
         unready = ping_check.unready(site)
-        self.doubts += [*port_findings(site), *unready.values()]
+        self.gaps += [*port_findings(site), *unready.values()]
         ready = [port for port in site.ports if port not in unready]
-        self.doubts += ping_check.address_clashes(self._engine, ready)
+        self.gaps += ping_check.address_clashes(self._engine, ready)
         groups = ({network.name for network in group} for group in routed_groups(site.profile))
-        self._ladder = RunSequence(self._engine, self._on_frame, self.doubts, Coverage(site, self._engine.devices))
+        self._sequence = RunSequence(self._engine, self._on_frame, self.gaps, Coverage(site, self._engine.devices))
         with firewall.opened(self._engine, ready, TCP_PORTS, longest_test(site.profile)) as self._firewalls:
-            self._ladder.climb([port for port in ready if port.network.name in names] for names in groups)
+            self._sequence.run_all([port for port in ready if port.network.name in names] for names in groups)
 
     def conclude(self) -> TestResult:
-        site, ladder = self._engine.site, self._ladder
+        site, sequence = self._engine.site, self._sequence
         coverage = Coverage(site, self._engine.devices)
-        trials, short_paths = (ladder.trials, ladder.short_paths) if ladder else ([], {})
-        pairs = [trial for trial in trials if trial.rung in ("verbs", "marking")]
+        runs, short_paths = (sequence.runs, sequence.short_paths) if sequence else ([], {})
+        pairs = [run for run in runs if run.kind in ("verbs", "marking")]
         others = [*audit(site), *(finding for step in self._steps for finding in step.findings(site))]
         others = [_as_error(found) if found.id == "link-slow" else found for found in others]
         others += [
-            *side_findings.findings(trials, site.profile.test.min_percent),
-            *(ladder.findings() if ladder else ()),
+            *side_findings.findings(runs, site.profile.test.min_percent),
+            *(sequence.findings() if sequence else ()),
         ]
-        doubts = [*self.doubts, *(ladder.given_up if ladder else ())]
+        gaps = [*self.gaps, *(sequence.given_up if sequence else ())]
 
         def judged(found: Sequence[Finding]) -> Proof:
             errors = [each for each in found if each.severity == "error"]
-            return judge(site, coverage, trials, doubts, errors, self._firewalls)
+            return judge(site, coverage, runs, gaps, errors, self._firewalls)
 
         others = [found for found in others if coverage.concerns(found.device, found.port)]
         proof = judged(others)
         drifted = list(drift.findings(site, coverage, [*proof.findings, *others]))
-        doubts = ping_check.laid_to_switches(doubts, drifted)
+        gaps = ping_check.blamed_on_switches(gaps, drifted)
         proof = judged([*others, *drifted]) if any(found.severity == "error" for found in drifted) else proof
-        proof.open_points += ladder.open_points if ladder else ()
+        proof.open_points += sequence.open_points if sequence else ()
         # Where the switch's map can be read, a step can mend it, which the counters alone do not say.
         mapped = [found for found in others if found.id == "switch-misclassifies"]
         notes = [found for found in drifted if found.id == "not-as-profile"]
         named = distinct([*mapped, *proof.findings, *(found for found in others if not proof.hides(found))])
         findings = causes_first([*(found for found in named if found.id != "not-as-profile"), *notes])
         findings = less_access.for_the_network_team(site.profile, findings)
-        loops = cc_feedback.loops(trials)
-        state, heat = cc_feedback.state(site, loops, findings), _heat_map(site, pairs, findings)
-        followed = traces(site, trials, loops)
-        return TestResult(proof, findings, trials, followed, list(loops.values()), state, short_paths, heat_map=heat)
+        feedback = cc_feedback.feedback(runs)
+        state, heat = cc_feedback.state(site, feedback, findings), _heat_map(site, pairs, findings)
+        followed = traces(site, runs, feedback)
+        return TestResult(proof, findings, runs, followed, list(feedback.values()), state, short_paths, heat_map=heat)

@@ -44,10 +44,10 @@ class Waits:
 
 @dataclass(frozen=True)
 class Round:
-    """Trials that run at the same time. The frame shows one of them."""
+    """Tests that run at the same time. The frame shows one of them."""
 
     number: int
-    trials: int
+    runs: int
     running: int
     done: int
     slow: int
@@ -55,7 +55,7 @@ class Round:
     @property
     def text(self) -> str:
         slow = f", {self.slow} slow" * bool(self.slow)
-        return f"Round {self.number}: {self.trials} trials, {self.running} running, {self.done} done{slow}"
+        return f"Round {self.number}: {self.runs} trials, {self.running} running, {self.done} done{slow}"
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,14 @@ class Frame:
     elapsed: float
     duration: float | None
     gbps: float | None
-    ceiling: float | None
+    ceiling: float | None  # the expected bandwidth, under its JSON key
     priority: int | None
     columns: tuple[Column, ...]
     algorithm: str = ""  # of congestion control, in an incast
     levels: tuple[SlShare, ...] = ()
     waits: tuple[Waits, ...] = ()
     round: Round | None = None
-    aside: bool = False  # of a trial that the verdict does not rest on
+    aside: bool = False  # of a run that the verdict does not rest on
 
     @property
     def loop(self) -> list[tuple[str, bool]]:
@@ -99,13 +99,13 @@ def _short(count: int | None) -> str:
 OnFrame = Callable[[Frame], None]
 
 
-def columns(meter: CounterPoller, senders: Sequence[SitePort], receiver: SitePort) -> tuple[Column, ...]:
+def columns(poller: CounterPoller, senders: Sequence[SitePort], receiver: SitePort) -> tuple[Column, ...]:
     egress = switch_of(receiver)
     ingress = [place for place in map(switch_of, senders) if place]
     return (
-        *(_column(meter, "Sender", nic_of(port), "tx_bytes", "cnps_handled") for port in senders),
-        _column(meter, "Switch", egress, "tx_bytes", "", ingress),
-        _column(meter, "Receiver", nic_of(receiver), "rx_bytes", "cnps_sent"),
+        *(_column(poller, "Sender", nic_of(port), "tx_bytes", "cnps_handled") for port in senders),
+        _column(poller, "Switch", egress, "tx_bytes", "", ingress),
+        _column(poller, "Receiver", nic_of(receiver), "rx_bytes", "cnps_sent"),
     )
 
 
@@ -125,17 +125,20 @@ def _discards(counters: Counters) -> int | None:
 
 
 def _column(
-    meter: CounterPoller, role: str, place: Place | None, way: str, cnps: str, others: Sequence[Place] = ()
+    poller: CounterPoller, role: str, place: Place | None, byte_counter: str, cnps: str, others: Sequence[Place] = ()
 ) -> Column:
     if place is None:
         return Column(role, "not listed", None, {}, None, None, None, None, None)
-    counted = meter.counted(place)
-    all_ports = [counted, *map(meter.counted, others)]
+    counted = poller.counted(place)
+    all_ports = [counted, *map(poller.counted, others)]
     return Column(
         role,
         f"{place[0]} port {place[1]}" if role == "Switch" else " ".join(place),
-        meter.gbps(place, lambda counters: total(counters, way)),
-        {p: meter.gbps(place, partial(_one, f"{way}.{p}")) or 0.0 for p in by_priority(counted, way)},
+        poller.gbps(place, lambda counters: total(counters, byte_counter)),
+        {
+            p: poller.gbps(place, partial(_one, f"{byte_counter}.{p}")) or 0.0
+            for p in by_priority(counted, byte_counter)
+        },
         _sum([total(counters, "pauses_sent") for counters in all_ports]),
         _sum([total(counters, "pauses_received") for counters in all_ports]),
         total(counted, "ecn_marks"),

@@ -83,15 +83,19 @@ class PortUnderTest(Protocol):
 @dataclass(kw_only=True, eq=False)
 class InRound:
     round: int = 0
-    concurrent_with: int = 0  # the other trials of its round
-    superseded: bool = False  # it did badly in that company, and was run again
+    concurrent_with: int = 0  # the other runs of its round
+    superseded: bool = False  # it did badly beside them, and was run again
+
+    @property
+    def rung(self) -> str:  # TRANSITION
+        return str(vars(self)["kind"])
 
     def round_as_data(self) -> dict[str, Any]:
         return {"round": self.round, "superseded": self.superseded}
 
 
 class AnyPerftestRun(Protocol):
-    """A trial on either kind of fabric, as it is scheduled, shown and stored."""
+    """A run on either kind of fabric, as it is scheduled, shown and stored."""
 
     round: int
     concurrent_with: int
@@ -106,9 +110,11 @@ class AnyPerftestRun(Protocol):
     @property
     def gbps(self) -> float: ...
     @property
-    def ceiling(self) -> float | None: ...
+    def expected_gbps(self) -> float | None: ...
     @property
-    def rung(self) -> str: ...
+    def kind(self) -> str: ...
+    @property
+    def rung(self) -> str: ...  # TRANSITION
     @property
     def title(self) -> str: ...
     @property
@@ -120,7 +126,7 @@ class AnyPerftestRun(Protocol):
 
 @dataclass(eq=False)
 class PerftestRun(InRound):
-    rung: RunKind
+    kind: RunKind
     flows: list[Flow]
     receiver: SitePort
     options: Options
@@ -129,7 +135,7 @@ class PerftestRun(InRound):
     queue_confirmed: bool = False  # by the operator, from the switch's raw output
     shaped_to: float | None = None  # Gb/s, by the switch
     algorithm: str = ""  # of congestion control, in an incast
-    others_links: frozenset[Place] = frozenset()  # the ends that other trials of its round answer for
+    others_links: frozenset[Place] = frozenset()  # the ends that other runs of its round answer for
     link_directions: Sequence[tuple[Place, Place]] = ()  # the site's, once it has run
 
     @property
@@ -159,14 +165,14 @@ class PerftestRun(InRound):
             return "did not run"
         if self.options.is_latency:
             return f"{self.latency_us:.2f} µs" if self.latency_us else "ran, but perftest could not time it"
-        share = f", {gbps / self.ceiling:.0%} of {self.ceiling:.1f}" if self.ceiling else ""
+        share = f", {gbps / self.expected_gbps:.0%} of {self.expected_gbps:.1f}" if self.expected_gbps else ""
         return f"{gbps:.2f} Gb/s{share}"
 
     @cached_property
-    def ceiling(self) -> float | None:
-        if self.options.ends_by_itself or self.rung == "pausing":
+    def expected_gbps(self) -> float | None:
+        if self.options.ends_by_itself or self.kind == "pausing":
             return None
-        return self.shaped_to or ceiling(self.ports if len(self.flows) == 1 else [self.receiver])
+        return self.shaped_to or expected_gbps(self.ports if len(self.flows) == 1 else [self.receiver])
 
     def fills_slot(self, min_percent: int) -> bool:
         """Whether it is as fast as the slots, as they are now, allow."""
@@ -187,14 +193,14 @@ class PerftestRun(InRound):
 
     def as_data(self) -> dict[str, Any]:
         return {
-            "rung": self.rung,
+            "rung": self.kind,
             "program": self.options.program,
             "queue_pairs": self.options.queue_pairs,
             "senders": [
                 {"device": flow.sender.device, "port": flow.sender.label, **flow.as_data()} for flow in self.flows
             ],
             "receiver": {"device": self.receiver.device, "port": self.receiver.label},
-            "ceiling_gbps": self.ceiling and round(self.ceiling, 3),
+            "ceiling_gbps": self.expected_gbps and round(self.expected_gbps, 3),
             "shaped_gbps": self.shaped_to,
             "latency_us": self.latency_us,
             "counters": [
@@ -212,7 +218,7 @@ class PerftestRun(InRound):
         return {name: count for name, count in counters.items() if count or name.partition(".")[2] in own}
 
 
-def ceiling(ports: Sequence[SitePort]) -> float | None:
+def expected_gbps(ports: Sequence[SitePort]) -> float | None:
     """The least of the links' goodput and of what the cards can do in a good slot. Soft-RoCE has none."""
     if any(port.is_soft_roce or not port.nic.speed.known or not port.ip_link for port in ports):
         return None
@@ -230,7 +236,7 @@ def card_of(port: SitePort) -> tuple[str, str, str]:
     return "card", port.device, port.nic.card
 
 
-def place_of(port: SitePort) -> tuple[str | None, str]:
+def location_of(port: SitePort) -> tuple[str | None, str]:
     """Traffic between ports with the same place crosses no link between switches."""
     return port.spec.switch, port.network.name
 

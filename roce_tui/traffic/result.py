@@ -17,14 +17,18 @@ from roce_tui.traffic.verdict.proof import Proof
 class TestResult:
     proof: Proof
     findings: list[Finding]
-    trials: Sequence[AnyPerftestRun]
+    runs: Sequence[AnyPerftestRun]
     traces: list[Trace] = field(default_factory=list)
-    loops: list[cc_feedback.CcFeedback] = field(default_factory=list)
+    feedback: list[cc_feedback.CcFeedback] = field(default_factory=list)
     congestion_control: cc_feedback.FeedbackState | None = None
     short_paths: dict[str, int] = field(default_factory=dict)  # network to the MTU that does pass
     fabric: dict[str, Any] | None = None  # on InfiniBand
     heat_map: HeatMap | None = None
     open_points: list[OpenPoint] = field(default_factory=list)  # the whole site's, with the proof's among them
+
+    @property
+    def trials(self) -> Sequence[AnyPerftestRun]:  # TRANSITION
+        return self.runs
 
     @property
     def passed(self) -> bool:
@@ -44,10 +48,10 @@ class TestResult:
             "tested": self.proof.tested,
             "untested": self.proof.untested,
             "congestion_control": self.congestion_control,
-            "loops": list(map(asdict, self.loops)),
+            "loops": list(map(asdict, self.feedback)),
             "fabric": self.fabric,
             "heat_map": self.heat_map and asdict(self.heat_map),
             "findings": [found.as_data() for found in self.findings],
-            "traffic": [trial.as_data() for trial in self.trials],
+            "traffic": [run.as_data() for run in self.runs],
             "traces": list(map(asdict, self.traces)),
         }

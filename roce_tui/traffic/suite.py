@@ -44,7 +44,7 @@ class TrafficTest:
             test.send()
         except DeviceError as error:
             engine.fleet.errors.setdefault(error.device, error)
-        test.doubts += [f"{device}: {error.message}" for device, error in engine.fleet.errors.items()]
+        test.gaps += [f"{device}: {error.message}" for device, error in engine.fleet.errors.items()]
         result, journal = test.conclude(), engine.open_journal()
         if others := left_out(engine.profile, engine.devices):
             result.proof.only = [host.name for host in engine.profile.hosts if host.name in engine.devices]

@@ -12,23 +12,27 @@ from roce_tui.site.site import SitePort
 from roce_tui.steps import driver_check, nic_qos, switch
 from roce_tui.traffic.counters import CounterPoller, Place, nic_of, total
 from roce_tui.traffic.live import Frame, OnFrame, columns
-from roce_tui.traffic.perftest_run import ceiling, priority_of
+from roce_tui.traffic.perftest_run import expected_gbps, priority_of
 
 PORTS_EACH_SECOND = 32  # a larger site is looked through in turns, and only the pair that is shown each second
-_WAYS = ("tx_bytes", "rx_bytes")
+_BYTE_COUNTERS = ("tx_bytes", "rx_bytes")
 
 
 class _Sweep:
     """Each port's rate between its last two readings. It keeps nothing older, however long it runs."""
 
-    def __init__(self, meter: CounterPoller, ports: Sequence[SitePort], parallel: int) -> None:
+    def __init__(self, poller: CounterPoller, ports: Sequence[SitePort], parallel: int) -> None:
         self.gbps: dict[tuple[Place, str], float] = {}
-        self._meter = meter
+        self._poller = poller
         self._due = deque(dict.fromkeys(port.device for port in ports))
         self._each_second = max(PORTS_EACH_SECOND * len(self._due) // len(ports), 1)
         self._pool = clock.Pool(min(self._each_second, parallel))
         now = clock.now()
-        self._last = {(p, way): (now, total(meter.first.get(p, {}), way)) for p in map(nic_of, ports) for way in _WAYS}
+        self._last = {
+            (p, counter): (now, total(poller.first.get(p, {}), counter))
+            for p in map(nic_of, ports)
+            for counter in _BYTE_COUNTERS
+        }
 
     def step(self) -> None:
         """A host is due again only once it has answered, so none is queued twice behind one that hangs."""
@@ -41,13 +45,15 @@ class _Sweep:
     def _read(self, device: str) -> None:
         readings = {}
         with suppress(DeviceError):
-            readings = self._meter.glance(device)
+            readings = self._poller.glance(device)
         now = clock.now()
-        for place in self._meter.places_on(device):
-            for way in _WAYS:
-                (then, old), new = self._last[place, way], total(readings.get(place, {}), way)
-                self.gbps[place, way] = 0 if old is None or new is None else max(new - old, 0) * 8 / (now - then) / 1e9
-                self._last[place, way] = now, new
+        for place in self._poller.places_on(device):
+            for counter in _BYTE_COUNTERS:
+                (then, old), new = self._last[place, counter], total(readings.get(place, {}), counter)
+                self.gbps[place, counter] = (
+                    0 if old is None or new is None else max(new - old, 0) * 8 / (now - then) / 1e9
+                )
+                self._last[place, counter] = now, new
         self._due.append(device)
 
 
@@ -61,23 +67,23 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
             iter(engine.fleet.errors.values()),
             RoceError("no port has an RDMA device in Ethernet mode, which `watch` needs"),
         )
-    meter = CounterPoller(engine.fleet, site, ports)
-    meter.read()
-    sweep, in_turns = _Sweep(meter, ports, engine.profile.rollout.parallel), len(ports) > PORTS_EACH_SECOND
+    poller = CounterPoller(engine.fleet, site, ports)
+    poller.read()
+    sweep, in_turns = _Sweep(poller, ports, engine.profile.rollout.parallel), len(ports) > PORTS_EACH_SECOND
 
-    def rate(port: SitePort, way: str) -> float:
+    def rate(port: SitePort, counter: str) -> float:
         if in_turns:
-            return sweep.gbps.get((nic_of(port), way), 0.0)
-        return meter.gbps(nic_of(port), lambda counters: total(counters, way)) or 0.0
+            return sweep.gbps.get((nic_of(port), counter), 0.0)
+        return poller.gbps(nic_of(port), lambda counters: total(counters, counter)) or 0.0
 
-    def busiest(candidates: list[SitePort], way: str, shown: SitePort) -> SitePort:
+    def busiest(candidates: list[SitePort], counter: str, shown: SitePort) -> SitePort:
         """The view changes only for a clearly busier port, or it would flicker."""
-        best = max(candidates, key=lambda port: rate(port, way))
-        return shown if shown in candidates and rate(best, way) <= 2 * rate(shown, way) + 0.001 else best
+        best = max(candidates, key=lambda port: rate(port, counter))
+        return shown if shown in candidates and rate(best, counter) <= 2 * rate(shown, counter) + 0.001 else best
 
     sender, receiver = ports[0], ports[-1]
     start = clock.now()
-    with closing(sweep), meter.sampling() as follow:
+    with closing(sweep), poller.sampling() as follow:
         for second in range(1, seconds + 1) if seconds else count(1):
             follow([sender, receiver] if in_turns else ports)
             if in_turns:
@@ -85,8 +91,8 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
             engine.fleet.pause(max(start + second - clock.now(), 0))
             sender = busiest(ports, "tx_bytes", sender)
             receiver = busiest([port for port in ports if port is not sender] or ports, "rx_bytes", receiver)
-            view = columns(meter, [sender], receiver)
+            view = columns(poller, [sender], receiver)
             # These are bytes on the wire, so the limit is the line rate and not the goodput.
-            limit = sender.nic.speed.value if ceiling([sender]) else None
+            limit = sender.nic.speed.value if expected_gbps([sender]) else None
             title = f"{sender.title} → {receiver.title}"
             on_frame(Frame(title, second, seconds, view[0].gbps, limit, priority_of(sender), view))

@@ -29,7 +29,7 @@ def pair(sender, receiver, speeds):
         receiver=receiver,
         flows=[SimpleNamespace(gbps=gbps, measured=[gbps], rates=[gbps])],
         gbps=gbps,
-        ceiling=100,
+        expected_gbps=100,
         worked=gbps > 0,
         superseded=False,
         title=f"{sender.title} → {receiver.title}",
@@ -37,17 +37,17 @@ def pair(sender, receiver, speeds):
 
 
 def run_rings(rings, speeds):
-    trials = [pair(*ends, speeds) for ring in rings for ends in zip(ring, ring[1:] + ring[:1], strict=True)]
-    retests = FaultIsolation(trials, 90).retests([port for ring in rings for port in ring], lambda port: [port.label])
-    return trials + [pair(*ends, speeds) for ends in retests]
+    runs = [pair(*ends, speeds) for ring in rings for ends in zip(ring, ring[1:] + ring[:1], strict=True)]
+    retests = FaultIsolation(runs, 90).retests([port for ring in rings for port in ring], lambda port: [port.label])
+    return runs + [pair(*ends, speeds) for ends in retests]
 
 
 def site_map(hosts=64, rails=8, speeds=None, name="gpu{:03}", rail="rail{}"):
     """`speeds` is by host and rail, both counted from 1."""
     rings = [[Port(name.format(n), rail.format(r)) for n in range(1, hosts + 1)] for r in range(1, rails + 1)]
-    trials = run_rings(rings, {rings[r - 1][n - 1]: gbps for (n, r), gbps in (speeds or {}).items()})
+    runs = run_rings(rings, {rings[r - 1][n - 1]: gbps for (n, r), gbps in (speeds or {}).items()})
     listed = {ports[0].device: [(port.label, port.label, port) for port in ports] for ports in zip(*rings, strict=True)}
-    return heat_map(listed, FaultIsolation(trials, 90), ())
+    return heat_map(listed, FaultIsolation(runs, 90), ())
 
 
 def text_of(heat, width):
@@ -59,18 +59,18 @@ def test_the_slow_ports_are_named_and_no_other(seed):
     pick = random.Random(seed)
     ring = [Port(f"node{n}", "p") for n in range(pick.randint(8, 40))]
     speeds = {port: pick.uniform(10, 89.9) for port in pick.sample(ring, pick.randint(1, len(ring) // 4))}
-    trials = run_rings([ring], speeds)
-    standings = FaultIsolation(trials, 90)
-    found = [f for trial in trials if is_low(trial, 90) for f in standings.findings(trial, lambda port: "sw1", "")]
+    runs = run_rings([ring], speeds)
+    isolation = FaultIsolation(runs, 90)
+    found = [f for run in runs if is_low(run, 90) for f in isolation.findings(run, lambda port: "sw1", "")]
     assert {f.device for f in found} == {port.device for port in speeds}
     assert all("slow port" in f.summary for f in found)
 
 
 def test_a_pair_that_is_slow_only_together_blames_the_way_between():
     ring = [Port(f"node{n}", "p") for n in range(6)]
-    trials = run_rings([ring], {})
-    trials.append(slow := pair(ring[0], ring[3], {ring[0]: 40}))
-    (found,) = FaultIsolation(trials, 90).findings(slow, lambda port: "sw1", "")
+    runs = run_rings([ring], {})
+    runs.append(slow := pair(ring[0], ring[3], {ring[0]: 40}))
+    (found,) = FaultIsolation(runs, 90).findings(slow, lambda port: "sw1", "")
     assert "slow port" not in found.summary
     assert "links between their switches" in found.fix
 

@@ -14,7 +14,7 @@ import pytest
 
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import Stopped
-from roce_tui.infiniband.traffic import verdict as lane_proof
+from roce_tui.infiniband.traffic import verdict as ib_verdict
 from roce_tui.profile.load import validate_profile
 from roce_tui.profile.save import profile_text
 from roce_tui.simulator import fabric
@@ -119,7 +119,7 @@ def test_no_port_is_slowed_when_faults_leave_too_few_hosts_to_congest(commission
     lab.break_with(["switch-misclassifies"])
     result = roce("test", lab.path, "--yes", "--allow", "all")
     assert result.code == 1
-    assert "incast" not in {trial["rung"] for trial in result.data["traffic"]}
+    assert "incast" not in {run["rung"] for run in result.data["traffic"]}
 
 
 def test_swapped_cables_of_ports_that_receive_together_do_not_vouch_for_each_other(commissioned, roce, monkeypatch):
@@ -180,20 +180,20 @@ def test_what_was_lost_in_a_trial_that_was_repeated_still_counts(commissioned, r
 
 def test_a_priority_that_was_not_shown_in_a_trial_that_was_repeated_stays_in_doubt(commissioned):
     with closing(Engine(commissioned(hosts=4).profile, Operator(), "test")) as engine:
-        trials = TrafficTest(engine, lambda frame: None).run().trials
+        runs = TrafficTest(engine, lambda frame: None).run().runs
         coverage = Coverage(engine.site, engine.devices)
-        earlier = replace(trials[0], superseded=True, counted=deepcopy(trials[0].counted))
-        assert judge(engine.site, coverage, [earlier, *trials], [], [], []).reached == "lossless"
+        earlier = replace(runs[0], superseded=True, counted=deepcopy(runs[0].counted))
+        assert judge(engine.site, coverage, [earlier, *runs], [], [], []).reached == "lossless"
         at_sender = earlier.counted[nic_of(earlier.senders[0])]
         at_sender["tx_bytes.0"] = at_sender["tx_bytes.3"]
-        assert judge(engine.site, coverage, [earlier, *trials], [], [], []).reached == "bandwidth"
+        assert judge(engine.site, coverage, [earlier, *runs], [], [], []).reached == "bandwidth"
 
 
 def test_an_infiniband_port_that_only_sent_is_not_connected(commissioned, monkeypatch):
     monkeypatch.setattr("roce_tui.infiniband.steps.qos._SWEEP_SECONDS", 0)
 
-    def without_those_to_node2(profile, subnet, trials, *rest):
-        return lane_proof.judge(profile, subnet, [t for t in trials if t.receiver.device != "node2"], *rest)
+    def without_those_to_node2(profile, subnet, runs, *rest):
+        return ib_verdict.judge(profile, subnet, [t for t in runs if t.receiver.device != "node2"], *rest)
 
     monkeypatch.setattr("roce_tui.infiniband.traffic.suite.judge", without_those_to_node2)
     with closing(Engine(commissioned(profile=infiniband_site(4)).profile, Operator(), "test")) as engine:
@@ -205,14 +205,14 @@ def test_an_infiniband_port_that_only_sent_is_not_connected(commissioned, monkey
 def test_an_infiniband_incast_that_fails_is_laid_to_the_port_that_failed(commissioned, monkeypatch):
     monkeypatch.setattr("roce_tui.infiniband.steps.qos._SWEEP_SECONDS", 0)
     calls = []
-    monkeypatch.setattr("roce_tui.infiniband.traffic.suite.judge", lambda *a: calls.append(a) or lane_proof.judge(*a))
+    monkeypatch.setattr("roce_tui.infiniband.traffic.suite.judge", lambda *a: calls.append(a) or ib_verdict.judge(*a))
     with closing(Engine(commissioned(profile=infiniband_site(4)).profile, Operator(), "test")) as engine:
-        flows = [(t, flow) for t in TrafficTest(engine, lambda f: None).run().trials for flow in t.flows]
+        flows = [(t, flow) for t in TrafficTest(engine, lambda f: None).run().runs for flow in t.flows]
     for way in ("sending", "receiving"):
-        for trial, flow in flows:
-            end = flow.sender if way == "sending" else trial.receiver
-            flow.failure = "no memory" * (trial.rung == "incast" and end.device == "node2")
-        assert {finding.device for finding in lane_proof.judge(*calls[0]).findings} == {"node2"}
+        for run, flow in flows:
+            end = flow.sender if way == "sending" else run.receiver
+            flow.failure = "no memory" * (run.kind == "incast" and end.device == "node2")
+        assert {finding.device for finding in ib_verdict.judge(*calls[0]).findings} == {"node2"}
 
 
 @pytest.mark.parametrize("error", [Stopped, KeyboardInterrupt, RuntimeError])
@@ -260,5 +260,5 @@ def test_on_infiniband(commissioned, roce, monkeypatch, fault, state):
     assert result.data["verdict"] == ("failed" if fault else "lossless")
     assert blamed(result) == ({(fault, "node2")} if fault else set())
     assert states(result) == only("node2", state, 4)
-    assert max(Counter(trial["round"] for trial in result.data["traffic"]).values()) == 2
+    assert max(Counter(run["round"] for run in result.data["traffic"]).values()) == 2
     assert no_perftest(lab)

@@ -31,15 +31,15 @@ def held():
 def test_a_followed_port_keeps_only_its_latest_readings(lab, held, monkeypatch):
     with closing(Engine(lab.profile, Operator(), "watch")) as engine:
         ports = engine.survey([driver_check.STEP]).ports[:1]
-        meter, sizes = CounterPoller(engine.fleet, engine.site, ports), []
-        meter.read()
+        poller, sizes = CounterPoller(engine.fleet, engine.site, ports), []
+        poller.read()
         monkeypatch.setattr(CounterPoller, "_ask", lambda self, device, places: dict(self.first))
         tracemalloc.start()
-        with meter.sampling() as follow:
+        with poller.sampling() as follow:
             follow(ports)
             for _ in range(2):
                 for _ in range(200):
-                    meter._read_places("node1", meter.places_on("node1"))
+                    poller._read_places("node1", poller.places_on("node1"))
                 sizes.append(held("traffic/counters"))
     assert sizes[1] - sizes[0] < 4000
 

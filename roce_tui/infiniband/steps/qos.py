@@ -38,8 +38,9 @@ def _settings(site: Site) -> Iterator[Setting]:
             options = _options(name, manager, subnet)
             # The tables come first, so that they are undone after the options that would write them again.
             later = [_tables(name, manager, subnet, reloaded_anyway=not options.met), options]
-            for setting in later if manager.config.known and manager.config.value is None else ():
-                setting.deferred_reason = f"{manager.config_path} does not exist yet"
+            if manager.config.known and manager.config.value is None:
+                for setting in later:
+                    setting.deferred_reason = f"{manager.config_path} does not exist yet"
             yield from (_file(name, manager, subnet), *later)
 
 
@@ -47,6 +48,12 @@ def _file(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
     path, own = manager.config_path, subnet.hosts[name].fabric.value
     # With a digest of the other lines, so that a rollback notices what someone has added to a file that we made.
     exists = manager.config.map(lambda text: text is not None and opensm.digest_without_qos(text))
+
+    def describe(present: object) -> str:
+        if not present:
+            return "none"
+        return path if present in (True, exists.value) else "other lines"
+
     setting = Setting(
         name,
         "opensm-conf",
@@ -54,9 +61,9 @@ def _file(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
         True if subnet.wanted else KEEP,
         lambda _old, new: opensm.create_config(path, manager.units) if new else [command("rm", "-f", path)],
         wave=Stage.FIRMWARE,
-        describe=lambda present: "none" if not present else path if present in (True, exists.value) else "other lines",
+        describe=describe,
         accepts=bool,
-        undo=UndoRules(deferred_reason="its QoS lines are undone first" * manager.has_backup),
+        undo=UndoRules(deferred_reason="its QoS lines are undone first" if manager.has_backup else ""),
         risk=Risk(needs={"switch-wide": "restarts the subnet manager, which then sweeps the whole subnet"}),
         read_back=ReadBackRules(settle_seconds=_SWEEP_SECONDS),
     )
@@ -96,33 +103,33 @@ def _wanted_options(manager: OpenSm, subnet: IbSubnet, wanted: Tables) -> dict[s
 def _options(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
     path, config, policy = manager.config_path, manager.config.otherwise(""), manager.policy.value
     now: OptionsValue = {"lines": opensm.lines_of(config), "policy": policy, "backup": manager.has_backup}
-    standby = bool(subnet.fabric.master and subnet.host_of(subnet.fabric.master.guid) != name)
-    foreign_policy = policy is not None and not policy.startswith(sysfs.HEADER)
+    is_standby = bool(subnet.fabric.master and subnet.host_of(subnet.fabric.master.guid) != name)
     values = _wanted_options(manager, subnet, subnet.wanted) if subnet.wanted else {}
     edits = {key: f"{key} {value}" for key, value in values.items() if opensm.value_of(now["lines"][key]) != value}
-    wanted = now | {"lines": now["lines"] | edits, "backup": manager.has_backup or bool(edits)}
-    if subnet.section.rules:
-        wanted["policy"] = opensm.policy_text(subnet.section.rules)
-    elif not foreign_policy:  # any policy has a default SL, which overrides partitions and refuses who asks for another
-        wanted["policy"] = None
+    wanted: OptionsValue = {
+        "lines": now["lines"] | edits,
+        "policy": _wanted_policy(manager, subnet),
+        "backup": manager.has_backup or bool(edits),
+    }
 
     def move(old: OptionsValue, new: OptionsValue) -> list[Command]:
-        backup = opensm.backup_of(path)
-        return [
-            *[command("cp", "-p", path, backup)] * (new["backup"] and not old["backup"]),
-            *sysfs.set_file(manager.policy_path, new["policy"]) * (old["policy"] != new["policy"]),
-            *opensm.edit(path, config, old["lines"], new["lines"]),
-            *[command("rm", "-f", backup)] * (old["backup"] and not new["backup"]),
-            # No port shows whether a standby reads its file, and it does not if that was absent at its start.
-            *_reload(manager, subnet, restart=standby and manager.alone and new["backup"] > old["backup"]),
-        ]
+        backup, first_edit = opensm.backup_of(path), new["backup"] and not old["backup"]
+        commands = [command("cp", "-p", path, backup)] if first_edit else []
+        if old["policy"] != new["policy"]:
+            commands += sysfs.set_file(manager.policy_path, new["policy"])
+        commands += opensm.edit(path, config, old["lines"], new["lines"])
+        if old["backup"] and not new["backup"]:
+            commands.append(command("rm", "-f", backup))
+        # No port shows whether a standby reads its file, and it does not if that was absent at its start.
+        return commands + _reload(manager, subnet, restart=is_standby and manager.alone and first_edit)
 
     def describe(value: OptionsValue) -> str:
-        on = manager.process.qos or opensm.value_of(value["lines"]["qos"]) == "TRUE"
-        return "QoS off" if not on else "QoS on" + ", not as the profile" * bool(subnet.wanted and value != wanted)
+        if not manager.process.qos and opensm.value_of(value["lines"]["qos"]) != "TRUE":
+            return "QoS off"
+        return "QoS on, not as the profile" if subnet.wanted and value != wanted else "QoS on"
 
-    doubt = next((fact for fact in (manager.config, manager.policy) if not fact.known), None)
-    observed: Fact[Any] = doubt or (UNREAD if manager.config.value is None else known(now))
+    unknown = next((fact for fact in (manager.config, manager.policy) if not fact.known), None)
+    observed: Fact[Any] = unknown or (UNREAD if manager.config.value is None else known(now))
     setting = Setting(name, "opensm-options", observed, wanted if subnet.wanted else KEEP, move, describe=describe)
     setting.risk.needs, setting.undo.needs = dict(_REPROGRAMS), dict(_REPROGRAMS)
     setting.read_back.settle_seconds = _SWEEP_SECONDS  # a manager that was restarted is not known to the subnet at once
@@ -130,16 +137,31 @@ def _options(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
         setting.risk.needs["switch-wide"] = "changes the number of lanes, which bounces links across the subnet"
     if subnet.section.lanes != KEEP:
         setting.undo.needs["switch-wide"] += ", and bounces links if their number of lanes changes"
-    conflicts = [f"replaces someone's {manager.policy_path}"] * (foreign_policy and wanted["policy"] != policy)
-    if elsewhere := [port.label for port in manager.other_ports if not subnet.fabric.with_guid(port.guid)]:
-        conflicts.append(f"{path} also serves the subnet on {elsewhere[0]}, which gets the same QoS")
-    if engines := opensm.routing_by_lanes(manager.process, config):
-        conflicts.append(f"routing by {engines[0]} needs service levels on lanes of their own, or it may deadlock")
-    if conflicts:
-        setting.risk.needs["conflict"] = "; ".join(conflicts)
+    if conflicts := "; ".join(_conflicts(manager, subnet, wanted["policy"])):
+        setting.risk.needs["conflict"] = conflicts
     if wanted["policy"] != policy and not manager.policy_path.startswith("/"):
         setting.blocked = f"the policy file is named as {manager.policy_path}; give OpenSM its full path"
     return setting
+
+
+def _has_foreign_policy(manager: OpenSm) -> bool:
+    return manager.policy.value is not None and not manager.policy.value.startswith(sysfs.HEADER)
+
+
+def _wanted_policy(manager: OpenSm, subnet: IbSubnet) -> str | None:
+    """With no rules, ours goes: any policy has a default SL, which overrides partitions and refuses any other SL."""
+    if subnet.section.rules:
+        return opensm.policy_text(subnet.section.rules)
+    return manager.policy.value if _has_foreign_policy(manager) else None
+
+
+def _conflicts(manager: OpenSm, subnet: IbSubnet, wanted_policy: str | None) -> Iterator[str]:
+    if _has_foreign_policy(manager) and wanted_policy != manager.policy.value:
+        yield f"replaces someone's {manager.policy_path}"
+    if elsewhere := [port.label for port in manager.other_ports if not subnet.fabric.with_guid(port.guid)]:
+        yield f"{manager.config_path} also serves the subnet on {elsewhere[0]}, which gets the same QoS"
+    if engines := opensm.routing_by_lanes(manager.process, manager.config.otherwise("")):
+        yield f"routing by {engines[0]} needs service levels on lanes of their own, or it may deadlock"
 
 
 def _usual(ports: list[FabricPort]) -> dict[str, dict[str, str]]:
@@ -184,11 +206,12 @@ def _tables(name: str, manager: OpenSm, subnet: IbSubnet, reloaded_anyway: bool)
         return not leftover and not _differing(view, value) and value.get("lanes", most_lanes) == most_lanes
 
     def move(_old: OptionsValue, new: OptionsValue) -> list[Command]:
-        tidy = [opensm.remove_temporary(path)] * leftover
+        tidy = [opensm.remove_temporary(path)] if leftover else []
         if _EVERY_PORT in new:
             return tidy + ([opensm.IS_RUNNING] if reloaded_anyway else _reload(manager, subnet))
         options = {f"qos_{kind}_{key}": text for kind, own in new["kinds"].items() for key, text in own.items()}
-        gone = [command("rm", "-f", path)] * (manager.config.value is None)  # an earlier rollback has removed it
+        # An earlier rollback may have removed the file.
+        gone = [command("rm", "-f", path)] if manager.config.value is None else []
         # Over `--qos`, a line that came and went would leave QoS off until the next restart.
         options = ({} if manager.process.qos else {"qos": "TRUE"}) | options
         return tidy + opensm.program_once(path, config, options, then_forget=not new["qos_line"]) + gone
@@ -221,7 +244,7 @@ def _tables(name: str, manager: OpenSm, subnet: IbSubnet, reloaded_anyway: bool)
         ),
     )
     if odd := _differing(view, now):
-        names = ", ".join(port.title for port in odd[:3]) + " and others" * (len(odd) > 3)
+        names = ", ".join(port.title for port in odd[:3]) + (" and others" if len(odd) > 3 else "")
         setting.risk.needs["irreversible"] = (
             f"undo can give {names} only the tables that most ports of the kind have now"
         )

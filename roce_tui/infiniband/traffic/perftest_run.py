@@ -57,7 +57,7 @@ class IbFlow(Rates):
 
 @dataclass(eq=False)
 class IbPerftestRun(InRound):
-    rung: Literal["shares", "high-first", "incast"]
+    kind: Literal["shares", "high-first", "incast"]
     flows: list[IbFlow]
     receiver: IbEndpoint
     counted: Counted = field(default_factory=dict)
@@ -77,27 +77,33 @@ class IbPerftestRun(InRound):
     @property
     def worked(self) -> bool:
         """Behind high-priority traffic, a low class may rightly get nothing."""
-        served = (flow for flow in self.flows if self.rung != "high-first" or flow.service.priority == "high")
+        served = (flow for flow in self.flows if self.kind != "high-first" or flow.service.priority == "high")
         return not any(flow.failure for flow in self.flows) and all(flow.gbps > 0 for flow in served)
 
     @property
-    def ceiling(self) -> float | None:
-        limits = [end.gbps for end in (self.receiver, *(self.senders if self.rung != "incast" else ()))]
+    def expected_gbps(self) -> float | None:
+        limits = [end.gbps for end in (self.receiver, *(self.senders if self.kind != "incast" else ()))]
         return None if None in limits else min(filter(None, limits))
 
     def levels(self, latest: bool = False) -> tuple[SlShare, ...]:
-        rates = [(flow.rates[-1] if latest else flow.gbps) if flow.rates else None for flow in self.flows]
+        def rate_of(flow: IbFlow) -> float:
+            return flow.rates[-1] if latest else flow.gbps
+
+        rates = [rate_of(flow) if flow.rates else None for flow in self.flows]
         total = None if None in rates else sum(filter(None, rates))
         return tuple(
             SlShare(
-                flow.sender.device if self.rung == "incast" else flow.service.name,
+                flow.sender.device if self.kind == "incast" else flow.service.name,
                 flow.service.sl,
                 rate and round(rate, 3),
                 round(100 * rate / total, 1) if total and rate is not None else None,
-                round(flow.service.share, 1) if self.rung == "shares" else None,
+                round(flow.service.share, 1) if self.kind == "shares" else None,
             )
             for flow, rate in zip(self.flows, rates, strict=True)
         )
+
+    def waited(self, sender: IbEndpoint) -> bool:
+        return bool(self.counted.get(sender.port, {}).get("PortXmitWait"))
 
     @property
     def waits(self) -> tuple[Waits, ...]:
@@ -122,9 +128,9 @@ class IbPerftestRun(InRound):
             for flow in self.flows
         ]
         return {
-            **{"rung": self.rung, "program": "ib_send_bw", "senders": senders},
+            **{"rung": self.kind, "program": "ib_send_bw", "senders": senders},
             "receiver": {"device": self.receiver.device, "port": self.receiver.local.label},
-            "ceiling_gbps": self.ceiling and round(self.ceiling, 3),
+            "ceiling_gbps": self.expected_gbps and round(self.expected_gbps, 3),
             **{"shaped_gbps": None, "latency_us": None, "counters": []},
             "levels": list(map(asdict, self.levels())),
             "waits": list(map(asdict, self.waits)),

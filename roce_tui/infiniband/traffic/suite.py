@@ -28,7 +28,7 @@ from roce_tui.traffic.result import TestResult
 from roce_tui.traffic.run import firewall
 from roce_tui.traffic.run.parallel import Job, together
 from roce_tui.traffic.run.perftest_pair import TCP_PORTS, Side
-from roce_tui.traffic.verdict.fault_isolation import WAYS, FaultIsolation
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import Listed, heat_map
 from roce_tui.traffic.verdict.marking import MissingEvidence
 from roce_tui.traffic.verdict.proof import distinct
@@ -52,55 +52,55 @@ class IbRounds(Rounds[IbPerftestRun]):
         self._subnet = subnet
         self._on_frame = on_frame
 
-    def needs(self, trial: IbPerftestRun) -> Needs:
-        """The routes are not read, so a trial that leaves its switch has the uplinks of its switches to itself."""
-        ends = [*trial.senders, trial.receiver]
+    def needs(self, run: IbPerftestRun) -> Needs:
+        """The routes are not read, so a run that leaves its switch has the uplinks of its switches to itself."""
+        ends = [*run.senders, run.receiver]
         uplinks = {("uplinks", end.switch) for end in ends}
-        hosts = tuple(end.device for flow in trial.flows for end in (flow.sender, trial.receiver))
+        hosts = tuple(end.device for flow in run.flows for end in (flow.sender, run.receiver))
         return Needs(frozenset([*(end.card for end in ends), *(uplinks if len(uplinks) > 1 else ())]), hosts)
 
-    def _did_badly(self, trial: IbPerftestRun) -> bool:
-        return did_badly(self._subnet, trial, self._engine.profile.test.min_percent)
+    def _did_badly(self, run: IbPerftestRun) -> bool:
+        return did_badly(self._subnet, run, self._engine.profile.test.min_percent)
 
-    def _afresh(self, trial: IbPerftestRun) -> IbPerftestRun:
-        return IbPerftestRun(trial.rung, [IbFlow(flow.sender, flow.service) for flow in trial.flows], trial.receiver)
+    def _afresh(self, run: IbPerftestRun) -> IbPerftestRun:
+        return IbPerftestRun(run.kind, [IbFlow(flow.sender, flow.service) for flow in run.flows], run.receiver)
 
-    def _run_round(self, trials: Sequence[IbPerftestRun]) -> Iterable[IbPerftestRun]:
+    def _run_round(self, runs: Sequence[IbPerftestRun]) -> Iterable[IbPerftestRun]:
         engine, seconds = self._engine, self._engine.profile.test.duration
-        last_hops = {trial: self._subnet.fabric.peer_of(trial.receiver.port) for trial in trials}
-        watched = {t: [*(sender.port for sender in t.senders), *filter(None, [last_hops[t]])] for t in trials}
-        before = _counters(engine, ((trial.receiver, watched[trial]) for trial in trials))
+        last_hops = {run: self._subnet.fabric.peer_of(run.receiver.port) for run in runs}
+        watched = {t: [*(sender.port for sender in t.senders), *filter(None, [last_hops[t]])] for t in runs}
+        before = _counters(engine, ((run.receiver, watched[run]) for run in runs))
 
         def count(some: Sequence[IbPerftestRun]) -> None:
-            now = _counters(engine, ((trial.receiver, watched[trial]) for trial in some))
-            for trial in some:
-                trial.counted = {port: growth(before.get(port, {}), now.get(port, {})) for port in watched[trial]}
+            now = _counters(engine, ((run.receiver, watched[run]) for run in some))
+            for run in some:
+                run.counted = {port: growth(before.get(port, {}), now.get(port, {})) for port in watched[run]}
 
-        if not (trials := list(filter(self.reachable, trials))):
+        if not (runs := list(filter(self.reachable, runs))):
             return []
-        jobs, at = list(map(self._job, trials)), 0
+        jobs, at = list(map(self._job, runs)), 0
         with together(engine, jobs) as ticks:
             for _ in ticks:
-                trial = trials[at := self._shown(trials, jobs, at)]
-                count([trial])
-                title, elapsed = f"{trial.title} ({trial.rung})", jobs[at].elapsed
-                progress = self._progress(trials, jobs)
-                rates, levels = (latest_gbps(trial.flows), trial.ceiling), trial.levels(latest=True)
-                self._on_frame(Frame(title, elapsed, seconds, *rates, None, (), "", levels, trial.waits, progress))
-                doing = f"round {self.count}, {len(trials)} trials ({trial.rung})" if progress else title
+                run = runs[at := self._shown(runs, jobs, at)]
+                count([run])
+                title, elapsed = f"{run.title} ({run.kind})", jobs[at].elapsed
+                progress = self._progress(runs, jobs)
+                rates, levels = (latest_gbps(run.flows), run.expected_gbps), run.levels(latest=True)
+                self._on_frame(Frame(title, elapsed, seconds, *rates, None, (), "", levels, run.waits, progress))
+                doing = f"round {self.count}, {len(runs)} trials ({run.kind})" if progress else title
                 engine.operator.progress(f"ib_send_bw: {doing}", min(elapsed, seconds), seconds)
-        if trials[1:]:  # one alone has just been counted
-            count(trials)
-        return [trial for trial, job in zip(trials, jobs, strict=True) if not job.lost]
+        if runs[1:]:  # one alone has just been counted
+            count(runs)
+        return [run for run, job in zip(runs, jobs, strict=True) if not job.lost]
 
-    def _job(self, trial: IbPerftestRun) -> Job:
+    def _job(self, run: IbPerftestRun) -> Job:
         def side(end: IbEndpoint, flow: IbFlow) -> Side:
             return end.device, perftest.PerftestEnd(end.local.rdma, end.local.number, None, 0, None, flow.service.sl)
 
         test = self._engine.profile.test
         options = perftest.Options("ib_send_bw", test.duration, test.size, test.queue_pairs)
-        clients, servers = [side(f.sender, f) for f in trial.flows], [side(trial.receiver, f) for f in trial.flows]
-        return Job(options, trial.flows, clients, servers, trial.receiver.address)
+        clients, servers = [side(f.sender, f) for f in run.flows], [side(run.receiver, f) for f in run.flows]
+        return Job(options, run.flows, clients, servers, run.receiver.address)
 
 
 def _pair(sender: IbEndpoint, receiver: IbEndpoint, classes: Sequence[Service], mixed: bool = False) -> IbPerftestRun:
@@ -113,6 +113,34 @@ def _others(ring: Sequence[IbEndpoint], position: int, count: int) -> list[IbEnd
     return schedule.following(ring, position, count, lambda end: own if end.device == own else end.card)
 
 
+def _host_count(ends: Iterable[IbEndpoint]) -> int:
+    return len({end.device for end in ends})
+
+
+def _by_priority(classes: Sequence[Service]) -> list[list[Service]]:
+    groups = ([each for each in classes if each.priority == priority] for priority in ("low", "high"))
+    return [group for group in groups if group]
+
+
+def _run_pairs(rounds: IbRounds, ring: Sequence[IbEndpoint], classes: Sequence[Service]) -> None:
+    """The classes of one priority share a link by their weights. Then all run together, and high must go first."""
+    first, *others = _by_priority(classes)
+    groups = [first, *(group for group in others if len(group) > 1)]
+    for pairs in rounds.batches([(end, _others(ring, at, 1)[0]) for at, end in enumerate(ring)]):
+        for group in groups:
+            rounds.run(_pair(*pair, group) for pair in pairs)
+        if others:
+            rounds.run(_pair(*pair, classes, mixed=True) for pair in pairs)
+
+
+def _run_incasts(rounds: IbRounds, ring: Sequence[IbEndpoint], service: Service) -> None:
+    if _host_count(ring) > 2:
+        rounds.run(
+            IbPerftestRun("incast", [IbFlow(sender, service) for sender in _others(ring, at, 2)], receiver)
+            for at, receiver in enumerate(ring)
+        )
+
+
 def require_plain_test(profile: Profile) -> None:
     if profile.test.rate_limit or profile.test.options or profile.test.program != "ib_send_bw":
         raise BadInput("on InfiniBand the test is ib_send_bw at full rate; remove test.rate_limit, options and program")
@@ -120,7 +148,7 @@ def require_plain_test(profile: Profile) -> None:
 
 class IbTest:
     def __init__(self, engine: Engine, on_frame: OnFrame) -> None:
-        self.doubts: list[MissingEvidence] = []
+        self.gaps: list[MissingEvidence] = []
         self._engine = engine
         self._on_frame = on_frame
         self._rounds: IbRounds | None = None
@@ -141,33 +169,24 @@ class IbTest:
         engine, self._ends = self._engine, list(self._endpoints())
         addresses = {end.device: end.address for end in self._ends}
         with firewall.opened_between(engine, addresses, TCP_PORTS, longest_test(engine.profile)) as self._firewalls:
-            self._climb()
+            self._run_all()
 
-    def _climb(self) -> None:
-        engine, subnet = self._engine, self._subnet
-        rounds = IbRounds(engine, subnet, self._on_frame)
-        self._rounds = rounds
-        ring = schedule.ring(self._ends, lambda end: end.device, lambda end: not rounds.one_at_a_time and end.switch)
-        if len({end.device for end in ring}) < 2:
-            self.doubts.append("fewer than two hosts have an active port")
+    def _run_all(self) -> None:
+        rounds = self._rounds = IbRounds(self._engine, self._subnet, self._on_frame)
+        ring = schedule.ring(
+            self._ends, lambda end: end.device, lambda end: None if rounds.one_at_a_time else end.switch
+        )
+        if _host_count(ring) < 2:
+            self.gaps.append("fewer than two hosts have an active port")
             return
-        wanted = services(subnet.section)
-        by_priority = [own for kind in ("low", "high") if (own := [each for each in wanted if each.priority == kind])]
+        classes = services(self._subnet.section)
         before = self._all_counters(rounds)
-        for pairs in rounds.batches([(end, _others(ring, at, 1)[0]) for at, end in enumerate(ring)]):
-            for group in (group for group in by_priority if group[1:] or group is by_priority[0]):
-                rounds.run(_pair(*pair, group) for pair in pairs)
-            if by_priority[1:]:
-                rounds.run(_pair(*pair, wanted, mixed=True) for pair in pairs)
-        if not rounds.one_at_a_time or all(trial.worked for trial in rounds.trials):
-            ring = self._with_good_partners(rounds, ring, by_priority[0])
-            if len({end.device for end in ring}) > 2:
-                senders = ((_others(ring, at, 2), end) for at, end in enumerate(ring))
-                rounds.run(
-                    IbPerftestRun("incast", [IbFlow(s, by_priority[0][0]) for s in some], end) for some, end in senders
-                )
-        after = self._all_counters(rounds)
-        self._counted = {port: growth(before.get(port, {}), after.get(port, {})) for port in subnet.fabric.data_ports}
+        _run_pairs(rounds, ring, classes)
+        if not rounds.one_at_a_time or all(run.worked for run in rounds.runs):
+            first_group = _by_priority(classes)[0]
+            _run_incasts(rounds, self._with_good_partners(rounds, ring, first_group), first_group[0])
+        after, ports = self._all_counters(rounds), self._subnet.fabric.data_ports
+        self._counted = {port: growth(before.get(port, {}), after.get(port, {})) for port in ports}
 
     def _with_good_partners(
         self, rounds: IbRounds, ring: list[IbEndpoint], classes: Sequence[Service]
@@ -175,10 +194,10 @@ class IbTest:
         """Retests the ports of pairs that did badly. Returns those that have both sent and received."""
         alive = [end for end in ring if end.device not in self._engine.fleet.errors]
         percent = self._engine.profile.test.min_percent
-        wanted = FaultIsolation(rounds.trials, percent).retests(alive, lambda end: [("on", end.switch), "subnet"])
+        wanted = FaultIsolation(rounds.runs, percent).retests(alive, lambda end: [("on", end.switch), "subnet"])
         rounds.run_once((_pair(sender, receiver, classes) for sender, receiver in wanted), apart=True)
-        standings = FaultIsolation(rounds.trials, percent)
-        return [end for end in alive if all(standings.best(end, way) for way in WAYS)]
+        isolation = FaultIsolation(rounds.runs, percent)
+        return [end for end in alive if isolation.sent_and_received(end)]
 
     def _all_counters(self, rounds: IbRounds) -> Counted:
         """A large fabric's ports are shared out among a few hosts, since each takes a query of its own."""
@@ -189,20 +208,20 @@ class IbTest:
 
     def conclude(self) -> TestResult:
         site, subnet = self._engine.site, self._subnet
-        trials, mended = (self._rounds.trials, list(self._rounds.findings())) if self._rounds else ([], [])
+        runs, recovered = (self._rounds.runs, list(self._rounds.findings())) if self._rounds else ([], [])
         found = [finding for step in INFINIBAND for finding in step.findings(site)]
         errors = [finding for finding in found if finding.severity == "error"]
         # A port that could not take part has not been shown to connect.
         earlier = [
-            *self.doubts,
+            *self.gaps,
             *(self._rounds.given_up if self._rounds else ()),
             *(error for error in errors if error.id in ("driver-missing", "port-unusable", "link-down")),
         ]
         chosen = sum(host.name in self._engine.devices for host in site.profile.hosts)
-        proof = judge(site.profile, subnet, trials, self._counted, earlier, errors, chosen, self._firewalls)
-        pairs, percent = [trial for trial in trials if trial.rung != "incast"], site.profile.test.min_percent
-        findings = distinct([*found, *proof.findings, *mended])
-        result = TestResult(proof, causes_first(findings), trials)
+        proof = judge(site.profile, subnet, runs, self._counted, earlier, errors, chosen, self._firewalls)
+        pairs, percent = [run for run in runs if run.kind != "incast"], site.profile.test.min_percent
+        findings = distinct([*found, *proof.findings, *recovered])
+        result = TestResult(proof, causes_first(findings), runs)
         hosts: dict[str, list[Listed]] = {host.name: [] for host in site.profile.hosts}
         for end in self._ends:
             hosts[end.device].append(("", end.label, end))

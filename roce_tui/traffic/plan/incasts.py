@@ -13,7 +13,7 @@ from roce_tui.traffic.counters import Place
 from roce_tui.traffic.perftest_run import Flow, PerftestRun, RunKind, card_of, priority_of
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.run import disable_dcqcn, shaper, temporary_routes
-from roce_tui.traffic.run.ethernet import TRIAL_OVERHEAD_SECONDS, EthernetRounds
+from roce_tui.traffic.run.ethernet import RUN_OVERHEAD_SECONDS, EthernetRounds
 from roce_tui.traffic.verdict import cc_feedback
 from roce_tui.traffic.verdict.coverage import Coverage
 
@@ -34,8 +34,8 @@ def too_few_hosts(ring: Sequence[SitePort]) -> bool:
     return len({port.device for port in ring}) < 3
 
 
-def _dropped(trial: PerftestRun) -> bool:
-    return any(counters.get(f"discards.{priority_of(trial.receiver)}") for counters in trial.counted.values())
+def _dropped(run: PerftestRun) -> bool:
+    return any(counters.get(f"discards.{priority_of(run.receiver)}") for counters in run.counted.values())
 
 
 class Incasts:
@@ -63,21 +63,19 @@ class Incasts:
     def congest_links(self, targets: Sequence[IncastTarget], coverage: Coverage) -> None:
         """Under the heaviest load at once, so that every one of the equal links gets its part."""
         pairs = [(sender, target.receiver) for target in targets for sender in target.senders]
-        seconds = 2 * len(targets) * (self._engine.profile.test.duration + TRIAL_OVERHEAD_SECONDS)
-        with temporary_routes.detoured(self._engine, pairs, seconds):
-            ran = self._rounds.run(self._trial("incast", target, INCASTS[-1]) for target in targets)
+        seconds = 2 * len(targets) * (self._engine.profile.test.duration + RUN_OVERHEAD_SECONDS)
+        with temporary_routes.with_routes(self._engine, pairs, seconds):
+            ran = self._rounds.run(self._new_run("incast", target, INCASTS[-1]) for target in targets)
             paused, unsound = coverage.paused(ran), {t.receiver for t in ran if not t.worked or _dropped(t)}
             due = [target for target in targets if target.links - paused and target.receiver not in unsound]
-            self._stress([self._trial("stress", target, INCASTS[-1]) for target in due])
+            self._stress([self._new_run("stress", target, INCASTS[-1]) for target in due])
 
     def _out_of_reach(self, targets: Sequence[IncastTarget]) -> list[IncastTarget]:
         """Enough of them to load each sender that was not paused, and whose DCQCN cannot be turned off."""
-        incasts = [trial for trial in self._rounds.trials if trial.rung == "incast" and not trial.superseded]
-        if not all(trial.worked and not _dropped(trial) for trial in incasts):
+        incasts = [run for run in self._rounds.runs if run.kind == "incast" and not run.superseded]
+        if not all(run.worked and not _dropped(run) for run in incasts):
             return []
-        due = {
-            port for trial in incasts for port in trial.senders if not disable_dcqcn.can_turn_off(port)
-        } - self._paused
+        due = {port for run in incasts for port in run.senders if not disable_dcqcn.can_turn_off(port)} - self._paused
         chosen = []
         for target in targets:
             if due.intersection(target.senders):
@@ -102,39 +100,37 @@ class Incasts:
                 if took:
                     self._escalate([replace(target, shaped_to=shaper.limit_for(target.receiver))])
 
-    def _trial(self, rung: RunKind, target: IncastTarget, step: tuple[int, int]) -> PerftestRun:
+    def _new_run(self, kind: RunKind, target: IncastTarget, step: tuple[int, int]) -> PerftestRun:
         test, flows = self._engine.profile.test, list(map(Flow, target.senders[: step[0]]))
         options = Options("ib_write_bw", test.duration, test.size, step[1])
-        algorithm = self._algorithms[target.receiver] if rung == "incast" else ""
-        return PerftestRun(rung, flows, target.receiver, options, shaped_to=target.shaped_to, algorithm=algorithm)
+        algorithm = self._algorithms[target.receiver] if kind == "incast" else ""
+        return PerftestRun(kind, flows, target.receiver, options, shaped_to=target.shaped_to, algorithm=algorithm)
 
     def _escalate(self, targets: list[IncastTarget]) -> None:
         for step in (GENTLE_INCAST, *INCASTS):
             due = [t for t in targets if step != GENTLE_INCAST or self._algorithms[t.receiver] == "ztr"]
-            ran = self._rounds.run(self._trial("incast", target, step) for target in due)
+            ran = self._rounds.run(self._new_run("incast", target, step) for target in due)
             self._note_pauses(ran)
-            settled = {target.receiver for target in due} - {trial.receiver for trial in ran if self._needs_more(trial)}
+            settled = {target.receiver for target in due} - {run.receiver for run in ran if self._needs_more(run)}
             targets = [target for target in targets if target.receiver not in settled]
-        self._stress([self._trial("stress", target, INCASTS[-1]) for target in targets])
+        self._stress([self._new_run("stress", target, INCASTS[-1]) for target in targets])
 
-    def _note_pauses(self, trials: Sequence[PerftestRun]) -> None:
-        self._paused |= {port for t in trials if t.worked for port in t.senders if t.pauses_received(port)}
+    def _note_pauses(self, runs: Sequence[PerftestRun]) -> None:
+        self._paused |= {port for t in runs if t.worked for port in t.senders if t.pauses_received(port)}
 
-    def _needs_more(self, trial: PerftestRun) -> bool:
+    def _needs_more(self, run: PerftestRun) -> bool:
         """In rounds it is enough that the receiver's queue caused a pause, and that each sender has had one."""
-        pauses = list(map(trial.pauses_received, trial.senders))
-        enough = all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(trial.senders)
-        return trial.worked and not _dropped(trial) and not enough
+        pauses = list(map(run.pauses_received, run.senders))
+        enough = all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(run.senders)
+        return run.worked and not _dropped(run) and not enough
 
-    def _stress(self, trials: list[PerftestRun]) -> None:
+    def _stress(self, runs: list[PerftestRun]) -> None:
         """Consent is asked once. Congestion control is off only on the senders of the round that runs."""
-        trials = [trial for trial in trials if any(map(disable_dcqcn.can_turn_off, trial.senders))]
-        senders, seconds = [port for trial in trials for port in trial.senders], self._engine.profile.test.duration
-        if not trials or not disable_dcqcn.is_allowed(self._engine, senders, seconds):
+        runs = [run for run in runs if any(map(disable_dcqcn.can_turn_off, run.senders))]
+        senders, seconds = [port for run in runs for port in run.senders], self._engine.profile.test.duration
+        if not runs or not disable_dcqcn.is_allowed(self._engine, senders, seconds):
             return
-        for planned in self._rounds.plan(trials):
+        for planned in self._rounds.plan(runs):
             planned = list(filter(self._rounds.reachable, planned))
-            with disable_dcqcn.without_dcqcn(
-                self._engine, [port for trial in planned for port in trial.senders], seconds
-            ):
+            with disable_dcqcn.without_dcqcn(self._engine, [port for run in planned for port in run.senders], seconds):
                 self._rounds.run_round(planned)

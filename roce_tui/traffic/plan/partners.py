@@ -11,7 +11,7 @@ Around = Callable[[P], Sequence[Hashable]]  # what a port is a part of, nearest 
 
 
 class Partners(Generic[P]):
-    """Hands ports out in turn, so that their trials can share a round."""
+    """Hands ports out in turn, so that their runs can share a round."""
 
     def __init__(self, ports: Iterable[P], around: Around[P]) -> None:
         self._around = around

@@ -1,4 +1,4 @@
-"""Trials for what the rings did not reach: pairs of routed networks, and links between switches."""
+"""Runs for what the rings did not reach: pairs of routed networks, and links between switches."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from roce_tui.traffic.counters import Place
 from roce_tui.traffic.perftest_run import Flow, PerftestRun, card_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.plan.incasts import MOST_SENDERS, IncastTarget
-from roce_tui.traffic.verdict.coverage import Coverage, Pair, by_place, can_pair, first_pair
+from roce_tui.traffic.verdict.coverage import Coverage, Pair, by_location, can_pair, first_pair
 
 # Routers hash each queue pair onto one of their equal links. With this many for each, an idle link is no accident.
 QUEUE_PAIRS_PER_LINK = 8
@@ -19,7 +19,7 @@ MOST_QUEUE_PAIRS = 256
 
 
 class RouteAndIslTests:
-    """It only chooses trials."""
+    """It only chooses runs."""
 
     def __init__(self, engine: Engine, coverage: Coverage) -> None:
         self._engine = engine
@@ -56,7 +56,7 @@ class RouteAndIslTests:
         self, ports: Sequence[SitePort], settled: set[Place], alike: bool = False
     ) -> Iterator[tuple[Pair, frozenset[Place]]]:
         """Pairs that together can cross each direction that is not settled. Each place begins with the next one."""
-        site, places = self._engine.site, by_place(ports)
+        site, places = self._engine.site, by_location(ports)
         readable = {name for name in site.switches if not site.is_by_hand(name)}
         due = {end for end in self._coverage.directions if end[0] in readable} - settled
         turns = (
@@ -65,7 +65,7 @@ class RouteAndIslTests:
         for near, far in turns:
             if not due:
                 return
-            ends = self._coverage.ways.directions(near[0], far[0]) & due
+            ends = self._coverage.paths.directions(near[0], far[0]) & due
             if alike and not routed_networks.mark_alike(site.profile, near[0].network, far[0].network):
                 continue
             if ends and (pair := first_pair(near, far[::-1])):
@@ -73,7 +73,7 @@ class RouteAndIslTests:
                 yield pair, ends
 
     def _transfer(self, sender: SitePort, receiver: SitePort, short: Options) -> PerftestRun:
-        links = len(self._coverage.ways.directions(sender, receiver))
+        links = len(self._coverage.paths.directions(sender, receiver))
         queue_pairs = min(QUEUE_PAIRS_PER_LINK * max(links, 1), MOST_QUEUE_PAIRS)
         options = replace(short, program="ib_write_bw", queue_pairs=queue_pairs)
         alike = routed_networks.mark_alike(self._engine.profile, sender.network, receiver.network)
@@ -81,7 +81,7 @@ class RouteAndIslTests:
 
 
 def _from(ports: list[SitePort], turn: int) -> list[SitePort]:
-    """Beginning with another port each time, so that more trials can share a round."""
+    """Beginning with another port each time, so that more runs can share a round."""
     start = turn % len(ports) if ports else 0
     return ports[start:] + ports[:start]
 

@@ -1,4 +1,4 @@
-"""Which trials may run at the same time."""
+"""Which runs may run at the same time."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -8,12 +8,12 @@ from typing import TypeVar
 T = TypeVar("T")
 MOST_FLOWS = 256  # in a round; each has two streams, and each stream a thread
 STREAMS_PER_HOST = 8  # sshd allows ten sessions on a connection, and commands need one
-FEW_HOSTS = 3  # so few gain nothing from rounds, and run one trial at a time
+FEW_HOSTS = 3  # so few gain nothing from rounds, and run one run at a time
 
 
 @dataclass(frozen=True)
 class Needs:
-    alone: frozenset[Hashable]  # the cards and links that no other trial may use meanwhile
+    alone: frozenset[Hashable]  # the cards and links that no other run may use meanwhile
     streams: tuple[str, ...]  # the host of each perftest process
 
 
@@ -22,11 +22,11 @@ def most_flows(parallel: int) -> int:
     return min(parallel * STREAMS_PER_HOST, MOST_FLOWS)
 
 
-def rounds(trials: Iterable[T], needs: Callable[[T], Needs], flows: int = MOST_FLOWS) -> list[list[T]]:
-    """Each trial joins the first round that has room for it. One that is too large for any runs by itself."""
+def rounds(runs: Iterable[T], needs: Callable[[T], Needs], flows: int = MOST_FLOWS) -> list[list[T]]:
+    """Each run joins the first round that has room for it. One that is too large for any runs by itself."""
     planned: list[tuple[list[T], set[Hashable], Counter[str | None]]] = []
-    for trial in trials:
-        wanted = needs(trial)
+    for run in runs:
+        wanted = needs(run)
         streams: Counter[str | None] = Counter([*wanted.streams, *[None] * len(wanted.streams)])  # None: on any host
         for members, taken, running in planned:  # noqa: B007
             if taken.isdisjoint(wanted.alone) and all(
@@ -37,7 +37,7 @@ def rounds(trials: Iterable[T], needs: Callable[[T], Needs], flows: int = MOST_F
         else:
             members, taken, running = [], set(), Counter()
             planned.append((members, taken, running))
-        members.append(trial)
+        members.append(run)
         taken |= wanted.alone
         running.update(streams)
     return [members for members, _, _ in planned]

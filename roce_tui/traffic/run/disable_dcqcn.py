@@ -26,22 +26,22 @@ def can_turn_off(port: SitePort) -> bool:
     return slows_down and files_of(port).in_sysfs and "systemd-run" in port.host.tools
 
 
-def still_controlled(trial: PerftestRun) -> list[SitePort]:
-    """The senders of a stress trial that went on handling CNPs, so that DCQCN was not off whatever its files said."""
-    senders = filter(can_turn_off, trial.senders) if trial.rung == "stress" else ()
-    return [port for port in senders if trial.at(nic_of(port)).get("cnps_handled")]
+def still_controlled(run: PerftestRun) -> list[SitePort]:
+    """The senders of a stress run that went on handling CNPs, so that DCQCN was not off whatever its files said."""
+    senders = filter(can_turn_off, run.senders) if run.kind == "stress" else ()
+    return [port for port in senders if run.at(nic_of(port)).get("cnps_handled")]
 
 
-def advice(port: SitePort, trials: Sequence[PerftestRun]) -> str:
+def advice(port: SitePort, runs: Sequence[PerftestRun]) -> str:
     """For a port that was never paused. It does not ask for a consent that was given."""
-    stressed = [trial for trial in trials if trial.rung == "stress" and port in trial.senders]
+    stressed = [run for run in runs if run.kind == "stress" and port in run.senders]
     if not can_turn_off(port):
-        slowed = any(trial.shaped_to and port in trial.senders for trial in trials)
-        way = "" if slowed else "allow `stress` if the switch has a shaper, or else "
-        return f"DCQCN cannot be turned off on this port, so {way}settle for `test: {{require: priority}}`"
+        slowed = any(run.shaped_to and port in run.senders for run in runs)
+        option = "" if slowed else "allow `stress` if the switch has a shaper, or else "
+        return f"DCQCN cannot be turned off on this port, so {option}settle for `test: {{require: priority}}`"
     if not stressed:
         return "allow `stress`"
-    if any(port in still_controlled(trial) for trial in stressed):
+    if any(port in still_controlled(run) for run in stressed):
         return "its firmware went on handling CNPs with DCQCN turned off, so update the firmware"
     return "DCQCN was off, so check PFC on its switch port"
 

@@ -28,118 +28,115 @@ from roce_tui.traffic.run.perftest_pair import Side
 from roce_tui.traffic.verdict import isl_counters, losses, marking
 from roce_tui.traffic.verdict.fault_isolation import is_low
 
-TRIAL_OVERHEAD_SECONDS = 60  # at most, for starting, stopping and a switch's counters
+RUN_OVERHEAD_SECONDS = 60  # at most, for starting, stopping and a switch's counters
 
 
 class EthernetRounds(Rounds[PerftestRun]):
     def __init__(self, engine: Engine, on_frame: OnFrame) -> None:
         super().__init__(engine)
         self._on_frame = on_frame
-        self._ways = isl_counters.Ways(engine.site)
-        self._queues = manual_queue_check.ByEye(engine)
+        self._paths = isl_counters.IslPaths(engine.site)
+        self._queues = manual_queue_check.ManualQueueCheck(engine)
 
-    def needs(self, trial: PerftestRun) -> Needs:
-        """A link's counters can speak for one trial only, and its bandwidth is judged for one."""
-        hosts = [port.device for sender in trial.senders for port in (sender, trial.receiver)]
-        return Needs(frozenset(map(card_of, trial.ports)) | self._ways.links_of(trial), tuple(hosts))
+    def needs(self, run: PerftestRun) -> Needs:
+        """A link's counters can speak for one run only, and its bandwidth is judged for one."""
+        hosts = [port.device for sender in run.senders for port in (sender, run.receiver)]
+        return Needs(frozenset(map(card_of, run.ports)) | self._paths.links_of(run), tuple(hosts))
 
-    def _did_badly(self, trial: PerftestRun) -> bool:
-        if not trial.worked or (trial.rung == "verbs" and is_low(trial, self._engine.profile.test.min_percent)):
+    def _did_badly(self, run: PerftestRun) -> bool:
+        if not run.worked or (run.kind == "verbs" and is_low(run, self._engine.profile.test.min_percent)):
             return True
-        if trial.rung == "incast" and is_low(trial, losses.COLLAPSED_PERCENT):
+        if run.kind == "incast" and is_low(run, losses.COLLAPSED_PERCENT):
             return True
-        strayed = trial.others_links and not trial.options.is_latency
-        return bool(strayed and any(isl_counters.unaccounted(self._engine.site, trial)))
+        strayed = run.others_links and not run.options.is_latency
+        return bool(strayed and any(isl_counters.unaccounted(self._engine.site, run)))
 
-    def _afresh(self, trial: PerftestRun) -> PerftestRun:
-        flows = list(map(Flow, trial.senders))
-        return replace(trial, flows=flows, counted={}, queue_confirmed=False, others_links=frozenset())
+    def _afresh(self, run: PerftestRun) -> PerftestRun:
+        flows = list(map(Flow, run.senders))
+        return replace(run, flows=flows, counted={}, queue_confirmed=False, others_links=frozenset())
 
-    def _run_round(self, trials: Sequence[PerftestRun]) -> Iterable[PerftestRun]:
+    def _run_round(self, runs: Sequence[PerftestRun]) -> Iterable[PerftestRun]:
         engine = self._engine
-        self._ways.share_out(trials)
-        links = {
-            trial: [e for e in links_between(engine.site, trial.ports) if e not in trial.others_links]
-            for trial in trials
-        }
-        ports = [port for trial in trials for port in trial.ports]
-        meter = CounterPoller(engine.fleet, engine.site, ports, [end for own in links.values() for end in own])
-        engine.operator.progress(f"Starting {self._doing(trials)}")
-        before = meter.read()
-        raw_before = self._queues.before(trials, before)
-        jobs = {trial: _job(trial) for trial in trials if self.reachable(trial)}
+        self._paths.share_out(runs)
+        links = {run: [e for e in links_between(engine.site, run.ports) if e not in run.others_links] for run in runs}
+        ports = [port for run in runs for port in run.ports]
+        poller = CounterPoller(engine.fleet, engine.site, ports, [end for own in links.values() for end in own])
+        engine.operator.progress(f"Starting {self._doing(runs)}")
+        before = poller.read()
+        raw_before = self._queues.before(runs, before)
+        jobs = {run: _job(run) for run in runs if self.reachable(run)}
         if jobs:
-            self._follow(list(jobs), list(jobs.values()), meter)
-        ran = [trial for trial, job in jobs.items() if not job.lost]
-        ended, after = clock.now(), meter.read()
-        self._await_switches(ran, meter, before, after, ended)
-        for trial in ran:
-            own = [place for place in (*places_of(trial.ports), *links[trial]) if place in after]
-            trial.counted = {place: growth(before.get(place, {}), after[place]) for place in own}
-            trial.link_directions = engine.site.link_directions
-            trial.latency_us = perftest.parse_latency(jobs[trial].first_lines) if trial.options.is_latency else None
+            self._follow(list(jobs), list(jobs.values()), poller)
+        ran = [run for run, job in jobs.items() if not job.lost]
+        ended, after = clock.now(), poller.read()
+        self._await_switches(ran, poller, before, after, ended)
+        for run in ran:
+            own = [place for place in (*places_of(run.ports), *links[run]) if place in after]
+            run.counted = {place: growth(before.get(place, {}), after[place]) for place in own}
+            run.link_directions = engine.site.link_directions
+            run.latency_us = perftest.parse_latency(jobs[run].first_lines) if run.options.is_latency else None
         self._queues.confirm(ran, raw_before)
         return ran
 
-    def _doing(self, trials: Sequence[PerftestRun]) -> str:
-        what = f"round {self.count}, {len(trials)} trials" if trials[1:] else trials[0].title
-        return f"{trials[0].options.program} ({trials[0].rung}): {what}"
+    def _doing(self, runs: Sequence[PerftestRun]) -> str:
+        what = f"round {self.count}, {len(runs)} trials" if runs[1:] else runs[0].title
+        return f"{runs[0].options.program} ({runs[0].kind}): {what}"
 
-    def _follow(self, trials: Sequence[PerftestRun], jobs: Sequence[Job], meter: CounterPoller) -> None:
-        """Only the trial that is shown has its counters read each second."""
+    def _follow(self, runs: Sequence[PerftestRun], jobs: Sequence[Job], poller: CounterPoller) -> None:
+        """Only the run that is shown has its counters read each second."""
         at = 0
-        with together(self._engine, jobs) as ticks, meter.sampling() as follow:
-            follow(trials[at].ports if not trials[at].options.is_latency else [])
+        with together(self._engine, jobs) as ticks, poller.sampling() as follow:
+            follow(runs[at].ports if not runs[at].options.is_latency else [])
             for _ in ticks:
-                trial = trials[at := self._shown(trials, jobs, at)]
-                if trial.options.is_latency:
+                run = runs[at := self._shown(runs, jobs, at)]
+                if run.options.is_latency:
                     continue
-                follow(trial.ports)
-                seconds, view = trial.options.seconds, columns(meter, trial.senders, trial.receiver)
-                title, elapsed = trial.title + f" ({trial.rung})" * (trial.rung != "verbs"), jobs[at].elapsed
-                rates = latest_gbps(trial.flows), trial.ceiling, priority_of(trial.receiver)
-                frame = Frame(title, elapsed, seconds, *rates, view, trial.algorithm)
-                aside = trial.rung in ("unmarked", "own-options")
-                self._on_frame(replace(frame, round=self._progress(trials, jobs), aside=aside))
+                follow(run.ports)
+                seconds, view = run.options.seconds, columns(poller, run.senders, run.receiver)
+                title, elapsed = run.title + f" ({run.kind})" * (run.kind != "verbs"), jobs[at].elapsed
+                rates = latest_gbps(run.flows), run.expected_gbps, priority_of(run.receiver)
+                frame = Frame(title, elapsed, seconds, *rates, view, run.algorithm)
+                aside = run.kind in ("unmarked", "own-options")
+                self._on_frame(replace(frame, round=self._progress(runs, jobs), aside=aside))
                 done = sum(seconds if job.ended else min(job.elapsed, seconds) for job in jobs) / len(jobs)
-                self._engine.operator.progress(self._doing(trials), done, seconds)
+                self._engine.operator.progress(self._doing(runs), done, seconds)
 
     def _await_switches(
-        self, trials: Sequence[PerftestRun], meter: CounterPoller, before: Readings, after: Readings, ended: float
+        self, runs: Sequence[PerftestRun], poller: CounterPoller, before: Readings, after: Readings, ended: float
     ) -> None:
         """A switch polls its counters, so they are read again until they have caught up, or had the time to."""
         engine = self._engine
-        loaded = [trial for trial in trials if not trial.options.is_latency and (trial.worked or trial.concurrent_with)]
-        loaded = [trial for trial in loaded if switch_of(trial.receiver) in after]
-        in_company = any(trial.concurrent_with for trial in trials)
+        loaded = [run for run in runs if not run.options.is_latency and (run.worked or run.concurrent_with)]
+        loaded = [run for run in loaded if switch_of(run.receiver) in after]
+        concurrent = any(run.concurrent_with for run in runs)
 
-        def behind(trial: PerftestRun) -> set[str]:
+        def behind(run: PerftestRun) -> set[str]:
             """With several switches, there is no telling how much each should count, so each is given its time."""
-            egress, nic = switch_of(trial.receiver), nic_of(trial.receiver)
+            egress, nic = switch_of(run.receiver), nic_of(run.receiver)
             assert egress
             received = total(growth(before.get(nic, {}), after.get(nic, {})), "rx_bytes")
             counted = growth(before.get(egress, {}), after[egress])
             passed = (total(counted, "tx_bytes") or 0) - (marking.unlisted_bytes(counted) or 0)
-            places = [*places_of(trial.ports), *links_between(engine.site, trial.ports)]
+            places = [*places_of(run.ports), *links_between(engine.site, run.ports)]
             switches = {place[0] for place in places if place in after and place[0] in engine.site.switches}
             return switches - {egress[0]} if received and passed >= 0.99 * received else switches
 
         read_at = 0.0  # when the last reading began, after the traffic ended
-        while late := {name for trial in loaded for name in behind(trial) if read_at < meter.lag(name)}:
+        while late := {name for run in loaded for name in behind(run) if read_at < poller.lag(name)}:
             engine.operator.progress(f"Waiting for the counters of {fold_names(late)}")
             # Reading hundreds of ports is slow, so a round waits all the time out, and reads once.
-            due = max(map(meter.lag, late)) if in_company else read_at + 1
+            due = max(map(poller.lag, late)) if concurrent else read_at + 1
             engine.fleet.pause(max(ended + due - clock.now(), 0))
             read_at = max(clock.now() - ended, due)
-            after |= meter.read(late)
+            after |= poller.read(late)
 
 
-def _job(trial: PerftestRun) -> Job:
-    server, clients = trial.receiver, trial.senders
-    if trial.options.client_receives:
-        server, clients = trial.senders[0], [trial.receiver]
-    sides = [_side(port, bound=trial.rung == "rdma-cm" and source_binding.is_needed(port)) for port in clients]
-    return Job(trial.options, trial.flows, sides, [_side(server)] * len(clients), server.ip)
+def _job(run: PerftestRun) -> Job:
+    server, clients = run.receiver, run.senders
+    if run.options.client_receives:
+        server, clients = run.senders[0], [run.receiver]
+    sides = [_side(port, bound=run.kind == "rdma-cm" and source_binding.is_needed(port)) for port in clients]
+    return Job(run.options, run.flows, sides, [_side(server)] * len(clients), server.ip)
 
 
 def _side(port: SitePort, bound: bool = False) -> Side:

@@ -7,23 +7,23 @@ from roce_tui.linux.perftest import Options
 from roce_tui.site.site import SitePort
 from roce_tui.text.summarize import fold_places
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.perftest_run import Flow, PerftestRun, ceiling, priority_of, slot_gbps
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, expected_gbps, priority_of, slot_gbps
 
 QUEUE_PAIRS = 8
 
 
 def _can_fall_behind(port: SitePort) -> bool:
     """What a NIC loops back to itself shares the slot with what it receives."""
-    slot, line = slot_gbps(port), ceiling([port])
+    slot, line = slot_gbps(port), expected_gbps([port])
     return bool(slot and line and slot < 2 * line)
 
 
-def _paused(trials: Sequence[PerftestRun]) -> set[SitePort]:
-    sent = (t for t in trials if t.worked and t.at(nic_of(t.receiver)).get(f"pauses_sent.{priority_of(t.receiver)}"))
-    return {trial.receiver for trial in sent}
+def _paused(runs: Sequence[PerftestRun]) -> set[SitePort]:
+    sent = (t for t in runs if t.worked and t.at(nic_of(t.receiver)).get(f"pauses_sent.{priority_of(t.receiver)}"))
+    return {run.receiver for run in sent}
 
 
-def trials(pairs: Sequence[tuple[SitePort, SitePort]], done: Sequence[PerftestRun], seconds: int) -> list[PerftestRun]:
+def runs(pairs: Sequence[tuple[SitePort, SitePort]], done: Sequence[PerftestRun], seconds: int) -> list[PerftestRun]:
     options, paused = Options("ib_write_bw", seconds, queue_pairs=QUEUE_PAIRS), _paused(done)
     due = [(sender, receiver) for sender, receiver in pairs if receiver not in paused and _can_fall_behind(receiver)]
     return [PerftestRun("pausing", [Flow(sender), Flow(receiver)], receiver, options) for sender, receiver in due]

@@ -31,14 +31,18 @@ def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
     seconds = profile.link_wait if changed or "link_wait" in profile.model_fields_set else LINK_SECONDS
     while (waited := clock.now() - start) < seconds:
         site = engine.site
-        dark = [(port.device, port.label) for port in site.ports if port.no_carrier]
-        dark += [end for end in site.link_ends if (facts := site.switch_facts(*end)) and facts.link.value is False]
-        if not dark:
+        no_carrier = [(port.device, port.label) for port in site.ports if port.no_carrier]
+        no_carrier += [
+            end for end in site.link_ends if (facts := site.switch_facts(*end)) and facts.link.value is False
+        ]
+        if not no_carrier:
             return
-        where = fold_names(device for device, _ in dark) if dark[4:] else ", ".join(map(" ".join, dark))
+        where = (
+            fold_names(device for device, _ in no_carrier) if no_carrier[4:] else ", ".join(map(" ".join, no_carrier))
+        )
         engine.operator.progress(f"Waiting for a link on {where}", waited, seconds)
         engine.fleet.pause(min(0.2 + waited / 5, 5))
-        engine.survey(steps, only={*site.switches, *(device for device, _ in dark)})
+        engine.survey(steps, only={*site.switches, *(device for device, _ in no_carrier)})
 
 
 def unready(site: Site) -> dict[SitePort, Finding]:
@@ -142,15 +146,15 @@ def _switch(port: SitePort) -> str | None:
     return port.spec.switch
 
 
-def laid_to_switches(doubts: Sequence[MissingEvidence], read: Sequence[Finding]) -> list[MissingEvidence]:
+def blamed_on_switches(gaps: Sequence[MissingEvidence], read: Sequence[Finding]) -> list[MissingEvidence]:
     """A switch port that reads back as too small is the cause. The hosts' pings only met it."""
     ports = [found for found in read if found.id == "mtu-mismatch"]
-    met = [doubt for doubt in doubts if ports and isinstance(doubt, Finding) and doubt.id == "mtu-mismatch"]
-    return [*(ports if met else ()), *(doubt for doubt in doubts if doubt not in met)]
+    met = [gap for gap in gaps if ports and isinstance(gap, Finding) and gap.id == "mtu-mismatch"]
+    return [*(ports if met else ()), *(gap for gap in gaps if gap not in met)]
 
 
 def address_clashes(engine: Engine, ports: Sequence[SitePort]) -> list[Finding]:
-    """Asked again here, because the port may have been dark or in another VLAN when it took its address."""
+    """Asked again here, because the port may have had no carrier, or been in another VLAN when it took its address."""
 
     def probe(device: str) -> list[Finding]:
         own = by_device[device]

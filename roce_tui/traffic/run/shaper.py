@@ -1,4 +1,4 @@
-"""Slowing a switch's egress queue for one trial, so that a single sender congests it."""
+"""Slowing a switch's egress queue for one run, so that a single sender congests it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

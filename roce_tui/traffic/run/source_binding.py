@@ -1,4 +1,4 @@
-"""Keeping an RDMA-CM trial on its own port. perftest before 26.04 ignores -d with -R, and follows the routing table."""
+"""Keeping an RDMA-CM run on its own port. perftest before 26.04 ignores -d with -R, and follows the routing table."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Routes that last for a few trials. A host with a port on each rail never sends over a spine without them."""
+"""Routes that last for a few runs. A host with a port on each rail never sends over a spine without them."""
 
 import secrets
 from collections import defaultdict
@@ -41,10 +41,10 @@ def commands(port: SitePort, peers: Iterable[SitePort]) -> tuple[list[Command], 
 
 
 @contextmanager
-def detoured(engine: Engine, pairs: Iterable[tuple[SitePort, SitePort]], seconds: float) -> Iterator[None]:
+def with_routes(engine: Engine, pairs: Iterable[tuple[SitePort, SitePort]], seconds: float) -> Iterator[None]:
     """Both ways between each pair, where there is no way yet. Each host holds a timer that removes its routes."""
     peers: dict[SitePort, list[SitePort]] = defaultdict(list)
-    for near, far in (way for pair in pairs for way in (pair, pair[::-1]) if not leads_to(*way)):
+    for near, far in (ends for pair in pairs for ends in (pair, pair[::-1]) if not leads_to(*ends)):
         peers[near].append(far)
     make: dict[str, list[Command]] = defaultdict(list)
     remove: dict[str, list[Command]] = defaultdict(list)

@@ -9,13 +9,13 @@ from roce_tui.traffic.perftest_run import AnyPerftestRun, PortUnderTest
 class Blame:
     """A port that has worked with others is less likely the cause than one that has not."""
 
-    def __init__(self, trials: Iterable[AnyPerftestRun]) -> None:
-        self._ways: dict[tuple[str, PortUnderTest], set[str]] = defaultdict(set)
-        for trial in (trial for trial in trials if trial.worked):
-            self._ways[trial.rung, trial.receiver].add("received")
-            for sender in trial.senders:
-                self._ways[trial.rung, sender].add("sent")
+    def __init__(self, runs: Iterable[AnyPerftestRun]) -> None:
+        self._directions: dict[tuple[str, PortUnderTest], set[str]] = defaultdict(set)
+        for run in (run for run in runs if run.worked):
+            self._directions[run.kind, run.receiver].add("received")
+            for sender in run.senders:
+                self._directions[run.kind, sender].add("sent")
 
-    def falls_on_receiver(self, rung: str, sender: PortUnderTest, receiver: PortUnderTest) -> bool:
+    def falls_on_receiver(self, kind: str, sender: PortUnderTest, receiver: PortUnderTest) -> bool:
         """Where nothing tells them apart, the sender answers for the pair."""
-        return len(self._ways[rung, receiver]) < len(self._ways[rung, sender])
+        return len(self._directions[kind, receiver]) < len(self._directions[kind, sender])

@@ -10,12 +10,12 @@ from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import nic_of, switch_of, total
-from roce_tui.traffic.perftest_run import PerftestRun, ceiling, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, expected_gbps, priority_of
 
 FeedbackState = Literal["exercised", "not exercised", "broken", "not used"]
 _FAULTS = ("ecn-off", "dcqcn-off", "ztr-off", "cnp-misclassified")
 _SLOWER = 0.8  # of what the senders would send alone
-_FULL = 0.8  # of the receiver's ceiling
+_FULL = 0.8  # of the receiver's expected bandwidth
 _OVERFULL = 1.1  # likewise: senders that would send this much have had to slow down
 _MANY = 100  # marks or CNPs; a few may belong to other traffic
 
@@ -46,15 +46,15 @@ def _algorithm_at(port: SitePort, chosen: str) -> str:
     return cc_algorithms.selected(cc_algorithms.switches(port), port.qos.priority) if chosen == KEEP else chosen
 
 
-def _incasts(trials: Sequence[PerftestRun]) -> list[PerftestRun]:
-    return [trial for trial in trials if trial.rung == "incast" and trial.worked and not trial.superseded]
+def _incasts(runs: Sequence[PerftestRun]) -> list[PerftestRun]:
+    return [run for run in runs if run.kind == "incast" and run.worked and not run.superseded]
 
 
-def loops(trials: Sequence[PerftestRun]) -> dict[PerftestRun, CcFeedback]:
+def feedback(runs: Sequence[PerftestRun]) -> dict[PerftestRun, CcFeedback]:
     alone: dict[SitePort, list[PerftestRun]] = defaultdict(list)
-    for pair in (trial for trial in trials if trial.rung == "verbs"):
+    for pair in (run for run in runs if run.kind == "verbs"):
         alone[pair.senders[0]].append(pair)
-    return {trial: _of_incast(trial, alone) for trial in _incasts(trials)}
+    return {run: _of_incast(run, alone) for run in _incasts(runs)}
 
 
 def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[PerftestRun]) -> float:
@@ -62,45 +62,45 @@ def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[PerftestRun]) -> 
     comparable = [pair for pair in pairs if pair.options.queue_pairs <= queue_pairs] or pairs
     measured = max((pair.gbps for pair in comparable), default=0.0)
     if measured and all(pair.options.queue_pairs == 1 < queue_pairs for pair in comparable):
-        return max(measured, ceiling([port]) or 0)
+        return max(measured, expected_gbps([port]) or 0)
     return measured
 
 
-def _of_incast(trial: PerftestRun, alone: Mapping[SitePort, list[PerftestRun]]) -> CcFeedback:
+def _of_incast(run: PerftestRun, alone: Mapping[SitePort, list[PerftestRun]]) -> CcFeedback:
     def at_senders(name: str) -> list[int | None]:
-        return [trial.at(nic_of(port)).get(name) for port in trial.senders]
+        return [run.at(nic_of(port)).get(name) for port in run.senders]
 
     def together(counts: list[int | None]) -> int | None:
         return None if None in counts else sum(filter(None, counts))
 
-    received, priority = trial.at(nic_of(trial.receiver)), priority_of(trial.receiver)
-    marks = received.get("ecn_marks") or total(trial.at(switch_of(trial.receiver)), "ecn_marks")
+    received, priority = run.at(nic_of(run.receiver)), priority_of(run.receiver)
+    marks = received.get("ecn_marks") or total(run.at(switch_of(run.receiver)), "ecn_marks")
     marks = received.get("ecn_marks") if marks is None else marks
     handled, pauses = at_senders("cnps_handled"), together(at_senders(f"pauses_received.{priority}"))
-    gbps_alone = sum(max((pair.gbps for pair in alone[port]), default=0) for port in trial.senders)
-    offered = sum(_offered(port, trial.options.queue_pairs, alone[port]) for port in trial.senders)
-    closed = trial.algorithm == "dcqcn" and bool(marks and received.get("cnps_sent") and all(handled))
-    if trial.algorithm == "ztr":  # it counts nothing that can be read, so every other cause must be ruled out
+    gbps_alone = sum(max((pair.gbps for pair in alone[port]), default=0) for port in run.senders)
+    offered = sum(_offered(port, run.options.queue_pairs, alone[port]) for port in run.senders)
+    closed = run.algorithm == "dcqcn" and bool(marks and received.get("cnps_sent") and all(handled))
+    if run.algorithm == "ztr":  # it counts nothing that can be read, so every other cause must be ruled out
         unharmed = all(together(at_senders(name)) == 0 for name in ("sequence_errors", "retransmits"))
-        runs_it = all(cc_algorithms.running(port).value == "ztr" for port in trial.ports)
-        filled = bool(trial.ceiling and trial.gbps >= _FULL * trial.ceiling)
+        runs_it = all(cc_algorithms.running(port).value == "ztr" for port in run.ports)
+        filled = bool(run.expected_gbps and run.gbps >= _FULL * run.expected_gbps)
         closed = runs_it and filled and pauses == 0 and unharmed
-    overfills = bool(trial.ceiling and offered > _OVERFULL * trial.ceiling)
-    closed = closed and (overfills or trial.gbps < _SLOWER * offered)
+    overfills = bool(run.expected_gbps and offered > _OVERFULL * run.expected_gbps)
+    closed = closed and (overfills or run.gbps < _SLOWER * offered)
     counts = marks, received.get("cnps_sent"), together(handled)
-    return CcFeedback(trial.title, trial.algorithm, *counts, round(gbps_alone, 3), round(trial.gbps, 3), pauses, closed)
+    return CcFeedback(run.title, run.algorithm, *counts, round(gbps_alone, 3), round(run.gbps, 3), pauses, closed)
 
 
-def breaks(trial: PerftestRun) -> Iterator[Finding]:
+def breaks(run: PerftestRun) -> Iterator[Finding]:
     """Only DCQCN depends on the switch's marks. A zero accuses nobody where the counter may not count."""
-    if trial.rung != "incast" or trial.algorithm != "dcqcn" or not trial.worked:
+    if run.kind != "incast" or run.algorithm != "dcqcn" or not run.worked:
         return
-    receiver, egress = trial.receiver, switch_of(trial.receiver)
+    receiver, egress = run.receiver, switch_of(run.receiver)
     severity: Severity = "warning" if receiver.congestion.algorithm == KEEP else "error"
-    marks, sent = (trial.at(nic_of(receiver)).get(name) for name in ("ecn_marks", "cnps_sent"))
-    unmoved = [port for port in trial.senders if trial.at(nic_of(port)).get("cnps_handled") == 0]
-    deaf = [port for port in unmoved if trial.at(nic_of(port)).get("cnps_ignored", 0) >= _MANY]
-    handled = any(trial.at(nic_of(port)).get("cnps_handled") for port in trial.senders)
+    marks, sent = (run.at(nic_of(receiver)).get(name) for name in ("ecn_marks", "cnps_sent"))
+    unmoved = [port for port in run.senders if run.at(nic_of(port)).get("cnps_handled") == 0]
+    deaf = [port for port in unmoved if run.at(nic_of(port)).get("cnps_ignored", 0) >= _MANY]
+    handled = any(run.at(nic_of(port)).get("cnps_handled") for port in run.senders)
     notified = (sent or 0) >= _MANY
     blind = [port for port in ([receiver] if sent == 0 else unmoved) if not cc_algorithms.counts_cnps(port)]
     if notified and deaf:
@@ -108,15 +108,15 @@ def breaks(trial: PerftestRun) -> Iterator[Finding]:
             yield port.finding("dcqcn-off", severity, "The sender ignored CNPs.", fix=_turn_on("roce_rp"))
     elif blind:
         yield from map(_uncounted, blind)
-    elif marks == 0 and egress and receiver.qos.ecn != KEEP and any(map(trial.pauses_received, trial.senders)):
+    elif marks == 0 and egress and receiver.qos.ecn != KEEP and any(map(run.pauses_received, run.senders)):
         if not sent and not handled:
             summary = "The queue filled until PFC paused the senders, yet no packet arrived with an ECN mark."
             fix = "Apply the switch-qos step. If ECN is bound already, lower its thresholds or check their unit."
-            yield Finding("ecn-off", severity, *egress, summary, (f"{trial.title}: 0 marks received",), fix)
+            yield Finding("ecn-off", severity, *egress, summary, (f"{run.title}: 0 marks received",), fix)
     elif marks and marks >= _MANY and sent == 0 and not handled:
         summary = "The receiver got ECN marks and sent no CNP."
         yield receiver.finding("dcqcn-off", severity, summary, f"{marks:,} marks", fix=_turn_on("roce_np"))
-    elif notified and unmoved == trial.senders:
+    elif notified and unmoved == run.senders:
         summary = "The receiver's CNPs did not reach the senders."
         fix = "Give their DSCP a strict queue on the switch."
         yield receiver.finding("cnp-misclassified", severity, summary, f"{sent:,} sent, 0 handled", fix=fix)
@@ -139,5 +139,5 @@ def state(site: Site, seen: Mapping[PerftestRun, CcFeedback], found: Sequence[Fi
     controlled = [port for port, algorithm in algorithms_at(site).items() if algorithm != "none"]
     if site.ports and not controlled:
         return "not used"
-    slowed = {nic_of(port) for trial, loop in seen.items() if loop.closed for port in trial.senders}
+    slowed = {nic_of(port) for run, loop in seen.items() if loop.closed for port in run.senders}
     return "exercised" if slowed and slowed >= set(map(nic_of, controlled)) else "not exercised"

@@ -9,12 +9,12 @@ from roce_tui.findings.finding import OpenPoint
 from roce_tui.profile.schema import Network
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import Place, total
-from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, place_of, priority_of
+from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, location_of, priority_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.run import disable_dcqcn, temporary_routes
-from roce_tui.traffic.verdict.isl_counters import Ways
+from roce_tui.traffic.verdict.isl_counters import IslPaths
 
-LEAST_SHARE = 0.002  # of a trial's bytes. Acknowledgements are less, and one queue pair of 256 is more.
+LEAST_SHARE = 0.002  # of a run's bytes. Acknowledgements are less, and one queue pair of 256 is more.
 Pair = tuple[SitePort, SitePort]  # sender and receiver
 _LINK_FIX = (
     "Check that the switches route over this link. If no listed host can use it, take it out of `links`, "
@@ -28,7 +28,7 @@ def can_pair(sender: SitePort, receiver: SitePort) -> bool:
 
 
 def first_pair(senders: Sequence[SitePort], receivers: Sequence[SitePort]) -> Pair | None:
-    """One that needs no detour, if there is one."""
+    """One that needs no temporary route, if there is one."""
     possible = [pair for pair in product(_one_of_each_kind(senders), _one_of_each_kind(receivers)) if can_pair(*pair)]
     direct = (pair for pair in possible if routed_networks.leads_to(*pair) and routed_networks.leads_to(*pair[::-1]))
     return next(direct, next(iter(possible), None))
@@ -43,10 +43,10 @@ def _one_of_each_kind(ports: Sequence[SitePort]) -> list[SitePort]:
     return [port for kind in kinds.values() for port in kind.values()]
 
 
-def by_place(ports: Sequence[SitePort]) -> list[list[SitePort]]:
+def by_location(ports: Sequence[SitePort]) -> list[list[SitePort]]:
     places: dict[object, list[SitePort]] = defaultdict(list)
     for port in ports:
-        places[place_of(port)].append(port)
+        places[location_of(port)].append(port)
     return list(places.values())
 
 
@@ -56,7 +56,7 @@ class Coverage:
     def __init__(self, site: Site, tested: Collection[str]) -> None:
         self.hosts = [host for host in site.profile.hosts if host.name in tested]
         self.is_whole = len(self.hosts) == len(site.profile.hosts)
-        self.ways = Ways(site)
+        self.paths = IslPaths(site)
         self._site = site
         self._far = dict(site.link_directions)
 
@@ -65,9 +65,9 @@ class Coverage:
         """Those that the verdict is for. A part of a site answers only for the links between its own hosts."""
         if self.is_whole:
             return self._site.link_ends
-        places = by_place(self._site.ports)
+        places = by_location(self._site.ports)
         pairs = filter(None, (first_pair(near, far) for near in places for far in places if near is not far))
-        used = {end for pair in pairs for end in self.ways.directions(*pair)}
+        used = {end for pair in pairs for end in self.paths.directions(*pair)}
         return [end for end in self._site.link_ends if end in used]
 
     @cached_property
@@ -83,45 +83,41 @@ class Coverage:
     def _switch_ports(self) -> set[tuple[str | None, str | None]]:
         return {*self.directions, *((port.spec.switch, port.switch_port) for port in self._site.all_ports)}
 
-    def carried(self, trials: Sequence[PerftestRun]) -> set[Place]:
-        return {end for trial in trials for end in self._used_by(trial)}
+    def carried(self, runs: Sequence[PerftestRun]) -> set[Place]:
+        return {end for run in runs for end in self._used_by(run)}
 
-    def paused(self, trials: Sequence[PerftestRun]) -> set[Place]:
+    def paused(self, runs: Sequence[PerftestRun]) -> set[Place]:
         """Where neither end counts pauses, one that reached a sender behind the link stands in."""
 
-        def held(trial: PerftestRun, end: Place) -> bool:
-            priority = priority_of(trial.receiver)
+        def held(run: PerftestRun, end: Place) -> bool:
+            priority = priority_of(run.receiver)
             names = (end, f"pauses_received.{priority}"), (self._far[end], f"pauses_sent.{priority}")
-            counts = [trial.at(place)[name] for place, name in names if name in trial.at(place)]
-            behind = (port for port in trial.senders if end in self.ways.directions(port, trial.receiver))
-            return any(counts) if counts else any(map(trial.pauses_received, behind))
+            counts = [run.at(place)[name] for place, name in names if name in run.at(place)]
+            behind = (port for port in run.senders if end in self.paths.directions(port, run.receiver))
+            return any(counts) if counts else any(map(run.pauses_received, behind))
 
-        return {end for t in trials if t.rung in CONGESTING for end in self._used_by(t) if held(t, end)}
+        return {end for t in runs if t.kind in CONGESTING for end in self._used_by(t) if held(t, end)}
 
-    def _used_by(self, trial: PerftestRun) -> Iterator[Place]:
-        if trial.worked and not trial.options.is_latency:
-            least = LEAST_SHARE * min(flow.least_bytes for flow in trial.flows)
-            ends = {end for sender in trial.senders for end in self.ways.directions(sender, trial.receiver)}
-            yield from (end for end in ends if (total(trial.at(end), "tx_bytes") or 0) > least)
+    def _used_by(self, run: PerftestRun) -> Iterator[Place]:
+        if run.worked and not run.options.is_latency:
+            least = LEAST_SHARE * min(flow.least_bytes for flow in run.flows)
+            ends = {end for sender in run.senders for end in self.paths.directions(sender, run.receiver)}
+            yield from (end for end in ends if (total(run.at(end), "tx_bytes") or 0) > least)
 
-    def unjoined(self, trials: Sequence[PerftestRun]) -> list[tuple[Network, Network]]:
+    def unjoined(self, runs: Sequence[PerftestRun]) -> list[tuple[Network, Network]]:
         """The pairs of networks between which nothing has run. A transfer shows both ways, as it is acknowledged."""
-        met = {
-            frozenset((port.network.name, t.receiver.network.name)) for t in trials if t.worked for port in t.senders
-        }
+        met = {frozenset((port.network.name, t.receiver.network.name)) for t in runs if t.worked for port in t.senders}
         return [pair for pair in self.network_pairs if frozenset(network.name for network in pair) not in met]
 
-    def _why_unpaused(self, trials: Sequence[PerftestRun]) -> str:
-        untried = any(map(disable_dcqcn.can_turn_off, self._site.ports)) and all(
-            trial.rung != "stress" for trial in trials
-        )
+    def _why_unpaused(self, runs: Sequence[PerftestRun]) -> str:
+        untried = any(map(disable_dcqcn.can_turn_off, self._site.ports)) and all(run.kind != "stress" for run in runs)
         if untried:
             return "Run the test with `--allow stress`."
         return "Check PFC at both of its ends. If the hosts cannot congest it, name `link-untested` in `accept`."
 
-    def gaps(self, trials: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
-        carried, paused, due = self.carried(trials), self.paused(trials), set(self.directions)
-        congested = any(trial.rung in CONGESTING for trial in trials)
+    def gaps(self, runs: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
+        carried, paused, due = self.carried(runs), self.paused(runs), set(self.directions)
+        congested = any(run.kind in CONGESTING for run in runs)
         for near, far in (ends for ends in self._site.link_directions[::2] if due.intersection(ends)):
             link = f"the link between {' '.join(near)} and {' '.join(far)}"
             if idle := [end for end in (near, far) if end not in carried]:
@@ -129,8 +125,8 @@ class Coverage:
                 yield OpenPoint("link-untested", *near, f"No test traffic crossed {link}{how}.", _LINK_FIX)
             elif congested and not paused.issuperset((near, far)):
                 summary = f"No pause was seen on {link} in an incast, so PFC was not seen to act there."
-                yield OpenPoint("link-untested", *near, summary, self._why_unpaused(trials))
-        for one, other in self.unjoined(trials):
+                yield OpenPoint("link-untested", *near, summary, self._why_unpaused(runs))
+        for one, other in self.unjoined(runs):
             summary = (
                 f"No test traffic ran between the networks {one.name} and {other.name}, which route to each other."
             )

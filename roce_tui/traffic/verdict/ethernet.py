@@ -1,4 +1,4 @@
-"""From the trials on Ethernet to the doubts about each level of proof."""
+"""From the runs on Ethernet to the gaps in each level of proof."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -54,7 +54,7 @@ def default_requirement(profile: Profile, tested: Sequence[Host]) -> Level:
 def judge(
     site: Site,
     coverage: Coverage,
-    trials: Sequence[PerftestRun],
+    runs: Sequence[PerftestRun],
     before_traffic: Sequence[MissingEvidence],
     faults: Sequence[Finding],
     firewalls: Sequence[Finding],
@@ -63,40 +63,40 @@ def judge(
     profile, test = site.profile, site.profile.test
     proof = Proof(test.require or default_requirement(profile, coverage.hosts), firewalls=firewalls)
     proof.hosts_only = any(site.is_by_hand(port.spec.switch) for port in site.ports)
-    pairs = [trial for trial in trials if trial.rung in (*JUDGED, "routing") and not trial.superseded]
-    worked = [trial for trial in pairs if trial.worked and trial.rung in JUDGED]
-    incasts = [trial for trial in trials if trial.rung in CONGESTING and not trial.superseded]
+    pairs = [run for run in runs if run.kind in (*JUDGED, "routing") and not run.superseded]
+    worked = [run for run in pairs if run.worked and run.kind in JUDGED]
+    incasts = [run for run in runs if run.kind in CONGESTING and not run.superseded]
     # A retest makes up for a low rate or a failed start. What was counted against the first attempt still stands.
-    repeated = [trial for trial in trials if trial.superseded and trial.rung in (*JUDGED, "incast")]
-    pausing = [trial for trial in trials if trial.rung == "pausing"]
-    rated = [trial for trial in worked if trial.rung in ("verbs", "marking")]
-    standings = FaultIsolation(rated, test.min_percent)
-    paused = {port for trial in incasts if trial.worked for port in trial.senders if trial.pauses_received(port)}
-    carried = [*worked, *(trial for trial in repeated if trial.worked and trial.rung in JUDGED)]
+    repeated = [run for run in runs if run.superseded and run.kind in (*JUDGED, "incast")]
+    pausing = [run for run in runs if run.kind == "pausing"]
+    rated = [run for run in worked if run.kind in ("verbs", "marking")]
+    isolation = FaultIsolation(rated, test.min_percent)
+    paused = {port for run in incasts if run.worked for port in run.senders if run.pauses_received(port)}
+    carried = [*worked, *(run for run in repeated if run.worked and run.kind in JUDGED)]
     stopping = [*before_traffic, *transfer_faults(pairs)]
     # A port that is accepted as out of order owes no evidence. The others owe all of theirs.
     excused = {(d.device, d.port) for d in stopping if isinstance(d, Finding) and acceptance(profile, d)}
     ports = [port for port in site.ports if (port.device, port.label) not in excused]
-    doubts: dict[Level, list[MissingEvidence]] = {
+    gaps: dict[Level, list[MissingEvidence]] = {
         "connectivity": stopping,
-        "bandwidth": [doubt for trial in rated for doubt in _bandwidth(trial, standings, faults)],
-        "priority": [doubt for t in carried for doubt in marking.doubts(t, _paused_by_hand(site, t, paused))],
+        "bandwidth": [gap for run in rated for gap in _bandwidth(run, isolation, faults)],
+        "priority": [gap for t in carried for gap in marking.gaps(t, _paused_by_hand(site, t, paused))],
         "lossless": [
             *faults,
-            *(doubt for trial in (*worked, *repeated, *incasts) for doubt in losses.doubts(site, trial)),
+            *(gap for run in (*worked, *repeated, *incasts) for gap in losses.gaps(site, run)),
             # A loopback that does not run is a failure of our method. A packet that was dropped meanwhile is not.
-            *(d for trial in pausing for d in losses.doubts(site, trial) if trial.worked or isinstance(d, Finding)),
+            *(d for run in pausing for d in losses.gaps(site, run) if run.worked or isinstance(d, Finding)),
             *(_pfc_acts(site, ports, incasts, paused) if incasts else [NO_INCAST]),
-            *coverage.gaps(trials),
+            *coverage.gaps(runs),
         ],
     }
-    both = {trial.senders[0] for trial in rated} & {trial.receiver for trial in rated}
+    both = {run.senders[0] for run in rated} & {run.receiver for run in rated}
     idle = [f"{port.title} did not send and receive" for port in ports if port not in both]
     if test.rate_limit:
-        proof.marking_shown = not doubts["priority"]
-    proof.concluded(doubts, profile, idle if rated else ["no traffic ran"])
+        proof.marking_shown = not gaps["priority"]
+    proof.concluded(gaps, profile, idle if rated else ["no traffic ran"])
     if not proof.errors:
-        proof.open_points += nic_pause.open_points(ports, trials) if incasts else [_congestion_untested(site)]
+        proof.open_points += nic_pause.open_points(ports, runs) if incasts else [_congestion_untested(site)]
     return proof
 
 
@@ -109,52 +109,52 @@ def _congestion_untested(site: Site) -> OpenPoint:
     return replace(_CONGESTION_UNTESTED, fix=f"Test with three hosts or more. {cause}")
 
 
-def _paused_by_hand(site: Site, trial: PerftestRun, paused: Collection[SitePort]) -> bool:
+def _paused_by_hand(site: Site, run: PerftestRun, paused: Collection[SitePort]) -> bool:
     """A switch that cannot be read shows its queue by pausing the sender on that very priority."""
-    return trial.senders[0] in paused and losses.on_one_by_hand(site, trial)
+    return run.senders[0] in paused and losses.on_one_by_hand(site, run)
 
 
-def transfer_faults(trials: Sequence[PerftestRun]) -> Iterator[Finding]:
-    blame = Blame(trials)
-    for trial in trials:
+def transfer_faults(runs: Sequence[PerftestRun]) -> Iterator[Finding]:
+    blame = Blame(runs)
+    for run in runs:
         # One flow's failure ends its neighbours too, before they have anything to show.
-        failed = [flow for flow in trial.flows if flow.failure]
-        for flow in failed or [flow for flow in trial.flows if not flow.gbps and not trial.options.is_latency]:
+        failed = [flow for flow in run.flows if flow.failure]
+        for flow in failed or [flow for flow in run.flows if not flow.gbps and not run.options.is_latency]:
             no_server = "Couldn't connect" in flow.failure
-            at_receiver = blame.falls_on_receiver(trial.rung, flow.sender, trial.receiver)
-            port = trial.receiver if at_receiver else flow.sender
-            other = f"to {trial.receiver.title}" if port is flow.sender else f"from {flow.sender.title}"
+            at_receiver = blame.falls_on_receiver(run.kind, flow.sender, run.receiver)
+            port = run.receiver if at_receiver else flow.sender
+            other = f"to {run.receiver.title}" if port is flow.sender else f"from {flow.sender.title}"
             dropped = f"TCP {flow.tcp_port}" if no_server else "UDP 4791 (RoCE v2)"
             fix = f"Look for a firewall or an ACL that drops {dropped}."
-            if trial.rung == "crossing" and not no_server:
+            if run.kind == "crossing" and not no_server:
                 fix = "Some of its queue pairs may take a broken link: check the MTU and the routes on each one."
             yield port.finding(
                 "perftest-no-server" if no_server else "traffic-failed",
                 "error",
-                f"{trial.options.program} ({trial.rung}) {other} did not run.",
+                f"{run.options.program} ({run.kind}) {other} did not run.",
                 flow.failure or "it connected, but no RDMA packet got through",
                 fix=fix,
             )
 
 
-def _bandwidth(trial: PerftestRun, standings: FaultIsolation, faults: Sequence[Finding]) -> Iterator[MissingEvidence]:
-    flow = trial.flows[0]
-    if trial.options.rate_limit:
+def _bandwidth(run: PerftestRun, isolation: FaultIsolation, faults: Sequence[Finding]) -> Iterator[MissingEvidence]:
+    flow = run.flows[0]
+    if run.options.rate_limit:
         yield "the test was rate-limited, so bandwidth was not judged"
-    elif trial.ceiling is None:
+    elif run.expected_gbps is None:
         yield (
             "Soft-RoCE has no line rate to compare with"
-            if any(p.is_soft_roce for p in trial.ports)
+            if any(p.is_soft_roce for p in run.ports)
             else "a link's speed could not be read"
         )
     elif not flow.measured:
         yield f"perftest could not time the transfer on {flow.sender.device}, whose clock or processor is unsteady"
-    elif is_low(trial, standings.min_percent):
-        places = {(port.device, port.label) for port in trial.ports}
+    elif is_low(run, isolation.min_percent):
+        places = {(port.device, port.label) for port in run.ports}
         narrow = [found for found in faults if found.id == "pcie-degraded" and (found.device, found.port) in places]
         fix = "Look for discards, other traffic, a rate limit, or a processor far from the card."
-        explained = trial.fills_slot(standings.min_percent) and narrow
-        yield from explained or standings.findings(trial, lambda port: port.spec.switch, fix)
+        explained = run.fills_slot(isolation.min_percent) and narrow
+        yield from explained or isolation.findings(run, lambda port: port.spec.switch, fix)
 
 
 def _pfc_acts(

@@ -11,109 +11,126 @@ from roce_tui.traffic.perftest_run import AnyPerftestRun, PortUnderTest
 from roce_tui.traffic.plan.partners import Around, P, Partners
 from roce_tui.traffic.plan.schedule import FEW_HOSTS
 
-Way = Literal["sending", "receiving"]
-WAYS: tuple[Way, Way] = ("sending", "receiving")
+Direction = Literal["sending", "receiving"]
+DIRECTIONS: tuple[Direction, Direction] = ("sending", "receiving")
 ODD_POINTS = 3  # below the median
-_OPPOSITE: dict[Way, Way] = {"sending": "receiving", "receiving": "sending"}
+_OPPOSITE: dict[Direction, Direction] = {"sending": "receiving", "receiving": "sending"}
 
 
-def percent(trial: AnyPerftestRun) -> float | None:
-    """Of its ceiling, where there is one and perftest could time the transfer."""
-    timed = all(flow.measured for flow in trial.flows if flow.gbps)
-    return 100 * trial.gbps / trial.ceiling if trial.worked and trial.ceiling and timed else None
+def percent(run: AnyPerftestRun) -> float | None:
+    """Of its expected bandwidth, where there is one and perftest could time the transfer."""
+    timed = all(flow.measured for flow in run.flows if flow.gbps)
+    return 100 * run.gbps / run.expected_gbps if run.worked and run.expected_gbps and timed else None
 
 
-def is_low(trial: AnyPerftestRun, min_percent: int) -> bool:
-    return (reached := percent(trial)) is not None and reached < min_percent
+def is_low(run: AnyPerftestRun, min_percent: int) -> bool:
+    return (reached := percent(run)) is not None and reached < min_percent
 
 
-def _end(trial: AnyPerftestRun, way: Way) -> PortUnderTest:
-    return trial.senders[0] if way == "sending" else trial.receiver
+def _end(run: AnyPerftestRun, direction: Direction) -> PortUnderTest:
+    return run.senders[0] if direction == "sending" else run.receiver
 
 
 class FaultIsolation:
     def __init__(self, pairs: Iterable[AnyPerftestRun], min_percent: int) -> None:
         self.min_percent = min_percent
-        self._trials: dict[tuple[PortUnderTest, Way], list[AnyPerftestRun]] = defaultdict(list)
-        for trial in pairs:
-            for way in WAYS if not trial.superseded else ():
-                self._trials[_end(trial, way), way].append(trial)
+        self._runs: dict[tuple[PortUnderTest, Direction], list[AnyPerftestRun]] = defaultdict(list)
+        for run in pairs:
+            if not run.superseded:
+                for direction in DIRECTIONS:
+                    self._runs[_end(run, direction), direction].append(run)
 
-    def trials(self, port: PortUnderTest, way: Way) -> list[AnyPerftestRun]:
-        return self._trials.get((port, way), [])
+    def runs(self, port: PortUnderTest, direction: Direction) -> list[AnyPerftestRun]:
+        return self._runs.get((port, direction), [])
 
-    def best(self, port: PortUnderTest, way: Way) -> AnyPerftestRun | None:
-        worked = (trial for trial in self.trials(port, way) if trial.worked)
-        return max(worked, key=lambda trial: percent(trial) or 0, default=None)
+    def best(self, port: PortUnderTest, direction: Direction) -> AnyPerftestRun | None:
+        worked = (run for run in self.runs(port, direction) if run.worked)
+        return max(worked, key=lambda run: percent(run) or 0, default=None)
 
-    def is_good(self, port: PortUnderTest, way: Way) -> bool:
-        return (best := self.best(port, way)) is not None and not is_low(best, self.min_percent)
+    def sent_and_received(self, port: PortUnderTest) -> bool:
+        return all(self.best(port, direction) for direction in DIRECTIONS)
 
-    def is_odd(self, port: PortUnderTest, way: Way) -> bool:
-        share = percent(best) if (best := self.best(port, way)) else None
+    def is_good(self, port: PortUnderTest, direction: Direction) -> bool:
+        return (best := self.best(port, direction)) is not None and not is_low(best, self.min_percent)
+
+    def is_odd(self, port: PortUnderTest, direction: Direction) -> bool:
+        share = percent(best) if (best := self.best(port, direction)) else None
         return share is not None and share < self._usual - ODD_POINTS
 
     @cached_property
     def _usual(self) -> float:
         """A few hosts have no usual figure."""
-        shares = [share for port, way in self._trials if (best := self.best(port, way)) and (share := percent(best))]
-        enough = len({port.device for port, _ in self._trials}) > FEW_HOSTS
+        shares = [
+            share for port, direction in self._runs if (best := self.best(port, direction)) and (share := percent(best))
+        ]
+        enough = len({port.device for port, _ in self._runs}) > FEW_HOSTS
         return min(median(shares), 100) if shares and enough else 0
 
-    def _is_settled(self, port: PortUnderTest, way: Way) -> bool:
-        return self.is_good(port, way) and not self.is_odd(port, way)
+    def _is_settled(self, port: PortUnderTest, direction: Direction) -> bool:
+        return self.is_good(port, direction) and not self.is_odd(port, direction)
 
     def retests(self, ports: Sequence[P], around: Around[P]) -> list[tuple[P, P]]:
         """A sender and a receiver for each way in which a port has not done well yet."""
         choices = [
-            Partners([port for port in ports if enough(self._is_settled(port, way) for way in WAYS)], around)
+            Partners(
+                [port for port in ports if enough(self._is_settled(port, direction) for direction in DIRECTIONS)],
+                around,
+            )
             for enough in (all, any)
         ]
         wanted = []
         for port in ports:
-            for way in (way for way in WAYS if not self._is_settled(port, way)):
-                met: list[Any] = [_end(trial, _OPPOSITE[way]) for trial in self.trials(port, way)]
+            for direction in (direction for direction in DIRECTIONS if not self._is_settled(port, direction)):
+                met: list[Any] = [_end(run, _OPPOSITE[direction]) for run in self.runs(port, direction)]
                 if partner := choices[0].of(port, met) or choices[1].of(port, met):
-                    wanted.append((port, partner) if way == "sending" else (partner, port))
+                    wanted.append((port, partner) if direction == "sending" else (partner, port))
         return list(dict.fromkeys(wanted))
 
-    def is_slow(self, port: PortUnderTest, way: Way) -> bool:
+    def is_slow(self, port: PortUnderTest, direction: Direction) -> bool:
         """Never fast, and slow with two partners, of which one has been fast with another port."""
-        partners = {_end(trial, _OPPOSITE[way]) for trial in self._low(port, way)}
-        cleared = any(self.is_good(partner, _OPPOSITE[way]) for partner in partners)
-        return cleared and len(partners) > 1 and not self.is_good(port, way)
+        partners = {_end(run, _OPPOSITE[direction]) for run in self._low(port, direction)}
+        cleared = any(self.is_good(partner, _OPPOSITE[direction]) for partner in partners)
+        return cleared and len(partners) > 1 and not self.is_good(port, direction)
 
-    def findings(self, trial: AnyPerftestRun, switch_of: Callable[[Any], Hashable], fix: str) -> Iterator[Finding]:
+    def findings(self, run: AnyPerftestRun, switch_of: Callable[[Any], Hashable], fix: str) -> Iterator[Finding]:
         """For a pair that was too slow. `fix` is the advice where nothing says which part it is."""
-        slow = [_end(trial, way) for way in WAYS if self.is_slow(_end(trial, way), way)]
+        slow = [_end(run, direction) for direction in DIRECTIONS if self.is_slow(_end(run, direction), direction)]
         yield from (self._of_port(port, switch_of) for port in slow)
         if slow:
             return
-        rates = map(sum, zip(*(flow.rates for flow in trial.flows), strict=False))
+        rates = map(sum, zip(*(flow.rates for flow in run.flows), strict=False))
         evidence = [f"each second: {', '.join(f'{rate:.1f}' for rate in rates)}"]
-        if all(self.is_good(_end(trial, way), way) for way in WAYS):
-            evidence += [self._line(best) for way in WAYS if (best := self.best(_end(trial, way), way))]
+        if all(self.is_good(_end(run, direction), direction) for direction in DIRECTIONS):
+            evidence += [
+                self._line(best) for direction in DIRECTIONS if (best := self.best(_end(run, direction), direction))
+            ]
             fix = "Both ports are fast with other partners, so look at the links between their switches."
-        sender, limit = trial.senders[0], f"{self.min_percent}% of {trial.ceiling:.1f} Gb/s"
-        summary = f"{trial.gbps:.1f} Gb/s to {trial.receiver.title} is below {limit}."
+        sender, limit = run.senders[0], f"{self.min_percent}% of {run.expected_gbps:.1f} Gb/s"
+        summary = f"{run.gbps:.1f} Gb/s to {run.receiver.title} is below {limit}."
         yield Finding("bandwidth-low", "error", sender.device, sender.label, summary, tuple(evidence), fix)
 
-    def _low(self, port: PortUnderTest, way: Way) -> list[AnyPerftestRun]:
-        return [trial for trial in self.trials(port, way) if is_low(trial, self.min_percent)]
+    def _low(self, port: PortUnderTest, direction: Direction) -> list[AnyPerftestRun]:
+        return [run for run in self.runs(port, direction) if is_low(run, self.min_percent)]
 
     def _of_port(self, port: PortUnderTest, switch_of: Callable[[Any], Hashable]) -> Finding:
-        ways = [way for way in WAYS if self.is_slow(port, way)]
-        low = [(trial, _end(trial, _OPPOSITE[way]), _OPPOSITE[way]) for way in ways for trial in self._low(port, way)]
-        cleared = [(partner, way) for _, partner, way in low if self.is_good(partner, way)]
-        evidence = [self._line(trial) for trial, _, _ in low]
-        evidence += [f"but {self._line(best)}" for partner, way in cleared if (best := self.best(partner, way))]
-        most = max(percent(trial) or 0 for trial, _, _ in low)
-        summary = f"This is the slow port: {' and '.join(ways)}, it reaches only {int(most)}% of its ceiling."
+        directions = [direction for direction in DIRECTIONS if self.is_slow(port, direction)]
+        low = [
+            (run, _end(run, _OPPOSITE[direction]), _OPPOSITE[direction])
+            for direction in directions
+            for run in self._low(port, direction)
+        ]
+        cleared = [(partner, direction) for _, partner, direction in low if self.is_good(partner, direction)]
+        evidence = [self._line(run) for run, _, _ in low]
+        evidence += [
+            f"but {self._line(best)}" for partner, direction in cleared if (best := self.best(partner, direction))
+        ]
+        most = max(percent(run) or 0 for run, _, _ in low)
+        summary = f"This is the slow port: {' and '.join(directions)}, it reaches only {int(most)}% of its ceiling."
         fix = "Look at this port's cable, slot and processor, and for a rate limit or other traffic on it."
         if all(switch_of(partner) != switch_of(port) for partner, _ in cleared):
             fix += " Its partners were on other switches, so the links from its switch may also be the cause."
         return Finding("bandwidth-low", "error", port.device, port.label, summary, tuple(dict.fromkeys(evidence)), fix)
 
     @staticmethod
-    def _line(trial: AnyPerftestRun) -> str:
-        return f"{trial.title}: {trial.gbps:.1f} Gb/s" + (f", {int(share)}%" if (share := percent(trial)) else "")
+    def _line(run: AnyPerftestRun) -> str:
+        return f"{run.title}: {run.gbps:.1f} Gb/s" + (f", {int(share)}%" if (share := percent(run)) else "")

@@ -1,4 +1,4 @@
-"""The heat map: hosts by rails, each port as a percentage of its ceiling. Signs carry every meaning, not colours."""
+"""The heat map: hosts by rails, each port as a percentage of its expected bandwidth. Signs carry every meaning."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import Literal
 from roce_tui.text.hostlist import fold_names
 from roce_tui.traffic.perftest_run import PortUnderTest
 from roce_tui.traffic.plan.schedule import FEW_HOSTS
-from roce_tui.traffic.verdict.fault_isolation import WAYS, FaultIsolation, percent
+from roce_tui.traffic.verdict.fault_isolation import DIRECTIONS, FaultIsolation, percent
 
 CellState = Literal["ok", "odd", "slow", "failed", "untested", "unrated"]
 SIGNS: dict[CellState, str] = {"ok": "·", "odd": "~", "slow": "!", "failed": "x", "untested": "?", "unrated": "-"}
@@ -70,10 +70,10 @@ def _lowest(cells: Iterable[HeatCell | None]) -> HeatCell | None:
     return min(filter(None, cells), key=lambda cell: cell.percent or 0, default=None)
 
 
-def heat_map(hosts: Mapping[str, Sequence[Listed]], standings: FaultIsolation, faulty: Collection[object]) -> HeatMap:
+def heat_map(hosts: Mapping[str, Sequence[Listed]], isolation: FaultIsolation, faulty: Collection[object]) -> HeatMap:
     """`faulty` has the device and port of each error finding."""
     reached = {
-        port: [percent(best) if (best := standings.best(port, way)) else None for way in WAYS]
+        port: [percent(best) if (best := isolation.best(port, direction)) else None for direction in DIRECTIONS]
         for ports in hosts.values()
         for _, _, port in ports
         if port
@@ -83,12 +83,12 @@ def heat_map(hosts: Mapping[str, Sequence[Listed]], standings: FaultIsolation, f
     def cell(device: str, label: str, port: PortUnderTest | None) -> HeatCell:
         shares = [share and round(share, 1) for share in reached[port]] if port else [None, None]
         if port and port in lower:
-            share, odd = lower[port], any(standings.is_odd(port, way) for way in WAYS)
-            state: CellState = "slow" if share < standings.min_percent else "odd" if odd else "ok"
+            share, odd = lower[port], any(isolation.is_odd(port, direction) for direction in DIRECTIONS)
+            state: CellState = "slow" if share < isolation.min_percent else "odd" if odd else "ok"
             return HeatCell(label, state, int(share * 10) / 10, *shares)
-        if port and all(standings.best(port, way) for way in WAYS):
+        if port and all(isolation.best(port, direction) for direction in DIRECTIONS):
             return HeatCell(label, "unrated", None, *shares)
-        tried = port and any(not trial.worked for way in WAYS for trial in standings.trials(port, way))
+        tried = port and any(not run.worked for direction in DIRECTIONS for run in isolation.runs(port, direction))
         return HeatCell(label, "failed" if tried or (device, label) in faulty else "untested", None, *shares)
 
     rails = _rails(hosts)
@@ -97,7 +97,7 @@ def heat_map(hosts: Mapping[str, Sequence[Listed]], standings: FaultIsolation, f
     for device, ports in hosts.items():
         cells = {rail: cell(device, label, port) for rail, (_, label, port) in zip(rails[device], ports, strict=True)}
         rows.append(HeatRow(device, [cells.get(rail) for rail in columns]))
-    return HeatMap(columns, rows, standings.min_percent)
+    return HeatMap(columns, rows, isolation.min_percent)
 
 
 def _rails(hosts: Mapping[str, Sequence[Listed]]) -> dict[str, list[str]]:

@@ -7,14 +7,14 @@ from itertools import pairwise
 from roce_tui.findings.finding import Finding
 from roce_tui.site.site import Site, SitePort
 from roce_tui.traffic.counters import Place, links_between, total
-from roce_tui.traffic.perftest_run import PerftestRun, place_of, priority_of
+from roce_tui.traffic.perftest_run import PerftestRun, location_of, priority_of
 
 SHARE = 0.9  # of the bytes that perftest reported
 _UNLISTED = ("", "")  # stands for the links that the profile does not have
 
 
-class Ways:
-    """Which links a trial may use, so that no two trials of a round use the same one."""
+class IslPaths:
+    """Which links a run may use, so that no two runs of a round use the same one."""
 
     def __init__(self, site: Site) -> None:
         self._directions = site.link_directions
@@ -25,13 +25,13 @@ class Ways:
         for near, far in self._directions:
             self._neighbours[near[0]].append(far[0])
 
-    def links_of(self, trial: PerftestRun) -> frozenset[Place]:
+    def links_of(self, run: PerftestRun) -> frozenset[Place]:
         """Both ends of each link on a shortest way. Where the way is not known, all links."""
-        if len(set(map(place_of, trial.ports))) == 1:
+        if len(set(map(location_of, run.ports))) == 1:
             return frozenset()
-        routed = len({port.network.name for port in trial.ports}) > 1
-        legs = [leg for sender in trial.senders for leg in _legs(sender, trial.receiver)]
-        listed = all(port.spec.switch and (port.network.gateway_on or not routed) for port in trial.ports)
+        routed = len({port.network.name for port in run.ports}) > 1
+        legs = [leg for sender in run.senders for leg in _legs(sender, run.receiver)]
+        listed = all(port.spec.switch and (port.network.gateway_on or not routed) for port in run.ports)
         if not listed or any(goal not in self._from(start) for start, goal in legs):
             return self._ends | {_UNLISTED}
         return frozenset(end for leg in set(legs) for ends in self._between(*leg) for end in ends)
@@ -43,12 +43,12 @@ class Ways:
             self._leaving[legs] = frozenset(near for leg in legs for near, _ in self._between(*leg))
         return self._leaving[legs]
 
-    def share_out(self, trials: Sequence[PerftestRun]) -> None:
-        """Each trial answers for its own links, and the first that leaves its switch also for those of nobody."""
-        crossing = {trial: self.links_of(trial) for trial in trials if len(set(map(place_of, trial.ports))) > 1}
+    def share_out(self, runs: Sequence[PerftestRun]) -> None:
+        """Each run answers for its own links, and the first that leaves its switch also for those of nobody."""
+        crossing = {run: self.links_of(run) for run in runs if len(set(map(location_of, run.ports))) > 1}
         used = frozenset().union(*crossing.values())
-        for number, (trial, own) in enumerate(crossing.items()):
-            trial.others_links = (self._ends if number else used) - own
+        for number, (run, own) in enumerate(crossing.items()):
+            run.others_links = (self._ends if number else used) - own
 
     def _between(self, start: str, goal: str) -> Iterator[tuple[Place, Place]]:
         out, back = self._from(start), self._from(goal)
@@ -67,16 +67,16 @@ class Ways:
         return self._distances[start]
 
 
-def unaccounted(site: Site, trial: PerftestRun) -> Iterator[str]:
+def unaccounted(site: Site, run: PerftestRun) -> Iterator[str]:
     """Bytes that changed switch without being counted on listed links went by a way that nobody has read."""
     legs: Counter[tuple[str, str]] = Counter()
-    for flow in trial.flows:
-        legs.update(dict.fromkeys(_legs(flow.sender, trial.receiver), flow.least_bytes))
+    for flow in run.flows:
+        legs.update(dict.fromkeys(_legs(flow.sender, run.receiver), flow.least_bytes))
     if not legs:
         return
     sent: Counter[tuple[str, str]] = Counter()
     for near, far in site.link_directions:
-        sent[near[0], far[0]] += total(trial.at(near), "tx_bytes") or 0
+        sent[near[0], far[0]] += total(run.at(near), "tx_bytes") or 0
 
     def carried(leg: tuple[str, str], end: int) -> bool:
         """Whether enough left the switch at its start, or entered the one at its end."""
@@ -105,31 +105,31 @@ def _reached(start: str, steps: list[tuple[str, str]]) -> list[str]:
     return found
 
 
-def dropped_on_entry(trial: PerftestRun, place: Place) -> Iterator[Finding]:
+def dropped_on_entry(run: PerftestRun, place: Place) -> Iterator[Finding]:
     """Where a switch counts these for each priority, stray frames are not among them."""
-    priority = priority_of(trial.receiver)
-    if dropped := trial.at(place).get(f"rx_discards.{priority}"):
+    priority = priority_of(run.receiver)
+    if dropped := run.at(place).get(f"rx_discards.{priority}"):
         summary = f"Packets of priority {priority} were dropped as they entered the switch."
         fix = "Check the port's headroom and cable length, and that the other end obeys PFC on this priority."
-        yield Finding("switch-drops", "error", *place, summary, (f"{dropped:,} during {trial.title}",), fix)
+        yield Finding("switch-drops", "error", *place, summary, (f"{dropped:,} during {run.title}",), fix)
 
 
-def doubts(site: Site, trial: PerftestRun) -> Iterator[str | Finding]:
-    priority = priority_of(trial.receiver)
-    if len(networks := {port.network.name: port.network for port in trial.ports}) > 1:
+def gaps(site: Site, run: PerftestRun) -> Iterator[str | Finding]:
+    priority = priority_of(run.receiver)
+    if len(networks := {port.network.name: port.network for port in run.ports}) > 1:
         outside = [name for name, network in networks.items() if not network.gateway_on]
         yield from (f"the gateway of {name} is on no listed switch, so it was not read" for name in outside)
-    for switch, port in links_between(site, trial.ports):
-        counted, state = trial.at((switch, port)), site.switches.get(switch)
+    for switch, port in links_between(site, run.ports):
+        counted, state = run.at((switch, port)), site.switches.get(switch)
         if not state or priority not in state.pfc(port).otherwise([]):
             yield f"PFC was not read back on {switch} port {port}"
-        if (switch, port) in trial.others_links:
+        if (switch, port) in run.others_links:
             continue
         if dropped := counted.get(f"discards.{priority}"):
             summary = f"Packets of priority {priority} were dropped on a link between switches."
             fix = "Check PFC on this priority at both ends of the link, and the buffer that it uses."
-            yield Finding("switch-drops", "error", switch, port, summary, (f"{dropped:,} during {trial.title}",), fix)
-        elif overflowed := list(dropped_on_entry(trial, (switch, port))):
+            yield Finding("switch-drops", "error", switch, port, summary, (f"{dropped:,} during {run.title}",), fix)
+        elif overflowed := list(dropped_on_entry(run, (switch, port))):
             yield from overflowed
-        elif dropped is None or "rx_discards" not in counted or (counted["rx_discards"] and not trial.lost_nothing):
+        elif dropped is None or "rx_discards" not in counted or (counted["rx_discards"] and not run.lost_nothing):
             yield f"{switch} port {port}: discards were counted on entry, or could not be read"

@@ -38,23 +38,23 @@ class Trace:
 
 
 def traces(
-    site: Site, trials: Sequence[PerftestRun], loops: Mapping[PerftestRun, cc_feedback.CcFeedback]
+    site: Site, runs: Sequence[PerftestRun], feedback: Mapping[PerftestRun, cc_feedback.CcFeedback]
 ) -> list[Trace]:
     """One for each pair that carried traffic. Soft-RoCE has no priorities to follow."""
     worked, algorithms = (
-        [trial for trial in trials if trial.worked and not trial.superseded],
+        [run for run in runs if run.worked and not run.superseded],
         cc_feedback.algorithms_at(site),
     )
     incasts: dict[SitePort, list[PerftestRun]] = defaultdict(list)
-    for trial in (trial for trial in worked if trial.rung in ("incast", "stress")):
-        for port in trial.ports:
-            incasts[port].append(trial)
+    for run in (run for run in worked if run.kind in ("incast", "stress")):
+        for port in run.ports:
+            incasts[port].append(run)
 
-    def trace(trial: PerftestRun) -> Trace:
-        near = list(dict.fromkeys(incast for port in trial.ports for incast in incasts[port]))
-        return Trace(trial.title, list(_hops(site, trial, near, algorithms[trial.receiver] == "dcqcn", loops)))
+    def trace(run: PerftestRun) -> Trace:
+        near = list(dict.fromkeys(incast for port in run.ports for incast in incasts[port]))
+        return Trace(run.title, list(_hops(site, run, near, algorithms[run.receiver] == "dcqcn", feedback)))
 
-    return [trace(trial) for trial in worked if trial.rung in ("verbs", "marking") and not trial.receiver.is_soft_roce]
+    return [trace(run) for run in worked if run.kind in ("verbs", "marking") and not run.receiver.is_soft_roce]
 
 
 def _state(is_wrong: bool, is_shown: bool) -> HopState:
@@ -63,22 +63,22 @@ def _state(is_wrong: bool, is_shown: bool) -> HopState:
 
 def _hops(
     site: Site,
-    trial: PerftestRun,
+    run: PerftestRun,
     incasts: Sequence[PerftestRun],
     by_marks: bool,
-    loops: Mapping[PerftestRun, cc_feedback.CcFeedback],
+    feedback: Mapping[PerftestRun, cc_feedback.CcFeedback],
 ) -> Iterator[Hop]:
-    sender, receiver = trial.senders[0], trial.receiver
-    at_sender, *in_switch, at_receiver = marking.sightings(trial)
+    sender, receiver = run.senders[0], run.receiver
+    at_sender, *in_switch, at_receiver = marking.hops(run)
     yield from _marking(sender)
     yield _nic("sender", sender, at_sender)
-    for sighting in in_switch:
-        yield from _switch(site, trial, sighting, incasts)
+    for seen in in_switch:
+        yield from _switch(site, run, seen, incasts)
         if by_marks:
-            yield _ecn(site, trial, sighting, incasts)
+            yield _ecn(site, run, seen, incasts)
     yield _nic("receiver", receiver, at_receiver)
     if by_marks:
-        yield _cnp(trial, [i for i in incasts if i.receiver is receiver and i.rung == "incast"], loops)
+        yield _cnp(run, [i for i in incasts if i.receiver is receiver and i.kind == "incast"], feedback)
 
 
 def _marking(sender: SitePort) -> Iterator[Hop]:
@@ -92,63 +92,61 @@ def _marking(sender: SitePort) -> Iterator[Hop]:
     yield Hop("dscp", sender.title, f"DSCP {tos >> 2}", mode, _state(nic.cm_mode.value == "v1", nic.cm_mode.known))
 
 
-def _nic(name: str, port: SitePort, sighting: marking.HopEvidence) -> Hop:
+def _nic(name: str, port: SitePort, seen: marking.HopEvidence) -> Hop:
     qos, priority = port.nic.qos, priority_of(port)
     mapped = qos.dscp_map.otherwise({}).get(tos_of(port) >> 2)
     trust = "trust unread" if not qos.dscp_map.known else f"priority {mapped}" if qos.dscp_map.value else "trusts PCP"
     pfc = f"PFC {plain(qos.pfc.value) if qos.pfc.value else 'off' if qos.pfc.known else 'unread'}"
     lossy = port.qos.lossless != [] and qos.pfc.known and priority not in qos.pfc.otherwise([])
-    state = _state(lossy or sighting.state == "wrong", sighting.state == "ok" and qos.pfc.known)
-    return Hop(name, port.title, f"{trust}, {pfc}", sighting.evidence, state)
+    state = _state(lossy or seen.state == "wrong", seen.state == "ok" and qos.pfc.known)
+    return Hop(name, port.title, f"{trust}, {pfc}", seen.evidence, state)
 
 
-def _switch(
-    site: Site, trial: PerftestRun, sighting: marking.HopEvidence, incasts: Sequence[PerftestRun]
-) -> Iterator[Hop]:
-    sender, priority = trial.senders[0], priority_of(trial.receiver)
-    entry = f"{sender.spec.switch} port {sender.switch_port}" if sender.spec.switch else sighting.where
+def _switch(site: Site, run: PerftestRun, seen: marking.HopEvidence, incasts: Sequence[PerftestRun]) -> Iterator[Hop]:
+    sender, priority = run.senders[0], priority_of(run.receiver)
+    entry = f"{sender.spec.switch} port {sender.switch_port}" if sender.spec.switch else seen.where
     by_queue = {
         "ok": "the queue shows that it does",
         "wrong": "the queue shows that it does not",
         "unknown": "not shown",
     }
-    yield Hop("switch-trust", entry, f"must trust DSCP {tos_of(sender) >> 2}", by_queue[sighting.state], sighting.state)
-    yield Hop("switch-queue", sighting.where, f"queue {priority}", sighting.evidence, sighting.state)
+    yield Hop("switch-trust", entry, f"must trust DSCP {tos_of(sender) >> 2}", by_queue[seen.state], seen.state)
+    yield Hop("switch-queue", seen.where, f"queue {priority}", seen.evidence, seen.state)
 
     ingress = site.switches.get(sender.spec.switch or "")
     pfc: Fact[list[int]] = ingress.pfc(sender.switch_port or "") if ingress else UNREAD
     sent_into = [incast for incast in incasts if sender in incast.senders]
     pauses = sum(incast.pauses_received(sender) for incast in sent_into)
-    drops = sum(i.at(switch_of(i.receiver)).get(f"discards.{priority}", 0) for i in (trial, *sent_into))
+    drops = sum(i.at(switch_of(i.receiver)).get(f"discards.{priority}", 0) for i in (run, *sent_into))
     off = sender.qos.lossless != [] and pfc.known and priority not in pfc.otherwise([])
     evidence = f"{pauses:,} pauses reached the sender, {drops:,} drops" if sent_into or drops else _UNCONGESTED
     setting = f"PFC {plain(pfc.value) if pfc.value else 'off' if pfc.known else 'unread'}"
     yield Hop("switch-pfc", entry, setting, evidence, _state(off or bool(drops), bool(pauses)))
 
 
-def _ecn(site: Site, trial: PerftestRun, sighting: marking.HopEvidence, incasts: Sequence[PerftestRun]) -> Hop:
-    receiver, priority = trial.receiver, priority_of(trial.receiver)
+def _ecn(site: Site, run: PerftestRun, seen: marking.HopEvidence, incasts: Sequence[PerftestRun]) -> Hop:
+    receiver, priority = run.receiver, priority_of(run.receiver)
     egress = site.switches.get(receiver.spec.switch or "")
     ecn: Fact[bool] = egress.marks_ecn(receiver.switch_port or "", priority or 0) if egress else UNREAD
     received = [incast for incast in incasts if incast.receiver is receiver]
     marks = sum(total(incast.at(nic_of(receiver)), "ecn_marks") or 0 for incast in received)
     state = _state(ecn.value is False and receiver.qos.ecn != KEEP, bool(marks))
     setting = f"ECN {plain(ecn.value) if ecn.known else 'unread'}"
-    return Hop("switch-ecn", sighting.where, setting, f"{marks:,} marks arrived" if received else _UNCONGESTED, state)
+    return Hop("switch-ecn", seen.where, setting, f"{marks:,} marks arrived" if received else _UNCONGESTED, state)
 
 
 def _cnp(
-    trial: PerftestRun, incasts: Sequence[PerftestRun], loops: Mapping[PerftestRun, cc_feedback.CcFeedback]
+    run: PerftestRun, incasts: Sequence[PerftestRun], feedback: Mapping[PerftestRun, cc_feedback.CcFeedback]
 ) -> Hop:
-    sender, receiver, priority = trial.senders[0], trial.receiver, priority_of(trial.receiver)
+    sender, receiver, priority = run.senders[0], run.receiver, priority_of(run.receiver)
     ends = (("sender", sender), ("receiver", receiver))
     roles = [port.nic.control.roles.otherwise({}).get(f"{role} {priority}") for role, port in ends]
     dscp, wanted = receiver.nic.control.parameters.otherwise({}).get(CNP_DSCP), receiver.qos.cnp
-    off, astray = False in roles, dscp is not None and wanted != KEEP and dscp != wanted.dscp
+    off, misclassified = False in roles, dscp is not None and wanted != KEEP and dscp != wanted.dscp
     setting = "not shown by this driver" if dscp is None else f"DSCP {dscp}"
     setting += ", DCQCN off" if off else ", DCQCN on" * all(roles)
     sent = sum(incast.at(nic_of(receiver)).get("cnps_sent", 0) for incast in incasts)
     handled = sum(incast.at(nic_of(port)).get("cnps_handled", 0) for incast in incasts for port in incast.senders)
     evidence = f"{sent:,} sent, {handled:,} handled" if incasts else _UNCONGESTED
-    state = _state(off or astray, any(loops[incast].closed for incast in incasts))
+    state = _state(off or misclassified, any(feedback[incast].closed for incast in incasts))
     return Hop("cnp", f"{receiver.device} → {sender.device}", setting, evidence, state)

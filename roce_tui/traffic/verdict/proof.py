@@ -45,23 +45,21 @@ class Proof:
     errors: int = 0  # the findings that the site has not accepted
     reached_but_for_accepted: Level | None = None
 
-    def concluded(
-        self, doubts: Mapping[Level, list[MissingEvidence]], profile: Profile, idle: Sequence[str]
-    ) -> "Proof":
+    def concluded(self, gaps: Mapping[Level, list[MissingEvidence]], profile: Profile, idle: Sequence[str]) -> "Proof":
         """A level holds if neither it nor a lower one is in doubt. An accepted doubt fails nothing, yet is a doubt.
 
         `idle` says which ports carried nothing. It is news only if no error that stands has explained it.
         """
-        doubts = {level: self._laid_to_firewalls(own) for level, own in doubts.items()}
-        if all(acceptance(profile, doubt) for doubt in doubts["connectivity"]):
-            doubts["connectivity"] = [*doubts["connectivity"], *idle]
-        standing = {level: [d for d in doubts[level] if not acceptance(profile, d)] for level in LEVELS}
-        self.reached, self.reached_but_for_accepted = _highest(doubts), _highest(standing)
-        lacking = next((own[level] for own in (standing, doubts) for level in LEVELS if own[level]), [])
-        lacking = lacking + (doubts["priority"] if self.marking_shown is False else [])
+        gaps = {level: self._laid_to_firewalls(own) for level, own in gaps.items()}
+        if all(acceptance(profile, gap) for gap in gaps["connectivity"]):
+            gaps["connectivity"] = [*gaps["connectivity"], *idle]
+        standing = {level: [d for d in gaps[level] if not acceptance(profile, d)] for level in LEVELS}
+        self.reached, self.reached_but_for_accepted = _highest(gaps), _highest(standing)
+        lacking = next((own[level] for own in (standing, gaps) for level in LEVELS if own[level]), [])
+        lacking = lacking + (gaps["priority"] if self.marking_shown is False else [])
         self.missing = list(dict.fromkeys(d if isinstance(d, str) else d.summary for d in lacking))
-        everything = [doubt for level in LEVELS for doubt in doubts[level]]
-        self.findings = distinct(doubt for doubt in everything if isinstance(doubt, Finding))
+        everything = [gap for level in LEVELS for gap in gaps[level]]
+        self.findings = distinct(gap for gap in everything if isinstance(gap, Finding))
         errors = [found for found in self.findings if not acceptance(profile, found)]
         self.errors = len(errors)
         failed = any(found.id not in OUR_OWN for found in errors)
@@ -71,13 +69,13 @@ class Proof:
         self.open_points += [_open_point(profile, found) for found in self.findings if acceptance(profile, found)]
         return self
 
-    def hides(self, doubt: MissingEvidence) -> bool:
+    def hides(self, gap: MissingEvidence) -> bool:
         """Whether a closed firewall speaks for this failure."""
-        return bool(self.firewalls) and isinstance(doubt, Finding) and doubt.id in _MET_AT_A_FIREWALL
+        return bool(self.firewalls) and isinstance(gap, Finding) and gap.id in _MET_AT_A_FIREWALL
 
-    def _laid_to_firewalls(self, doubts: list[MissingEvidence]) -> list[MissingEvidence]:
-        others = [doubt for doubt in doubts if not self.hides(doubt)]
-        return [*self.firewalls, *others] if len(others) < len(doubts) else doubts
+    def _laid_to_firewalls(self, gaps: list[MissingEvidence]) -> list[MissingEvidence]:
+        others = [gap for gap in gaps if not self.hides(gap)]
+        return [*self.firewalls, *others] if len(others) < len(gaps) else gaps
 
     @property
     def passed(self) -> bool:
@@ -118,18 +116,18 @@ class Proof:
         return f"Passed: {verified}{'; congestion not tested' if self.missing[:1] == [NO_INCAST] else untested}"
 
 
-def acceptance(profile: Profile, doubt: MissingEvidence) -> Accepted | None:
-    return None if isinstance(doubt, str) else profile.accepted(doubt.id, doubt.device, doubt.port)
+def acceptance(profile: Profile, gap: MissingEvidence) -> Accepted | None:
+    return None if isinstance(gap, str) else profile.accepted(gap.id, gap.device, gap.port)
 
 
-def _open_point(profile: Profile, doubt: Finding | OpenPoint) -> OpenPoint:
-    accepted = acceptance(profile, doubt)
-    summary = f"{doubt.summary} Accepted: {accepted.reason}" if accepted else doubt.summary
-    return OpenPoint(doubt.id, doubt.device, doubt.port, summary, doubt.fix)
+def _open_point(profile: Profile, gap: Finding | OpenPoint) -> OpenPoint:
+    accepted = acceptance(profile, gap)
+    summary = f"{gap.summary} Accepted: {accepted.reason}" if accepted else gap.summary
+    return OpenPoint(gap.id, gap.device, gap.port, summary, gap.fix)
 
 
-def _highest(doubts: Mapping[Level, list[MissingEvidence]]) -> Level | None:
-    lacking = next((at for at, level in enumerate(LEVELS) if doubts[level]), len(LEVELS))
+def _highest(gaps: Mapping[Level, list[MissingEvidence]]) -> Level | None:
+    lacking = next((at for at, level in enumerate(LEVELS) if gaps[level]), len(LEVELS))
     return LEVELS[lacking - 1] if lacking else None
 
 
@@ -141,7 +139,7 @@ def left_out(profile: Profile, tested: Iterable[str]) -> list[OpenPoint]:
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """Where several trials or rules saw one fault, the first speaks for it."""
+    """Where several runs or rules saw one fault, the first speaks for it."""
     first: dict[tuple[str, str | None, str | None], Finding] = {}
     for finding in findings:
         first.setdefault((finding.id, finding.device, finding.port), finding)
