@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from ipaddress import IPv4Interface, ip_interface
 
 from roce_tui.model.command import Command, command
 from roce_tui.model.json_types import exactly, optional
-from roce_tui.model.netdev import Netdev
+from roce_tui.model.netdev import IpInterface, Netdev, parse_address
 
 SHOW_LINKS = command("ip", "-j", "-d", "addr")
 SHOW_ROUTES = command("ip", "-j", "route", "show", "table", "all")
@@ -29,8 +28,8 @@ def parse_links(output: str) -> dict[str, Netdev]:
             mtu=exactly(int, entry["mtu"]),
             up="UP" in entry["flags"],
             carrier="LOWER_UP" in entry["flags"],
-            addresses=tuple(held),
-            leased=tuple(address for address, details in held.items() if details.get("dynamic")),
+            ip_addresses=tuple(held),
+            dynamic=tuple(address for address, details in held.items() if details.get("dynamic")),
             kind=optional(str, info.get("info_kind")),
             parent=optional(str, entry.get("link")),
             vlan=optional(int, info.get("info_data", {}).get("id")) if info.get("info_kind") == "vlan" else None,
@@ -42,18 +41,14 @@ def parse_links(output: str) -> dict[str, Netdev]:
     return links
 
 
-def _address(details: dict[str, object]) -> str:
-    address = f"{details['local']}/{details['prefixlen']}"
-    ip_interface(address)  # raises for what is none
-    return address
+def _address(details: dict[str, object]) -> IpInterface:
+    return parse_address(f"{details['local']}/{details['prefixlen']}")
 
 
-def parse_advertised(output: str) -> set[str]:
+def parse_advertised(output: str) -> set[IpInterface]:
     """The IPv6 addresses that were made from a router's advertisement."""
     addresses = (address for entry in json.loads(output) for address in entry.get("addr_info", []))
-    return {
-        f"{a['local']}/64" for a in addresses if a.get("dynamic") and (a["family"], a["prefixlen"]) == ("inet6", 64)
-    }
+    return {_address(a) for a in addresses if a.get("dynamic") and (a["family"], a["prefixlen"]) == ("inet6", 64)}
 
 
 def parse_routes(output: str) -> list[tuple[str, str]]:
@@ -106,7 +101,7 @@ def delete_link(name: str) -> Command:
     return command("ip", "link", "del", "dev", name)
 
 
-def address(verb: str, cidr: str, netdev: str) -> Command:
+def address(verb: str, cidr: IpInterface | str, netdev: str) -> Command:
     return command("ip", "addr", verb, cidr, "dev", netdev)
 
 
@@ -149,17 +144,19 @@ def parse_printed_links(lines: Iterable[str]) -> list[Netdev]:
             links.append(Netdev(found[2], int(found[1]), "", int(found[5]), up, carrier, (), parent=found[3]))
         elif found := _BRIEF.match(line):
             up = found[3] != "DOWN"
-            links.append(Netdev(found[1], 0, "", 0, up, up, tuple(re.findall(_CIDR, line)), parent=found[2]))
+            links.append(Netdev(found[1], 0, "", 0, up, up, _valid(re.findall(_CIDR, line)), parent=found[2]))
         elif links and (found := re.match(rf"inet ({_CIDR}) .*scope \w+(?: .*?)? ([\w.-]+)(?::\w+)?$", line)):
             if found[2] == links[-1].name:  # its own heading may have been filtered out
-                links[-1] = replace(links[-1], addresses=(*links[-1].addresses[:255], found[1]))
+                links[-1] = replace(links[-1], ip_addresses=links[-1].ip_addresses[:255] + _valid([found[1]]))
         elif line.startswith('[{"ifindex"'):
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 links += parse_links(line).values()
-    return [replace(link, addresses=tuple(filter(_is_ipv4, link.addresses))) for link in links]
+    return [replace(link, ip_addresses=tuple(link.addresses_of(4))) for link in links]
 
 
-def _is_ipv4(cidr: str) -> bool:
-    with suppress(ValueError):
-        return bool(IPv4Interface(cidr))
-    return False
+def _valid(texts: Iterable[str]) -> tuple[IpInterface, ...]:
+    addresses = []
+    for text in texts:
+        with suppress(ValueError):
+            addresses.append(parse_address(text))
+    return tuple(addresses)

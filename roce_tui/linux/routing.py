@@ -7,7 +7,7 @@ from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.model.json_types import exactly, optional
-from roce_tui.model.netdev import Route, SourceRule
+from roce_tui.model.netdev import Route, SourceRule, ip_version
 
 SHOW_RULES = command("ip", "-j", "rule")
 # Answer only for this interface's own address, and ask only from it.
@@ -25,10 +25,14 @@ def parse_routes(output: str) -> list[Route]:
             exactly(int, route.get("metric", 0)),
         )
         for route in json.loads(output)
-        if route.get("type", "unicast") == "unicast" and ":" not in route["dst"] and "pref" not in route
+        if route.get("type", "unicast") == "unicast" and "pref" not in route and is_ipv4(route["dst"])
         for hop in route.get("nexthops", [route])
         if "dev" in hop
     ]
+
+
+def is_ipv4(destination: str) -> bool:
+    return destination == "default" or ip_version(destination) == 4
 
 
 def route(verb: str, way: Route) -> Command:

@@ -1,6 +1,21 @@
 """A host's network devices, routes and source rules, as `ip` shows them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface, ip_interface
+
+IpAddress = IPv4Address | IPv6Address
+IpInterface = IPv4Interface | IPv6Interface  # an address with its prefix
+
+
+@lru_cache(8192)  # parsing is slow, and every reading of a host finds the same ones
+def parse_address(text: str) -> IpInterface:
+    return ip_interface(text)
+
+
+def ip_version(text: str) -> int:
+    """Of an address or a subnet."""
+    return parse_address(text).version
 
 
 @dataclass(frozen=True)
@@ -11,13 +26,33 @@ class Netdev:
     mtu: int
     up: bool
     carrier: bool
-    addresses: tuple[str, ...]
+    ip_addresses: tuple[IpInterface, ...]
     kind: str | None = None
     parent: str | None = None
     vlan: int | None = None
     master: str | None = None
     egress: tuple[tuple[int, int], ...] = ()  # of a VLAN: socket priority to PCP, where that is not 0
-    leased: tuple[str, ...] = ()  # those of its addresses that came from DHCP or a router
+    dynamic: tuple[IpInterface, ...] = ()  # those of its addresses that came from DHCP or a router
+
+    def addresses_of(self, version: int) -> list[IpInterface]:
+        return [address for address in self.ip_addresses if address.version == version]
+
+    @property
+    def assigned(self) -> list[IpInterface]:
+        """Its addresses, without the IPv6 link-local one that the kernel makes by itself."""
+        return [address for address in self.ip_addresses if address.version == 4 or not address.is_link_local]
+
+    @property
+    def addresses(self) -> tuple[str, ...]:  # TRANSITION
+        return tuple(map(str, self.ip_addresses))
+
+    @property
+    def leased(self) -> tuple[str, ...]:  # TRANSITION
+        return tuple(map(str, self.dynamic))
+
+    def __post_init__(self) -> None:  # TRANSITION
+        if self.ip_addresses and isinstance(self.ip_addresses[0], str):
+            object.__setattr__(self, "ip_addresses", tuple(map(parse_address, self.ip_addresses)))
 
 
 @dataclass(frozen=True)
@@ -34,3 +69,10 @@ class SourceRule:
     source: str
     table: str
     priority: int
+
+
+def _init(self, *fields, addresses=None, _old=Netdev.__init__, **named):  # type: ignore[no-untyped-def]  # TRANSITION
+    _old(self, *fields, **named | ({"ip_addresses": addresses} if addresses else {}))
+
+
+Netdev.__init__ = _init  # type: ignore[method-assign]  # TRANSITION

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from roce_tui.model.netdev import IpInterface
+
 
 @dataclass(frozen=True)
 class Management:
@@ -15,7 +17,9 @@ class Management:
 @dataclass
 class Services:
     managed: dict[str, Management] = field(default_factory=dict)  # by netdev
-    advertised: set[str] = field(default_factory=set)  # IPv6 addresses from a router, which return by themselves
+    advertised: set[IpInterface] = field(
+        default_factory=set
+    )  # IPv6 addresses from a router, which return by themselves
     # By netdev, for the profile's managed ports only:
     configured: dict[str, list[str]] = field(default_factory=dict)  # the addresses in the manager's source
     unloaded: dict[str, list[str] | None] = field(default_factory=dict)  # files that networkd may not have read

@@ -14,7 +14,8 @@ from roce_tui.nics.nvidia.cc_facts import NO_MLXREG, files_of, read_control
 from roce_tui.nics.nvidia.mlxconfig import Firmware
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps import link_mode
 from roce_tui.steps.step import Step
 
@@ -30,7 +31,7 @@ def _settings(site: Site) -> Iterator[Setting]:
             yield from _port_settings(port, chosen[port.network.name], unseen[port.network.name])
 
 
-def _port_settings(port: SitePort, algorithm: str, unseen: list[str]) -> Iterator[Setting]:
+def _port_settings(port: PhysicalPort, algorithm: str, unseen: list[str]) -> Iterator[Setting]:
     can = cc_algorithms.supported(port)
     yield port.setting("supports", known(", ".join(TITLES[name] for name in can)))
     if can == ["none"]:
@@ -49,7 +50,7 @@ def _port_settings(port: SitePort, algorithm: str, unseen: list[str]) -> Iterato
     yield from via_dms.further_settings(port)
 
 
-def _left_at_boot(port: SitePort, algorithm: str) -> EnabledFlags:
+def _left_at_boot(port: PhysicalPort, algorithm: str) -> EnabledFlags:
     """Roles that are not named, and the slots as from the factory, which only ZTR-CC needs to change.
 
     A named role that has one value for all eight priorities gets it on all eight at boot too.
@@ -64,14 +65,14 @@ def _left_at_boot(port: SitePort, algorithm: str) -> EnabledFlags:
     return roles if algorithm == "ztr" else roles | control.slots.otherwise({}) | {"dcqcn": True}
 
 
-def _is_scripted_alone(port: SitePort, role: str, on: bool) -> bool:
+def _is_scripted_alone(port: PhysicalPort, role: str, on: bool) -> bool:
     """Earlier releases' boot scripts set the RoCE priority alone, and still count as in place."""
     scripts = "".join(file.value or "" for file in port.host.files.values())
     files = files_of(port)
     return bool(scripts) and sum(str(files.set_role(name, on)) in scripts for name in dcqcn.switches_of(role)) == 1
 
 
-def _firmware(port: SitePort, algorithm: str) -> Setting:
+def _firmware(port: PhysicalPort, algorithm: str) -> Setting:
     firmware, legacy = Firmware.of(port.nic, port.host.tools), port.nic.control.legacy
     reboots = port.profile.link_mode.activate == "reboot"
 
@@ -104,18 +105,18 @@ def _firmware(port: SitePort, algorithm: str) -> Setting:
     )
 
 
-def _why_not_selectable(port: SitePort) -> str:
+def _why_not_selectable(port: PhysicalPort) -> str:
     """So that no card is reset for an algorithm that nothing could then select."""
     if via_dms.client(port):
         return port.nic.dms_problem
     return "" if mlxreg.Ppcc.of(port.nic.pci, port.host.tools) else NO_MLXREG
 
 
-def _lists_roles(port: SitePort) -> bool:
+def _lists_roles(port: PhysicalPort) -> bool:
     return any(getattr(port.congestion.dcqcn, role) not in (None, KEEP) for role in dcqcn.ROLES)
 
 
-def _selection(port: SitePort, algorithm: str) -> Setting:
+def _selection(port: PhysicalPort, algorithm: str) -> Setting:
     control, roles = port.nic.control, wanted_roles(port, algorithm)
     slots = {"ztr": {"ztr": True, "dcqcn": False}, "dcqcn": {"dcqcn": True}}.get(algorithm, {})
     # All that was read, so that one undo serves whatever priorities the profiles of a run have named.
@@ -180,12 +181,12 @@ def _differing(old: EnabledFlags, new: EnabledFlags) -> list[tuple[str, bool]]:
     return [(name, on) for name, on in _ordered(new) if old.get(name) != on]
 
 
-def _switch_directly(port: SitePort, changes: list[tuple[str, bool]]) -> list[Command]:
+def _switch_directly(port: PhysicalPort, changes: list[tuple[str, bool]]) -> list[Command]:
     ppcc = mlxreg.Ppcc.of(port.nic.pci, port.host.tools) or mlxreg.Ppcc("mlxreg", port.nic.pci or "")
     return [(ppcc.set_slot if name in mlxreg.SLOTS else files_of(port).set_role)(name, on) for name, on in changes]
 
 
-def _describe(states: EnabledFlags, port: SitePort) -> str:
+def _describe(states: EnabledFlags, port: PhysicalPort) -> str:
     algorithm = cc_algorithms.selected(states, port.qos.priority)
     priorities = range(8) if _lists_roles(port) or port.qos.priority == KEEP else [port.qos.priority]
     on = {role: [p for p in priorities if states.get(f"{role} {p}")] for role in dcqcn.ROLES}
@@ -200,7 +201,7 @@ def _describe(states: EnabledFlags, port: SitePort) -> str:
     return "; ".join(["a programmed algorithm, or ZTR-CC" if programmed else TITLES[algorithm], *notes])
 
 
-def _parameters(port: SitePort, algorithm: str) -> Iterator[Setting]:
+def _parameters(port: PhysicalPort, algorithm: str) -> Iterator[Setting]:
     files, read, cnp = files_of(port), port.nic.control.parameters, port.qos.cnp
 
     def setting(title: str, name: str, wanted: Any, unit: str = "") -> Setting:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any, cast
 
 from roce_tui.checks import adapter_rules
 from roce_tui.checks.port_under_check import PortUnderCheck
@@ -15,14 +16,15 @@ from roce_tui.model.setting import BootRules, ReadBackRules, Risk, Setting, Stag
 from roce_tui.nics.nvidia import cc_algorithms, mlx4_options, models
 from roce_tui.profile.schema import Driver
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 
 _NVIDIA_STACK = "NVIDIA's driver stack"
 _SOFT = unsupported("does not apply to Soft-RoCE")
 
 
-def read_adapter(port: SitePort, ask: RunCommand) -> None:
+def read_adapter(port: PhysicalPort, ask: RunCommand) -> None:
     if port.nic.netdev:
         port.nic.driver_version = parsed(ask(ethtool.show_driver(port.netdev)), ethtool.parse_driver)
     if port.nic.pci and not port.is_soft_roce:
@@ -32,16 +34,16 @@ def read_adapter(port: SitePort, ask: RunCommand) -> None:
             port.host.loadable[module] = ask(command("modprobe", "-n", module)).ok
 
 
-def _modules(port: SitePort) -> list[str]:
+def _modules(port: PhysicalPort) -> list[str]:
     return models.modules(None if port.is_soft_roce else port.nic.pci_id or "")
 
 
-def _by_host(site: Site) -> Iterator[tuple[str, HostFacts, list[SitePort]]]:
+def _by_host(site: Site) -> Iterator[tuple[str, HostFacts, list[PhysicalPort]]]:
     for device, ports in groupby(site.focused_ports, lambda port: port.device):
         yield device, site.hosts[device], list(ports)
 
 
-def _missing(host: HostFacts, ports: list[SitePort], driver: Driver) -> list[str]:
+def _missing(host: HostFacts, ports: list[PhysicalPort], driver: Driver) -> list[str]:
     tools = ["ib_send_bw", "rdma", "ss", "ping", "ethtool", *([] if "mlnx_qos" in host.tools else ["dcb"])]
     if any(port.nic.link_layer.value == "infiniband" for port in ports) and "mlxconfig" not in host.tools:
         tools.append("mstconfig")
@@ -65,7 +67,7 @@ def _settings(site: Site) -> Iterator[Setting]:
             yield from _adapter(port)
 
 
-def _software(device: str, host: HostFacts, ports: list[SitePort], driver: Driver) -> Setting:
+def _software(device: str, host: HostFacts, ports: list[PhysicalPort], driver: Driver) -> Setting:
     missing = _missing(host, ports, driver)
     files = [file for file in driver.files if _NVIDIA_STACK in missing or not packages.is_bundle(file)]
     install: list[Command] = []
@@ -96,7 +98,7 @@ def _software(device: str, host: HostFacts, ports: list[SitePort], driver: Drive
     return setting
 
 
-def _loaded(device: str, host: HostFacts, ports: list[SitePort], deferred_reason: str) -> Setting:
+def _loaded(device: str, host: HostFacts, ports: list[PhysicalPort], deferred_reason: str) -> Setting:
     wanted = list(dict.fromkeys(module for port in ports for module in _modules(port)))
     return Setting(
         device,
@@ -114,7 +116,7 @@ def _loaded(device: str, host: HostFacts, ports: list[SitePort], deferred_reason
     )
 
 
-def _adapter(port: SitePort) -> Iterator[Setting]:
+def _adapter(port: PhysicalPort) -> Iterator[Setting]:
     nic = port.nic
     model = "Soft-RoCE" if port.is_soft_roce else f"{port.adapter.model} at {nic.pci}"
     yield port.setting("adapter", known(model) if port.found else Fact("absent"))
@@ -139,7 +141,7 @@ def _adapter(port: SitePort) -> Iterator[Setting]:
     )
 
 
-def _link_state(port: SitePort) -> Fact[str]:
+def _link_state(port: PhysicalPort) -> Fact[str]:
     if not port.link:
         return Fact("absent")
     if not port.link.carrier:
@@ -171,7 +173,7 @@ def _findings(site: Site) -> Iterator[Finding]:
             yield from _port_findings(port)
 
 
-def _port_findings(port: SitePort) -> Iterator[Finding]:
+def _port_findings(port: PhysicalPort) -> Iterator[Finding]:
     if not port.nic.rdma and not port.is_soft_roce:
         unloaded = [module for module in _modules(port) if module not in port.host.modules]
         fix = (
@@ -180,7 +182,7 @@ def _port_findings(port: SitePort) -> Iterator[Finding]:
             else "Read `dmesg | grep mlx`; RoCE may be off in firmware."
         )
         yield port.finding("driver-missing", "error", "The port has no RDMA device.", fix=fix)
-    yield from adapter_rules.slot(PortUnderCheck.of(port))
+    yield from adapter_rules.slot(PortUnderCheck.of(cast(Any, port)))  # TRANSITION
     if port.no_carrier:
         yield port.finding("link-down", "warning", "The port has no carrier.", fix=adapter_rules.LINK_FIX)
 

@@ -2,109 +2,112 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from functools import lru_cache
-from ipaddress import ip_interface
 from typing import Any
 
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import iproute, ping, routing, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.netdev import Route
+from roce_tui.model.netdev import IpInterface, Route
 from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
 from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort, RoceInterface
+from roce_tui.site.site import Site
 from roce_tui.steps import ip_link_speed, ip_manager, ip_routes
 from roce_tui.steps.step import Step
 
 
-def read_gids(port: SitePort, ask: RunCommand) -> None:
-    if not port.waits_for_rdma:
-        port.nic.gids = sysfs.read_gids(port.rdma, port.rdma_port, ask)
+def read_gids(interface: RoceInterface, ask: RunCommand) -> None:
+    if not interface.waits_for_rdma:
+        interface.primary.nic.gids = sysfs.read_gids(interface.rdma, interface.rdma_port, ask)
 
 
-def read_mtu(port: SitePort, ask: RunCommand) -> None:
+def read_mtu(port: PhysicalPort, ask: RunCommand) -> None:
     via_dms.read(port, ask, dms.MTU)
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    for port in site.focused_ports:
-        link: Fact[Any] = known(port.link) if port.link and not port.waits_for_netdev else UNREAD
-        settings = [_mtu(port, link), _link(port, link), *([_vlan(port, link)] if port.network.tagged else [])]
-        settings += [_address(port, link, site), *ip_routes.settings(port)]
-        for setting in [*ip_link_speed.settings(port), *settings, *_hand_over(port, settings)]:
-            setting.deferred_reason = port.waits_for_netdev
-            if port.link and port.link.master:
-                setting.blocked = f"the port belongs to {port.link.master}; bonds and bridges are not supported"
+    for interface in site.focused_interfaces:
+        link: Fact[Any] = known(interface.link) if interface.link and not interface.waits_for_netdev else UNREAD
+        settings = [
+            _mtu(interface, link),
+            _link(interface, link),
+            *([_vlan(interface, link)] if interface.network.tagged else []),
+        ]
+        settings += [_address(interface, link, site), *ip_routes.settings(interface)]
+        cables = [setting for port in interface.members for setting in ip_link_speed.settings(port)]
+        for setting in [*cables, *settings, *_hand_over(interface, settings)]:
+            setting.deferred_reason = interface.waits_for_netdev
+            if interface.link and interface.link.master:
+                setting.blocked = f"the port belongs to {interface.link.master}; bonds and bridges are not supported"
             yield setting
-        gid = known(f"index {port.gid.index}, RoCE v2") if port.gid else Fact("absent")
-        yield port.setting("gid", gid if port.nic.gids.known else port.nic.gids, deferred_reason=port.waits_for_rdma)
+        gid = known(f"index {interface.gid.index}, RoCE v2") if interface.gid else Fact("absent")
+        yield interface.setting(
+            "gid", gid if interface.gids.known else interface.gids, deferred_reason=interface.waits_for_rdma
+        )
 
 
-def _hand_over(port: SitePort, settings: list[Setting]) -> list[Setting]:
-    if not port.address:
+def _hand_over(interface: RoceInterface, settings: list[Setting]) -> list[Setting]:
+    if not interface.address:
         return []
-    held = port.ip_link.addresses if port.ip_link else ()
-    others = [address for address in held if address != str(port.address) and address[:4] != "fe80"]
-    others = [address for address in others if address not in ip_manager.advertised(port)]
+    held = interface.ip_link.assigned if interface.ip_link else ()
+    others = [str(each) for each in held if each != interface.address and each not in ip_manager.advertised(interface)]
     addresses = [setting for setting in settings if setting.wave == Stage.ADDRESS]
-    handing = ip_manager.setting(port, [*others, *_routes(port, port.ip_netdev)])
-    for setting in addresses if handing.managed else ():
-        setting.read_back.settle_seconds = ip_manager.SETTLES
+    handing = ip_manager.setting(interface, [*others, *_routes(interface, interface.ip_netdev)])
+    if handing.managed:
+        for setting in addresses:
+            setting.read_back.settle_seconds = ip_manager.SETTLES
     return [handing]
 
 
-@lru_cache(4096)
-def _subnet_of(address: str) -> str:
-    return str(ip_interface(address).network)
-
-
-def _routes(port: SitePort, *netdevs: str) -> list[str]:
+def _routes(interface: RoceInterface, *netdevs: str) -> list[str]:
     """IPv4 routes that someone has added, as opposed to those that come with an address."""
-    links = [link for link in port.host.links.values() if link.name in netdevs]
-    connected = {_subnet_of(held) for link in links for held in link.addresses if "." in held}
-    connected |= {route.destination for route in port.host.route_table.otherwise([]) if route.metric in ip_routes.OURS}
+    links = [link for link in interface.host.links.values() if link.name in netdevs]
+    connected = {str(held.network) for link in links for held in link.addresses_of(4)}
+    connected |= {
+        route.destination for route in interface.host.route_table.otherwise([]) if route.metric in ip_routes.OURS
+    }
     return [
         f"the route to {destination}"
-        for destination, netdev in port.host.routes
-        if netdev in netdevs and ":" not in destination and destination not in connected
+        for destination, netdev in interface.host.routes
+        if netdev in netdevs and destination not in connected and routing.is_ipv4(destination)
     ]
 
 
-def _mtu(port: SitePort, link: Fact[Any]) -> Setting:
-    mtu = port.network.mtu
-    if mtu != KEEP and port.link and port.network.tagged:
-        mtu = max(mtu, port.link.mtu)  # lowering it would lower that of the port's other VLANs
-    setting = port.setting(
+def _mtu(interface: RoceInterface, link: Fact[Any]) -> Setting:
+    mtu = interface.network.mtu
+    if mtu != KEEP and interface.link and interface.network.tagged:
+        mtu = max(mtu, interface.link.mtu)  # lowering it would lower that of the port's other VLANs
+    setting = interface.setting(
         "mtu",
         link.map(lambda link: link.mtu),
         mtu,
-        move=lambda _old, new: [iproute.set_mtu(port.netdev, new)],
+        move=lambda _old, new: [iproute.set_mtu(interface.netdev, new)],
         risk=Risk(disturbs="port"),
-        boot=BootRules(lines=[] if mtu == KEEP else [iproute.set_mtu(port.netdev, mtu)]),
+        boot=BootRules(lines=[] if mtu == KEEP else [iproute.set_mtu(interface.netdev, mtu)]),
     )
-    return via_dms.route(setting, port, dms.MTU)
+    return via_dms.route(setting, interface.primary, dms.MTU)
 
 
-def _link(port: SitePort, link: Fact[Any]) -> Setting:
-    return port.setting(
+def _link(interface: RoceInterface, link: Fact[Any]) -> Setting:
+    return interface.setting(
         "link",
         link.map(lambda link: link.up),
         True,
-        move=lambda _old, new: [iproute.set_up(port.netdev, new)],
+        move=lambda _old, new: [iproute.set_up(interface.netdev, new)],
         describe=lambda up: "up" if up else "down",
         wave=Stage.LINK,
-        undo=UndoRules(dependents=_routes(port, *ip_routes.own_netdevs(port)), disturbs="port"),
-        boot=BootRules(lines=[iproute.set_up(port.netdev, True)]),
+        undo=UndoRules(dependents=_routes(interface, *ip_routes.own_netdevs(interface)), disturbs="port"),
+        boot=BootRules(lines=[iproute.set_up(interface.netdev, True)]),
     )
 
 
-def _vlan(port: SitePort, link: Fact[Any]) -> Setting:
-    name, mtu, vlan = port.ip_netdev, port.network.mtu, port.network.vlan
+def _vlan(interface: RoceInterface, link: Fact[Any]) -> Setting:
+    name, mtu, vlan = interface.ip_netdev, interface.network.mtu, interface.network.vlan
     assert vlan != KEEP
-    add = iproute.add_vlan(port.netdev, name, vlan)
-    now = port.ip_link and {"mtu": None if mtu == KEEP else port.ip_link.mtu, "up": port.ip_link.up}
+    add = iproute.add_vlan(interface.netdev, name, vlan)
+    now = interface.ip_link and {"mtu": None if mtu == KEEP else interface.ip_link.mtu, "up": interface.ip_link.up}
     wanted = {"mtu": None if mtu == KEEP else mtu, "up": True}
 
     def adjust(old: dict[str, Any], new: dict[str, Any]) -> list[Command]:
@@ -114,12 +117,12 @@ def _vlan(port: SitePort, link: Fact[Any]) -> Setting:
     def move(old: dict[str, Any] | None, new: dict[str, Any] | None) -> list[Command]:
         return [iproute.delete_link(name)] if new is None else ([] if old else [add]) + adjust(old or {}, new)
 
-    setting = port.setting(
+    setting = interface.setting(
         "vlan",
         link.map(lambda _: now),
         wanted,
         move=move,
-        subject=f"{port.nic.id} {vlan}",
+        subject=f"{interface.subject} {vlan}",
         describe=lambda value: (
             "none" if not value else f"{name} {'up' if value['up'] else 'down'}, MTU {value['mtu'] or 'kept'}"
         ),
@@ -127,40 +130,39 @@ def _vlan(port: SitePort, link: Fact[Any]) -> Setting:
         undo=UndoRules(disturbs="port"),
         boot=BootRules(lines=[f"test -e /sys/class/net/{name} || {add}", *adjust({}, wanted)]),
     )
-    if port.ip_link and (port.ip_link.parent, port.ip_link.vlan) != (port.netdev, vlan):
+    if interface.ip_link and (interface.ip_link.parent, interface.ip_link.vlan) != (interface.netdev, vlan):
         setting.observed, setting.blocked = known(None), f"{name} exists and is not this port's VLAN {vlan}"
-    if port.ip_link:
-        setting.undo.dependents = [
-            *(held for held in port.ip_link.addresses if held[:4] != "fe80"),
-            *_routes(port, name),
-        ]
+    if interface.ip_link:
+        setting.undo.dependents = [*map(str, interface.ip_link.assigned), *_routes(interface, name)]
     return setting
 
 
-def _left_behind(port: SitePort) -> dict[str, Any] | None:
+def _left_behind(interface: RoceInterface) -> dict[str, Any] | None:
     """Where the address is after a change of VLAN, with our routes there, if moving it takes nothing else away."""
-    managed = port.host.services.managed if port.host.services else {}
-    for name in ip_routes.own_netdevs(port):
-        alone = [held for held in port.host.links[name].addresses if "." in held] == [str(port.address)]
+    managed = interface.host.services.managed if interface.host.services else {}
+    for name in ip_routes.own_netdevs(interface):
+        alone = interface.host.links[name].addresses_of(interface.network.subnet.version) == [interface.address]
         comes_back = name in managed and managed[name].source
-        if name != port.ip_netdev and alone and not comes_back and not _routes(port, name):
-            ours = [r for r in port.host.route_table.otherwise([]) if r.netdev == name and r.metric in ip_routes.OURS]
+        if name != interface.ip_netdev and alone and not comes_back and not _routes(interface, name):
+            ours = [
+                r for r in interface.host.route_table.otherwise([]) if r.netdev == name and r.metric in ip_routes.OURS
+            ]
             return {"netdev": name, "routes": list(map(asdict, ours))}
     return None
 
 
-def _address(port: SitePort, link: Fact[Any], site: Site) -> Setting:
-    if not port.address:
-        return port.setting("address", link.map(lambda _: port.ipv4_addresses))
-    cidr, ip, netdev = str(port.address), str(port.address.ip), port.ip_netdev
-    now = cidr if cidr in port.ipv4_addresses else _left_behind(port)
-    moves_from = (port.device, now["netdev"]) if isinstance(now, dict) else None
+def _address(interface: RoceInterface, link: Fact[Any], site: Site) -> Setting:
+    if not interface.address:
+        return interface.setting("address", link.map(lambda _: list(map(str, interface.addresses))))
+    cidr, ip, netdev = str(interface.address), str(interface.address.ip), interface.ip_netdev
+    now = cidr if interface.address in interface.addresses else _left_behind(interface)
+    moves_from = (interface.device, now["netdev"]) if isinstance(now, dict) else None
     advice = "remove it there, roll back the run that set it, or choose another address"
     holders = [
         f"{device} already has {held} on {other.name}; {advice}"
-        for device, other, held in site.holders.get(ip, ())
+        for device, other, held in site.holders.get(interface.address.ip, ())
         # Another host may use it on a network of its own, such as a container bridge.
-        if device == port.device or other.kind in (None, "vlan", "bond")
+        if device == interface.device or other.kind in (None, "vlan", "bond")
         if (device, other.name) != moves_from
     ]
 
@@ -168,54 +170,65 @@ def _address(port: SitePort, link: Fact[Any], site: Site) -> Setting:
         holder = old["netdev"] if isinstance(old, dict) else netdev
         remove = [iproute.address("del", cidr, holder)] if old else []
         if not new:
-            return [*remove, *ip_manager.after_removing_address(port)]
+            return [*remove, *ip_manager.after_removing_address(interface)]
         if isinstance(new, dict):
             ways = (routing.route("replace", Route(**route)) for route in new["routes"])
             return [*remove, iproute.address("add", cidr, new["netdev"]), *ways]
-        return [ping.address_is_free(netdev, ip, port.host.tools), *remove, iproute.address("add", cidr, netdev)]
+        return [ping.address_is_free(netdev, ip, interface.host.tools), *remove, iproute.address("add", cidr, netdev)]
 
-    # The kernel drops a subnet's later addresses with its first, and a netdev's routes with its last.
-    alike = [held for held in port.ipv4_addresses if _subnet_of(held) == _subnet_of(cidr)]
-    dependents = alike[1:] if alike[:1] == [cidr] else []
-    return port.setting(
+    return interface.setting(
         "address",
         link.map(lambda _: now),
         cidr,
         move=move,
-        subject=f"{port.nic.id} {cidr}",
+        subject=f"{interface.subject} {cidr}",
         describe=lambda value: f"{cidr} on {value['netdev']}" if isinstance(value, dict) else value or "none",
-        risk=Risk(disturbs="port" if moves_from else None, reroutes=str(port.address.network)),
+        risk=Risk(disturbs="port" if moves_from else None, reroutes=str(interface.address.network)),
         blocked=next(iter(holders), ""),
-        undo=UndoRules(
-            dependents=dependents
-            + (_routes(port, netdev) if alike == port.ipv4_addresses and alike[:1] == [cidr] else []),
-            disturbs="port",
-        ),
+        undo=UndoRules(dependents=_dependents(interface, interface.address), disturbs="port"),
         wave=Stage.ADDRESS,
         boot=BootRules(lines=[iproute.address("replace", cidr, netdev)]),
     )
 
 
+def _dependents(interface: RoceInterface, address: IpInterface) -> list[str]:
+    """The kernel drops a subnet's later addresses with its first, and a netdev's routes with its last."""
+    alike = [held for held in interface.addresses if held.network == address.network]
+    if alike[:1] != [address]:
+        return []
+    routes = _routes(interface, interface.ip_netdev) if alike == interface.addresses else []
+    return [*map(str, alike[1:]), *routes]
+
+
 def _findings(site: Site) -> Iterator[Finding]:
     yield from via_dms.findings(site)
-    for port in site.ports:
-        yield from ip_manager.findings(port)
-        others = [
-            a for a in port.ipv4_addresses if ip_interface(a).ip in port.network.subnet and a != str(port.address)
-        ]
-        for other in others[:1] if port.address and port.ip else ():
-            yield port.finding(
+    for interface in site.interfaces:
+        yield from ip_manager.findings(interface)
+        others = [a for a in interface.addresses if a.ip in interface.network.subnet and a != interface.address]
+        if others and interface.address and interface.ip:
+            other = others[0]
+            remove = iproute.address("del", other, interface.ip_netdev)
+            yield interface.finding(
                 "other-address",
                 "warning",
                 f"The port also has {other} in this subnet, and applications may use that one.",
-                fix=f"If it is a leftover: {iproute.address('del', other, port.ip_netdev)}; then apply the ip step.",
+                fix=f"If it is a leftover: {remove}; then apply the ip step.",
             )
-        if port.ip and port.nic.gids.known and port.ip_link and port.ip_link.carrier and not port.gid:
-            yield port.finding(
+        if (
+            interface.ip
+            and interface.gids.known
+            and interface.ip_link
+            and interface.ip_link.carrier
+            and not interface.gid
+        ):
+            yield interface.finding(
                 "gid-missing",
                 "error",
-                f"The port has {port.ip}, but no RoCE v2 GID for it.",
-                *(f"GID {gid.index}: {gid.address} v{gid.version} {gid.netdev}" for gid in port.nic.gids.otherwise([])),
+                f"The port has {interface.ip}, but no RoCE v2 GID for it.",
+                *(
+                    f"GID {gid.index}: {gid.address} v{gid.version} {gid.netdev}"
+                    for gid in interface.gids.otherwise([])
+                ),
                 fix="Check that RoCE is enabled in firmware (ROCE_CONTROL), then reload the driver.",
             )
 
@@ -226,5 +239,6 @@ STEP = Step(
     "Brings the port up with its MTU, VLAN, address and routes. RoCE v2 uses the GID that the address creates.",
     _settings,
     _findings,
-    (read_gids, read_mtu, ip_link_speed.read_cable, ip_routes.read_routing, ip_manager.read_manager),
+    (read_mtu, ip_link_speed.read_cable),
+    interface_readers=(read_gids, ip_routes.read_routing, ip_manager.read_manager),
 )

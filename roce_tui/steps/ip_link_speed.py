@@ -7,10 +7,10 @@ from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import parsed
 from roce_tui.model.setting import BootRules, ReadBackRules, Risk, Setting, Stage
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 
 
-def read_cable(port: SitePort, ask: RunCommand) -> None:
+def read_cable(port: PhysicalPort, ask: RunCommand) -> None:
     nic, netdev = port.nic, port.netdev
     if port.waits_for_netdev or (port.is_soft_roce and (port.spec.speed, port.spec.fec) == (KEEP, KEEP)):
         return
@@ -22,7 +22,7 @@ def read_cable(port: SitePort, ask: RunCommand) -> None:
         nic.optic = parsed(ask(ethtool.show_module(netdev)), ethtool.parse_module)
 
 
-def settings(port: SitePort) -> Iterator[Setting]:
+def settings(port: PhysicalPort) -> Iterator[Setting]:
     speed, fec, netdev = port.spec.speed, port.spec.fec, port.netdev
     if speed != KEEP:
         modes = port.nic.link_modes.value

@@ -8,55 +8,56 @@ from roce_tui.findings.finding import Finding
 from roce_tui.linux import iproute, network_managers, networkd, nmcli, routing, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, parsed
+from roce_tui.model.netdev import IpInterface
 from roce_tui.model.network_manager import Management, Services
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import RoceInterface
 from roce_tui.steps import ip_routes
 
 SETTLES = 10.0  # a manager removes the address and adds it again, after its command has returned
-ManagedAddress = dict[
-    str, Any
-]  # "file": the text of ours; "in_use": whether the manager applies it; "profile": another's UUID
+# "file": the text of ours; "in_use": whether the manager applies it; "profile": another's UUID
+ManagedAddress = dict[str, Any]
 
 
-def read_manager(port: SitePort, ask: RunCommand) -> None:
-    host, netdev = port.host, port.ip_netdev
-    if port.waits_for_netdev or not port.address:
+def read_manager(interface: RoceInterface, ask: RunCommand) -> None:
+    host, netdev = interface.host, interface.ip_netdev
+    if interface.waits_for_netdev or not interface.address:
         return
     if not host.services:
         host.services = Services(networkd.read_managed(host.links, ask) | nmcli.read_managed(host.links, ask))
         host.services.advertised = parsed(ask(iproute.SHOW_LINKS), iproute.parse_advertised).otherwise(set())
-    for path in _runtime_files(port):
+    for path in _runtime_files(interface):
         host.files[path] = sysfs.read_file(path, ask)
-    now = management(port)
+    now = management(interface)
     if now and now.manager == networkd.NAME:
         host.services.configured[netdev] = networkd.read_addresses(now.source, ask)
     elif now and now.uuid:
         host.services.configured[netdev] = nmcli.read_addresses(now.uuid, ask)
-        if port.nic.shared_with and not _is_runtime(now, netdev) and nmcli.may_own_functions(now.uuid, ask):
+        has_functions = any(port.nic.shared_with for port in interface.members)
+        if has_functions and not _is_runtime(now, netdev) and nmcli.may_own_functions(now.uuid, ask):
             host.services.owning_functions.add(netdev)
-    if _manager(port) == networkd.NAME:
+    if _manager(interface) == networkd.NAME:
         host.services.unloaded[netdev] = networkd.read_unloaded(netdev, ask)
 
 
-def management(port: SitePort) -> Management | None:
-    return port.host.services.managed.get(port.ip_netdev) if port.host.services else None
+def management(interface: RoceInterface) -> Management | None:
+    return interface.host.services.managed.get(interface.ip_netdev) if interface.host.services else None
 
 
-def advertised(port: SitePort) -> set[str]:
-    return port.host.services.advertised if port.host.services else set()
+def advertised(interface: RoceInterface) -> set[IpInterface]:
+    return interface.host.services.advertised if interface.host.services else set()
 
 
-def _runtime_files(port: SitePort) -> dict[str, str]:
-    return {tool.runtime_file(port.ip_netdev): tool.NAME for tool in (networkd, nmcli)}
+def _runtime_files(interface: RoceInterface) -> dict[str, str]:
+    return {tool.runtime_file(interface.ip_netdev): tool.NAME for tool in (networkd, nmcli)}
 
 
-def _manager(port: SitePort) -> str | None:
-    for path, manager in _runtime_files(port).items():
-        if port.host.files.get(path, UNREAD).value is not None:
+def _manager(interface: RoceInterface) -> str | None:
+    for path, manager in _runtime_files(interface).items():
+        if interface.host.files.get(path, UNREAD).value is not None:
             return manager
-    now = management(port)
+    now = management(interface)
     return now.manager if now else None
 
 
@@ -64,32 +65,32 @@ def _is_runtime(now: Management | None, netdev: str) -> bool:
     return bool(now and now.source in (networkd.runtime_file(netdev), nmcli.runtime_name(netdev)))
 
 
-def addressing_of(port: SitePort) -> network_managers.Addressing:
-    network = port.network
+def addressing_of(interface: RoceInterface) -> network_managers.Addressing:
+    network = interface.network
     return network_managers.Addressing(
-        port.netdev,
-        str(port.address),
+        interface.netdev,
+        str(interface.address),
         None if network.mtu == KEEP else network.mtu,
-        network.vlan if network.tagged and network.vlan != KEEP else None,
-        port.ip_netdev,
-        port.link.mtu if port.link and network.tagged else 0,
-        ip_routes.wanted_routes(port),
-        ip_routes.wanted_rule(port),
+        interface.vlan,
+        interface.ip_netdev,
+        interface.link.mtu if interface.link and network.tagged else 0,
+        ip_routes.wanted_routes(interface),
+        ip_routes.wanted_rule(interface),
     )
 
 
-def reload_disturbs(port: SitePort) -> str:
+def reload_disturbs(interface: RoceInterface) -> str:
     """What else a reload of networkd would reconfigure. That drops a link's addresses for a moment."""
-    services = port.host.services
-    if not services or port.ip_netdev not in services.unloaded:
+    services = interface.host.services
+    if not services or interface.ip_netdev not in services.unloaded:
         return ""
-    unloaded = services.unloaded[port.ip_netdev]
+    unloaded = services.unloaded[interface.ip_netdev]
     if unloaded is None:
         return "other links"
     in_use = [
         link.name
-        for link in port.host.links.values()
-        if link.name != port.ip_netdev and (link.master or any(held[:4] != "fe80" for held in link.addresses))
+        for link in interface.host.links.values()
+        if link.name != interface.ip_netdev and (link.master or link.assigned)
         if not _is_runtime(services.managed.get(link.name), link.name)
     ]
     sources = {name: now.source for name, now in services.managed.items()}
@@ -98,42 +99,44 @@ def reload_disturbs(port: SitePort) -> str:
         for name in in_use
         if {sources.get(name), *network_managers.paths(name)[networkd.NAME]}.intersection(unloaded)
     ]
-    if disturbed or _is_runtime(management(port), port.ip_netdev):  # ours hides the port's own file
+    if disturbed or _is_runtime(management(interface), interface.ip_netdev):  # ours hides the port's own file
         return ", ".join(disturbed)
     unused = [path for path in unloaded if path not in sources.values() and "/systemd/" in path]
     return next((f"the links that {path} names" for path in unused if "roce-tui-" not in path), "")
 
 
-def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
+def setting(interface: RoceInterface, foreign: Sequence[str]) -> Setting:
     """`foreign` is what the port holds besides ours, which would be lost."""
-    manager, netdev, now = _manager(port), port.ip_netdev, management(port)
+    manager, netdev, now = _manager(interface), interface.ip_netdev, management(interface)
     path = (nmcli if manager == nmcli.NAME else networkd).runtime_file(netdev)
-    file = port.host.files.get(path, UNREAD)
-    has_carrier = bool(port.ip_link and port.ip_link.carrier)
+    file = interface.host.files.get(path, UNREAD)
+    has_carrier = bool(interface.ip_link and interface.ip_link.carrier)
     waits_for_carrier = manager == nmcli.NAME and not has_carrier and file.value is not None
     in_use = _is_runtime(now, netdev) or waits_for_carrier
     profile = now.uuid if now and not in_use else ""
     observed = file.map(lambda text: {"file": text, "in_use": in_use, "profile": profile})
-    has_address = bool(port.ip_link and any(held[:4] != "fe80" for held in port.ip_link.addresses))
-    disturbed = reload_disturbs(port)
+    has_address = bool(interface.ip_link and interface.ip_link.assigned)
+    disturbed = reload_disturbs(interface)
     # An address that is already in place is left to whoever put it there.
-    is_due = file.value is not None or str(port.address) not in port.ipv4_addresses
-    would_lose_functions = bool(port.host.services and netdev in port.host.services.owning_functions)
-    addressing = addressing_of(port)
-    if manager == nmcli.NAME and not addressing.mtu and port.ip_link:  # else the MTU goes with the profile that set it
-        addressing = replace(addressing, mtu=port.ip_link.mtu)
+    is_due = file.value is not None or interface.address not in interface.addresses
+    would_lose_functions = bool(interface.host.services and netdev in interface.host.services.owning_functions)
+    addressing = addressing_of(interface)
+    if (
+        manager == nmcli.NAME and not addressing.mtu and interface.ip_link
+    ):  # else the MTU goes with the profile that set it
+        addressing = replace(addressing, mtu=interface.ip_link.mtu)
     wanted: Any = KEEP
     if manager and is_due and not (foreign or disturbed or would_lose_functions):
         wanted = {"file": network_managers.runtime_text(manager, addressing), "in_use": True, "profile": ""}
 
     def move(old: ManagedAddress, new: ManagedAddress) -> list[Command]:
         writes = sysfs.set_file(path, new["file"], network_managers.file_mode(path))
-        if new["file"] and (rule := ip_routes.wanted_rule(port)):  # the manager's own would stand beside it
+        if new["file"] and (rule := ip_routes.wanted_rule(interface)):  # the manager's own would stand beside it
             writes.append(replace(routing.rule("del", rule), accepts=(0, 2)))
         if manager != nmcli.NAME:
-            return writes + _reload(port, bool(old["file"]), bool(new["file"]))
+            return writes + _reload(interface, bool(old["file"]), bool(new["file"]))
         if new["file"]:
-            egress = port.ip_link.egress if port.ip_link else ()  # activating a VLAN clears its map
+            egress = interface.ip_link.egress if interface.ip_link else ()  # activating a VLAN clears its map
             return [
                 *writes,
                 *nmcli.activate_runtime(netdev, has_carrier),
@@ -151,7 +154,7 @@ def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
             return f"{manager} does not use our file"
         return f"{manager} holds {'the address' if wanted in (KEEP, held) else 'other values'}"
 
-    return port.setting(
+    return interface.setting(
         "manager",
         observed,
         wanted,
@@ -171,9 +174,9 @@ def setting(port: SitePort, foreign: Sequence[str]) -> Setting:
     )
 
 
-def _reload(port: SitePort, had_file: bool, has_file: bool) -> list[Command]:
-    netdev = port.ip_netdev
-    if "netplan" not in port.host.tools:
+def _reload(interface: RoceInterface, had_file: bool, has_file: bool) -> list[Command]:
+    netdev = interface.ip_netdev
+    if "netplan" not in interface.host.tools:
         return [networkd.RELOAD]
     before = [networkd.recall_files(netdev)] if had_file else []
     return [
@@ -183,29 +186,29 @@ def _reload(port: SitePort, had_file: bool, has_file: bool) -> list[Command]:
     ]
 
 
-def after_removing_address(port: SitePort) -> list[Command]:
+def after_removing_address(interface: RoceInterface) -> list[Command]:
     """After a reboot networkd holds our stored file, and would add the address again though the file is gone."""
-    now, services = management(port), port.host.services
-    if not (now and services) or _is_runtime(now, port.ip_netdev) or reload_disturbs(port):
+    now, services = management(interface), interface.host.services
+    if not (now and services) or _is_runtime(now, interface.ip_netdev) or reload_disturbs(interface):
         return []
-    stored = network_managers.paths(port.netdev)[networkd.NAME]
-    regenerated = services.unloaded.get(port.ip_netdev) or []  # by netplan, without ours
+    stored = network_managers.paths(interface.netdev)[networkd.NAME]
+    regenerated = services.unloaded.get(interface.ip_netdev) or []  # by netplan, without ours
     return [networkd.RELOAD] if now.source in (*stored, *regenerated) else []
 
 
-def findings(port: SitePort) -> Iterator[Finding]:
-    now, services, netdev = management(port), port.host.services, port.ip_netdev
-    if not (now and now.source and services and port.address and port.ip):
+def findings(interface: RoceInterface) -> Iterator[Finding]:
+    now, services, netdev = management(interface), interface.host.services, interface.ip_netdev
+    if not (now and now.source and services and interface.address and interface.ip):
         return
-    stored = network_managers.paths(port.netdev)["netplan"]
+    stored = network_managers.paths(interface.netdev)["netplan"]
     is_only_stored = not _is_runtime(now, netdev) and set(stored).intersection(services.unloaded.get(netdev) or ())
-    if str(port.address) in services.configured.get(netdev, ()) and not is_only_stored:
+    if str(interface.address) in services.configured.get(netdev, ()) and not is_only_stored:
         return
-    disturbed = reload_disturbs(port)
-    yield port.finding(
+    disturbed = reload_disturbs(interface)
+    yield interface.finding(
         "address-unmanaged",
         "warning",
-        f"{now.manager} manages the port but did not add {port.address}, and removes it if the link drops.",
+        f"{now.manager} manages the port but did not add {interface.address}, and removes it if the link drops.",
         f"{now.manager} uses {now.source}",
         *([f"It was not reloaded, because that would also reconfigure {disturbed}"] if disturbed else []),
         fix="Apply the persist step, then reboot the host at a quiet time.",

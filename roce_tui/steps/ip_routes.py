@@ -8,70 +8,70 @@ from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.netdev import Route, SourceRule
 from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import RoceInterface
 
 # A host's ports take a metric, a table and a rule priority each, counting from RoCE's UDP port.
 OURS = range(4791, 4891)
 
 
-def shares_subnet(port: SitePort) -> bool:
-    subnets = [port.profile.network_of(spec).subnet for spec in port.siblings]
-    return bool(port.address) and subnets.count(port.network.subnet) > 1
+def shares_subnet(interface: RoceInterface) -> bool:
+    subnets = [interface.profile.network_of(spec).subnet for spec in interface.siblings]
+    return bool(interface.address) and subnets.count(interface.network.subnet) > 1
 
 
-def own_netdevs(port: SitePort) -> list[str]:
+def own_netdevs(interface: RoceInterface) -> list[str]:
     """The port and its VLANs."""
-    return [link.name for link in port.host.links.values() if port.netdev in (link.name, link.parent)]
+    return [link.name for link in interface.own_links]
 
 
-def wanted_rule(port: SitePort) -> SourceRule | None:
+def wanted_rule(interface: RoceInterface) -> SourceRule | None:
     """Where another port of the host leads to the same place, the source address must choose."""
-    others = [spec for spec in port.siblings if spec is not port.spec]
-    theirs = {subnet for spec in others for subnet in port.profile.routes_of(spec)}
-    if port.address and (shares_subnet(port) or theirs & set(port.profile.routes_of(port.spec))):
-        return SourceRule(str(port.address.ip), str(OURS[port.position]), OURS[port.position])
+    others = [spec for spec in interface.siblings if spec is not interface.spec]
+    theirs = {subnet for spec in others for subnet in interface.profile.routes_of(spec)}
+    if interface.address and (shares_subnet(interface) or theirs & set(interface.profile.routes_of(interface.spec))):
+        return SourceRule(str(interface.address.ip), str(OURS[interface.position]), OURS[interface.position])
     return None
 
 
-def wanted_routes(port: SitePort) -> list[Route]:
-    netdev, gateway, rule = port.ip_netdev, str(port.network.gateway), wanted_rule(port)
-    beyond = [str(subnet) for subnet in port.profile.routes_of(port.spec)]
-    routes = [Route(subnet, netdev, gateway, "main", OURS[port.position]) for subnet in beyond]
+def wanted_routes(interface: RoceInterface) -> list[Route]:
+    netdev, gateway, rule = interface.ip_netdev, str(interface.network.gateway), wanted_rule(interface)
+    beyond = [str(subnet) for subnet in interface.profile.routes_of(interface.spec)]
+    routes = [Route(subnet, netdev, gateway, "main", OURS[interface.position]) for subnet in beyond]
     if rule:
-        routes.append(Route(str(port.network.subnet), netdev, None, rule.table, OURS[port.position]))
-        routes += [Route(subnet, netdev, gateway, rule.table, OURS[port.position]) for subnet in beyond]
+        routes.append(Route(str(interface.network.subnet), netdev, None, rule.table, OURS[interface.position]))
+        routes += [Route(subnet, netdev, gateway, rule.table, OURS[interface.position]) for subnet in beyond]
     return routes
 
 
-def read_routing(port: SitePort, ask: RunCommand) -> None:
-    host = port.host
+def read_routing(interface: RoceInterface, ask: RunCommand) -> None:
+    host = interface.host
     host.route_table = parsed(ask(iproute.SHOW_ROUTES), routing.parse_routes)
-    if wanted_rule(port):
+    if wanted_rule(interface):
         host.rules = parsed(ask(routing.SHOW_RULES), routing.parse_rules)
-    if shares_subnet(port):
+    if shares_subnet(interface):
         # A VLAN that is yet to be made will start from the defaults.
-        port.nic.arp = routing.read_arp(port.ip_netdev if port.ip_link else "default", ask)
+        interface.primary.nic.arp = routing.read_arp(interface.ip_netdev if interface.ip_link else "default", ask)
 
 
-def settings(port: SitePort) -> Iterator[Setting]:
-    if shares_subnet(port):
-        yield port.setting(
+def settings(interface: RoceInterface) -> Iterator[Setting]:
+    if shares_subnet(interface):
+        yield interface.setting(
             "arp",
-            port.nic.arp,
+            interface.primary.nic.arp,
             routing.OWN_ARP,
-            move=lambda _old, new: routing.set_arp(port.ip_netdev, new),
+            move=lambda _old, new: routing.set_arp(interface.ip_netdev, new),
             accepts=lambda now: now["arp_ignore"] in (1, 2) and now["arp_announce"] == 2,
             risk=Risk(disturbs="port"),
-            boot=BootRules(lines=routing.set_arp(port.ip_netdev, routing.OWN_ARP)),
+            boot=BootRules(lines=routing.set_arp(interface.ip_netdev, routing.OWN_ARP)),
         )
-    yield from (_route(port, route) for route in wanted_routes(port))
-    if rule := wanted_rule(port):
-        yield _rule(port, rule)
+    yield from (_route(interface, route) for route in wanted_routes(interface))
+    if rule := wanted_rule(interface):
+        yield _rule(interface, rule)
 
 
-def _route(port: SitePort, wanted: Route) -> Setting:
+def _route(interface: RoceInterface, wanted: Route) -> Setting:
     """The value is the gateway, `direct`, or None. One that someone else has added is used, and never replaced."""
-    table = [r for r in port.host.route_table.otherwise([]) if r.table == wanted.table]
+    table = [r for r in interface.host.route_table.otherwise([]) if r.table == wanted.table]
     alike = sorted((r for r in table if r.destination == wanted.destination), key=lambda route: route.metric)
     present = next((route for route in alike if route.netdev == wanted.netdev), None)
     ours = replace(wanted, metric=present.metric) if present else wanted
@@ -81,14 +81,14 @@ def _route(port: SitePort, wanted: Route) -> Setting:
         return [routing.route(verb, replace(ours, gateway=gateway)) for verb, gateway in steps]
 
     rivals = [r for r in alike if r.metric not in OURS] + [
-        r for r in table if r.table != "main" and r.netdev not in (wanted.netdev, *own_netdevs(port))
+        r for r in table if r.table != "main" and r.netdev not in (wanted.netdev, *own_netdevs(interface))
     ]
-    setting = port.setting(
+    setting = interface.setting(
         "route",
-        port.host.route_table.map(lambda _: present and (present.gateway or "direct")),
+        interface.host.route_table.map(lambda _: present and (present.gateway or "direct")),
         wanted.gateway or "direct",
         move=move,
-        subject=f"{port.nic.id} {wanted.destination} {wanted.table}",
+        subject=f"{interface.subject} {wanted.destination} {wanted.table}",
         describe=lambda hop: _describe(wanted, hop),
         wave=Stage.ADDRESS,
         risk=Risk(reroutes=wanted.destination),
@@ -106,16 +106,16 @@ def _describe(route: Route, hop: str | None) -> str:
     return f"{route.destination} {way}" + f", table {route.table}" * (route.table != "main") if hop else "none"
 
 
-def _rule(port: SitePort, wanted: SourceRule) -> Setting:
-    rules: Fact[list[SourceRule]] = port.host.rules if not port.waits_for_netdev else UNREAD
+def _rule(interface: RoceInterface, wanted: SourceRule) -> Setting:
+    rules: Fact[list[SourceRule]] = interface.host.rules if not interface.waits_for_netdev else UNREAD
     others = [rule for rule in rules.otherwise([]) if rule.source == wanted.source and rule != wanted]
     add, delete = routing.rule("add", wanted), routing.rule("del", wanted)
-    return port.setting(
+    return interface.setting(
         "source-rule",
         known(wanted.table) if wanted in rules.otherwise([]) else rules.map(lambda _: None),
         wanted.table,
         move=lambda _old, new: [add if new else delete],
-        subject=f"{port.nic.id} {wanted.source}",
+        subject=f"{interface.subject} {wanted.source}",
         describe=lambda table: f"from {wanted.source}, table {table}" if table else "none",
         risk=Risk(
             needs={"conflict": f"a rule already sends {wanted.source} to table {others[0].table}"} if others else {}
@@ -126,6 +126,6 @@ def _rule(port: SitePort, wanted: SourceRule) -> Setting:
     )
 
 
-def keeps_to_itself(port: SitePort) -> bool:
+def keeps_to_itself(interface: RoceInterface) -> bool:
     """Whether it can share a subnet with the host's other ports."""
-    return shares_subnet(port) and all(setting.met for setting in settings(port))
+    return shares_subnet(interface) and all(setting.met for setting in settings(interface))

@@ -12,14 +12,15 @@ from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.nics.nvidia.mlxconfig import OFFLOAD_ENGINE, Firmware
 from roce_tui.profile.schema import LinkMode
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 
 Modes = dict[str, str | None]
 _NAMES = {"ethernet": "Ethernet", "infiniband": "InfiniBand", "auto": "by cable"}
 
 
-def read_link_type(port: SitePort, ask: RunCommand) -> None:
+def read_link_type(port: PhysicalPort, ask: RunCommand) -> None:
     if not port.is_soft_roce and (firmware := Firmware.of(port.nic, port.host.tools)):
         port.nic.next_link_type = firmware.read_link_type(ask)
         if port.adapter.dpu:
@@ -28,13 +29,13 @@ def read_link_type(port: SitePort, ask: RunCommand) -> None:
             read_can_reset(port, ask)
 
 
-def read_can_reset(port: SitePort, ask: RunCommand) -> None:
+def read_can_reset(port: PhysicalPort, ask: RunCommand) -> None:
     """The query is slow, so it is for a port that is due for a reset."""
     if port.profile.link_mode.activate == "reset" and (firmware := Firmware.of(port.nic, port.host.tools)):
         port.nic.can_reset = firmware.read_can_reset(port.host.tools, ask)
 
 
-def reset_obstacle(port: SitePort) -> str:
+def reset_obstacle(port: PhysicalPort) -> str:
     """So that no value is stored in a firmware that could not then load it."""
     if port.nic.can_reset.value is not False:
         return ""
@@ -47,7 +48,7 @@ def _describe(modes: Modes) -> str:
     return now if now == then else f"{now}; next boot {then}"
 
 
-def _setting(port: SitePort, policy: LinkMode) -> Setting:
+def _setting(port: PhysicalPort, policy: LinkMode) -> Setting:
     if port.is_soft_roce:
         return port.setting("link-type", unsupported("does not apply to Soft-RoCE"))
     nic, firmware = port.nic, Firmware.of(port.nic, port.host.tools)
@@ -96,7 +97,7 @@ def _findings(site: Site) -> Iterator[Finding]:
             yield from _dpu_mode(port)
 
 
-def _dpu_mode(port: SitePort) -> Iterator[Finding]:
+def _dpu_mode(port: PhysicalPort) -> Iterator[Finding]:
     """A warning only: where the Arm side is set up, the site is healthy, and the traffic test shows that."""
     mode, number = port.nic.dpu_mode, (port.nic.pci or "0")[-1]
     if mode.value is False:

@@ -9,7 +9,7 @@ from roce_tui.model.fact import Fact, parsed
 from roce_tui.model.receive_buffers import DEFAULT_CABLE, LARGEST_CELL, ReceiveBuffers, least_lossless_size
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules, plain
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 
 Layout = dict[str, Any]  # "by_priority", "sizes" and "cable_length"
 
@@ -20,17 +20,17 @@ class BufferTool(Protocol):
     def set_cable_length(self, netdev: str, metres: int) -> Command: ...
 
 
-def apply_to(port: SitePort) -> bool:
+def apply_to(port: PhysicalPort) -> bool:
     return not port.is_soft_roce and not port.adapter.mlx4
 
 
-def read_cable_length(port: SitePort, ask: RunCommand) -> None:
+def read_cable_length(port: PhysicalPort, ask: RunCommand) -> None:
     """Reading a transceiver is slow, so it is left out where its answer would not be used."""
     if apply_to(port) and not port.waits_for_netdev and port.cable_length == KEEP and port.qos.lossless != []:
         port.nic.cable_length = parsed(ask(ethtool.show_module(port.netdev)), ethtool.parse_cable_length)
 
 
-def _observed(port: SitePort) -> Fact[Layout]:
+def _observed(port: PhysicalPort) -> Fact[Layout]:
     buffers, metres = port.nic.qos.buffers, port.nic.qos.cable_length
 
     def layout(now: ReceiveBuffers) -> Layout:
@@ -39,7 +39,7 @@ def _observed(port: SitePort) -> Fact[Layout]:
     return metres.map(dict) if buffers.known and not metres.known else buffers.map(layout)
 
 
-def _stated(port: SitePort) -> Layout:
+def _stated(port: PhysicalPort) -> Layout:
     asked = port.profile.nic_buffers
     layout = {"by_priority": asked.by_priority, "sizes": asked.sizes, "cable_length": port.cable_length}
     return {key: value for key, value in layout.items() if value != KEEP}
@@ -65,13 +65,13 @@ def _describe(layout: Layout) -> str:
     return "; ".join([*parts, f"cable {layout['cable_length']} m"])
 
 
-def _in_brief(layout: Layout, port: SitePort) -> str:
+def _in_brief(layout: Layout, port: PhysicalPort) -> str:
     """The buffer that RoCE uses, for a port whose layout is only reported."""
     priority = min(port.nic.qos.pfc.value or [0]) if port.qos.priority == KEEP else port.qos.priority
     return f"{layout['sizes'][layout['by_priority'][priority]] / 1024:.0f} KiB for {layout['cable_length']} m"
 
 
-def _obstacle(port: SitePort, wanted: Layout) -> str:
+def _obstacle(port: PhysicalPort, wanted: Layout) -> str:
     """What the driver would refuse, which `dcb` does not report."""
     buffers, link, gbps = port.nic.qos.buffers.value, port.link, port.nic.speed.otherwise(0.0)
     if not buffers or not link:
@@ -88,7 +88,7 @@ def _obstacle(port: SitePort, wanted: Layout) -> str:
     return ""
 
 
-def _waits(port: SitePort) -> str:
+def _waits(port: PhysicalPort) -> str:
     if port.qos.lossless != KEEP and port.nic.qos.pfc.value != port.qos.lossless:
         return "the buffers are set once PFC is in place, since PFC rearranges them"
     if not (port.link and port.link.carrier):
@@ -96,7 +96,7 @@ def _waits(port: SitePort) -> str:
     return ""
 
 
-def _move(port: SitePort, tool: BufferTool, old: Layout, new: Layout) -> Iterator[Command]:
+def _move(port: PhysicalPort, tool: BufferTool, old: Layout, new: Layout) -> Iterator[Command]:
     """The driver checks each write against the values that it has, so every step on the way must be valid."""
     netdev, pfc = port.netdev, port.nic.qos.pfc.otherwise([])
     before, after = _lossless_buffers(old, pfc), _lossless_buffers(new, pfc)
@@ -123,7 +123,7 @@ def _shared_out(old: Layout, new: Layout, lossless: set[int]) -> list[int]:
     return [each_lossless if n in lossless else each_lossy if n in lossy else 0 for n in range(8)]
 
 
-def _at_boot(port: SitePort, tool: BufferTool, layout: Layout) -> list[Command | str]:
+def _at_boot(port: PhysicalPort, tool: BufferTool, layout: Layout) -> list[Command | str]:
     """The headroom is worked out from the speed and MTU of that moment. A failure must not end the script."""
     pfc = port.nic.qos.pfc.otherwise([])
     factory = layout | {"by_priority": [int(p in pfc) for p in range(8)], "cable_length": DEFAULT_CABLE}
@@ -139,7 +139,7 @@ def _at_boot(port: SitePort, tool: BufferTool, layout: Layout) -> list[Command |
     return [f"{line} || true" for line in commands]
 
 
-def setting(port: SitePort, tool: BufferTool) -> Setting:
+def setting(port: PhysicalPort, tool: BufferTool) -> Setting:
     observed, stated = _observed(port), _stated(port)
     now = observed.otherwise({})
     wanted = now | stated

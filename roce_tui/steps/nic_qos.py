@@ -14,7 +14,8 @@ from roce_tui.model.setting import ReadBackRules, Risk, Setting, UndoRules, plai
 from roce_tui.nics.nvidia import dms, mlnx_qos, via_dms
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps import nic_buffers
 from roce_tui.steps.step import Step
 from roce_tui.text.number_ranges import by_number, by_range
@@ -32,11 +33,11 @@ class QosTool(nic_buffers.BufferTool, Protocol):
     def set_ets(self, netdev: str, ets: dict[str, list[Any]]) -> list[Command]: ...
 
 
-def qos_tool(port: SitePort) -> QosTool:
+def qos_tool(port: PhysicalPort) -> QosTool:
     return mlnx_qos if "mlnx_qos" in port.host.tools else dcb
 
 
-def read_qos(port: SitePort, ask: RunCommand) -> None:
+def read_qos(port: PhysicalPort, ask: RunCommand) -> None:
     if not port.waits_for_netdev:
         port.nic.qos = qos_tool(port).read(port.netdev, ask)
         if {"mlnx_qos", "dcb"} <= port.host.tools:  # mlnx_qos does not say
@@ -63,12 +64,12 @@ def _settings(site: Site) -> Iterator[Setting]:
             yield nic_buffers.setting(port, qos_tool(port))
 
 
-def _lacks_ets(port: SitePort) -> bool:
+def _lacks_ets(port: PhysicalPort) -> bool:
     """With some firmware, mlx4 offers PFC and nothing else."""
     return port.nic.qos.pfc.known and not port.nic.qos.ets.known
 
 
-def _dcbx(port: SitePort) -> Setting:
+def _dcbx(port: PhysicalPort) -> Setting:
     tool = qos_tool(port)
     one_way = "" if tool.RETURNS_DCBX_TO_FIRMWARE else "`dcb` cannot hand DCBX back to the firmware; a reboot does"
     return port.setting(
@@ -98,7 +99,7 @@ def _trust_value(entries: tuple[tuple[int, int], ...]) -> dict[str, Any]:
     return {"trust": "dscp" if entries else "pcp", "map": by_range(dict(entries))}
 
 
-def _trust(port: SitePort) -> Setting:
+def _trust(port: PhysicalPort) -> Setting:
     def value(dscp_map: dict[int, int]) -> dict[str, Any]:
         return _trust_value(tuple(dscp_map.items()))
 
@@ -121,7 +122,7 @@ def _trust(port: SitePort) -> Setting:
     return via_dms.route_trust(setting, port, value(_DEFAULT_MAP))
 
 
-def _pause(port: SitePort) -> Setting:
+def _pause(port: PhysicalPort) -> Setting:
     return port.setting(
         "global-pause",
         port.nic.pause,
@@ -132,7 +133,7 @@ def _pause(port: SitePort) -> Setting:
     )
 
 
-def _pfc(port: SitePort) -> Setting:
+def _pfc(port: PhysicalPort) -> Setting:
     setting = port.setting(
         "pfc",
         port.nic.qos.pfc,
@@ -154,7 +155,7 @@ def _describe_ets(ets: dict[str, list[Any]]) -> str:
     return text if len(set(ets["classes"])) == 8 else f"{text} (classes {plain(ets['classes'])})"
 
 
-def _ets(port: SitePort) -> Setting:
+def _ets(port: PhysicalPort) -> Setting:
     shares, count = port.qos.shares, port.nic.qos.traffic_classes.otherwise(0)
     more_classes = "Set NUM_OF_TC_P1 and NUM_OF_TC_P2 to 0 (8 classes) with mlxconfig and reboot, or use `ets: keep`."
     return port.setting(

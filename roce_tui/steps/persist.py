@@ -14,7 +14,8 @@ from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.nics.nvidia import mlx4_options
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import RoceInterface
+from roce_tui.site.site import Site
 from roce_tui.steps import congestion, driver_check, ip, ip_routes, nic_qos, persist_memlock, roce_mode
 from roce_tui.steps.ip_manager import addressing_of, advertised
 from roce_tui.steps.step import Step
@@ -24,21 +25,23 @@ _BOOT_ORDER = (driver_check.STEP, ip.STEP, nic_qos.STEP, roce_mode.STEP, congest
 BootFiles = dict[str, Any]  # path to text, for those that exist
 
 
-def _script(port: SitePort) -> str:
-    return f"{FOLDER}/{port.netdev}.sh"
+def _script(interface: RoceInterface) -> str:
+    return f"{FOLDER}/{interface.netdev}.sh"
 
 
-def _unit(port: SitePort) -> str:
-    return f"roce-tui-{port.netdev}.service"
+def _unit(interface: RoceInterface) -> str:
+    return f"roce-tui-{interface.netdev}.service"
 
 
-def _boot_paths(port: SitePort) -> list[str]:
-    return _with_drafts([systemd.udev_file(port.netdev), _script(port), f"{systemd.UNIT_FOLDER}/{_unit(port)}"])
+def _boot_paths(interface: RoceInterface) -> list[str]:
+    return _with_drafts(
+        [systemd.udev_file(interface.netdev), _script(interface), f"{systemd.UNIT_FOLDER}/{_unit(interface)}"]
+    )
 
 
-def _address_paths(port: SitePort) -> list[str]:
-    managed = [path for paths in network_managers.paths(port.netdev).values() for path in paths]
-    return _with_drafts([*managed, routing.arp_file(port.netdev)])
+def _address_paths(interface: RoceInterface) -> list[str]:
+    managed = [path for paths in network_managers.paths(interface.netdev).values() for path in paths]
+    return _with_drafts([*managed, routing.arp_file(interface.netdev)])
 
 
 def _with_drafts(paths: list[str]) -> list[str]:
@@ -46,59 +49,64 @@ def _with_drafts(paths: list[str]) -> list[str]:
     return [*(sysfs.set_file(path, "")[0].argv[-1] for path in paths), *paths]
 
 
-def read_files(port: SitePort, ask: RunCommand) -> None:
-    if port.waits_for_netdev:
+def read_files(interface: RoceInterface, ask: RunCommand) -> None:
+    if interface.waits_for_netdev:
         return
-    host = port.host
+    host = interface.host
     host.network_manager = network_managers.detect(host.tools, ask)
-    paths = _boot_paths(port) + _address_paths(port)
+    paths = _boot_paths(interface) + _address_paths(interface)
     listing = ask(command("ls", "-d", *paths))
     absent = {path for path in paths if f"'{path}': No such file" in listing.errors}
     for path in paths if listing.status >= 0 else ():
         host.files[path] = known(None) if path in absent else sysfs.read_file(path, ask)
-    host.files[_unit(port)] = known("enabled" if ask(systemd.is_enabled(_unit(port))).ok else None)
+    host.files[_unit(interface)] = known("enabled" if ask(systemd.is_enabled(_unit(interface))).ok else None)
 
 
-def _observed(port: SitePort, paths: list[str]) -> Fact[BootFiles]:
-    facts = {path: port.host.files.get(path, UNREAD) for path in paths}
+def _observed(interface: RoceInterface, paths: list[str]) -> Fact[BootFiles]:
+    facts = {path: interface.host.files.get(path, UNREAD) for path in paths}
     doubt = next((fact for fact in facts.values() if not fact.known), None)
     return doubt.map(dict) if doubt else known({path: f.value for path, f in facts.items() if f.value is not None})
 
 
-def _manager(port: SitePort) -> str | None:
+def _manager(interface: RoceInterface) -> str | None:
     """None where the boot script adds the address. A file would hide the one that gives the port its others."""
-    links = [link for link in port.host.links.values() if port.netdev in (link.name, link.parent)]
-    foreign = [held for link in links for held in link.addresses if held != str(port.address) and held[:4] != "fe80"]
-    if any(port.host.files.get(path, UNREAD).value for path in _address_paths(port)):
-        foreign = [held for held in foreign if "." in held]  # with our file in charge, IPv6 ones come from a router
-    if str(port.address) not in (port.host.files.get(_script(port), UNREAD).value or ""):  # else it stays in the script
-        foreign = [held for held in foreign if held not in advertised(port)]
-    merges = port.host.network_manager == "netplan"
-    return port.host.network_manager if port.address and (merges or not foreign) else None
+    foreign = [held for link in interface.own_links for held in link.assigned if held != interface.address]
+    if any(interface.host.files.get(path, UNREAD).value for path in _address_paths(interface)):
+        foreign = [
+            held for held in foreign if held.version == 4
+        ]  # with our file in charge, IPv6 ones come from a router
+    if str(interface.address) not in (
+        interface.host.files.get(_script(interface), UNREAD).value or ""
+    ):  # else it stays in the script
+        foreign = [held for held in foreign if held not in advertised(interface)]
+    merges = interface.host.network_manager == "netplan"
+    return interface.host.network_manager if interface.address and (merges or not foreign) else None
 
 
 def _settings(site: Site) -> Iterator[Setting]:
     yield from persist_memlock.settings(site)
     if site.profile.persist is not True:
         return
-    by_port = defaultdict(list)
+    by_host = defaultdict(list)
     for step in _BOOT_ORDER:
         for setting in step.settings(site):
             # What was skipped or has failed must not arrive by surprise at the next boot.
             if setting.met or (setting.device, setting.step) in site.pending_steps:
-                by_port[setting.device, setting.port].append(setting)
-    for port in site.focused_ports:
-        in_place = by_port[port.device, port.label]
-        manager = _manager(port) if any(setting.name == "address" for setting in in_place) else None
-        for setting in (_address_files(port, in_place, manager), _boot_files(port, in_place, manager)):
+                by_host[setting.device].append(setting)
+    for interface in site.focused_interfaces:
+        labels = {interface.label, *(port.label for port in interface.members)}
+        in_place = [setting for setting in by_host[interface.device] if setting.port in labels]
+        manager = _manager(interface) if any(setting.name == "address" for setting in in_place) else None
+        for setting in (_address_files(interface, in_place, manager), _boot_files(interface, in_place, manager)):
             setting.wave = Stage.PERSISTENCE
-            setting.deferred_reason = port.waits_for_rdma
-            if "systemctl" not in port.host.tools:
+            setting.deferred_reason = interface.waits_for_rdma
+            if "systemctl" not in interface.host.tools:
                 setting.blocked = "the host has no systemd; set `persist: false` and arrange this yourself"
             yield setting
-    paused = {port for port in site.focused_ports if any(s.name == "pfc" for s in by_port[port.device, port.label])}
-    for _, ports in groupby(site.focused_ports, lambda port: port.device):
-        yield from mlx4_options.pfc(list(ports), paused)
+    for device, ports in groupby(site.focused_ports, lambda port: port.device):
+        with_pfc = {setting.port for setting in by_host[device] if setting.name == "pfc"}
+        own = list(ports)
+        yield from mlx4_options.pfc(own, [port for port in own if port.label in with_pfc])
     for name, switch in site.switches.items():
         for setting in switch.save_settings() if site.in_focus(name) else ():
             if site.pending_steps & {(name, "switch-qos"), (name, "switch-vlan")}:
@@ -107,28 +115,28 @@ def _settings(site: Site) -> Iterator[Setting]:
             yield setting
 
 
-def _address_files(port: SitePort, in_place: list[Setting], manager: str | None) -> Setting:
+def _address_files(interface: RoceInterface, in_place: list[Setting], manager: str | None) -> Setting:
     names = {setting.name for setting in in_place}
     boot_lines = [line for setting in in_place for line in setting.boot.lines]
     addressing = replace(
-        addressing_of(port),
-        routes=[route for route in ip_routes.wanted_routes(port) if routing.route("replace", route) in boot_lines],
-        rule=ip_routes.wanted_rule(port) if "source-rule" in names else None,
+        addressing_of(interface),
+        routes=[route for route in ip_routes.wanted_routes(interface) if routing.route("replace", route) in boot_lines],
+        rule=ip_routes.wanted_rule(interface) if "source-rule" in names else None,
     )
 
     def move(old: BootFiles, new: BootFiles) -> list[Command]:
-        changed = [path for path in _address_paths(port) if old.get(path) != new.get(path)]
+        changed = [path for path in _address_paths(interface) if old.get(path) != new.get(path)]
         writes = [c for path in changed for c in sysfs.set_file(path, new.get(path), network_managers.file_mode(path))]
-        return writes + network_managers.after_writing(port.host.network_manager, list(new))
+        return writes + network_managers.after_writing(interface.host.network_manager, list(new))
 
-    observed = _observed(port, _address_paths(port))
+    observed = _observed(interface, _address_paths(interface))
     wanted = network_managers.files(manager, addressing) if manager else {}
     if manager and "arp" in names:
-        wanted[routing.arp_file(port.netdev)] = routing.arp_file_text(port.ip_netdev)
-    return port.setting(
+        wanted[routing.arp_file(interface.netdev)] = routing.arp_file_text(interface.ip_netdev)
+    return interface.setting(
         "address-file",
         observed,
-        wanted if port.ip or manager else KEEP,
+        wanted if interface.ip or manager else KEEP,
         move=move,
         describe=lambda files: _describe(files, wanted, f"for {manager}") if files else "none",
         read_back=ReadBackRules(
@@ -142,53 +150,56 @@ def _describe(files: BootFiles, wanted: BootFiles, text: str) -> str:
     return text if files == wanted else "differs"
 
 
-def _boot_files(port: SitePort, in_place: list[Setting], manager: str | None) -> Setting:
-    script, unit = _boot_paths(port)[-2:]
+def _boot_files(interface: RoceInterface, in_place: list[Setting], manager: str | None) -> Setting:
+    script, unit = _boot_paths(interface)[-2:]
 
     def files_with(*of_ip_step: str) -> BootFiles:
         scripted = [s for s in in_place if not manager or s.step != "ip" or s.name in ("speed", "fec", *of_ip_step)]
-        text = _script_text(port, [str(line) for setting in scripted for line in setting.boot.lines])
-        return {script: text, unit: systemd.port_unit(port.netdev, script), _unit(port): "enabled"}
+        text = _script_text(interface, [str(line) for setting in scripted for line in setting.boot.lines])
+        return {script: text, unit: systemd.port_unit(interface.netdev, script), _unit(interface): "enabled"}
 
     first_release = files_with()  # what it wrote still counts as in place
     # An older networkd does not make a VLAN again after a driver reload, though it configures one that appears.
-    makes_vlan = port.network.tagged and manager != nmcli.NAME
+    makes_vlan = interface.network.tagged and manager != nmcli.NAME
     wanted = files_with("mtu", "link", "vlan") if makes_vlan else files_with()
-    if port.nic.pci and not port.is_soft_roce:
-        wanted[systemd.udev_file(port.netdev)] = systemd.start_with_rdma_device(_unit(port), port.nic.pci)
+    if interface.primary.nic.pci and not interface.primary.is_soft_roce:
+        wanted[systemd.udev_file(interface.netdev)] = systemd.start_with_rdma_device(
+            _unit(interface), interface.primary.nic.pci
+        )
 
     def move(old: BootFiles, new: BootFiles) -> list[Command]:
-        was, will_be = _unit(port) in old, _unit(port) in new
-        commands = [systemd.set_enabled(_unit(port), False)] if was and not will_be else []
-        for path in _boot_paths(port):
+        was, will_be = _unit(interface) in old, _unit(interface) in new
+        commands = [systemd.set_enabled(_unit(interface), False)] if was and not will_be else []
+        for path in _boot_paths(interface):
             commands += sysfs.set_file(path, new.get(path)) if old.get(path) != new.get(path) else []
         commands += [] if script in new else [Command(("rmdir", FOLDER), accepts=(0, 1))]
-        return [*commands, systemd.set_enabled(_unit(port), True) if will_be and not was else systemd.RELOAD]
+        return [*commands, systemd.set_enabled(_unit(interface), True) if will_be and not was else systemd.RELOAD]
 
     def describe(files: BootFiles) -> str:
         if not files:
             return "none"
         return script if files in (wanted, first_release) else "differs"
 
-    return port.setting(
+    return interface.setting(
         "boot-script",
-        _observed(port, [*_boot_paths(port), _unit(port)]),
+        _observed(interface, [*_boot_paths(interface), _unit(interface)]),
         wanted,
         move=move,
         describe=describe,
         accepts=lambda files: files in (wanted, first_release),
-        read_back=ReadBackRules(commands=[sysfs.cat(path) for path in wanted if path != _unit(port)]),
+        read_back=ReadBackRules(commands=[sysfs.cat(path) for path in wanted if path != _unit(interface)]),
     )
 
 
-def _script_text(port: SitePort, lines: list[str]) -> str:
-    if not port.is_soft_roce and port.rdma:
+def _script_text(interface: RoceInterface, lines: list[str]) -> str:
+    if not interface.primary.is_soft_roce and interface.rdma:
         # The RDMA device's name can change from boot to boot. It is looked up once the driver is loaded.
         lines = [
-            re.sub(rf"(?<=-d ){re.escape(port.rdma)}\b|(?<=/){re.escape(port.rdma)}\b", "$rdma", line) for line in lines
+            re.sub(rf"(?<=-d ){re.escape(interface.rdma)}\b|(?<=/){re.escape(interface.rdma)}\b", "$rdma", line)
+            for line in lines
         ]
-        lines.insert(1, f"rdma=$(ls /sys/class/net/{port.netdev}/device/infiniband)")
-    header = f"#!/bin/sh -e\n# Written by roce-tui. {_unit(port)} runs this whenever {port.netdev} appears.\n"
+        lines.insert(1, f"rdma=$(ls /sys/class/net/{interface.netdev}/device/infiniband)")
+    header = f"#!/bin/sh -e\n# Written by roce-tui. {_unit(interface)} runs this whenever {interface.netdev} appears.\n"
     return header + "".join(f"{line}\n" for line in dict.fromkeys(lines))
 
 
@@ -200,9 +211,9 @@ def _findings(site: Site) -> Iterator[Finding]:
         for setting in STEP.settings(site)
         if not setting.met and setting.observed.known and setting.name != persist_memlock.NAME
     }
-    for device, port in sorted(unmet, key=str):
+    for device, interface in sorted(unmet, key=str):
         summary = "A reboot would lose these settings, or bring back others."
-        yield Finding("not-persistent", "warning", device, port, summary, (), "Apply the persist step.")
+        yield Finding("not-persistent", "warning", device, interface, summary, (), "Apply the persist step.")
     for setting in congestion.STEP.settings(site):
         if setting.met and setting.boot.is_lost:
             summary = f"No boot script sets {setting.name}, because that would take DMS's password."
@@ -219,7 +230,8 @@ STEP = Step(
     "and saves the switch's configuration.",
     _settings,
     _findings,
-    (read_files, *dict.fromkeys(reader for step in _BOOT_ORDER for reader in step.readers)),
+    tuple(reader for step in _BOOT_ORDER for reader in step.readers),
+    interface_readers=(read_files, *(reader for step in _BOOT_ORDER for reader in step.interface_readers)),
     reads_switches=True,
     host_readers=(persist_memlock.read_file,),
 )

@@ -8,13 +8,13 @@ from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import RunCommand
 from roce_tui.model.nic import Nic
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 from roce_tui.text.hostlist import fold_names
 
 _SHOWN = 8
 
 
-def _devices(port: SitePort) -> list[Nic]:
+def _devices(port: PhysicalPort) -> list[Nic]:
     if port.qos.tos == KEEP or "rdma_cm" not in port.host.modules:
         return []
     return [nic for nic in port.host.nics if nic.id in port.nic.shared_with and nic.rdma]
@@ -25,7 +25,7 @@ def _rdma_cm(nic: Nic) -> RdmaCm:
     return RdmaCm(nic.rdma or "", nic.port, has_scripts=False)
 
 
-def read_marking(port: SitePort, ask: RunCommand) -> None:
+def read_marking(port: PhysicalPort, ask: RunCommand) -> None:
     for nic in _devices(port):
         nic.cm_mode, nic.cm_tos = _rdma_cm(nic).read(ask)
         nic.forced_traffic_class = sysfs.read_forced_traffic_class(nic.rdma or "", nic.port, ask)
@@ -35,7 +35,7 @@ def _tos(nic: Nic) -> int | None:
     return nic.cm_tos.value if nic.forced_traffic_class.value is None else nic.forced_traffic_class.value
 
 
-def findings(port: SitePort) -> Iterator[Finding]:
+def findings(port: PhysicalPort) -> Iterator[Finding]:
     tos = port.qos.tos
     if tos == KEEP or not (unmarked := [nic for nic in _devices(port) if _tos(nic) != tos]):
         return

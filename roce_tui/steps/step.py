@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting
+from roce_tui.site.port import RoceInterface
 from roce_tui.site.site import Site, SitePort
 from roce_tui.switches.corrections import adjust
 
-Reader = Callable[[SitePort, RunCommand], None]
+PortReader = Callable[[SitePort, RunCommand], None]
+InterfaceReader = Callable[[RoceInterface, RunCommand], None]
 HostReader = Callable[[Site, str, RunCommand], None]  # for InfiniBand, where a host speaks for more than its own ports
 
 
@@ -20,9 +22,13 @@ class Step:
     purpose: str
     make_settings: Callable[[Site], Iterable[Setting]]
     findings: Callable[[Site], Iterable[Finding]] = lambda site: ()
-    readers: tuple[Reader, ...] = ()
+    readers: tuple[PortReader, ...] = ()
     reads_switches: bool = False
     host_readers: tuple[HostReader, ...] = ()
+    interface_readers: tuple[InterfaceReader, ...] = ()
+
+    def __post_init__(self) -> None:  # TRANSITION
+        object.__setattr__(self, "readers", tuple(dict.fromkeys(self.readers + self.interface_readers)))
 
     def settings(self, site: Site) -> list[Setting]:
         return site.once(self.name, lambda: self._named_settings(site))

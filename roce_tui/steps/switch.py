@@ -8,7 +8,8 @@ from roce_tui.findings.finding import Finding
 from roce_tui.model.setting import Setting
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.common import own_qos
@@ -34,7 +35,7 @@ def _minding_bonds(site: Site, settings: Iterator[Setting], vlans: bool) -> Iter
     bonded = {
         (port.spec.switch, port.switch_port): f"{port.title} belongs to {port.link.master}"
         for port in site.ports
-        if port.link and port.link.master and port.spec.switch and (vlans or port.address)
+        if port.link and port.link.master and port.spec.switch and (vlans or port.interface.address)
     }
     for setting in settings:
         if reason := bonded.get((setting.device, setting.port)):
@@ -68,7 +69,7 @@ def _unknown_names(state: SwitchState, intent: SwitchConfig) -> Iterator[Finding
             yield Finding("setting-unknown", "warning", state.spec.name, None, summary, (), fix)
 
 
-def shaper(site: Site, port: SitePort, gbps: int) -> Setting | None:
+def shaper(site: Site, port: PhysicalPort, gbps: int) -> Setting | None:
     state, priority = site.switches.get(port.spec.switch or ""), port.qos.priority
     if not state or state.spec.is_read_only or priority == KEEP or port.switch_port not in state.ports:
         return None

@@ -7,12 +7,13 @@ import pytest
 from roce_tui.linux import host_facts, iproute, sysfs
 from roce_tui.model.command import Reply
 from roce_tui.model.fact import parsed
-from roce_tui.model.netdev import Netdev
+from roce_tui.model.netdev import Netdev, parse_address
 from roce_tui.model.nic import Gid
 from roce_tui.model.pcie import Pcie
 from tests.linux.captures import answering, capture, cuts, raw, reply, seen
 
-ENS4 = Netdev("ens4", 3, "52:54:00:00:01:01", 4200, True, True, ("192.0.2.1/24", "fe80::5054:ff:fe00:101/64"))
+ADDRESSES = (parse_address("192.0.2.1/24"), parse_address("fe80::5054:ff:fe00:101/64"))
+ENS4 = Netdev("ens4", 3, "52:54:00:00:01:01", 4200, True, True, ADDRESSES)
 FILES = f"{host_facts.BOOT_ID}:b007\n/sys/class/net/ens4/device/uevent:DRIVER=virtio_net\n"
 
 

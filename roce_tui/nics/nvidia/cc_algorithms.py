@@ -8,7 +8,8 @@ from roce_tui.model.fact import Fact, known, unsupported
 from roce_tui.nics.nvidia import dcqcn, mlxconfig, models
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP, Keep
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 
 Algorithm = Literal["dcqcn", "ztr", "none"]
 TITLES = {"dcqcn": "DCQCN", "ztr": "ZTR-CC", "none": "PFC alone"}
@@ -16,14 +17,14 @@ EnabledFlags = dict[str, bool]  # keys of Control.roles and Control.slots
 PROGRAMMED = f"{mlxconfig.PROGRAMMABLE_CC} is on, so another algorithm may run in ZTR-CC's slot"
 
 
-def supported(port: SitePort) -> list[Algorithm]:
+def supported(port: PhysicalPort) -> list[Algorithm]:
     """By the adapter's model and firmware."""
     if not port.nic.pci_id or port.adapter.mlx4:
         return ["none"]
     return ["dcqcn", "ztr", "none"] if models.has_ztr(port.nic.pci_id, port.nic.firmware.value) else ["dcqcn", "none"]
 
 
-def switches(port: SitePort) -> dict[str, bool]:
+def switches(port: PhysicalPort) -> dict[str, bool]:
     """Those of its roles and slots that could be read."""
     return port.nic.control.roles.otherwise({}) | port.nic.control.slots.otherwise({})
 
@@ -36,7 +37,7 @@ def selected(states: Mapping[str, bool], priority: int | Keep) -> Algorithm:
     return "dcqcn" if states.get("dcqcn", True) else "ztr" if states.get("ztr") else "none"
 
 
-def running(port: SitePort) -> Fact[Algorithm]:
+def running(port: PhysicalPort) -> Fact[Algorithm]:
     if supported(port) == ["none"]:
         return known("none")
     if not switches(port) and not port.nic.control.parameters.known:
@@ -47,16 +48,16 @@ def running(port: SitePort) -> Fact[Algorithm]:
     return known(algorithm)
 
 
-def is_programmable(port: SitePort) -> bool:
+def is_programmable(port: PhysicalPort) -> bool:
     """Now, or from the next boot."""
     return any(port.nic.control.programmable.otherwise({}).values())
 
 
-def is_legacy(port: SitePort) -> bool:
+def is_legacy(port: PhysicalPort) -> bool:
     return bool(port.nic.control.legacy.otherwise({}).get("now"))
 
 
-def wanted_roles(port: SitePort, algorithm: str) -> EnabledFlags:
+def wanted_roles(port: PhysicalPort, algorithm: str) -> EnabledFlags:
     """What must hold: all eight of a role that the profile lists, and otherwise the RoCE priority's alone."""
     wanted: EnabledFlags = {}
     for role in dcqcn.ROLES:
@@ -68,14 +69,14 @@ def wanted_roles(port: SitePort, algorithm: str) -> EnabledFlags:
     return wanted
 
 
-def roles_to_write(port: SitePort, algorithm: str) -> EnabledFlags:
+def roles_to_write(port: PhysicalPort, algorithm: str) -> EnabledFlags:
     """A role that has to change is changed for all eight priorities, since some firmware has one value for them all."""
     now, wanted = switches(port), wanted_roles(port, algorithm)
     changing = {name.split()[0]: on for name, on in wanted.items() if now.get(name, on) != on}
     return {name: on for role, on in changing.items() for name in dcqcn.switches_of(role) if name in now} | wanted
 
 
-def counts_cnps(port: SitePort) -> bool:
+def counts_cnps(port: PhysicalPort) -> bool:
     """Whether a zero in its counters of marks and CNPs can be believed."""
     if not port.adapter.ztr or is_legacy(port):
         return True
@@ -83,7 +84,7 @@ def counts_cnps(port: SitePort) -> bool:
     return not programmed and not models.is_older(port.nic.firmware.value, models.CNP_COUNTER_FIRMWARE)
 
 
-def _members(site: Site, network: Network) -> list[SitePort]:
+def _members(site: Site, network: Network) -> list[PhysicalPort]:
     return [port for port in site.all_ports if port.network is network and port.found]
 
 
@@ -124,7 +125,7 @@ def needs_marks(site: Site, network: Network) -> bool:
     return algorithm == "dcqcn"
 
 
-def refusal(port: SitePort) -> Finding | None:
+def refusal(port: PhysicalPort) -> Finding | None:
     """Where the profile asks for what the adapter does not have."""
     asked, model, can = port.congestion, port.adapter.model, supported(port)
     tuned = bool(asked.dcqcn.tuning or any(getattr(asked.dcqcn, role) not in (None, KEEP, []) for role in dcqcn.ROLES))
@@ -138,7 +139,7 @@ def refusal(port: SitePort) -> Finding | None:
     return None
 
 
-def mixed_list(port: SitePort) -> Finding | None:
+def mixed_list(port: PhysicalPort) -> Finding | None:
     """A list that the port already has is not refused: the incast shows what the firmware makes of it."""
     listed, now = wanted_roles(port, KEEP), switches(port)
     for role in dcqcn.mixed_roles(listed) if port.adapter.global_dcqcn else ():

@@ -8,17 +8,17 @@ from roce_tui.model.nic import CongestionFacts
 from roce_tui.nics.nvidia import cc_algorithms, dcqcn, dms, mlxconfig, mlxreg, via_dms
 from roce_tui.nics.nvidia.cc_algorithms import is_legacy, wanted_roles
 from roce_tui.nics.nvidia.mlxconfig import Firmware
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import link_mode
 
 NO_MLXREG = "neither mlxreg nor mstreg is installed"
 
 
-def files_of(port: SitePort) -> dcqcn.DcqcnFiles:
+def files_of(port: PhysicalPort) -> dcqcn.DcqcnFiles:
     return dcqcn.DcqcnFiles(port.netdev, port.nic.pci or "", in_sysfs=bool(port.host.ofed))
 
 
-def read_control(port: SitePort, ask: RunCommand) -> None:
+def read_control(port: PhysicalPort, ask: RunCommand) -> None:
     can = cc_algorithms.supported(port)
     if "dcqcn" not in can or port.waits_for_rdma:
         via_dms.read(port, ask, *via_dms.further_leaves(port))
@@ -38,7 +38,7 @@ def read_control(port: SitePort, ask: RunCommand) -> None:
             port.nic.control = replace(port.nic.control, **{kind: from_dms})  # type: ignore[arg-type]
 
 
-def _with_slots(control: CongestionFacts, port: SitePort, ask: RunCommand) -> CongestionFacts:
+def _with_slots(control: CongestionFacts, port: PhysicalPort, ask: RunCommand) -> CongestionFacts:
     if firmware := Firmware.of(port.nic, port.host.tools):
         control = replace(control, legacy=firmware.read_flag(mlxconfig.LEGACY_DCQCN, ask))
         control = replace(control, programmable=firmware.read_flag(mlxconfig.PROGRAMMABLE_CC, ask))

@@ -9,10 +9,10 @@ from roce_tui.model.fact import UNREAD
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module, models
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 
 
-def read_options(port: SitePort, ask: RunCommand) -> None:
+def read_options(port: PhysicalPort, ask: RunCommand) -> None:
     if port.adapter.mlx4 and "mlx4_core" in port.host.modules:
         port.host.mlx4_roce_mode = mlx4_module.read_roce_mode(ask)
         port.host.mlx4_next_roce_mode = mlx4_module.read_stored_roce_mode(ask)
@@ -21,7 +21,7 @@ def read_options(port: SitePort, ask: RunCommand) -> None:
         }
 
 
-def roce_v2(ports: Sequence[SitePort]) -> Iterator[Setting]:
+def roce_v2(ports: Sequence[PhysicalPort]) -> Iterator[Setting]:
     """For the ports of one host."""
     port = next((port for port in ports if port.adapter.mlx4 and port.qos.roce_mode != KEEP), None)
     if not port or not port.host.ofed or port.host.mlx4_roce_mode.state == "unsupported":
@@ -54,7 +54,7 @@ def roce_v2(ports: Sequence[SitePort]) -> Iterator[Setting]:
     )
 
 
-def pfc(ports: Sequence[SitePort], in_place: Collection[SitePort]) -> Iterator[Setting]:
+def pfc(ports: Sequence[PhysicalPort], in_place: Collection[PhysicalPort]) -> Iterator[Setting]:
     """For the ports of one host, of which those `in_place` have the PFC that the profile wants.
 
     The option reaches every mlx4 port. Where those differ, each port's boot script alone sets its PFC.

@@ -13,16 +13,17 @@ from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import Render, Risk, Setting
 from roce_tui.nics.nvidia import dms
 from roce_tui.nics.nvidia.dms import Leaf
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 
 
-def client(port: SitePort) -> dms.Client | None:
+def client(port: PhysicalPort) -> dms.Client | None:
     if port.congestion.via != "dms" or port.is_soft_roce or port.waits_for_netdev:
         return None
     return dms.Client(port.congestion.dms, port.nic.pci or "", port.netdev)
 
 
-def read(port: SitePort, ask: RunCommand, *leaves: Leaf) -> None:
+def read(port: PhysicalPort, ask: RunCommand, *leaves: Leaf) -> None:
     """Each path is asked for before it is relied on."""
     if not (service := client(port)):
         return
@@ -34,22 +35,24 @@ def read(port: SitePort, ask: RunCommand, *leaves: Leaf) -> None:
         port.nic.dms |= {leaf.path: service.read(leaf, ask) for leaf in leaves}
 
 
-def answer(port: SitePort, leaf: Leaf) -> Fact[Any]:
+def answer(port: PhysicalPort, leaf: Leaf) -> Fact[Any]:
     return port.nic.dms.get(leaf.path, UNREAD)
 
 
-def obstacle(port: SitePort, *leaves: Leaf) -> str:
+def obstacle(port: PhysicalPort, *leaves: Leaf) -> str:
     lacking = ((leaf, fact) for leaf in leaves if not (fact := answer(port, leaf)).known)
     return port.nic.dms_problem or next((f"DMS has no {leaf.path} here: {fact.reason}" for leaf, fact in lacking), "")
 
 
-def route(setting: Setting, port: SitePort, leaf: Leaf, convert: Callable[[Any], Any] = lambda value: value) -> Setting:
+def route(
+    setting: Setting, port: PhysicalPort, leaf: Leaf, convert: Callable[[Any], Any] = lambda value: value
+) -> Setting:
     if service := client(port):
         _reroute(setting, port, leaf, lambda _old, new: [service.update(leaf, convert(new))])
     return setting
 
 
-def route_trust(setting: Setting, port: SitePort, default: dict[str, Any]) -> Setting:
+def route_trust(setting: Setting, port: PhysicalPort, default: dict[str, Any]) -> Setting:
     """DMS has the mode, which brings the `default` map, but no path for the map's entries."""
     service, direct = client(port), setting.move
     if not service or not direct:
@@ -67,19 +70,19 @@ def route_trust(setting: Setting, port: SitePort, default: dict[str, Any]) -> Se
     return setting
 
 
-def _reroute(setting: Setting, port: SitePort, leaf: Leaf, move: Render) -> None:
+def _reroute(setting: Setting, port: PhysicalPort, leaf: Leaf, move: Render) -> None:
     setting.boot.unattended = setting.move
     setting.blocked = setting.blocked or obstacle(port, leaf)
     if not obstacle(port, leaf):  # otherwise an undo still works, without DMS
         setting.move = move
 
 
-def further_leaves(port: SitePort) -> dict[Leaf, Any]:
+def further_leaves(port: PhysicalPort) -> dict[Leaf, Any]:
     stated = {Leaf(extra.path, extra.type): extra.value for extra in port.congestion.dms.paths}
     return {leaf: leaf.value_of(text) for leaf, text in stated.items()}
 
 
-def further_settings(port: SitePort) -> Iterator[Setting]:
+def further_settings(port: PhysicalPort) -> Iterator[Setting]:
     """Those that the profile adds."""
     service = dms.Client(port.congestion.dms, port.nic.pci or "", port.netdev)
 

@@ -1,0 +1,279 @@
+"""The two things that a host has on a RoCE network: physical ports, and the IP interfaces on top of them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from typing_extensions import Unpack
+
+from roce_tui.findings.finding import Finding, Severity
+from roce_tui.model.fact import Fact
+from roce_tui.model.host import HostFacts
+from roce_tui.model.netdev import IpInterface, Netdev
+from roce_tui.model.nic import Gid, Nic
+from roce_tui.model.setting import Render, Setting, SettingOptions
+from roce_tui.nics.nvidia import models
+from roce_tui.profile.congestion import Congestion
+from roce_tui.profile.schema import Network, Port, Profile, Qos
+from roce_tui.profile.values import KEEP, Keep
+
+NO_NIC = Nic("")
+
+
+@dataclass(eq=False)
+class OnHost:
+    """What a port and an interface share: a place on a host and a network, where settings and findings belong."""
+
+    profile: Profile
+    device: str
+    host: HostFacts
+    spec: Port  # its entry in the profile
+    network: Network
+    qos: Qos
+
+    @property
+    def label(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def subject(self) -> str:
+        """Its name in journals, which outlasts a renamed netdev."""
+        raise NotImplementedError
+
+    @property
+    def title(self) -> str:
+        return f"{self.device} {self.label}"
+
+    def setting(
+        self,
+        name: str,
+        observed: Fact[Any],
+        wanted: Any = KEEP,
+        move: Render | None = None,
+        **options: Unpack[SettingOptions],
+    ) -> Setting:
+        options.setdefault("subject", self.subject)
+        return Setting(self.device, name, observed, wanted, move, self.label, **options)
+
+    def finding(self, id: str, severity: Severity, summary: str, *evidence: str, fix: str = "") -> Finding:
+        return Finding(id, severity, self.device, self.label, summary, evidence, fix)
+
+
+@dataclass(eq=False)
+class PhysicalPort(OnHost):
+    """One port of an adapter. It has PCI functions, QoS, congestion control, a cable and counters."""
+
+    nic: Nic  # its own PCI function; `nic.shared_with` names the others
+    switch_port: str | None  # as the switch names it, once that has been read
+    interface: RoceInterface = field(init=False, repr=False)  # of which it is a member
+
+    @property
+    def found(self) -> bool:
+        return self.nic is not NO_NIC
+
+    @property
+    def label(self) -> str:
+        return self.nic.netdev or self.spec.label
+
+    @property
+    def subject(self) -> str:
+        return self.nic.id or self.spec.label
+
+    @property
+    def switch(self) -> str | None:
+        return self.spec.switch
+
+    @property
+    def is_soft_roce(self) -> bool:
+        return self.spec.adapter == "rxe"
+
+    @property
+    def adapter(self) -> models.Adapter:
+        return models.of(self.nic.pci_id) if self.nic.pci_id else models.Adapter("Soft-RoCE")
+
+    @cached_property
+    def congestion(self) -> Congestion:
+        return self.profile.congestion_of(self.network)
+
+    @property
+    def cable_length(self) -> int | Keep:
+        """In metres, as the profile states it."""
+        return self.profile.nic_buffers.cable_length if self.spec.cable_length is None else self.spec.cable_length
+
+    @property
+    def by_pcp(self) -> bool:
+        """Whether the priority is meant to travel in the VLAN tag."""
+        kept = self.qos.trust == KEEP and self.network.tagged and self.nic.qos.dscp_map.value == {}
+        return self.qos.trust == "pcp" or kept
+
+    @property
+    def netdev(self) -> str:
+        return self.nic.netdev or ""
+
+    @property
+    def link(self) -> Netdev | None:
+        return self.host.links.get(self.netdev)
+
+    @property
+    def no_carrier(self) -> bool:
+        """Up, and with no carrier."""
+        return bool(self.link and self.link.up and not self.link.carrier and not self.waits_for_netdev)
+
+    @property
+    def problem(self) -> str:
+        """Why no step can work on this port."""
+        if not self.found:
+            if any(nic.pci_id and not nic.netdev for nic in self.host.nics) and not self.spec.pci:
+                return ""  # it may appear with its driver
+            others = ", ".join(f"{nic.netdev or 'no netdev'} ({nic.id})" for nic in self.host.nics) or "none"
+            return f"there is no such port; the host has {others}"
+        if self.is_soft_roce:
+            return "this is an NVIDIA adapter, which needs no Soft-RoCE" if self.nic.pci_id else ""
+        if not self.nic.pci_id:
+            return "this is not an NVIDIA adapter; for Soft-RoCE, set `adapter: rxe`"
+        if self.nic.pci_id in models.VIRTUAL_FUNCTIONS:
+            return "a virtual function cannot set port QoS"
+        if not self.adapter.roce_v2:
+            return f"a {self.adapter.model} has no RoCE v2; that takes a ConnectX-3 Pro or later"
+        if self.adapter.mlx4 and self.qos.trust == "dscp":
+            return f"a {self.adapter.model} cannot trust DSCP; its network needs `tagged: true` and `trust: pcp`"
+        return ""
+
+    @property
+    def waits_for_netdev(self) -> str:
+        if self.nic.link_layer.value == "infiniband":
+            return "the port is still in InfiniBand mode"
+        return "" if self.nic.netdev else "the driver is not loaded yet"
+
+    @property
+    def waits_for_rdma(self) -> str:
+        return self.waits_for_netdev or ("" if self.nic.rdma else "there is no RDMA device yet")
+
+
+@dataclass(eq=False)
+class RoceInterface(OnHost):
+    """What applications use: an address and a GID on one RDMA device, carried by one or more ports."""
+
+    members: tuple[PhysicalPort, ...]
+    address: IpInterface | None  # as the profile wants it
+
+    @classmethod
+    def on(cls, port: PhysicalPort) -> RoceInterface:
+        address = port.profile.address_of(port.spec)
+        port.interface = cls(port.profile, port.device, port.host, port.spec, port.network, port.qos, (port,), address)
+        return port.interface
+
+    @property
+    def primary(self) -> PhysicalPort:
+        """The member whose PCI function has the RDMA device, and so the facts of its GIDs and marking."""
+        return self.members[0]
+
+    @property
+    def label(self) -> str:
+        return self.netdev or self.spec.label
+
+    @property
+    def subject(self) -> str:
+        return self.primary.subject
+
+    @property
+    def siblings(self) -> list[Port]:
+        """What the profile lists for its host, itself among them."""
+        return self.profile.host_of(self.spec).ports
+
+    @property
+    def position(self) -> int:
+        return next(index for index, spec in enumerate(self.siblings) if spec is self.spec)
+
+    @property
+    def by_pcp(self) -> bool:
+        return all(port.by_pcp for port in self.members)
+
+    @property
+    def netdev(self) -> str:
+        """The untagged netdev."""
+        return self.primary.netdev
+
+    @property
+    def link(self) -> Netdev | None:
+        return self.host.links.get(self.netdev)
+
+    @property
+    def own_links(self) -> list[Netdev]:
+        """The untagged netdev and its VLANs."""
+        netdev = self.netdev
+        return [link for link in self.host.links.values() if netdev in (link.name, link.parent)]
+
+    @property
+    def vlan(self) -> int | None:
+        """The tag, on a tagged network."""
+        return self.network.vlan if self.network.tagged and self.network.vlan != KEEP else None
+
+    @cached_property
+    def ip_netdev(self) -> str:
+        """The netdev that holds the address: the VLAN's on a tagged network."""
+        if not self.network.tagged:
+            return self.netdev
+        links = (link for link in self.own_links if (link.parent, link.vlan) == (self.netdev, self.network.vlan))
+        # The name goes into configuration files, so an odd one is passed over.
+        existing = (link.name for link in links if re.fullmatch(r"\w[\w.-]*", link.name, re.ASCII))
+        return next(existing, f"{self.netdev}.{self.network.vlan}"[-15:])
+
+    @property
+    def ip_link(self) -> Netdev | None:
+        return self.host.links.get(self.ip_netdev)
+
+    @property
+    def addresses(self) -> list[IpInterface]:
+        """Those that it has now, of its network's family."""
+        return self.ip_link.addresses_of(self.network.subnet.version) if self.ip_link else []
+
+    @cached_property
+    def ip(self) -> str | None:
+        """The address that it has now on its network, as commands take it."""
+        held = [address.ip for address in self.addresses]
+        fitting = (ip for ip in held if (ip == self.address.ip if self.address else ip in self.network.subnet))
+        return next(map(str, fitting), None)
+
+    @property
+    def rdma(self) -> str:
+        return self.primary.nic.rdma or ""
+
+    @property
+    def rdma_port(self) -> int:
+        return 1 if self.primary.is_soft_roce else self.primary.nic.port
+
+    @property
+    def gids(self) -> Fact[list[Gid]]:
+        return self.primary.nic.gids
+
+    @property
+    def gid(self) -> Gid | None:
+        wanted = (self.ip, 2, self.ip_netdev)
+        return next((g for g in self.gids.otherwise([]) if (g.address, g.version, g.netdev) == wanted), None)
+
+    @property
+    def problem(self) -> str:
+        """Why no step can work on it."""
+        return next(filter(None, (port.problem for port in self.members)), "")
+
+    @property
+    def waits_for_netdev(self) -> str:
+        return next(filter(None, (port.waits_for_netdev for port in self.members)), "")
+
+    @property
+    def waits_for_rdma(self) -> str:
+        return self.waits_for_netdev or self.primary.waits_for_rdma
+
+
+class SitePort(PhysicalPort, RoceInterface):  # TRANSITION: a port that also passes for its interface
+    def __init__(self, *fields: Any) -> None:
+        PhysicalPort.__init__(self, *fields)
+        self.members, self.address = (self,), self.profile.address_of(self.spec)
+
+    @property
+    def ipv4_addresses(self) -> list[str]:
+        return list(map(str, self.addresses))
