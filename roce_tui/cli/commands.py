@@ -38,6 +38,7 @@ from roce_tui.report import write_handover
 from roce_tui.report.handover import gather
 from roce_tui.runs.history import History, may_be_later
 from roce_tui.runs.journal import Journal, JournalError
+from roce_tui.runs.summary import RunSummary
 from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
 from roce_tui.storage import debug_log
@@ -154,7 +155,7 @@ class Headless:
             self._report(engine.journal)
 
     def report(self) -> None:
-        journal = self._journal(lambda journal: bool(journal.entries or journal.last_test), "there is no run yet")
+        journal = self._journal(lambda journal: bool(journal.fingerprints or journal.last_test), "there is no run yet")
         self.outcome.open_points = self._report(journal)
 
     def diagnose(self) -> None:
@@ -193,7 +194,7 @@ class Headless:
 
     def runs(self) -> None:
         history = History()
-        listed = [_describe(journal) for journal in history.journals]
+        listed = [_describe(run) for run in history.runs]
         self.outcome.extra["runs"] = listed
         self.outcome.summary = [
             f"{run['id']}  {run['command']:<8} {run['state']:<11} {run['site']}: "
@@ -220,7 +221,7 @@ class Headless:
             self._apply(engine, self._steps(journal.steps))
 
     def rollback(self) -> None:
-        journal = self._journal(lambda journal: bool(journal.in_effect), "no run has changes to undo")
+        journal = self._journal(lambda journal: bool(journal.changes_in_effect), "no run has changes to undo")
         with self._engine(self._profile_of(journal)) as engine:
             self._roll_back(engine, Rollback(engine, journal, self._steps()))
 
@@ -242,7 +243,7 @@ class Headless:
             names = names and [name for name in names if name.lower() != "traffic"]
         return catalog.select(names)
 
-    def _journal(self, applies: Callable[[Journal], bool], otherwise: str) -> Journal:
+    def _journal(self, applies: Callable[[RunSummary], bool], otherwise: str) -> Journal:
         journal = Journal.load(self._arguments.run) if self._arguments.run else _latest(applies, otherwise)
         if not journal.profiles:
             raise BadInput(f"run {journal.id} ended before it did anything")
@@ -268,6 +269,7 @@ class Headless:
             outcome.findings = open_points.with_acceptances(engine.profile, outcome.findings)
             outcome.open_points = outcome.open_points or open_points.of_findings(outcome.findings)
             engine.close()
+            engine.history.close()  # TRANSITION
 
     def _take(self, engine: Engine, plan: Plan, left: Iterable[Finding] | None = None) -> None:
         """`left` is what remains to do besides the findings. Without it, the site is not being commissioned."""
@@ -384,7 +386,7 @@ def _stopping_on_signals(stopping: clock.Event) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _describe(journal: Journal) -> dict[str, Any]:
+def _describe(journal: RunSummary) -> dict[str, Any]:
     return {
         "id": journal.id,
         "started": journal.started,
@@ -392,21 +394,21 @@ def _describe(journal: Journal) -> dict[str, Any]:
         "site": journal.site,
         "simulated": journal.simulated,
         "state": "running" if journal.running else journal.state,
-        "in_effect": len(journal.in_effect),
+        "in_effect": journal.changes_in_effect,
         "verdict": journal.last_test and journal.last_test.verdict,
     }
 
 
-def _latest(applies: Callable[[Journal], bool], otherwise: str) -> Journal:
+def _latest(applies: Callable[[RunSummary], bool], otherwise: str) -> Journal:
     history = History()
-    fitting = list(filter(applies, history.journals))
+    fitting = list(filter(applies, history.runs))
     for run, problem in history.damaged.items():
         # An earlier run must not be taken for the one that cannot be read.
         if not fitting or may_be_later(run, fitting[-1]):
             raise JournalError(f"{problem}. To work on another run, name it")
     if not fitting:
         raise BadInput(f"{otherwise}; `roce-tui runs` lists them")
-    return fitting[-1]
+    return Journal.load(fitting[-1].id)
 
 
 def _warn_of_damage(history: History) -> None:

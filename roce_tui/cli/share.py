@@ -57,9 +57,9 @@ def _share(arguments: Namespace) -> Outcome:
 
 def _run(source: str | None) -> Journal | None:
     if source is None:
-        if not (journals := History().journals):
+        if not (runs := History().runs):
             raise BadInput("there is no run yet. To share what `plan` or `check` reads, see `roce-tui share --help`")
-        return journals[-1]
+        return Journal.load(runs[-1].id)
     return Journal.load(source) if re.fullmatch(r"\d{8}-\d{6}-\w+", source) and not Path(source).is_file() else None
 
 

@@ -16,15 +16,19 @@ from typing import Any, Literal
 
 from roce_tui.engine.changes import Change
 from roce_tui.errors import BadInput, RoceError
+from roce_tui.i18n import Message
 from roce_tui.model.setting import SettingKey
 from roce_tui.profile.load import validate_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.runs import sequence
+from roce_tui.runs.messages import restore_templates, with_templates
 from roce_tui.storage.data_dir import data_home
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import safe_name
 
 FORMAT = 1
+JOURNAL_FILE = "journal.jsonl"
+READ_BACK_DIFFERS = "read-back-differs"  # an entry's reason
 EntryStatus = Literal["sending", "verified", "unverified", "failed", "skipped", "undoing", "undone", "left"]
 
 
@@ -34,6 +38,8 @@ class JournalError(RoceError):
 
 @dataclass
 class Entry:
+    """A change as the journal has it, with its latest status."""
+
     number: int
     profile: int  # index of the profile that asked for it
     device: str
@@ -54,6 +60,7 @@ class Entry:
     read_back: list[Any] = field(default_factory=list)  # holds the value if one was read, since null is a value
     accepted: bool = False
     unseen: bool = False  # the device took it and did not show it; unlike `status`, this outlasts a failed undo
+    reason: str = ""  # a code for why it has its status; `detail` is only for people
 
     @property
     def key(self) -> SettingKey:
@@ -88,7 +95,7 @@ class Tested:
     offset: int
 
 
-def entry_for(change: Change, number: int, profile: int, boot_id: str) -> Entry:
+def entry_for(change: Change, number: int, profile: int, boot_id: str) -> Entry:  # TRANSITION
     setting = change.setting
     return Entry(
         number,
@@ -113,6 +120,30 @@ def runs_folder() -> Path:
     return data_home() / "runs"
 
 
+def is_locked(folder: Path) -> bool:
+    """Whether a process is working on this run."""
+    try:
+        with (folder / JOURNAL_FILE).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:  # it has just been pruned
+        pass
+    return False
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    with _disk(folder):
+        file = (folder / JOURNAL_FILE).open("rb")
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise JournalError(f"another roce-tui is working on run {folder.name}; wait for it") from None
+        yield
+
+
 def sequence_of(record: dict[str, Any]) -> int:
     """A record of an earlier release has at most a time. 0 if it has neither."""
     time = record.get("at") or record.get("started")
@@ -120,6 +151,8 @@ def sequence_of(record: dict[str, Any]) -> int:
 
 
 class Journal:
+    """One run: its records as they are written, and the state that they add up to."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = folder.name
@@ -140,11 +173,13 @@ class Journal:
         self.equipment: list[dict[str, Any]] = []
         self.last_test: Tested | None = None
         self.readings: list[dict[str, Any]] = []  # of what is left to do, since the last test or rollback
-        self._path = folder / "journal.jsonl"
-        self._length = 0
-        self._test_begun = False
+        self.test_begun = False
+        self.length = 0  # bytes read so far
+        self._path = folder / JOURNAL_FILE
+        self._last_written: list[int] = []  # for each entry, the sequence number of its last record
+        self._unnumbered: list[int] = []  # entries whose last record has no number; the next number bounds them
         self._shapers_from = 0  # earlier ones have been dealt with by applying the switch's QoS
-        self._texts: dict[str, str] = {}
+        self._texts: dict[str | tuple[str, str], str] = {}
         self._noted: Profile | None = None
         self._writing = threading.Lock()
 
@@ -187,9 +222,13 @@ class Journal:
         return [entry for entry in self.entries if entry.in_effect]
 
     @property
-    def unfinished(self) -> bool:
+    def work_left(self) -> bool:
         cut_short = self.outcome in ("interrupted", "failed") and self.in_effect
-        return bool(cut_short or self.shapers_left) and not self.running
+        return bool(cut_short or self.shapers_left)
+
+    @property
+    def unfinished(self) -> bool:
+        return self.work_left and not self.running
 
     @property
     def shapers_left(self) -> list[Entry]:
@@ -197,21 +236,16 @@ class Journal:
 
     @property
     def test_cut_short(self) -> bool:
-        return self._test_begun and not self.running
+        return self.test_begun and not self.running
 
     @property
     def state(self) -> str:
         """The outcome, with the test's."""
-        return "interrupted" if self.outcome != "failed" and (self._test_begun or self.shapers_left) else self.outcome
+        return "interrupted" if self.outcome != "failed" and (self.test_begun or self.shapers_left) else self.outcome
 
     @property
     def running(self) -> bool:
-        with self._path.open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        return is_locked(self.folder)
 
     def profile(self, index: int = -1) -> Profile:
         return validate_profile(self.profiles[index])
@@ -219,7 +253,22 @@ class Journal:
     def result(self, tested: Tested) -> dict[str, Any]:
         with self._path.open("rb") as file:
             file.seek(tested.offset)
-            return {key: value for key, value in json.loads(file.readline()).items() if key not in ("kind", "sequence")}
+            record: dict[str, Any] = json.loads(file.readline())
+        restore_templates(record)
+        return {key: value for key, value in record.items() if key not in ("kind", "sequence")}
+
+    def last_changed(self) -> dict[str, int]:
+        """By device, the sequence number of the last change or undo that was sent to it."""
+        numbers = list(self._last_written)
+        if self._unnumbered:  # an earlier release wrote no time after them, so the file's own time bounds them
+            modified = self._path.stat().st_mtime_ns // 1000
+            for number in self._unnumbered:
+                numbers[number] = modified
+        last: dict[str, int] = {}
+        for entry, number in zip(self.entries, numbers, strict=False):  # another thread may be adding entries
+            if entry.status != "skipped":
+                last[entry.device] = max(last.get(entry.device, 0), number)
+        return last
 
     def device_states(self) -> dict[str, str]:
         words = {
@@ -241,7 +290,7 @@ class Journal:
     @contextmanager
     def working(self, action: str, steps: list[str], limit: list[str] | None) -> Iterator[None]:
         """Until `end` is called, the run counts as interrupted."""
-        with self._locked():
+        with locked(self.folder):
             self.add({"kind": "begin", "action": action, "steps": steps, "limit": limit})
             for stale in (*self.folder.glob("report.*"), self.folder / "junit.xml"):  # they may say "Passed"
                 stale.unlink(missing_ok=True)
@@ -250,7 +299,7 @@ class Journal:
     @contextmanager
     def testing(self) -> Iterator[None]:
         """Until its result is stored, or `end_test` is called, the test counts as interrupted."""
-        with self._locked():
+        with locked(self.folder):
             self.add({"kind": "test-begin"})
             yield
 
@@ -258,18 +307,8 @@ class Journal:
         """For one that has no result, once all that it left has been taken away."""
         self.add({"kind": "test-end"})
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with self._path.open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise JournalError(f"another roce-tui is working on run {self.id}; wait for it") from None
-            yield
-
     def end(self, outcome: str, steps_left: list[str] | None = None) -> None:
-        now = datetime.now(timezone.utc).isoformat()
-        self.add({"kind": "end", "at": now, "outcome": outcome, **({"steps": steps_left} if steps_left else {})})
+        self.add({"kind": "end", "outcome": outcome, **({"steps": steps_left} if steps_left else {})})
 
     def note_profile(self, profile: Profile) -> int:
         if profile is not self._noted and self.profiles[-1:] != [data := profile.as_data()]:
@@ -293,12 +332,23 @@ class Journal:
 
     def note_findings(self, ids: list[str], devices: list[str], findings: list[dict[str, Any]]) -> None:
         """They take the place of all earlier findings that have these ids, on these devices."""
-        reading = json.loads(json.dumps({"ids": ids, "devices": devices, "findings": findings}))
-        if self.readings[-1:] != [reading]:
+        reading = {"ids": ids, "devices": devices, "findings": findings}
+        if self.readings[-1:] != [json.loads(json.dumps(reading))]:
             self.add({"kind": "findings", **reading})
 
     def note_changes(self, entries: list[Entry]) -> None:
-        self.add(*({"kind": "change", **vars(entry)} for entry in entries))
+        """Earlier releases refuse a `change` with a key that they do not know, so anything new follows it."""
+        changes, additions = [], []
+        for entry in entries:
+            fields = dict(vars(entry))
+            added = {key: value for key, value in fields.items() if isinstance(value, Message)}
+            if reason := fields.pop("reason"):
+                added["reason"] = reason
+            changes.append({"kind": "change", **fields})
+            if added:
+                additions.append({"kind": "status", "number": entry.number, "reason": reason, **added})
+        if entries:
+            self.add(*changes, *additions, {"kind": "sending"})
 
     def note_status(self, *updates: dict[str, Any]) -> None:
         self.add(*({"kind": "status", **update} for update in updates))
@@ -321,14 +371,11 @@ class Journal:
             return
         with self._writing, _disk(self.folder):
             self._catch_up()
-            *first, last = records
-            numbered = {"sequence": sequence.next_after(self.last_sequence)}
-            # A change has a fixed set of keys.
-            ending = [last, {"kind": "sending"} | numbered] if last["kind"] == "change" else [last | numbered]
-            data = "".join(json.dumps(record) + "\n" for record in (*first, *ending)).encode()
+            now, number = datetime.now(timezone.utc).isoformat(), sequence.next_after(self.last_sequence)
+            data = "".join(_line(record, now, number) for record in records).encode()
             with self._path.open("r+b") as file:
-                file.truncate(self._length)  # a line that a crash or a full disk cut short
-                file.seek(self._length)
+                file.truncate(self.length)  # a line that a crash or a full disk cut short
+                file.seek(self.length)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
@@ -336,58 +383,88 @@ class Journal:
 
     def _catch_up(self) -> None:
         with self._path.open("rb") as file:
-            file.seek(self._length)
+            file.seek(self.length)
             for line in file:
                 if line.endswith(b"\n"):
                     try:
                         self._absorb(json.loads(line))
                     except (ValueError, LookupError, TypeError, AttributeError):
                         advice = "Its `change` lines hold the commands that undo each change by hand"
-                        raise JournalError(f"{self._path} is damaged at byte {self._length}. {advice}") from None
-                    self._length += len(line)
+                        raise JournalError(f"{self._path} is damaged at byte {self.length}. {advice}") from None
+                    self.length += len(line)
 
     def _absorb(self, record: dict[str, Any]) -> None:
         kind, number = record.pop("kind"), sequence_of(record)
-        record.pop("sequence", None)
-        self.last_sequence = max(self.last_sequence, number)
         if (kind == "run") == bool(self.started):
             raise ValueError("the first line, and no other, describes the run")
-        if kind == "run":
-            if record["format"] != FORMAT:
-                raise JournalError(f"run {self.id} has format {record['format']}; open it with a later roce-tui")
-            self.started, self.command, self.simulated = record["started"], record["command"], record["simulated"]
-            self.sequence = number
-        elif kind in ("test-begin", "test-end"):
-            self._test_begun = kind == "test-begin"
-        elif kind == "begin":
-            self._begin(record["action"], record["steps"], record["limit"])
-        elif kind == "end":
-            self.outcome, self.steps = record["outcome"], record.get("steps", self.steps)
-        elif kind == "profile":
+        record.pop("sequence", None)
+        record.pop("at", None)
+        if kind != "result":
+            restore_templates(record)
+        match kind:
+            case "run":
+                self._start(record, number)
+            case "begin":
+                self._begin(record["action"], record["steps"], record["limit"])
+            case "end":
+                self.outcome, self.steps = record["outcome"], record.get("steps", self.steps)
+            case "change":
+                self._add_entry(Entry(**self._shared(record)))
+            case "status":
+                self._update_entry(self._shared(record))
+            case "test-begin" | "test-end":
+                self.test_begun = kind == "test-begin"
+            case "result":
+                self.last_test = Tested(record.get("verdict"), number or self.sequence, self.length)
+                self.readings, self.test_begun = [], False
+            case _:
+                self._describe_site(kind, record)
+        self._advance(number)
+
+    def _start(self, record: dict[str, Any], number: int) -> None:
+        if record["format"] != FORMAT:
+            raise JournalError(f"run {self.id} has format {record['format']}; open it with a later roce-tui")
+        self.started, self.command, self.simulated = record["started"], record["command"], record["simulated"]
+        self.sequence = number
+
+    def _describe_site(self, kind: str, record: dict[str, Any]) -> None:
+        if kind == "profile":
             self._noted = None
             self.profiles.append({**record["profile"], "name": record["profile"]["name"]})
         elif kind == "device":
             self.identities[record["name"]] = record["identity"]
             self.port_ids.setdefault(record["name"], {}).update(record["ports"])
             self.ports_by_identity.setdefault(record["identity"], {}).update(record["ports"])
-        elif kind == "change":
-            entry = Entry(**self._shared(record))
-            known = entry.device in self.identities and entry.profile in range(len(self.profiles))
-            if entry.number != len(self.entries) or not known:
-                raise ValueError("a line is missing")
-            self.entries.append(entry)
-        elif kind == "status":
-            vars(self.entries[record["number"]]).update(self._shared(record))
         elif kind == "equipment":
             self.equipment = self._shared(record["rows"])
-        elif kind == "result":
-            self.last_test = Tested(record.get("verdict"), number or self.sequence, self._length)
-            self.readings, self._test_begun = [], False
         elif kind == "findings":
             self.readings.append(self._shared({key: record[key] for key in ("ids", "devices", "findings")}))
 
+    def _add_entry(self, entry: Entry) -> None:
+        known = entry.device in self.identities and entry.profile in range(len(self.profiles))
+        if entry.number != len(self.entries) or not known:
+            raise ValueError("a line is missing")
+        self.entries.append(entry)
+        self._last_written.append(0)
+        self._unnumbered.append(entry.number)
+
+    def _update_entry(self, update: dict[str, Any]) -> None:
+        if "detail" in update and "reason" not in update:  # from a release that stored only this wording
+            update["reason"] = READ_BACK_DIFFERS if update["detail"].startswith("reads back") else ""
+        vars(self.entries[update["number"]]).update(update)
+        if "status" in update:
+            self._unnumbered.append(update["number"])
+
+    def _advance(self, number: int) -> None:
+        if number:
+            self.last_sequence = max(self.last_sequence, number)
+            while self._unnumbered:
+                self._last_written[self._unnumbered.pop()] = number
+
     def _shared(self, data: Any) -> Any:
         """With one copy of each text, since the ports of a large site are sent much the same."""
+        if isinstance(data, Message):
+            return self._texts.setdefault((data, data.template), data)
         if isinstance(data, str):
             return self._texts.setdefault(data, data)
         if isinstance(data, dict):
@@ -395,7 +472,7 @@ class Journal:
         return list(map(self._shared, data)) if isinstance(data, list) else data
 
     def _begin(self, action: str, steps: list[str], limit: list[str] | None) -> None:
-        self._test_begun = False
+        self.test_begun = False
         if action != "rollback":
             if "switch-qos" in steps and limit is None:
                 self._shapers_from = len(self.entries)
@@ -406,6 +483,12 @@ class Journal:
         else:
             self.readings = []
         self.outcome, self.undoing = "interrupted", action == "rollback"
+
+
+def _line(record: dict[str, Any], now: str, number: int) -> str:
+    if record["kind"] != "change":  # the `sending` record that follows a change has its time
+        record = with_templates(record | {"at": record.get("at", now), "sequence": number})
+    return json.dumps(record) + "\n"
 
 
 @contextmanager

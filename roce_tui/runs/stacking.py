@@ -1,7 +1,7 @@
 """A later run builds on an earlier one. Its undo would bring the earlier run's values back, so it must go first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from roce_tui.errors import BadInput
 from roce_tui.model.setting import SettingKey
@@ -10,7 +10,7 @@ from roce_tui.steps import firewall
 from roce_tui.text.hostlist import fold_names
 
 
-def built_on(journal: Journal, entries: Iterable[Entry], journals: Sequence[Journal]) -> dict[SettingKey, Journal]:
+def built_on(journal: Journal, entries: Iterable[Entry], journals: Iterable[Journal]) -> dict[SettingKey, Journal]:
     """For each of the entries that a later run has built on, the latest such run."""
     ours = [entry for entry in entries if _counts(entry)]
     found = {}
