@@ -22,7 +22,7 @@ def clock_an_hour_fast():
             return datetime.now(tz) + timedelta(hours=1)
 
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("runs.journal", "runs.sequence", "traffic.suite"):
+        for module in ("runs.journal", "runs.sequence"):
             patch.setattr(f"roce_tui.{module}.datetime", Fast)
         yield
 
