@@ -2,10 +2,10 @@
 
 import shlex
 
+from roce_tui.simulator.switches.base import SimulatedSwitch
+from roce_tui.simulator.switches.cli.engine import CliSwitch
 from roce_tui.simulator.model import Refused
 
-# As NX-OS and EOS word it. Inspur's wording is not known.
-_DENIED = {"nxos": "% Permission denied for the role", "eos": "% Authorization denied for command '{}'"}
 _READING_PROGRAMS = {
     "cat",
     "ls",
@@ -23,10 +23,10 @@ _READING_PROGRAMS = {
 
 
 class Account:
-    def __init__(self, platform: str, on_linux: bool, read_only: bool) -> None:
+    def __init__(self, switch: SimulatedSwitch, read_only: bool) -> None:
         self.read_only = read_only
         self.refused: list[str] = []
-        self._denied, self._on_linux = _DENIED.get(platform, "% Permission denied"), on_linux
+        self._dialect = switch.dialect if isinstance(switch, CliSwitch) else None
 
     def may_sudo(self) -> bool:
         if self.read_only:
@@ -37,10 +37,10 @@ class Account:
         """Raises Refused for what this login may not run."""
         if not self.read_only:
             return
-        if not self._on_linux:
-            if line.split()[0] not in ("sh", "sho", "show", "terminal"):
+        if self._dialect:
+            if line.split()[0] not in self._dialect.read_only_words:
                 self.refused.append(line)
-                raise Refused(self._denied.format(line))
+                raise Refused(self._dialect.denied.format(line))
         elif line.startswith("ethtool -m "):  # a read, but one that the kernel keeps for root
             raise Refused("netlink error: Operation not permitted\n")
         elif line.startswith("lldpcli -f keyvalue show "):  # Debian installs it for the group adm alone

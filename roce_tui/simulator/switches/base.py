@@ -6,11 +6,12 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from roce_tui import clock
 
 if TYPE_CHECKING:
+    from roce_tui.profile import schema
     from roce_tui.simulator.wiring import Plug
 
 # What someone else has done to a port, or to the switch.
@@ -18,22 +19,8 @@ Meddling = Literal["mtu-1500", "no-pfc", "no-ecn", "no-trust", "shutdown", "spee
 _STRAY_SECONDS = 0.5  # between two frames that a port discards, such as broadcasts of a VLAN that it is not in
 
 
-class Cli(Protocol):
-    """One login's place in a switch's command line."""
-
-    @property
-    def mode(self) -> str:
-        """The part of the prompt in brackets; empty at the top."""
-
-    def run(self, line: str) -> str:
-        """Raises Refused with the error text."""
-
-    def help(self, typed: str) -> str: ...
-
-
 class SimulatedSwitch(ABC):
     banner = "A simulated switch."
-    after_prompt = " "
     linux_prompt = ""  # set where the switch is a Linux machine; `{}` is its name
     possible_conditions: tuple[str, ...] = ()  # those of `lab --as-found` that this platform can have
     common_conditions = ("stray-discards",)  # those that every platform can have
@@ -42,6 +29,7 @@ class SimulatedSwitch(ABC):
     def __init__(self, name: str, port_count: int) -> None:
         self.name = name
         self.names = {number: self.default_name(number) for number in range(1, port_count + 1)}
+        self._usual_numbers = {name: number for number, name in self.names.items()}
         # rx (packets), rx_drops; and for queue or priority N: packetsN, bytesN, dropsN, marksN, pauses_sentN and
         # pauses_receivedN. The fabric counts; the switch only prints.
         self.counters: dict[int, Counter[str]] = defaultdict(Counter)
@@ -82,20 +70,21 @@ class SimulatedSwitch(ABC):
             return int(wanted[-1])
         return next((number for number, name in self.names.items() if re.findall(r"\d+", name) == wanted), None)
 
-    def cli(self) -> Cli:
-        """For a switch with a command line of its own."""
-        raise NotImplementedError
+    def port_named(self, name: str) -> int | None:
+        usual = self._usual_numbers.get(name, 0)
+        if self.names.get(usual) == name:
+            return usual
+        return next((number for number, own in self.names.items() if own == name), None)
 
-    def prompt(self, mode: str, level: str) -> str:
-        return f"switch{mode}{level}"
+    def link_gbps(self, port: int) -> int:
+        """0 for no link."""
+        return self.plugs[port].gbps if port in self.plugs else 0
 
-    def question(self, mode: str, line: str) -> str:
-        """What the switch asks before it runs this line, if anything. It then runs only if the answer is yes."""
-        return ""
+    def optic(self, port: int) -> str | None:
+        return self.plugs[port].optic if port in self.plugs else None
 
-    def execute(self, argv: list[str], stdin: str) -> str:
-        """For a Linux switch. Raises Refused with the status and both outputs."""
-        raise NotImplementedError
+    def learn(self, spec: schema.Switch) -> None:  # noqa: B027  # most platforms take nothing from it
+        """From the profile of the switch that this one is a twin of."""
 
     def tick(self) -> None:  # noqa: B027  # only a switch with timers has anything to do
         """Called several times a second."""

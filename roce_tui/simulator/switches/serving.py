@@ -4,6 +4,8 @@ import shlex
 
 import paramiko
 
+from roce_tui.simulator.switches.cli.engine import CliSwitch
+from roce_tui.simulator.switches.linux import LinuxSwitch
 from roce_tui.simulator.fabric import Fabric
 from roce_tui.simulator.model import Host
 from roce_tui.simulator.server import Serve
@@ -13,7 +15,24 @@ from roce_tui.simulator.switches.base import SimulatedSwitch
 from roce_tui.simulator.terminal import Manners, Terminal
 
 
-def serving(fabric: Fabric, switch: SimulatedSwitch, manners: Manners, account: Account | None = None) -> Serve:
+def serving(fabric: Fabric, switch: SimulatedSwitch, manners: Manners, account: Account) -> Serve:
+    if isinstance(switch, CliSwitch):
+        return _terminal(fabric, switch, manners)
+    assert isinstance(switch, LinuxSwitch)
+    return _shell(fabric, switch, manners, account)
+
+
+def _terminal(fabric: Fabric, switch: CliSwitch, manners: Manners) -> Serve:
+    def serve(channel: paramiko.Channel, command: str | None) -> None:
+        if command is None:
+            Terminal(fabric, switch, manners, channel.recv, channel.sendall).serve()
+        else:
+            channel.sendall(b"% Invalid command\r\n")
+
+    return serve
+
+
+def _shell(fabric: Fabric, switch: LinuxSwitch, manners: Manners, account: Account) -> Serve:
     machine = Host(switch.name, fabric, ofed=False, is_reachable=lambda: manners.is_reachable())
     machine.interfere = lambda line: manners.interfere(line)
 
@@ -21,15 +40,10 @@ def serving(fabric: Fabric, switch: SimulatedSwitch, manners: Manners, account: 
         return manners.rewrite(shlex.join(argv), switch.execute(argv, stdin))
 
     def serve(channel: paramiko.Channel, command: str | None) -> None:
-        if not switch.linux_prompt:
-            if command is None:
-                Terminal(fabric, switch, manners, channel.recv, channel.sendall).serve()
-            else:
-                channel.sendall(b"% Invalid command\r\n")
-        elif command is None:
+        if command is None:
             channel.sendall(f"{switch.banner}\r\n{switch.linux_prompt.format(switch.name)} ".encode())
             channel.recv(1)
         else:
-            Shell(machine, channel, execute, lambda: not account or account.may_sudo()).serve(command)
+            Shell(machine, channel, execute, account.may_sudo).serve(command)
 
     return serve

@@ -2,38 +2,36 @@
 
 import re
 
-from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.eos.cli import INVALID, EosCli
+from roce_tui.simulator.switches.cli.table import CommandTable
+from roce_tui.simulator.switches.eos.sessions import EosCli
 from roce_tui.simulator.switches.ios_like import commands as shared
-from roce_tui.simulator.switches.ios_like.grammar import Grammar
 
-CONFIGURING = Grammar()
-on = CONFIGURING.on
+CONFIGURING = CommandTable()
+on, line = CONFIGURING.on, CONFIGURING.line
 DEFAULT_CLASS = (1, 0, 2, 3, 4, 5, 6, 7)
 WATCHDOG, FEC = "priority-flow-control pause watchdog", "error-correction encoding"
 UNITS = "kbytes/segments/microseconds"
 THRESHOLDS = f"minimum-threshold <1-256000> {UNITS} maximum-threshold <1-256000> {UNITS}"
 SPEEDS = {"10000full": 10, "25gfull": 25, "40gfull": 40, "50gfull": 50, "100gfull": 100}
+_PRIORITY = "priority-flow-control priority <0-7>"
+
+CONFIGURING.reply("exec", "terminal width <10-32767>", "Width set to {} columns.")
+CONFIGURING.block("config", "qos profile WORD", "profile")
+line("config", "ip routing", "no ip routing")
+line("config", f"{WATCHDOG} action = drop/errdisable", f"no {WATCHDOG} action", default="errdisable")
+line("port", "service-profile = WORD")
+line("port svi", "mtu = <68-9214>", "no mtu", default="1500")
+line("port", "l2 mtu/mru = <68-9236>", "no l2 mtu/mru")
+line("port", f"speed = forced {'/'.join(SPEEDS)}", "no speed")
+line("port profile", "priority-flow-control on", "no priority-flow-control [on]")
+line("port profile", f"{_PRIORITY} = drop/no-drop", f"no {_PRIORITY} [no-drop]")  # `drop` is not the default
+line("queue", "bandwidth percent = <1-100>", "no bandwidth percent")
+line("queue", "shape rate = <8-400000000>", "no shape rate")
 
 
 @on("exec", "terminal length <0-32767>")
 def terminal_length(_cli: EosCli, lines: int) -> str:
     return f"Length set to {lines} lines." if lines else "Pagination disabled."
-
-
-@on("exec", "terminal width <10-32767>")
-def terminal_width(_cli: EosCli, columns: int) -> str:
-    return f"Width set to {columns} columns."
-
-
-@on("config", "ip routing")
-def routing(cli: EosCli) -> None:
-    cli.config.put("ip routing", "")
-
-
-@on("config", "no ip routing")
-def no_routing(cli: EosCli) -> None:
-    cli.config.put("ip routing", None)
 
 
 @on("config", "qos map dscp <0-63> to traffic-class <0-7>")
@@ -44,23 +42,8 @@ def map_dscp(cli: EosCli, dscp: int, number: int) -> None:
 @on("config", f"{WATCHDOG} default timeout WORD", f"no {WATCHDOG} default timeout")
 def watchdog_timeout(cli: EosCli, seconds: str | None = None) -> None:
     if seconds and not (re.fullmatch(r"\d+(\.\d\d?)?", seconds) and 0.01 <= float(seconds) <= 60):
-        raise Refused(INVALID)
+        raise cli.dialect.refusal()
     cli.config.put(f"{WATCHDOG} default timeout", seconds and f"{float(seconds):g}")
-
-
-@on("config", f"{WATCHDOG} action drop/errdisable", f"no {WATCHDOG} action")
-def watchdog_action(cli: EosCli, action: str = "errdisable") -> None:
-    cli.config.put(f"{WATCHDOG} action", action, "errdisable")
-
-
-@on("config", "qos profile WORD")
-def qos_profile(cli: EosCli, name: str) -> None:
-    cli.enter("profile", f"config-qos-profile-{name}", f"qos profile {name}")
-
-
-@on("port", "service-profile WORD")
-def service_profile(cli: EosCli, name: str) -> None:
-    cli.section.put("service-profile", name)
 
 
 @on("port", "switchport access vlan <1-4094>")
@@ -78,25 +61,10 @@ def channel_group(cli: EosCli, number: int, mode: str) -> None:
     cli.config.open(f"interface Port-Channel{number}")
 
 
-@on("port svi", "mtu <68-9214>", "no mtu")
-def mtu(cli: EosCli, size: int = 1500) -> None:
-    cli.section.put("mtu", size, 1500)
-
-
-@on("port", "l2 mtu/mru <68-9236>", "no l2 mtu/mru")
-def frame_limit(cli: EosCli, way: str, size: int | None = None) -> None:
-    cli.section.put(f"l2 {way}", size)
-
-
-@on("port", f"speed forced {'/'.join(SPEEDS)}", "no speed")
-def speed(cli: EosCli, name: str | None = None) -> None:
-    cli.section.put("speed", name and f"forced {name}")
-
-
 @on("port", "speed 100g-1/100g-2/100g-4/200g-2/200g-4/400g-4/400g-8/800g-8")
 def speed_with_lanes(cli: EosCli, name: str) -> None:
     if name.upper() not in cli.switch.speeds:
-        raise Refused(INVALID)
+        raise cli.dialect.refusal()
     cli.section.put("speed", name)
 
 
@@ -107,94 +75,42 @@ def add_fec(cli: EosCli, name: str) -> None:
     cli.section.put(f"{FEC} {name}", "")
 
 
-@on("port", f"default {FEC}")
-def default_fec(cli: EosCli) -> None:
+@on("port", f"default {FEC}", f"no {FEC}")
+def clear_fec(cli: EosCli) -> None:
     cli.section.values = {keyword: rest for keyword, rest in cli.section.values.items() if FEC not in keyword}
+    cli.section.set_flag(FEC, not cli.negated, default=True)
 
 
-@on("port", f"no {FEC}")
-def no_fec(cli: EosCli) -> None:
-    default_fec(cli)
-    cli.section.put(f"no {FEC}", "")
-
-
-@on("port profile", "qos trust cos/dscp", "default qos trust")
+@on("port profile", "qos trust cos/dscp", "default qos trust", "no qos trust")
 def trust(cli: EosCli, field: str | None = None) -> None:
-    cli.section.put("no qos trust", None)
+    cli.section.put("no qos trust", "" if cli.negated else None)
     cli.section.put("qos trust", field)
 
 
-@on("port profile", "no qos trust")
-def untrusted(cli: EosCli) -> None:
-    trust(cli)
-    cli.section.put("no qos trust", "")
-
-
-@on("port profile", "priority-flow-control on")
-def pfc_on(cli: EosCli) -> None:
-    cli.section.put("priority-flow-control on", "")
-
-
-@on("port profile", "no priority-flow-control [on]")
-def pfc_off(cli: EosCli) -> None:
-    cli.section.put("priority-flow-control on", None)
-
-
-@on("port profile", "priority-flow-control priority <0-7> drop/no-drop")
-def pfc_priority(cli: EosCli, priority: int, action: str | None = None) -> None:
-    """`drop` is a line of its own, and not the default."""
-    cli.section.put(f"priority-flow-control priority {priority}", action)
-
-
-@on("port profile", "no priority-flow-control priority <0-7> [no-drop]")
-def no_pfc_priority(cli: EosCli, priority: int) -> None:
-    pfc_priority(cli, priority)
-
-
-@on("port profile", WATCHDOG)
-def port_watchdog(cli: EosCli, watched: bool = True) -> None:
-    cli.section.set_flag(WATCHDOG, watched, default=True)
-
-
-@on("port profile", f"no {WATCHDOG}")
-def no_port_watchdog(cli: EosCli) -> None:
-    port_watchdog(cli, False)
+@on("port profile", WATCHDOG, f"no {WATCHDOG}")
+def port_watchdog(cli: EosCli) -> None:
+    cli.section.set_flag(WATCHDOG, not cli.negated, default=True)
 
 
 @on("port profile", "uc-tx-queue/tx-queue <0-7>")
 def queue(cli: EosCli, word: str, number: int) -> None:
     if word != cli.switch.queue_word:
-        raise Refused(INVALID)
-    cli.enter("queue", f"{cli.frames[-1].label}-{word.replace('-queue', 'q')}-{number}", f"{word} {number}")
+        raise cli.dialect.refusal()
+    cli.enter("queue", f"{word} {number}", word.replace("-queue", "q"), number)
 
 
-@on("queue", "priority strict")
+@on("queue", "priority strict", "no priority")
 def strict(cli: EosCli) -> None:
-    cli.section.put("no priority", None)
-
-
-@on("queue", "no priority")
-def round_robin(cli: EosCli) -> None:
-    if cli.frames[-1].header.endswith(" 7"):
-        raise Refused(INVALID)
-    cli.section.put("no priority", "")
-
-
-@on("queue", "bandwidth percent <1-100>", "no bandwidth percent")
-def bandwidth(cli: EosCli, percent: int | None = None) -> None:
-    cli.section.put("bandwidth percent", percent)
-
-
-@on("queue", "shape rate <8-400000000>", "no shape rate")
-def shape(cli: EosCli, kbps: int | None = None) -> None:
-    cli.section.put("shape rate", kbps)
+    if cli.negated and cli.frames[-1].header.endswith(" 7"):
+        raise cli.dialect.refusal()
+    cli.section.set_flag("priority", not cli.negated, default=True)
 
 
 @on("queue", f"random-detect ecn {THRESHOLDS} [max-mark-probability <1-100>]")
 @on("queue", f"random-detect ecn {THRESHOLDS} max-mark-probability <1-100> weight <0-15>")
 def ecn(cli: EosCli, low: int, unit: str, high: int, high_unit: str, percent: int = 100, weight: int = 0) -> None:
     if low > high or unit != high_unit or (unit == "microseconds" and not cli.switch.has_voqs):
-        raise Refused(INVALID)
+        raise cli.dialect.refusal()
     rest = f"{low} {unit} maximum-threshold {high} {unit} max-mark-probability {percent} weight {weight}"
     cli.section.put("random-detect ecn minimum-threshold", rest)
 
@@ -204,13 +120,8 @@ def no_ecn(cli: EosCli) -> None:
     cli.section.put("random-detect ecn minimum-threshold", None)
 
 
-@on("queue", "random-detect ecn count")
-def count_marks(cli: EosCli, counts: bool = True) -> None:
+@on("queue", "random-detect ecn count", "no random-detect ecn count")
+def count_marks(cli: EosCli) -> None:
     if not cli.switch.counts_marks:
-        raise Refused(INVALID)
-    cli.section.set_flag("random-detect ecn count", counts)
-
-
-@on("queue", "no random-detect ecn count")
-def no_count(cli: EosCli) -> None:
-    count_marks(cli, False)
+        raise cli.dialect.refusal()
+    cli.section.set_flag("random-detect ecn count", not cli.negated)

@@ -1,49 +1,31 @@
 """The `show` commands. Each has only the form, text or JSON, that roce-tui reads."""
 
-import json
-from collections.abc import Callable
-from copy import deepcopy
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.eos.cli import INVALID, MAX_PENDING, EosCli
-from roce_tui.simulator.switches.ios_like.commands import interface_named
-from roce_tui.simulator.switches.ios_like.grammar import Grammar
+from roce_tui.simulator.switches.cli.table import NO_SUCH_FORM, CommandTable
+from roce_tui.simulator.switches.eos.sessions import MAX_PENDING
+from roce_tui.simulator.switches.formats import dotted, total
 
-SHOWING = Grammar()
-Show = Callable[..., Any]
+if TYPE_CHECKING:
+    from roce_tui.simulator.switches.eos.switch import EosSwitch
 
-
-def shows(pattern: str, as_json: bool = False) -> Callable[[Show], Show]:
-    def register(show: Show) -> Show:
-        @SHOWING.on("exec", f"show {pattern}")
-        def handler(cli: EosCli, *arguments: object) -> str:
-            if cli.wants_json != as_json:
-                raise Refused("% The simulator does not have this form of the command")
-            return json.dumps(show(cli, *arguments), indent=4) if as_json else "\n".join(show(cli, *arguments))
-
-        return show
-
-    return register
+SHOWING = CommandTable()
 
 
 def _short(name: str) -> str:
     return name.replace("Ethernet", "Et")
 
 
-@shows("version")
-def version(cli: EosCli) -> list[str]:
-    return [
-        f"Arista {cli.switch.model}",
-        "Hardware version: 11.00",
-        "",
-        f"Software image version: {cli.switch.release}",
-    ]
+@SHOWING.show("show version")
+def version(switch: EosSwitch) -> list[str]:
+    return [f"Arista {switch.model}", "Hardware version: 11.00", "", f"Software image version: {switch.release}"]
 
 
-@shows("configuration sessions [detail]", as_json=True)
-def sessions(cli: EosCli) -> object:
-    switch = cli.switch
+@SHOWING.show("show configuration sessions [detail]", form="json")
+def sessions(switch: EosSwitch) -> object:
     held: dict[str, dict[str, object]] = {
         name: {"state": "committed" if session.committed else "pending", "description": "", "instances": {}}
         for name, session in switch.sessions.items()
@@ -56,60 +38,56 @@ def sessions(cli: EosCli) -> object:
     return data
 
 
-@shows("interfaces status", as_json=True)
-def status(cli: EosCli) -> object:
-    switch, ports = cli.switch, {}
+@SHOWING.show("show interfaces status", form="json")
+def status(switch: EosSwitch) -> object:
+    ports = {}
     for number, name in switch.names.items():
-        plug = switch.plugs.get(number)
-        gbps = plug.gbps if plug else 0
+        gbps, down = switch.link_gbps(number), "notconnect" if switch.is_enabled(number) else "disabled"
         ports[name] = {
             "description": switch.interface(number).values.get("description", ""),
-            "linkStatus": "connected" if gbps else "notconnect" if switch.is_enabled(number) else "disabled",
+            "linkStatus": "connected" if gbps else down,
             "bandwidth": gbps * 10**9,
-            "interfaceType": (plug and plug.optic) or "Not Present",
+            "interfaceType": switch.optic(number) or "Not Present",
         }
     return {"interfaceStatuses": ports}
 
 
-@shows("lldp neighbors", as_json=True)
-def neighbours(cli: EosCli) -> object:
-    def dotted(port: str) -> str:
-        return ".".join(port.replace(":", "")[at : at + 4] for at in (0, 4, 8)) if port.count(":") == 5 else port
-
+@SHOWING.show("show lldp neighbors", form="json")
+def neighbours(switch: EosSwitch) -> object:
     rows = [
-        {"port": cli.switch.names[number], "neighborDevice": heard[0], "neighborPort": dotted(heard[1]), "ttl": 120}
-        for number, plug in cli.switch.plugs.items()
+        {"port": switch.names[number], "neighborDevice": heard[0], "neighborPort": dotted(heard[1]), "ttl": 120}
+        for number, plug in switch.plugs.items()
         if (heard := plug.neighbour)
     ]
     return {"lldpNeighbors": rows}
 
 
-@shows("mac address-table", as_json=True)
-def macs(cli: EosCli) -> object:
+@SHOWING.show("show mac address-table", form="json")
+def macs(switch: EosSwitch) -> object:
     rows = [
-        {"macAddress": mac, "interface": cli.switch.names[number], "entryType": "dynamic", "vlanId": vlan}
-        for number, plug in cli.switch.plugs.items()
+        {"macAddress": mac, "interface": switch.names[number], "entryType": "dynamic", "vlanId": vlan}
+        for number, plug in switch.plugs.items()
         for mac, vlan in plug.macs
     ]
     return {"unicastTable": {"tableEntries": rows}, "multicastTable": {"tableEntries": []}}
 
 
-@shows("interfaces hardware")
-def hardware(cli: EosCli) -> list[str]:
-    switch, lines = cli.switch, []
+@SHOWING.show("show interfaces hardware")
+def hardware(switch: EosSwitch) -> list[str]:
+    lines = []
     listed = ",".join(f"{name}/full{'(default)' if name == switch.default_speed else ''}" for name in switch.speeds)
     for name in switch.names.values():
         lines += [name, f"  Model: {switch.model}", f"  Speed/duplex: {listed}"]
     return lines
 
 
-@shows("running-config all interfaces WORD")
-def with_defaults(cli: EosCli, spelled: str) -> list[str]:
+@SHOWING.show("show running-config all interfaces WORD")
+def with_defaults(switch: EosSwitch, spelled: str) -> list[str]:
     """Of the defaults, only those of the queues."""
-    header = f"interface {interface_named(cli, spelled)}"
-    port = deepcopy(cli.switch.running.peek(header))
+    header = f"interface {switch.interface_named(spelled)}"
+    port = switch.running.peek(header).copy()
     for number in range(8):
-        queue = port.open(f"{cli.switch.queue_word} {number}")
+        queue = port.open(f"{switch.queue_word} {number}")
         if "no priority" not in queue.values:
             queue.put("priority strict", "")
         for keyword in ("bandwidth percent", "shape rate", "random-detect ecn minimum-threshold"):
@@ -118,43 +96,39 @@ def with_defaults(cli: EosCli, spelled: str) -> list[str]:
     return [header, *(f"   {line}" for line in port.render("   "))]
 
 
-@shows("priority-flow-control [status]")
-def pfc_status(cli: EosCli) -> list[str]:
-    switch, lines = cli.switch, ["Port     Enabled Priorities Active Note"]
+@SHOWING.show("show priority-flow-control [status]")
+def pfc_status(switch: EosSwitch) -> list[str]:
+    lines = ["Port     Enabled Priorities Active Note"]
     for number, name in switch.names.items():
         if priorities := "".join(map(str, sorted(switch.lossless(number)))):
-            active = "Yes" if number in switch.plugs and switch.plugs[number].gbps else "No"
+            active = "Yes" if switch.link_gbps(number) else "No"
             lines.append(f"{_short(name):9}Yes     {priorities:11}{active:7}DCBX disabled")
     return lines
 
 
-def _total(cli: EosCli, port: int, name: str) -> int:
-    return sum(cli.switch.counters[port][f"{name}{queue}"] for queue in range(8))
-
-
-@shows("priority-flow-control counters", as_json=True)
-def pauses(cli: EosCli) -> object:
+@SHOWING.show("show priority-flow-control counters", form="json")
+def pauses(switch: EosSwitch) -> object:
     counted = {
-        name: {"rxFrames": _total(cli, port, "pauses_received"), "txFrames": _total(cli, port, "pauses_sent")}
-        for port, name in cli.switch.names.items()
+        name: {"rxFrames": total(switch.counters[port], "pauses_received"), "txFrames": total(switch.counters[port], "pauses_sent")}
+        for port, name in switch.names.items()
     }
     return {"interfaceCounters": counted}
 
 
-@shows("interfaces counters discards", as_json=True)
-def discards(cli: EosCli) -> object:
+@SHOWING.show("show interfaces counters discards", form="json")
+def discards(switch: EosSwitch) -> object:
     counted = {
-        name: {"inDiscards": cli.switch.counters[port]["rx_drops"], "outDiscards": _total(cli, port, "drops")}
-        for port, name in cli.switch.names.items()
+        name: {"inDiscards": switch.counters[port]["rx_drops"], "outDiscards": total(switch.counters[port], "drops")}
+        for port, name in switch.names.items()
     }
     return {"interfaces": counted}
 
 
-@shows("qos interfaces ecn counters queue", as_json=True)
-def marks(cli: EosCli) -> object:
-    switch, counted = cli.switch, {}
+@SHOWING.show("show qos interfaces ecn counters queue", form="json")
+def marks(switch: EosSwitch) -> object:
+    counted = {}
     if not switch.counts_marks:
-        raise Refused(INVALID)
+        raise switch.dialect.refusal()
     for port, name in switch.names.items():
         if counting := [queue for queue in range(8) if "random-detect ecn count" in switch.qos(port, queue)]:
             cells = {queue: str(switch.counters[port][f"marks{queue}"]) for queue in counting}
@@ -162,29 +136,30 @@ def marks(cli: EosCli) -> object:
     return {"intfQueueCounters": counted}
 
 
-@shows("interfaces counters queue detail")
-@shows("interfaces WORD counters queue detail")
-def queues(cli: EosCli, only: str = "") -> list[str]:
+@SHOWING.show("show interfaces counters queue detail")
+@SHOWING.show("show interfaces WORD counters queue detail")
+def queues(switch: EosSwitch, only: str = "") -> list[str]:
     row = "{:10}{:5}{:>16}{:>20}{:>14}{:>16}".format
-    label = "TC" if cli.switch.has_voqs else "UC"  # Jericho's real layout is not known, only that it names classes
+    label = "TC" if switch.has_voqs else "UC"  # Jericho's real layout is not known, only that it names classes
     lines = [row("Port", "TxQ", "Counter/pkts", "Counter/bytes", "Drop/pkts", "Drop/bytes")]
-    for port, name in cli.switch.names.items():
-        if not only or interface_named(cli, only) == name:
+    wanted = only and switch.interface_named(only)
+    for port, name in switch.names.items():
+        if wanted in ("", name):
             for queue in range(8):
-                packets, size, drops = (cli.switch.counters[port][f"{n}{queue}"] for n in ("packets", "bytes", "drops"))
+                packets, size, drops = (switch.counters[port][f"{n}{queue}"] for n in ("packets", "bytes", "drops"))
                 lines.append(row(_short(name), f"{label}{queue}", packets, size, drops, drops * 4158))
             lines.append(row(_short(name), "MC3", 0, 0, 0, 0))
     return lines
 
 
-@shows("interfaces counters queue", as_json=True)
-def queue_classes(cli: EosCli) -> object:
+@SHOWING.show("show interfaces counters queue", form="json")
+def queue_classes(switch: EosSwitch) -> object:
     """Jericho's. Its egress queues drop nothing: the VOQs are listed under the port that they feed."""
-    if not cli.switch.has_voqs:
-        raise Refused("% The simulator does not have this form of the command")
+    if not switch.has_voqs:
+        raise Refused(NO_SUCH_FORM)
 
     def counted(port: int, queue: int, drops: int) -> dict[str, int]:
-        packets, size = (cli.switch.counters[port][f"{name}{queue}"] for name in ("packets", "bytes"))
+        packets, size = (switch.counters[port][f"{name}{queue}"] for name in ("packets", "bytes"))
         return {
             "enqueuedPackets": packets,
             "enqueuedBytes": size,
@@ -193,8 +168,8 @@ def queue_classes(cli: EosCli) -> object:
         }
 
     entering, leaving = {}, {}
-    for port, name in cli.switch.names.items():
-        voqs = {f"TC{n}": counted(port, n, cli.switch.counters[port][f"drops{n}"]) for n in range(8)}
+    for port, name in switch.names.items():
+        voqs = {f"TC{n}": counted(port, n, switch.counters[port][f"drops{n}"]) for n in range(8)}
         queues = {f"TC{n}": {"dropPrecedences": {"DP0-3": counted(port, n, 0)}} for n in range(8)}
         entering[name], leaving[name] = {"trafficClasses": voqs}, {"ucastQueues": {"trafficClasses": queues}}
     return {"ingressVoqCounters": {"interfaces": entering}, "egressQueueCounters": {"interfaces": leaving}}

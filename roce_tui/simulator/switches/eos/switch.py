@@ -1,23 +1,38 @@
 import math
 import re
 import time
-from copy import deepcopy
 
+from roce_tui.simulator.switches.cli.dialect import Dialect
+from roce_tui.simulator.switches.cli.table import CommandTable
 from roce_tui import clock
-from roce_tui.simulator.switches.base import Cli, Meddling
-from roce_tui.simulator.switches.eos.cli import SESSIONS, EosCli, Session, Timer
+from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.eos.sessions import SESSIONS, EosCli, Session, Timer
 from roce_tui.simulator.switches.eos.commands import CONFIGURING, DEFAULT_CLASS, FEC, SPEEDS
 from roce_tui.simulator.switches.eos.shows import SHOWING
 from roce_tui.simulator.switches.ios_like.commands import COMMON
-from roce_tui.simulator.switches.ios_like.section import Section
+from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.ios_like.switch import IosLikeSwitch
 
-GRAMMAR = COMMON + CONFIGURING + SESSIONS + SHOWING
+DIALECT = Dialect(
+    CommandTable(COMMON, CONFIGURING, SESSIONS, SHOWING),
+    modes={
+        "config": "config",
+        "vlan": "config-vlan-{0}",
+        "port": "config-if-Et{0}",
+        "svi": "config-if-Vl{0}",
+        "profile": "config-qos-profile-{0}",
+        "queue": "{parent}-{0}-{1}",
+    },
+    errors={"invalid": "% Invalid input", "incomplete": "% Incomplete command", "ambiguous": "% Ambiguous command"},
+    after_prompt="",
+    pipes={"json": "json"},
+    denied="% Authorization denied for command '{}'",
+)
 
 
 class EosSwitch(IosLikeSwitch):
     banner = "A simulated Arista switch."
-    after_prompt = ""
+    dialect = DIALECT
     saved_text = "Copy completed successfully."
     model = "DCS-7050CX3-32S-F"
     release = "4.36.1F"
@@ -35,10 +50,11 @@ class EosSwitch(IosLikeSwitch):
         self.sessions: dict[str, Session] = {}
         self.timer: Timer | None = None
 
-    def prompt(self, mode: str, level: str) -> str:
+    def name_in_prompt(self) -> str:
         """As with `prompt %H.%D{%H:%M:%S}%P`."""
-        time_of_day = time.strftime(".%H:%M:%S", time.gmtime(clock.now()))
-        return f"switch{time_of_day * ('clock-prompt' in self.conditions)}{mode}{level}"
+        if "clock-prompt" in self.conditions:
+            return time.strftime("switch.%H:%M:%S", time.gmtime(clock.now()))
+        return "switch"
 
     def as_found(self, condition: str) -> None:
         super().as_found(condition)
@@ -62,31 +78,28 @@ class EosSwitch(IosLikeSwitch):
         )
         for name in self.names.values():
             self.configure(f"interface {name}", "service-profile LOSSLESS")
-        self.startup = deepcopy(self.running)
+        self.save()
 
     def question(self, mode: str, line: str) -> str:
         """Where a speed reaches the other lanes of a cage."""
         cage = re.search(r"-if-Et(\d+)/", mode)
-        lanes = [name for name in self.names.values() if cage and name.startswith(f"Ethernet{cage[1]}/")]
-        asks = len(lanes) > 1 and re.match(r"(no )?speed\b", line)
-        return "Do you wish to proceed with this command? [y/N]" if asks else ""
+        if not cage or not re.match(r"(no )?speed\b", line):
+            return ""
+        lanes = [name for name in self.names.values() if name.startswith(f"Ethernet{cage[1]}/")]
+        return "Do you wish to proceed with this command? [y/N]" if len(lanes) > 1 else ""
 
     def default_name(self, number: int) -> str:
         return f"Ethernet{number}/1"
 
-    def cli(self) -> Cli:
-        return EosCli(self, GRAMMAR)
-
-    def label(self, kind: str, name: str) -> str:
-        short = name.replace("Ethernet", "Et").replace("Vlan", "Vl")
-        return f"config-vlan-{name}" if kind == "vlan" else f"config-if-{short}"
+    def cli(self) -> EosCli:
+        return EosCli(self)
 
     def printed(self, config: Section, which: str) -> str:
         lines = [f"! Command: show {which}", f"! device: switch ({self.model}, EOS-{self.release})"]
-        for line in [
-            *_without_empty_queues(config).render("   "),
-            *["no ip routing"] * (not config.flag("ip routing")),
-        ]:
+        body = _without_empty_queues(config).render("   ")
+        if not config.flag("ip routing"):
+            body.append("no ip routing")
+        for line in body:
             lines += [line] if line.startswith(" ") else ["!", line]
         return "\n".join([*lines, "!", "end"])
 
@@ -176,7 +189,7 @@ class EosSwitch(IosLikeSwitch):
         """The port gets the profile's lines as its own, so that one of them can be taken from this port alone."""
         own = self.interface(port)
         if name := own.values.pop("service-profile", None):
-            profile = deepcopy(self.running.peek(f"qos profile {name}"))
+            profile = self.running.peek(f"qos profile {name}").copy()
             own.values = profile.values | own.values
             own.children = profile.children | own.children
 
@@ -190,7 +203,7 @@ class EosSwitch(IosLikeSwitch):
         self.configure(f"interface {self.names[3]}", "qos trust dscp")
         for port in (20, 21):
             self.configure(f"interface {self.names[port]}", "service-profile STORAGE")
-        self.startup = deepcopy(self.running)
+        self.save()
 
 
 def _without_empty_queues(section: Section) -> Section:

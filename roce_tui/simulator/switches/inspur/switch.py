@@ -1,19 +1,51 @@
 from copy import deepcopy
+from dataclasses import dataclass, field
 
 from roce_tui.errors import BadInput
-from roce_tui.simulator.switches.base import Cli, Meddling, SimulatedSwitch
-from roce_tui.simulator.switches.inspur.commands import Commands
-from roce_tui.simulator.switches.inspur.state import InspurState
+from roce_tui.profile import schema
+from roce_tui.profile.values import KEEP
+from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.cli.engine import CliSwitch
+from roce_tui.simulator.switches.inspur.commands import DIALECT, InspurCli
+from roce_tui.simulator.switches.inspur.shows import DEFAULT_SCHEDULER, running_config
 
 
-class InspurSwitch(InspurState, SimulatedSwitch):
+def _factory_bindings() -> dict[str, dict[int, str]]:
+    others = ("queue-profile", "buffer-profile ingress", "buffer-profile egress")
+    return {"scheduler": dict.fromkeys(range(8), DEFAULT_SCHEDULER)} | {kind: {} for kind in others}
+
+
+@dataclass
+class SwitchPort:
+    lines: dict[str, str] = field(default_factory=dict)  # command to its value
+    pfc: set[int] = field(default_factory=set)
+    bindings: dict[str, dict[int, str]] = field(default_factory=_factory_bindings)
+
+
+class InspurSwitch(CliSwitch):
+    """Its defaults are our own guess."""
+
     banner = "Simulated Inspur SC6630EL. Its output is a guess, not the vendor's."
+    dialect = DIALECT
 
     def __init__(self, name: str, port_count: int) -> None:
-        SimulatedSwitch.__init__(self, name, port_count)
-        InspurState.__init__(self, port_count, self.counters)
+        super().__init__(name, port_count)
+        self.ports = {number: SwitchPort() for number in self.names}
+        self.blocks: dict[str, dict[str, str]] = {"": {}, f"qos scheduler {DEFAULT_SCHEDULER}": {"type": "dwrr"}}
         self.learned: dict[str, str | None] = {}  # commands that a twin's profile brings, with their undo
         self.trusts_dscp = True
+        self.save()
+
+    def learn(self, spec: schema.Switch) -> None:
+        bodies = [] if spec.buffers == KEEP else [line for body in spec.buffers.model_dump().values() for line in body]
+        self.learned |= {extra.command: extra.undo for extra in spec.extra}
+        self.learned |= dict.fromkeys(filter(None, [*bodies, spec.save_command]))
+
+    def running_config(self) -> str:
+        return running_config(self)
+
+    def save(self) -> None:
+        self.startup = running_config(self)
 
     def default_name(self, number: int) -> str:
         return f"ethernet{number}"
@@ -21,8 +53,8 @@ class InspurSwitch(InspurState, SimulatedSwitch):
     def number_of(self, spelled: str) -> int | None:
         return super().number_of(spelled.lower().lstrip("ethrn "))
 
-    def cli(self) -> Cli:
-        return Commands(self, self.learned)
+    def cli(self) -> InspurCli:
+        return InspurCli(self)
 
     def is_enabled(self, port: int) -> bool:
         return "shutdown" not in self.ports[port].lines
@@ -79,4 +111,4 @@ class InspurSwitch(InspurState, SimulatedSwitch):
         self.blocks |= {"vlan 20": {}, "interface vlan 20": {"ip address": "172.20.0.1/24"}}
         for port in (20, 21):
             self.ports[port].lines |= {"switchport": "", "switchport access vlan": "20"}
-        self.startup = self.running_config()
+        self.save()

@@ -1,14 +1,16 @@
 """How a switch bridges and routes, given its configuration."""
 
+import re
 from abc import abstractmethod
-from copy import deepcopy
 
-from roce_tui.simulator.switches.base import SimulatedSwitch
-from roce_tui.simulator.switches.ios_like.commands import ALLOWED
-from roce_tui.simulator.switches.ios_like.section import Section, numbers_in
+from roce_tui.simulator.switches.cli.engine import CliSwitch
+from roce_tui.simulator.switches.cli.section import Section
+from roce_tui.simulator.switches.formats import numbers_in
+
+ALLOWED = "switchport trunk allowed vlan"
 
 
-class IosLikeSwitch(SimulatedSwitch):
+class IosLikeSwitch(CliSwitch):
     ports_start_switched = True
     ports_start_shut = False
     svis_start_shut = False
@@ -18,15 +20,23 @@ class IosLikeSwitch(SimulatedSwitch):
     def __init__(self, name: str, port_count: int) -> None:
         super().__init__(name, port_count)
         self.running = Section(children={f"interface {port}": Section() for port in self.names.values()})
-        self.startup = deepcopy(self.running)
+        self.save()
 
-    @abstractmethod
-    def label(self, kind: str, name: str) -> str:
-        """The prompt's mode for a `vlan`, a `port` or an `svi`."""
+    def save(self) -> None:
+        self.startup = self.running.copy()
 
     @abstractmethod
     def printed(self, config: Section, which: str) -> str:
         """`which` is running-config or startup-config."""
+
+    def interface_named(self, spelled: str) -> str:
+        """The full name of a port or a VLAN interface."""
+        if match := re.fullmatch(r"([a-z]+) ?([\d/]+)", spelled.lower()):
+            if "vlan".startswith(match[1]) and match[2].isdecimal() and 1 <= int(match[2]) <= 4094:
+                return f"Vlan{int(match[2])}"
+            if "ethernet".startswith(match[1]) and self.port_named(f"Ethernet{match[2]}"):
+                return f"Ethernet{match[2]}"
+        raise self.dialect.refusal()
 
     def interface(self, port: int) -> Section:
         return self.running.open(f"interface {self.names[port]}")
@@ -59,7 +69,7 @@ class IosLikeSwitch(SimulatedSwitch):
         }
 
     def snapshot(self) -> object:
-        return deepcopy({"running": self.running, "startup": self.startup})
+        return {"running": self.running.copy(), "startup": self.startup.copy()}
 
     def configure(self, *lines: str) -> None:
         """As someone at the console would."""

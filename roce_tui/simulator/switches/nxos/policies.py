@@ -1,17 +1,19 @@
 """The policies that are in force, and the commands that build and attach them."""
 
-from copy import deepcopy
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeAlias
 
+from roce_tui.simulator.switches.cli.engine import Cli
+from roce_tui.simulator.switches.cli.section import Section
+from roce_tui.simulator.switches.cli.table import CommandTable
+from roce_tui.simulator.switches.formats import listed, numbers_in
+from roce_tui.simulator.switches.ios_like.commands import on_port
 from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.ios_like.cli import ModalCli
-from roce_tui.simulator.switches.ios_like.grammar import Grammar
-from roce_tui.simulator.switches.ios_like.section import Section, listed, numbers_in
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 
-QOS = Grammar()
+NxosCli: TypeAlias = Cli["NxosSwitch"]
+QOS = CommandTable()
 ATTACH = {
     "qos": "service-policy type qos input",
     "network-qos": "service-policy type network-qos",
@@ -22,12 +24,17 @@ OLD_DEFAULT = "class type network-qos class-default"
 SHARE, LEVEL = "bandwidth remaining percent", "priority level"
 
 
+def queue_mode(queues: int) -> str:
+    """The part of a built-in name that says how many queues the system has."""
+    return "8q-" if queues == 8 else ""
+
+
 def queue_class(queue: int, queues: int = 8) -> str:
-    return f"class type queuing c-out-{'8q-' * (queues == 8)}q{queue or '-default'}"
+    return f"class type queuing c-out-{queue_mode(queues)}q{queue or '-default'}"
 
 
 def network_class(group: int, queues: int = 8) -> str:
-    return f"class type network-qos c-{'8q-' * (queues == 8)}nq{group or '-default'}"
+    return f"class type network-qos c-{queue_mode(queues)}nq{group or '-default'}"
 
 
 def default_queuing(queues: int) -> Section:
@@ -69,48 +76,43 @@ def _class_map(config: Section, name: str) -> str | None:
     return next((header for header in headers if header in config.children), None)
 
 
-def _check_name(cli: ModalCli, name: str) -> None:
+def _check_name(cli: NxosCli, name: str) -> None:
     if len(name) > 40:
-        raise Refused(cli.errors["invalid"])
+        raise cli.dialect.refusal()
     if name.startswith("default-"):
         raise Refused("ERROR: Changes are not allowed to a default policy")
 
 
 @QOS.on("config", "class-map type qos match-any/match-all WORD")
-def class_map(cli: ModalCli, how: str, name: str) -> None:
+def class_map(cli: NxosCli, how: str, name: str) -> None:
     _check_name(cli, name)
     if _class_map(cli.config, name) not in (None, header := f"class-map type qos {how} {name}"):
         raise Refused("ERROR: The match type of a class-map cannot be changed")
-    cli.enter("cmap", "config-cmap-qos", header)
+    cli.enter("cmap", header)
 
 
 @QOS.on("config", "no class-map type qos WORD")
-def no_class_map(cli: ModalCli, name: str) -> None:
+def no_class_map(cli: NxosCli, name: str) -> None:
     if any(f"class {name}" in policy.children for policy in cli.config.children.values()):
         raise Refused("ERROR: The class-map is in use by a policy-map")
     cli.config.children.pop(_class_map(cli.config, name) or "", None)
 
 
-@QOS.on("cmap", "match dscp <0-63,>")
-def match_dscp(cli: ModalCli, values: str) -> None:
-    cli.section.put("match dscp", listed(numbers_in(values) | numbers_in(cli.section.values.get("match dscp", ""))))
-
-
-@QOS.on("cmap", "no match dscp <0-63,>")
-def no_match_dscp(cli: ModalCli, values: str) -> None:
-    left = numbers_in(cli.section.values.get("match dscp", "")) - numbers_in(values)
-    cli.section.put("match dscp", listed(left), "none")
+@QOS.on("cmap", "match dscp <0-63,>", "no match dscp <0-63,>")
+def match_dscp(cli: NxosCli, values: str) -> None:
+    held, named = numbers_in(cli.section.values.get("match dscp", "")), numbers_in(values)
+    matched = held - named if cli.negated else held | named
+    cli.section.put("match dscp", listed(matched) or None)
 
 
 @QOS.on("config", "policy-map type qos/network-qos/queuing WORD")
-def policy_map(cli: ModalCli, kind: str, name: str) -> None:
+def policy_map(cli: NxosCli, kind: str, name: str) -> None:
     _check_name(cli, name)
-    label = {"qos": "qos", "network-qos": "nqos", "queuing": "que"}[kind]
-    cli.enter(f"pmap-{label}", f"config-pmap-{label}", f"policy-map type {kind} {name}")
+    cli.enter(f"pmap-{kind}", f"policy-map type {kind} {name}")
 
 
 @QOS.on("config", "no policy-map type qos/network-qos/queuing WORD")
-def no_policy_map(cli: ModalCli, kind: str, name: str) -> None:
+def no_policy_map(cli: NxosCli, kind: str, name: str) -> None:
     if any(attached(place, kind) == name for place in cli.config.children.values()):
         raise Refused("ERROR: The policy-map is in use")
     if cli.config.children.pop(f"policy-map type {kind} {name}", None) is None:
@@ -118,64 +120,58 @@ def no_policy_map(cli: ModalCli, kind: str, name: str) -> None:
 
 
 @QOS.on("pmap-qos", "class WORD")
-def qos_class(cli: ModalCli, name: str) -> None:
+def qos_class(cli: NxosCli, name: str) -> None:
     if name != "class-default" and not _class_map(cli.config, name):
         raise Refused("ERROR: The class-map does not exist")
     policy = cli.section
-    cli.enter("class-qos", "config-pmap-c-qos", f"class {name}")
+    cli.enter("class-qos", f"class {name}")
     if "class class-default" in policy.children:  # it is always the last
         policy.children["class class-default"] = policy.children.pop("class class-default")
 
 
 @QOS.on("pmap-qos", "no class WORD")
-@QOS.on("pmap-nqos", "no class type network-qos WORD")
-@QOS.on("pmap-que", "no class type queuing WORD")
-def no_class(cli: ModalCli, name: str) -> None:
+@QOS.on("pmap-network-qos", "no class type network-qos WORD")
+@QOS.on("pmap-queuing", "no class type queuing WORD")
+def no_class(cli: NxosCli, name: str) -> None:
     cli.section.children = {key: value for key, value in cli.section.children.items() if key.split()[-1] != name}
 
 
-def _system_class(cli: ModalCli, header: str, mode: str, label: str) -> None:
+def _system_class(cli: NxosCli, header: str, mode: str) -> None:
     if header not in {name(n, size) for name in (queue_class, network_class) for size in (4, 8) for n in range(size)}:
-        raise Refused(cli.errors["invalid"])
-    cli.enter(mode, label, header)
+        raise cli.dialect.refusal()
+    cli.enter(mode, header)
 
 
-@QOS.on("pmap-nqos", "class type network-qos WORD")
-def network_qos_class(cli: ModalCli, name: str) -> None:
+@QOS.on("pmap-network-qos", "class type network-qos WORD")
+def network_qos_class(cli: NxosCli, name: str) -> None:
     """No published policy has `class-default` beside the queues' own classes, so that is taken to be refused."""
     header = f"class type network-qos {name}"
     if OLD_DEFAULT in (headers := {header, *cli.section.children}) and len(headers) > 1:
         raise Refused("ERROR: class-default cannot be in one policy with the system's classes")
     if header == OLD_DEFAULT:
-        cli.enter("class-nqos", "config-pmap-nqos-c", header)
+        cli.enter("class-nqos", header)
     else:
-        _system_class(cli, header, "class-nqos", "config-pmap-nqos-c")
+        _system_class(cli, header, "class-nqos")
 
 
-@QOS.on("pmap-que", "class type queuing WORD")
-def queuing_class(cli: ModalCli, name: str) -> None:
-    _system_class(cli, f"class type queuing {name}", "class-que", "config-pmap-c-que")
+@QOS.on("pmap-queuing", "class type queuing WORD")
+def queuing_class(cli: NxosCli, name: str) -> None:
+    _system_class(cli, f"class type queuing {name}", "class-que")
 
 
 def _action(mode: str, keyword: str, rest: str) -> None:
     """One line of a class, which `no` and the whole line removes."""
 
-    def text(values: tuple[object, ...]) -> str:
-        given = iter(values)
-        return " ".join(str(next(given)) if word[0] == "<" or "/" in word else word for word in rest.split())
-
-    @QOS.on(mode, f"{keyword} {rest}")
-    def put(cli: ModalCli, *values: object) -> None:
-        policy = deepcopy(cli.config.peek(cli.frames[-2].header))
-        policy.open(cli.frames[-1].header).put(keyword, text(values))
-        _check_scheduling(policy)
-        cli.section.put(keyword, text(values))
-
-    @QOS.on(mode, f"no {keyword} {rest}")
-    def remove(cli: ModalCli, *values: object) -> None:
-        if cli.section.values.get(keyword) != text(values):
+    @QOS.on(mode, f"{keyword} {rest}", f"no {keyword} {rest}")
+    def change(cli: NxosCli, *_: object) -> None:
+        value = " ".join(cli.words[-len(rest.split()) :])
+        if not cli.negated:
+            policy = cli.config.peek(cli.frames[-2].header).copy()
+            policy.open(cli.frames[-1].header).put(keyword, value)
+            _check_scheduling(policy)
+        elif cli.section.values.get(keyword) != value:
             raise Refused("ERROR: The class has no such action")
-        cli.section.put(keyword, None)
+        cli.section.put(keyword, None if cli.negated else value)
 
 
 def _check_scheduling(policy: Section) -> None:
@@ -189,6 +185,7 @@ def _check_scheduling(policy: Section) -> None:
         raise Refused("ERROR: The priority level is in use by another class")
 
 
+_WATCHDOG = "priority-flow-control watch-dog-interval"
 _RATE, _SIZE = "<0-400000000> kbps/mbps/gbps", "<1-52428800> packets/bytes/kbytes/mbytes"
 _CURVE = f"minimum-threshold {_SIZE} maximum-threshold {_SIZE} drop-probability <1-100> weight <0-15>"
 _action("class-qos", "set qos-group", "<0-7>")
@@ -202,74 +199,55 @@ _action("class-que", "shape", f"min {_RATE} max {_RATE}")
 _action("class-que", "random-detect", _CURVE)
 _action("class-que", "random-detect", f"{_CURVE} ecn")
 
-
-@QOS.on("config", "system qos")
-def system_qos(cli: ModalCli) -> None:
-    cli.enter("system", "config-sys-qos", "system qos")
+QOS.block("config", "system qos", "system")
+QOS.line("config port", f"{_WATCHDOG} = on/off", f"no {_WATCHDOG} [on/off]", default="off")
 
 
-def _attachment(modes: str, kind: str) -> None:
-    @QOS.on(modes, f"{ATTACH[kind]} WORD")
-    def attach(cli: ModalCli, name: str, option: str = "") -> None:
-        policy = cli.config.children.get(f"policy-map type {kind} {name}")
-        if policy is None:
-            raise Refused("ERROR: The policy-map does not exist")
-        if cli.port and attached(cli.section, kind) not in ("", name):
-            raise Refused("ERROR: The interface already has a policy of this type")
-        if cli.port and kind == "queuing" and not cast("NxosSwitch", cli.switch).ports_take_queuing:
-            raise Refused("ERROR: A queuing policy is supported only at the system level")
-        if kind == "qos":
-            others = (
-                place.values.get(ATTACH[kind]) for place in cli.config.children.values() if place is not cli.section
-            )
-            if tcam_used(cli.config, [name + option, *filter(None, others)]) > TCAM_ENTRIES:
-                raise Refused(
-                    'Unable to perform the action due to incompatibility:  Module 1 returned status "TCAM full"'
-                )
-        strict = [n for n in range(8) if LEVEL in policy.peek(queue_class(n)).values]
-        if strict != list(range(8 - len(strict), 8)):
-            raise Refused("ERROR: Priority queues must be the highest, and adjacent")
-        cli.section.put(ATTACH[kind], name + option)
-
-    if kind != "network-qos":
-        QOS.on(modes, f"{ATTACH[kind]} WORD no-stats")(lambda cli, name: attach(cli, name, " no-stats"))
-
-    @QOS.on(modes, f"no {ATTACH[kind]} WORD")
-    def detach(cli: ModalCli, name: str) -> None:
-        if attached(cli.section, kind) != name:
-            raise Refused("ERROR: The policy-map is not attached here")
-        cli.section.put(ATTACH[kind], None)
+@QOS.on("system port", f"{ATTACH['qos']} WORD [no-stats]", f"{ATTACH['queuing']} WORD [no-stats]")
+@QOS.on("system", f"{ATTACH['network-qos']} WORD")
+def attach(cli: NxosCli, name: str) -> None:
+    kind = cli.words[2]
+    attachment = " ".join(cli.words[len(ATTACH[kind].split()) :])
+    policy = cli.config.children.get(f"policy-map type {kind} {name}")
+    if policy is None:
+        raise Refused("ERROR: The policy-map does not exist")
+    if on_port(cli) and attached(cli.section, kind) not in ("", name):
+        raise Refused("ERROR: The interface already has a policy of this type")
+    if on_port(cli) and kind == "queuing" and not cli.switch.ports_take_queuing:
+        raise Refused("ERROR: A queuing policy is supported only at the system level")
+    if kind == "qos":
+        _check_tcam(cli.config, cli.section, attachment)
+    strict = [n for n in range(8) if LEVEL in policy.peek(queue_class(n)).values]
+    if strict != list(range(8 - len(strict), 8)):
+        raise Refused("ERROR: Priority queues must be the highest, and adjacent")
+    cli.section.put(ATTACH[kind], attachment)
 
 
-_attachment("system port", "qos")
-_attachment("system port", "queuing")
-_attachment("system", "network-qos")
+def _check_tcam(config: Section, place: Section, attachment: str) -> None:
+    others = (other.values.get(ATTACH["qos"]) for other in config.children.values() if other is not place)
+    if tcam_used(config, [attachment, *filter(None, others)]) > TCAM_ENTRIES:
+        raise Refused('Unable to perform the action due to incompatibility:  Module 1 returned status "TCAM full"')
 
 
-@QOS.on("port", "priority-flow-control mode auto/on/off")
-def pfc_mode(cli: ModalCli, mode: str) -> None:
+@QOS.on("system port", f"no {ATTACH['qos']} WORD", f"no {ATTACH['queuing']} WORD")
+@QOS.on("system", f"no {ATTACH['network-qos']} WORD")
+def detach(cli: NxosCli, name: str) -> None:
+    kind = cli.words[3]
+    if attached(cli.section, kind) != name:
+        raise Refused("ERROR: The policy-map is not attached here")
+    cli.section.put(ATTACH[kind], None)
+
+
+@QOS.on("port", "priority-flow-control mode auto/on/off", "no priority-flow-control mode [auto/on/off]")
+def pfc_mode(cli: NxosCli, stated: str = "") -> None:
+    mode = "auto" if cli.negated else stated
     if mode == "on" and {"flowcontrol send", "flowcontrol receive"} & cli.section.values.keys():
         raise Refused("ERROR: PFC cannot be on together with link-level flow control")
     cli.section.put("priority-flow-control mode", mode, "auto")
 
 
-@QOS.on("port", "no priority-flow-control mode [auto/on/off]")
-def no_pfc_mode(cli: ModalCli, _mode: str = "") -> None:
-    pfc_mode(cli, "auto")
-
-
-@QOS.on("config port", "priority-flow-control watch-dog-interval on/off")
-def watchdog(cli: ModalCli, state: str) -> None:
-    cli.section.put("priority-flow-control watch-dog-interval", state, "off")
-
-
-@QOS.on("config port", "no priority-flow-control watch-dog-interval [on/off]")
-def no_watchdog(cli: ModalCli, _state: str = "") -> None:
-    watchdog(cli, "off")
-
-
 @QOS.on("port", "flowcontrol send/receive on/off")
-def flow_control(cli: ModalCli, way: str, state: str) -> None:
+def flow_control(cli: NxosCli, way: str, state: str) -> None:
     if state == "on" and cli.section.values.get("priority-flow-control mode") == "on":
         raise Refused("ERROR: PFC cannot be on together with link-level flow control")
     cli.section.put(f"flowcontrol {way}", state, "off")

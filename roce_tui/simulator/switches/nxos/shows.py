@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from roce_tui.simulator.switches.ios_like.section import Section, listed
-from roce_tui.simulator.switches.nxos.policies import default_queuing, in_force, network_class
+from roce_tui.simulator.switches.cli.section import Section
+from roce_tui.simulator.switches.cli.table import CommandTable
+from roce_tui.simulator.switches.formats import dotted, listed, total
+from roce_tui.simulator.switches.nxos.policies import default_queuing, in_force, network_class, queue_mode
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 
+SHOWING = CommandTable()
 RELEASE = "10.3(6)"
 
 
@@ -35,6 +38,7 @@ def _classes(policy: Section, indent: str) -> list[str]:
     return [indent + line for lines in rendered for line in lines]
 
 
+@SHOWING.show("show version")
 def version(switch: NxosSwitch) -> str:
     return (
         f"Cisco Nexus Operating System (NX-OS) Software\n\nSoftware\n  BIOS: version 05.47\n  NXOS: version {RELEASE}\n"
@@ -46,13 +50,15 @@ def _short(switch: NxosSwitch, port: int) -> str:
     return switch.names[port].replace("Ethernet", "Eth")
 
 
+@SHOWING.show("show interface status")
 def status(switch: NxosSwitch) -> str:
     row = "{:<13} {:<18.18} {:<9.9} {:<9} {:<7} {:<7} {}".format
     lines = ["-" * 80, row("Port", "Name", "Status", "Vlan", "Duplex", "Speed", "Type"), "-" * 80]
     for port in switch.names:
-        plug, values = switch.plugs.get(port), switch.interface(port).values
-        optic, gbps = plug and plug.optic, plug.gbps if plug else 0
-        down = "xcvrAbsent" if not optic else "notconnected" if switch.is_enabled(port) else "disabled"
+        values, optic, gbps = switch.interface(port).values, switch.optic(port), switch.link_gbps(port)
+        down = "notconnected" if switch.is_enabled(port) else "disabled"
+        if not optic:
+            down = "xcvrAbsent"
         vlan = values.get("switchport mode") or values.get("switchport access vlan", "1")
         speed = gbps or switch.forced_speed(port)
         name = (_short(switch, port), values.get("description", "--"))
@@ -61,41 +67,42 @@ def status(switch: NxosSwitch) -> str:
     return "\n".join(lines)
 
 
+@SHOWING.show("show interface transceiver")
 def transceivers(switch: NxosSwitch) -> str:
-    optics = {name: plug.optic if (plug := switch.plugs.get(port)) else None for port, name in switch.names.items()}
+    optics = {name: switch.optic(port) for port, name in switch.names.items()}
     return "\n\n".join(
         f"{name}\n    transceiver is " + (f"present\n    type is {optic}" if optic else "not present")
         for name, optic in optics.items()
     )
 
 
+@SHOWING.show("show interface priority-flow-control")
 def pfc(switch: NxosSwitch) -> str:
     row = "{:<18} {:<4} {:<13} {:<10} {}".format
     lines = ["slot  1", "=======", "=" * 60, "Port               Mode Oper(VL bmap)  RxPPP      TxPPP", "=" * 60, ""]
     for port, name in switch.names.items():
         mode = switch.interface(port).values.get("priority-flow-control mode", "auto")
         operating = f"On  ({sum(1 << cos for cos in switch.no_drop().values()):x})" if mode == "on" else "Off"
-        pauses = (sum(switch.counters[port][f"pauses_{way}{n}"] for n in range(8)) for way in ("received", "sent"))
+        pauses = (total(switch.counters[port], f"pauses_{way}") for way in ("received", "sent"))
         lines.append(row(name, mode.capitalize(), operating, *pauses))
     return "\n".join(lines)
 
 
-def _dotted(mac: str) -> str:
-    digits = mac.replace(":", "")
-    return f"{digits[:4]}.{digits[4:8]}.{digits[8:]}" if len(mac) == 17 and len(digits) == 12 else mac
-
-
+@SHOWING.show("show mac address-table")
 def macs(switch: NxosSwitch) -> str:
     lines = ["   VLAN     MAC Address      Type      age     Secure NTFY Ports", "---------+" + "-" * 58]
     for port, plug in switch.plugs.items():
         for mac, vlan in plug.macs:
-            lines.append(f"* {vlan:>4}     {_dotted(mac)}   dynamic  0         F      F    {_short(switch, port)}")
+            lines.append(f"* {vlan:>4}     {dotted(mac)}   dynamic  0         F      F    {_short(switch, port)}")
     return "\n".join([*lines, "G    -     0200.0000.0001   static   -         F      F    sup-eth1(R)"])
 
 
+@SHOWING.show("show lldp neighbors detail")
 def neighbours(switch: NxosSwitch) -> str:
+    if not switch.running.flag("feature lldp"):
+        raise switch.dialect.refusal()
     heard = [
-        f"Chassis id: 0200.0000.{port:04x}\nPort id: {_dotted(far[1])}\nLocal Port id: {_short(switch, port)}\n"
+        f"Chassis id: 0200.0000.{port:04x}\nPort id: {dotted(far[1])}\nLocal Port id: {_short(switch, port)}\n"
         f"Port Description: null\nSystem Name: {far[0]}\nTime remaining: 97 seconds\n"
         for port, plug in switch.plugs.items()
         if (far := plug.neighbour)
@@ -104,8 +111,9 @@ def neighbours(switch: NxosSwitch) -> str:
     return "\n".join([header, *heard, f"Total entries displayed: {len(heard)}"])
 
 
+@SHOWING.show("show policy-map system")
 def system_policies(switch: NxosSwitch) -> str:
-    size, mode = switch.queues, "8q-" * (switch.queues == 8)
+    size, mode = switch.queues, queue_mode(switch.queues)
     plain = Section(children={network_class(n, size): Section({"mtu": "1500"}) for n in reversed(range(size))})
     name, policy = in_force(switch.running, "network-qos") or (f"default-{mode}nq-policy", plain)
     lines = ["  Type network-qos policy-maps", "  " + "=" * 28, f"  policy-map type network-qos {name}"]
@@ -120,8 +128,8 @@ def system_policies(switch: NxosSwitch) -> str:
 
 def _pause_buffers(switch: NxosSwitch, port: int) -> list[str]:
     """A port is given its buffer when its link comes up."""
-    plug, rule = switch.plugs.get(port), "-" * 53
-    given = switch.lossless(port) if plug and plug.gbps else set()
+    rule = "-" * 53
+    given = switch.lossless(port) if switch.link_gbps(port) else set()
     lines = [f"Ingress Queuing for {switch.names[port]}", rule, f"QoS-Group#{'Pause':>22}"]
     lines += [f"{'Buff Size':>20}{'Pause Th':>15}{'Resume Th':>15}", rule]
     for group in reversed(range(switch.queues)):
@@ -130,7 +138,10 @@ def _pause_buffers(switch: NxosSwitch, port: int) -> list[str]:
     return lines
 
 
-def queuing(switch: NxosSwitch, port: int) -> str:
+@SHOWING.show("show queuing interface LINE")
+def queuing(switch: NxosSwitch, spelled: str) -> str:
+    if not (port := switch.port_named(switch.interface_named(spelled))):
+        raise switch.dialect.refusal()
     counted, rule = switch.counters[port], f"+{'-' * 61}+"
     rows = {
         "Tx Pkts": ["packets"],
@@ -156,11 +167,13 @@ def queuing(switch: NxosSwitch, port: int) -> str:
     return "\n".join([*lines, "-" * 78])
 
 
+@SHOWING.show("show checkpoint summary")
 def checkpoints(switch: NxosSwitch) -> str:
     entries = [f"{n}) {name}:\nCreated by admin\nDescription: None\n" for n, name in enumerate(switch.checkpoints, 1)]
     return "\n".join(["User Checkpoint Summary", "-" * 80, *entries]) if entries else ""
 
 
+@SHOWING.show("show configuration session summary")
 def sessions(switch: NxosSwitch) -> str:
     if not switch.sessions:
         return "There are no active configuration sessions"

@@ -3,14 +3,18 @@
 import math
 from copy import deepcopy
 
+from roce_tui.simulator.switches.cli.dialect import Dialect
+from roce_tui.simulator.switches.cli.table import CommandTable
+from roce_tui.simulator.switches.ios_like.commands import COMMON
+from roce_tui.simulator.switches.nxos.commands import CONFIGURING
 from roce_tui.simulator.switches.base import Meddling
-from roce_tui.simulator.switches.ios_like.section import Section
+from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.ios_like.switch import IosLikeSwitch
 from roce_tui.simulator.switches.nxos import shows
-from roce_tui.simulator.switches.nxos.cli import NxosCli
 from roce_tui.simulator.switches.nxos.policies import (
     ATTACH,
     LEVEL,
+    QOS,
     default_queuing,
     group_for,
     in_force,
@@ -18,8 +22,30 @@ from roce_tui.simulator.switches.nxos.policies import (
     queue_class,
 )
 
+_MARKED = f"{'^':>20}\n% {{}} command at '^' marker.".format
+DIALECT = Dialect(
+    CommandTable(COMMON, QOS, CONFIGURING, shows.SHOWING),
+    modes={
+        "config": "config",
+        "vlan": "config-vlan",
+        "port": "config-if",
+        "svi": "config-if",
+        "system": "config-sys-qos",
+        "cmap": "config-cmap-qos",
+        "pmap-qos": "config-pmap-qos",
+        "pmap-network-qos": "config-pmap-nqos",
+        "pmap-queuing": "config-pmap-que",
+        "class-qos": "config-pmap-c-qos",
+        "class-nqos": "config-pmap-nqos-c",
+        "class-que": "config-pmap-c-que",
+    },
+    errors={"invalid": _MARKED("Invalid"), "incomplete": _MARKED("Incomplete"), "ambiguous": _MARKED("Ambiguous")},
+    denied="% Permission denied for the role",
+)
+
 
 class NxosSwitch(IosLikeSwitch):
+    dialect = DIALECT
     banner = "Cisco Nexus Operating System (NX-OS) Software, simulated."
     model = "Nexus9000 C9336C-FX2"
     queues = 8
@@ -35,19 +61,13 @@ class NxosSwitch(IosLikeSwitch):
         super().__init__(name, port_count)
         self.running.open("interface mgmt0").put("vrf member", "management")
         self.running.open("system qos")
-        self.startup = deepcopy(self.running)
+        self.save()
         self.checkpoints: dict[str, Section] = {}
         self.sessions: list[str] = []
         self.out_of_buffer: set[int] = set()  # the ports for which no pause buffer was left
 
     def default_name(self, number: int) -> str:
         return f"Ethernet1/{number}"
-
-    def cli(self) -> NxosCli:
-        return NxosCli(self)
-
-    def label(self, kind: str, name: str) -> str:
-        return "config-vlan" if kind == "vlan" else "config-if"
 
     def printed(self, config: Section, which: str) -> str:
         return shows.configuration(config, which)
@@ -132,4 +152,4 @@ class NxosSwitch(IosLikeSwitch):
         self.configure("system qos", f"{ATTACH['network-qos']} SITE_NQ", f"{ATTACH['queuing']} SITE_OUT")
         for port in (3, 20, 21):
             self.configure(f"interface {self.names[port]}", f"{ATTACH['qos']} SITE_IN")
-        self.startup = deepcopy(self.running)
+        self.save()

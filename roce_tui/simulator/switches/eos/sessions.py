@@ -1,25 +1,23 @@
-"""The command line, with `| json` and configuration sessions."""
+"""Configuration sessions, and their commit timer."""
 
 from __future__ import annotations
 
 import re
-from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING
 
+from roce_tui.simulator.switches.cli.engine import Cli
+from roce_tui.simulator.switches.cli.section import Section
+from roce_tui.simulator.switches.cli.table import CommandTable
 from roce_tui import clock
 from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.ios_like.cli import ModalCli
-from roce_tui.simulator.switches.ios_like.grammar import Grammar
-from roce_tui.simulator.switches.ios_like.section import Section
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.eos.switch import EosSwitch
 
-INVALID = "% Invalid input"
 MAX_PENDING = 5
-SESSIONS = Grammar()
+SESSIONS = CommandTable()
 
 
 @dataclass
@@ -35,15 +33,12 @@ class Timer:
     checkpoint: Section
 
 
-class EosCli(ModalCli):
-    errors = {"invalid": INVALID, "incomplete": "% Incomplete command", "ambiguous": "% Ambiguous command"}
-    switch: EosSwitch
+class EosCli(Cli["EosSwitch"]):
+    """Inside a session, lines change that session's copy of the configuration."""
 
-    def __init__(self, switch: EosSwitch, grammar: Grammar) -> None:
+    def __init__(self, switch: EosSwitch) -> None:
         super().__init__(switch)
-        self.grammar = grammar
         self.session: str | None = None
-        self.wants_json = False
 
     @property
     def mode(self) -> str:
@@ -56,13 +51,9 @@ class EosCli(ModalCli):
         return self.switch.sessions[self.session].config if self.session else self.switch.running
 
     def run(self, line: str) -> str:
-        text, piped, form = line.partition(" | ")
-        if piped and (form != "json" or not text.startswith("sh")):
-            raise Refused(INVALID)
-        self.wants_json, session = bool(piped), self.session
-        answer = super().run(text)
-        if not self.frames or (session and not self.session):
-            self.frames, self.session = [], None
+        session, answer = self.session, super().run(line)
+        if not self.mode or (session and not self.session):
+            self.frames, self.session = self.frames[:1], None
         return answer
 
 
@@ -72,10 +63,10 @@ def enter(cli: EosCli, name: str = "") -> None:
     name = name or next(free for number in count(1) if (free := f"sess-{number}") not in sessions)
     if name not in sessions and sum(not session.committed for session in sessions.values()) >= MAX_PENDING:
         raise Refused("% Maximum number of pending sessions has been reached")
-    if sessions.setdefault(name, Session(deepcopy(cli.switch.running))).committed:
+    if sessions.setdefault(name, Session(cli.switch.running.copy())).committed:
         raise Refused(f"% Session {name} is already committed")
     cli.session = name
-    cli.enter("config", "config")
+    cli.enter("config")
 
 
 @SESSIONS.on("exec", "configure session WORD commit [timer WORD]")
@@ -83,7 +74,7 @@ def commit(cli: EosCli, name: str, duration: str = "") -> None:
     """The session's configuration replaces what runs, whatever has changed since it was opened."""
     switch, parts = cli.switch, re.fullmatch(r"(\d\d):([0-5]\d):([0-5]\d)", duration)
     if duration and not parts:
-        raise Refused(INVALID)
+        raise cli.dialect.refusal()
     if switch.timer and (switch.timer.session != name or duration):
         raise Refused(f"% Another session {switch.timer.session} is pending commit timer")
     if switch.timer:
@@ -98,7 +89,7 @@ def commit(cli: EosCli, name: str, duration: str = "") -> None:
         switch.timer = Timer(name, clock.now() + seconds, switch.running)
     switch.sessions = {other: session for other, session in switch.sessions.items() if not session.committed}
     switch.sessions[name].committed = True
-    switch.running = deepcopy(switch.sessions[name].config)
+    switch.running = switch.sessions[name].config.copy()
 
 
 @SESSIONS.on("exec", "configure session WORD abort")
@@ -132,5 +123,5 @@ def abort_own(cli: EosCli) -> None:
 
 def _own(cli: EosCli) -> str:
     if not cli.session:
-        raise Refused(INVALID)
+        raise cli.dialect.refusal()
     return cli.session

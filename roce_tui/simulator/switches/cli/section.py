@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 
@@ -11,6 +10,9 @@ from dataclasses import dataclass, field
 class Section:
     values: dict[str, str] = field(default_factory=dict)  # by keyword, the rest of its line
     children: dict[str, Section] = field(default_factory=dict)  # by the line that opens each
+
+    def copy(self) -> Section:
+        return Section(dict(self.values), {header: child.copy() for header, child in self.children.items()})
 
     def open(self, header: str) -> Section:
         return self.children.setdefault(header, Section())
@@ -42,15 +44,3 @@ class Section:
 
 def natural(text: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(9), text)
-
-
-def numbers_in(text: str) -> set[int]:
-    """Of a list such as 1-3,7, or `none`."""
-    spans = re.findall(r"(\d+)(?:-(\d+))?", text)
-    return {number for first, last in spans for number in range(int(first), int(last or first) + 1)}
-
-
-def listed(numbers: Iterable[int]) -> str:
-    held = set(numbers)
-    firsts, lasts = (sorted(n for n in held if n + step not in held) for step in (-1, 1))
-    return ",".join(str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts, lasts, strict=True)) or "none"
