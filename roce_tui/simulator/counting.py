@@ -14,14 +14,14 @@ def _slows_down(flow: Flow, hops: list[Hop], packets: float, marks: bool) -> boo
     """Counts the congestion-control loop, and says whether it closed."""
     sender, receiver = flow.sender, flow.receiver
     sent_on, received_on = map(flow.priority_at, (sender, receiver))
-    marked = int(packets * 0.02) * marks
+    marked = int(packets * 0.02) if marks else 0
     notifies = bool(receiver.congestion_control) and receiver.runs_dcqcn("np", received_on)
     # A CNP in a queue that is not strict waits behind the congestion that it reports.
     way_back = [(hop, hop.switch.queue_of(hop.exit, receiver.state.tuning["np_cnp_dscp"])) for hop in hops]
     arrives = notifies and bool(hops) and all(hop.switch.is_strict(hop.entry, queue) for hop, queue in way_back)
     obeys = bool(sender.congestion_control) and sender.runs_dcqcn("rp", sent_on)
-    receiver.counters.update(np_ecn_marked_roce_packets=marked, np_cnp_sent=marked // 2 * notifies)
-    sender.counters["rp_cnp_handled" if obeys else "rp_cnp_ignored"] += marked // 2 * arrives
+    receiver.counters.update(np_ecn_marked_roce_packets=marked, np_cnp_sent=marked // 2 if notifies else 0)
+    sender.counters["rp_cnp_handled" if obeys else "rp_cnp_ignored"] += marked // 2 if arrives else 0
     by_delay = notifies and sender.congestion_control == receiver.congestion_control == "ztr"
     return obeys and (by_delay or (marks and arrives))
 
@@ -57,6 +57,13 @@ def _hold_back(flow: Flow, hops: list[Hop], packets: float) -> int:
     return 0 if priority in receiver.host.fabric.pauses_on(hops[-1].switch, hops[-1].exit) else int(packets * 0.03)
 
 
+def _spill(flow: Flow, hop: Hop, packets: float) -> int:
+    """What a faulty port drops, whatever its PFC."""
+    spilled = math.ceil(packets * flow.sender.host.fabric.dropping.get((hop.switch, hop.exit), 0))
+    hop.switch.asic_counters[hop.exit][f"drops{queue_at(hop, flow)}"] += spilled
+    return spilled
+
+
 def carry(flow: Flow, hops: list[Hop], packets: float, congesting_pairs: int, outruns_receiver: bool) -> None:
     sender, receiver = flow.sender, flow.receiver
     sent_on, received_on = map(flow.priority_at, (sender, receiver))
@@ -64,13 +71,10 @@ def carry(flow: Flow, hops: list[Hop], packets: float, congesting_pairs: int, ou
     controlled = _slows_down(flow, hops, packets, marks)
     overflows = congesting_pairs > (sender.host.fabric.controlled_queue_pairs if controlled else 0)
     dropped = _push_back(flow, hops, packets) if overflows else 0
-    for hop in hops if packets > 100 else ():
-        spilled = math.ceil(packets * sender.host.fabric.dropping.get((hop.switch, hop.exit), 0))
-        hop.switch.asic_counters[hop.exit][f"drops{queue_at(hop, flow)}"] += spilled
-        dropped += spilled
-    damaged, overrun = (
-        math.ceil(packets * share) if packets > 100 else 0 for share in (receiver.corrupts, receiver.overruns)
-    )
+    damaged = overrun = 0
+    if packets > 100:
+        dropped += sum(_spill(flow, hop, packets) for hop in hops)
+        damaged, overrun = math.ceil(packets * receiver.corrupts), math.ceil(packets * receiver.overruns)
     overrun += _hold_back(flow, hops, packets) if outruns_receiver else 0
     lost, frames = dropped + damaged + overrun, int(packets) * (flow.payload + 62)
 
@@ -87,7 +91,7 @@ def carry(flow: Flow, hops: list[Hop], packets: float, congesting_pairs: int, ou
     if receiver.stalled:
         receiver.counters.update({"tx_pause_storm_warning_events": 1, f"tx_prio{received_on}_pause": int(packets)})
     for hop in hops:
-        queue, marked = queue_at(hop, flow), int(packets * 0.02) * (marks and hop is hops[-1])
+        queue, marked = queue_at(hop, flow), int(packets * 0.02) if marks and hop is hops[-1] else 0
         hop.switch.asic_counters[hop.entry]["rx"] += int(packets)
         counted = {f"packets{queue}": int(packets), f"bytes{queue}": frames, f"marks{queue}": marked}
         hop.switch.asic_counters[hop.exit].update(counted)

@@ -128,7 +128,7 @@ class Fabric:
             outlet = min([receiver.gbps, *(hop.switch.shaped(hop.exit, queue_at(hop, flow)) for hop in last)])
             gbps = wish * min(1, min(_capacity(receiver), slot, outlet) / offered)
             queue_pairs = sum(f.queue_pairs for f in flows if ways.get(f)) if congested > outlet * 1.001 else 0
-            gbps *= 0.1 if receiver.stalled else 0.05 if receiver.collapses and queue_pairs else 0.995
+            gbps *= _efficiency(receiver, is_congested=bool(queue_pairs))
             packets = gbps * 1e9 / 8 * seconds / (flow.payload + 82)
             crowding = queue_pairs * receiver.gbps // outlet  # each has a least rate, so a slowed port takes fewer
             carry(flow, strand.hops, packets, int(crowding), outruns_receiver=min(offered, outlet) > slot)
@@ -140,6 +140,12 @@ class Fabric:
 def _wish(flow: Flow) -> float:
     by_queue_pairs = flow.sender.gbps * flow.sender.queue_pair_share * flow.queue_pairs
     return min(_capacity(flow.sender), by_queue_pairs, flow.limit)
+
+
+def _efficiency(receiver: Port, is_congested: bool) -> float:
+    if receiver.stalled:
+        return 0.1
+    return 0.05 if receiver.collapses and is_congested else 0.995
 
 
 def _slot(port: Port) -> float:

@@ -32,15 +32,18 @@ class Flow:
 
     @property
     def dscp(self) -> int:
+        if not self.has_ip_header:
+            return 0
         forced = self.sender.state.forced_class
-        return (self.traffic_class if forced is None else forced) >> 2 if self.has_ip_header else 0
+        return (self.traffic_class if forced is None else forced) >> 2
 
     def priority_at(self, port: Port) -> int:
         def own(end: Port) -> int:
             return end.state.dscp.get(self.dscp, 0) if end.state.dscp and end.driver == "mlx5" else self.level & 7
 
-        trusts_dscp = port.state.dscp and port.driver == "mlx5"
-        return own(port) if trusts_dscp else own(self.sender) if self.netdev.vlan else 0
+        if port.state.dscp and port.driver == "mlx5":
+            return own(port)
+        return own(self.sender) if self.netdev.vlan else 0
 
 
 @dataclass(eq=False)

@@ -87,7 +87,8 @@ def _bridge_files(port: Port) -> dict[str, str]:
 def _port_files(port: Port) -> dict[str, str]:
     adapter = port.adapter
     identity = f"PCI_ID={f'15B3:{adapter.pci_id}' if adapter else '8086:1521'}\nPCI_SLOT_NAME={port.pci}"
-    uevent = f"DRIVER={f'{port.driver}_core' if adapter else 'igb'}\n{identity}" if port.netdev else identity
+    driver = f"{port.driver}_core" if adapter else "igb"
+    uevent = f"DRIVER={driver}\n{identity}" if port.netdev else identity
     slot, net = f"/sys/bus/pci/devices/{port.pci}", f"/sys/class/net/{port.name}"
     speed = f"{adapter.pcie_speed if adapter else 5}.0 GT/s PCIe"
     files = {
@@ -99,14 +100,17 @@ def _port_files(port: Port) -> dict[str, str]:
         f"{slot}/local_cpulist": "0-15,32-47",
     }
     drivers = {other.pci: "mlx5_core" for other in port.host.ports if other.physical is port and other.is_virtual}
-    for number, (pci, driver) in enumerate((drivers | dict.fromkeys(port.passed_through, "vfio-pci")).items()):
-        files[f"{slot}/virtfn{number}/uevent"] = f"DRIVER={driver}\nPCI_ID=15B3:101E\nPCI_SLOT_NAME={pci}"
+    for number, (pci, bound) in enumerate((drivers | dict.fromkeys(port.passed_through, "vfio-pci")).items()):
+        files[f"{slot}/virtfn{number}/uevent"] = f"DRIVER={bound}\nPCI_ID=15B3:101E\nPCI_SLOT_NAME={pci}"
     if port.netdev:
         files[f"{net}/device/uevent"] = uevent
         files[f"{net}/speed"] = str(int(port.gbps * 1000) if port.carrier else -1)
-    if not port.rdma:
-        return files
-    device = f"/sys/class/infiniband/{port.rdma}"
+    return files | _rdma_device_files(port, uevent) if port.rdma else files
+
+
+def _rdma_device_files(port: Port, uevent: str) -> dict[str, str]:
+    adapter, device, net = port.adapter, f"/sys/class/infiniband/{port.rdma}", f"/sys/class/net/{port.name}"
+    files: dict[str, str] = {}
     if adapter:
         files |= {f"{device}/device/uevent": uevent, f"{device}/fw_ver": adapter.firmware}
         domain, bus, _ = (port.physical or port).pci.split(":")
@@ -156,7 +160,11 @@ def write(host: Host, path: str, text: str) -> None:
     port = next((port for port in host.ports if {port.rdma, port.name, port.pci} & set(path.split("/"))), None)
     if not port or path not in all_files(host, path):
         raise Refused(f"tee: {path}: No such file or directory")
-    value, name = text.strip(), path.rpartition("/")[2]
+    _write_setting(port, path, text.strip())
+
+
+def _write_setting(port: Port, path: str, value: str) -> None:
+    name = path.rpartition("/")[2]
     if name == "default_roce_mode" and {"RoCE v2": 2, "IB/RoCE v1": 1}.get(value) in port.roce_versions:
         port.state.cm_mode = value
     elif name == "default_roce_tos" and value.isdecimal() and int(value) < 256:

@@ -27,9 +27,8 @@ from roce_tui.simulator.subnet import CONFIG, DEFAULT_CONFIG, Subnet
 from roce_tui.simulator.switches.accounts import Account
 from roce_tui.simulator.switches.base import SimulatedSwitch
 from roce_tui.simulator.switches.catalog import SWITCHES
-from roce_tui.simulator.switches.inspur.switch import InspurSwitch
 from roce_tui.simulator.switches.serving import serving
-from roce_tui.simulator.terminal import Manners
+from roce_tui.simulator.terminal import CliQuirks
 from roce_tui.simulator.wiring import join
 
 MAX_HOSTS = 256
@@ -105,7 +104,7 @@ class Lab:
         folder.mkdir(parents=True, exist_ok=True)
         self.fabric = Fabric()
         self.servers: dict[str, Server] = {}
-        self.manners: dict[str, Manners] = {}
+        self.manners: dict[str, CliQuirks] = {}
         self.accounts: dict[str, Account] = {}
         self._key = paramiko.ECDSAKey.generate()
         self._closed = clock.Event()
@@ -118,7 +117,8 @@ class Lab:
             self._add_subnet()
         for link in original.links:
             plugs = join(*self._place(link.switch, link.port), *self._place(link.to, link.to_port))
-            self.fabric.routed_links.update(plugs if link.routed else ())
+            if link.routed:
+                self.fabric.routed_links.update(plugs)
         self.profile = self._write_files(original, seconds)
         clock.start(self._keep_time)
 
@@ -162,9 +162,11 @@ class Lab:
         data = self.profile.as_data()
         hosts = list(self.fabric.hosts.values())
         port, neighbour = hosts[host].ports[position], hosts[0 if host else 1].ports[0]
-        for fault in () if self.fabric.subnet else faults:
+        if not self.fabric.subnet:
             network = self.profile.network_of(self.profile.hosts[host].ports[position])
-            require_possible(fault, port, self.profile.qos_of(network), self.profile.congestion_of(network).algorithm)
+            qos, algorithm = self.profile.qos_of(network), self.profile.congestion_of(network).algorithm
+            for fault in faults:
+                require_possible(fault, port, qos, algorithm)
         with self.fabric.lock:
             for fault in sorted(set(faults), key=lambda name: (LAST.index(name) + 1 if name in LAST else 0, name)):
                 (SUBNET_FAULTS if self.fabric.subnet else FAULTS)[fault](Scene(port, neighbour, data))
@@ -187,14 +189,11 @@ class Lab:
         largest = make(spec.name, MAX_HOSTS + 64)
         numbers = [largest.number_of(text or "") or 0 for text in spelled]
         switch = self.fabric.switches[spec.name] = make(spec.name, max(32, 0, *spec.qos_ports, *numbers))
-        if isinstance(switch, InspurSwitch):
-            bodies = [] if spec.buffers == KEEP else [ln for body in spec.buffers.model_dump().values() for ln in body]
-            switch.learned |= {extra.command: extra.undo for extra in spec.extra}
-            switch.learned |= dict.fromkeys(filter(None, [*bodies, spec.save_command]))
-        account = self.accounts[spec.name] = Account(spec.platform, bool(switch.linux_prompt), spec.is_read_only)
-        manners = self.manners[spec.name] = Manners(interfere=account.check)
+        switch.learn(spec)
+        account = self.accounts[spec.name] = Account(switch, spec.is_read_only)
+        quirks = self.manners[spec.name] = CliQuirks(interfere=account.check)
         self.servers[spec.name] = Server(
-            self._key, serving(self.fabric, switch, manners, account), lambda: manners.is_reachable()
+            self._key, serving(self.fabric, switch, quirks, account), lambda: quirks.is_reachable()
         )
 
     def _place(self, name: str, spelled: str) -> tuple[SimulatedSwitch, int]:

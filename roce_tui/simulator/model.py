@@ -223,7 +223,9 @@ class Port:
     def congestion_control(self) -> str | None:
         if self.driver != "mlx5":
             return None
-        return "dcqcn" if self.state.slots[15] else "ztr" if self.state.slots[0] else None
+        if self.state.slots[15]:
+            return "dcqcn"
+        return "ztr" if self.state.slots[0] else None
 
     def runs_dcqcn(self, role: str, priority: int) -> bool:
         """What the firmware does, which the files of a global setting need not show."""
@@ -287,7 +289,9 @@ class Port:
         """0 for no link."""
         if self.physical:
             return self.physical.gbps
-        return self.switch.plugs[self.switch_port].gbps if self.switch else self.shines * self.top_gbps
+        if self.switch:
+            return self.switch.plugs[self.switch_port].gbps
+        return self.top_gbps if self.shines else 0
 
     @property
     def carrier(self) -> bool:

@@ -31,7 +31,7 @@ def find_paths(near: Port, netdev: Netdev, far: Port, far_netdev: Netdev, routed
     mtu = min(netdev.mtu, far_netdev.mtu)
     if not near.switch or not far.switch:
         same = not near.switch and not far.switch and (near.segment, netdev.vlan) == (far.segment, far_netdev.vlan)
-        return [Path(far, far_netdev, [], mtu)] * same
+        return [Path(far, far_netdev, [], mtu)] if same else []
     vlans = near.switch.vlan_of(near.switch_port, netdev.vlan), far.switch.vlan_of(far.switch_port, far_netdev.vlan)
     if vlans[0] is None or vlans[1] is None:
         return []
@@ -47,17 +47,22 @@ def find_paths(near: Port, netdev: Netdev, far: Port, far_netdev: Netdev, routed
         down = [plug.far for plug in reversed(back[1]) if isinstance(plug.far, Plug)]
         ways = [[*out[1], *way, *down] for way in _search(out[0], back[0], lambda plug: plug in routed_links)]
         mtu = min(mtu, out[0].gateways()[vlans[0]][1], back[0].gateways()[vlans[1]][1])
-    paths = []
-    for crossed in ways:
-        hops, entry = [], near.switch_port
-        for plug in crossed:
-            assert isinstance(plug.far, Plug)
-            hops.append(Hop(plug.switch, entry, plug.number))
-            entry = plug.far.number
-        hops.append(Hop(far.switch, entry, far.switch_port))
-        least = min(hop.switch.mtu(number) for hop in hops for number in (hop.entry, hop.exit))
-        paths.append(Path(far, far_netdev, hops, min(mtu, least)))
-    return paths
+    routes = [_hops(near, crossed, far) for crossed in ways]
+    return [Path(far, far_netdev, hops, min(mtu, _least_mtu(hops))) for hops in routes]
+
+
+def _hops(near: Port, crossed: list[Plug], far: Port) -> list[Hop]:
+    hops, entry = [], near.switch_port
+    for plug in crossed:
+        assert isinstance(plug.far, Plug)
+        hops.append(Hop(plug.switch, entry, plug.number))
+        entry = plug.far.number
+    assert far.switch
+    return [*hops, Hop(far.switch, entry, far.switch_port)]
+
+
+def _least_mtu(hops: list[Hop]) -> int:
+    return min(hop.switch.mtu(number) for hop in hops for number in (hop.entry, hop.exit))
 
 
 def _gateway(
@@ -97,5 +102,6 @@ def _reach(start: SimulatedSwitch, usable: Callable[[Plug], bool]) -> dict[Simul
             known = found.get(plug.far.switch)
             if (not known or len(known[0]) > len(found[switch][0])) and plug.gbps and usable(plug):
                 found.setdefault(plug.far.switch, []).extend([*way, plug] for way in found[switch])
-                waiting += [] if known else [plug.far.switch]
+                if not known:
+                    waiting.append(plug.far.switch)
     return found

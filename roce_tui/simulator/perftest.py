@@ -83,7 +83,9 @@ def run(host: Host, argv: list[str], write: Write, wait: Wait) -> int:
     this = Run(name, port, options, peer)
     with _process(this):
         (_client if peer else _server)(this, write, lambda seconds: wait(seconds) and clock.now() < deadline)
-    return 0 if this.finished else 124 if clock.now() >= deadline else 143
+    if this.finished:
+        return 0
+    return 124 if clock.now() >= deadline else 143
 
 
 @contextmanager
@@ -170,36 +172,44 @@ def _source_port(this: Run) -> Port:
     return min(ways, key=lambda way: way[0])[1] if ways else this.port
 
 
-def _connect(this: Run) -> tuple[Flow, Run]:
-    host, address = this.port.host, this.peer or ""
-    if host.fabric.subnet:
-        return _connect_on_subnet(this)
-    port = _source_port(this)
+def _route(port: Port, address: str) -> tuple[Netdev, Path] | None:
+    host = port.host
     own = [netdev for netdev in host.netdevs.values() if netdev.addresses and host.port_of(netdev.name) is port]
     routes = [(netdev, Path(port, netdev, [], netdev.mtu)) for netdev in own if _holds(netdev, address)]
     routes += [(netdev, paths[0]) for netdev in own if (paths := host.fabric.paths(host, netdev, address))]
-    far_host = routes[0][1].port.host if routes else None
-    open_to_us = far_host and _admits(far_host, this)
-    server = _listeners(far_host, this.over_cm).pop(int(this.options["-p"]), None) if far_host and open_to_us else None
-    if not isinstance(server, Run):
+    return routes[0] if routes else None
+
+
+def _connect(this: Run) -> tuple[Flow, Run]:
+    if this.port.host.fabric.subnet:
+        return _connect_on_subnet(this)
+    port = _source_port(this)
+    if not (route := _route(port, this.peer or "")):
         raise _cannot_connect(this)
-    netdev, path = routes[0]
-    far_port, far_netdev = path.port, path.netdev
-    if _gid(this, netdev)[0] != _gid(server, far_netdev)[0]:
+    netdev, path = route
+    listeners = _listeners(path.port.host, this.over_cm) if _admits(path.port.host, this) else {}
+    if not isinstance(server := listeners.pop(int(this.options["-p"]), None), Run):
+        raise _cannot_connect(this)
+    if _gid(this, netdev)[0] != _gid(server, path.netdev)[0]:
         raise Refused("Found Incompatibility issue with GID types.\n Please Try to use a different IP version.")
+    return _flow(this, port, netdev, path), server
+
+
+def _flow(this: Run, port: Port, netdev: Netdev, path: Path) -> Flow:
+    far_port, far_netdev = path.port, path.netdev
     most = 2048 if "mlx4" in (port.driver, far_port.driver) else 4096
     payload = max(
         size for size in (256, 512, 1024, 2048, 4096) if size <= min(most, netdev.mtu - 96, far_netdev.mtu - 96)
     )
     tos = int(this.options.get("-T", port.state.cm_tos) if this.over_cm else this.options.get("--tclass", 0))
-    ends = (port, far_port, netdev, address)
+    ends = (port, far_port, netdev, this.peer or "")
     if this.program == "ib_read_bw":
         ends = (far_port, port, far_netdev, netdev.addresses[0].partition("/")[0])
     flow = Flow(*ends, tos, int(this.options.get("-q", 1)), payload, has_ip_header=_gid(this, netdev)[1] == 2)
     socket_priority = [0, 0, 0, 0, 2, 2, 2, 2, 6, 6, 6, 6, 4, 4, 4, 4][(tos & 0x1E) >> 1]
     flow.level = netdev.egress.get(socket_priority, 0) if this.over_cm else int(this.options.get("-S", 0))
     flow.limit = 0.001 if this.program.endswith("lat") else float(this.options.get("--rate_limit", "inf"))
-    return flow, server
+    return flow
 
 
 def _client(this: Run, write: Write, wait: Wait) -> None:
@@ -232,7 +242,7 @@ def _latency(this: Run, flow: Flow, write: Write, wait: Wait) -> None:
     while not this.finished and wait(0.05):
         this.finished = not flow.sender.host.fabric.drops_roce
     if this.finished:
-        typical = 1.1 + 0.6 * bool(flow.sender.switch)
+        typical = 1.1 + (0.6 if flow.sender.switch else 0)
         figures = (typical - 0.05, typical + 3, typical, typical + 0.03, 0.04, typical + 0.3, typical + 3)
         write(f" 2       {this.options['-n']:<13}" + "".join(f"{figure:<15.2f}" for figure in figures) + f"\n{_RULE}")
 

@@ -62,9 +62,11 @@ class End:
 
     def program(self, options: dict[str, str]) -> None:
         self.sl2vl = [lane if lane == 15 else lane % self.running for lane in map(int, options["sl2vl"].split(","))]
-        for name in ("high", "low") if self.capable > 1 else ():
-            entries = [(int(a) % self.running, int(b)) for a, b in re.findall(r"(\d+):(\d+)", options[f"vlarb_{name}"])]
-            self.arbitration[name] = [*entries, *[(0, 0)] * 8][:8]
+        if self.capable > 1:
+            for name in ("high", "low"):
+                pairs = re.findall(r"(\d+):(\d+)", options[f"vlarb_{name}"])
+                entries = [(int(lane) % self.running, int(weight)) for lane, weight in pairs]
+                self.arbitration[name] = [*entries, *[(0, 0)] * 8][:8]
         self.high_limit = int(options["high_limit"])
 
 
@@ -148,12 +150,14 @@ class Subnet:
         ignores = end.capable == 1 or (port.driver == "mlx4" and port.host.options.get("enable_qos") != "1")
         lanes = {flow: 0 if ignores else end.sl2vl[flow.level] for flow in flows}
         packets = {name: Counter[int]() for name in ("high", "low")}
-        for name, entries in ({"low": [(0, 1)]} if ignores else end.arbitration).items():
+        tables = {"low": [(0, 1)]} if ignores else end.arbitration
+        for name, entries in tables.items():
             for lane, weight in entries:
-                packets[name][lane] += math.ceil(weight / 64) * (lane in lanes.values())
+                packets[name][lane] += math.ceil(weight / 64) if lane in lanes.values() else 0
         turns = max(end.high_limit, 1)
         high = 1.0 if not packets["low"].total() or turns == 255 else turns / (turns + 1)
-        high *= bool(packets["high"].total())
+        if not packets["high"].total():
+            high = 0
         parts = (("high", high), ("low", 1 - high))
         return {
             flow: sum(part * packets[name][lane] / (packets[name].total() or 1) for name, part in parts)

@@ -31,7 +31,8 @@ def link_gbps(one: End, other: End) -> int:
     """0 for no link."""
     forced = {end.forced_gbps for end in (one, other)} - {None}
     gbps = next(iter(forced), None) or min(one.top_gbps, other.top_gbps)
-    codings = {("rs" if gbps >= 50 else "off") if end.fec == "auto" else end.fec for end in (one, other)}
+    negotiated = "rs" if gbps >= 50 else "off"
+    codings = {negotiated if end.fec == "auto" else end.fec for end in (one, other)}
     agreed = len(forced) <= 1 and gbps <= min(one.top_gbps, other.top_gbps) and len(codings) == 1
     return gbps if one.shines and other.shines and agreed and one.optic and one.optic == other.optic else 0
 

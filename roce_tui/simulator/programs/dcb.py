@@ -64,11 +64,16 @@ def dcb(call: Call) -> str:
     port = call.host.port_of(call.require(r".* dev (\S+).*")[1])
     if not port or not port.adapter or port.link_type != 2:
         raise Refused(f"Attribute read: {'Operation not supported' if port else 'No such device'}")
-    state = port.state
     if port.driver == "mlx4" and "buffer" in call.args:
         raise Refused("Attribute not found")
     if found := call.match(r"-j (dcbx|app|pfc|ets|buffer) show dev \S+"):
         return json.dumps(_shown(port, found[1]), separators=(",", ":")) + "\n"
+    _change(call, port)
+    return ""
+
+
+def _change(call: Call, port: Port) -> None:
+    state = port.state
     if call.match(r"dcbx set dev \S+ host ieee"):
         state.dcbx_host = True
     elif call.match(r"app flush dev \S+ dscp-prio"):
@@ -91,4 +96,3 @@ def dcb(call: Call) -> str:
         stored = store_ets(port, list(map(int, classes)), algorithms, list(map(int, weights)))
         if not stored and (total := sum(map(int, weights))) != 100:  # dcb's own check; the driver's refusal is silent
             raise Refused(f"Bandwidth percentages in tc-bw sum to {total}%, expected 100%")
-    return ""

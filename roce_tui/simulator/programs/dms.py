@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from roce_tui.simulator.model import Host, Port, Refused
+from roce_tui.simulator.model import Host, Port, Refused, Volatile
 from roce_tui.simulator.programs.dcb import store_pfc
 from roce_tui.simulator.programs.running import Call, program, run
 
@@ -38,12 +38,6 @@ def _leaves(port: Port) -> dict[str, _Leaf]:
     def role(name: str, priority: int, text: str) -> None:
         port.store_dcqcn(name, priority, text == "true")
 
-    def slot(number: int, text: str) -> None:
-        state.slots[number] = text == "true"
-
-    def parameter(number: int, text: str) -> None:
-        state.ztr_parameters[number] = int(text)
-
     assert port.netdev
     leaves = {
         "config/mtu": _Leaf(
@@ -57,14 +51,21 @@ def _leaves(port: Port) -> dict[str, _Leaf]:
         for priority in range(8):
             leaf = _Leaf("bool", int(priority in on), partial(role, name, priority))
             leaves[f"nvidia/cc/config/priority[id={priority}]/{name}_enabled"] = leaf
-    for number, enabled in state.slots.items() if port.has_slots else ():
-        leaves[f"nvidia/cc/slot[id={number}]/config/enabled"] = _Leaf(
-            "bool", json.dumps(enabled), partial(slot, number)
-        )
-    for number, value in state.ztr_parameters.items() if port.has_slots else ():
-        leaves[f"nvidia/cc/slot[id=0]/param[id={number}]/config/value"] = _Leaf(
-            "int", value, partial(parameter, number)
-        )
+    return leaves | _slot_leaves(state) if port.has_slots else leaves
+
+
+def _slot_leaves(state: Volatile) -> dict[str, _Leaf]:
+    def slot(number: int, text: str) -> None:
+        state.slots[number] = text == "true"
+
+    def parameter(number: int, text: str) -> None:
+        state.ztr_parameters[number] = int(text)
+
+    leaves, path = {}, "nvidia/cc/slot"
+    for number, enabled in state.slots.items():
+        leaves[f"{path}[id={number}]/config/enabled"] = _Leaf("bool", json.dumps(enabled), partial(slot, number))
+    for number, value in state.ztr_parameters.items():
+        leaves[f"{path}[id=0]/param[id={number}]/config/value"] = _Leaf("int", value, partial(parameter, number))
     return leaves
 
 

@@ -101,5 +101,7 @@ def _statistics(port: Port) -> list[str]:
     for priority in range(8):
         names += [f"rx_prio{priority}_{name}" for name in ("bytes", "packets", "discards")]
         names += [f"tx_prio{priority}_{name}" for name in ("bytes", "packets")]
-    paused = [f"prio{priority}" for priority in sorted(port.state.pfc)] + ["global"] * any(port.state.pause.values())
+    paused = [f"prio{priority}" for priority in sorted(port.state.pfc)]
+    if any(port.state.pause.values()):
+        paused.append("global")
     return names + [f"{way}_{what}_pause" for what in paused for way in ("rx", "tx")]

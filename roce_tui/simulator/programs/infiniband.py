@@ -62,19 +62,21 @@ def ibnetdiscover(call: Call) -> str:
         return f"({end.guid:x}) " if end.adapter else ""
 
     for node, first in {end.node: end for end in ends}.items():
-        text += f"\nCa\t1 {named(first)}\t\t# " if first.adapter else f"\nSwitch\t36 {named(first)}\t\t# "
-        text += f'"{first.name}"' + f" base port 0 lid {first.lid} lmc 0" * (not first.adapter) + "\n"
+        if first.adapter:
+            text += f'\nCa\t1 {named(first)}\t\t# "{first.name}"\n'
+        else:
+            text += f'\nSwitch\t36 {named(first)}\t\t# "{first.name}" base port 0 lid {first.lid} lmc 0\n'
         for end, far in ((end, end.far) for end in ends if end.node == node and end.far):
             adapter = end.adapter or far.adapter
             text += f"[{end.number}]{own_guid(end)}\t{named(far)}[{far.number}]{own_guid(far)}\t\t# "
-            text += f"lid {end.lid} lmc 0 " * bool(end.adapter)
+            text += f"lid {end.lid} lmc 0 " if end.adapter else ""
             text += f'"{far.name}" lid {far.lid} {_RATES[adapter.top_gbps if adapter else 200]}\n'
     return text
 
 
 @program("sminfo", "saquery")
 def managers(call: Call) -> str:
-    call.require(_THROUGH + " SMIR" * (call.name == "saquery"))
+    call.require(f"{_THROUGH} SMIR" if call.name == "saquery" else _THROUGH)
     subnet = _subnet(call)
     if not subnet.master:
         raise Refused("sminfo: iberror: failed: query", 255)
@@ -132,7 +134,7 @@ def processes(call: Call) -> str:
         raise Refused
     if call.args[0] == "-HUP" and (subnet := call.host.fabric.subnet) and subnet.master is call.host:
         subnet.sweep()
-    return "812 /usr/sbin/opensm\n" * (call.name == "pgrep")
+    return "812 /usr/sbin/opensm\n" if call.name == "pgrep" else ""
 
 
 @program("opensm")

@@ -81,6 +81,7 @@ def tar(call: Call) -> str:
 
 @program("mlnxofedinstall")
 def mlnxofedinstall(call: Call) -> str:
-    call.host.firmware_flashed |= not call.require("(--without-fw-update )?--force")[1]
+    if not call.require("(--without-fw-update )?--force")[1]:
+        call.host.firmware_flashed = True
     call.host.ofed = True
     return "Installation passed successfully\n"

@@ -22,7 +22,9 @@ def _netdev(host: Host, name: str) -> Netdev:
 def _describe(host: Host, index: int, netdev: Netdev) -> dict[str, Any]:
     port = host.port_of(netdev.name)
     carrier = netdev.up and (port is None or port.carrier)
-    flags = ["NO-CARRIER"] * (netdev.up and not carrier) + ["BROADCAST", "MULTICAST"]
+    flags = ["BROADCAST", "MULTICAST"]
+    if netdev.up:
+        flags = [*flags, "UP", "LOWER_UP"] if carrier else ["NO-CARRIER", *flags, "UP"]
     egress = {"egress_qos": [{"from": key, "to": pcp} for key, pcp in netdev.egress.items()]} if netdev.egress else {}
     vlan = {
         "link": netdev.parent,
@@ -31,7 +33,7 @@ def _describe(host: Host, index: int, netdev: Netdev) -> dict[str, Any]:
     return {
         "ifindex": index,
         "ifname": netdev.name,
-        "flags": flags + ["UP"] * netdev.up + ["LOWER_UP"] * carrier,
+        "flags": flags,
         "mtu": netdev.mtu,
         "operstate": "UP" if carrier else "DOWN",
         "link_type": "infiniband" if port and port.link_type == 1 else "ether",

@@ -112,7 +112,8 @@ def _report(port: Port, every_class: bool) -> str:
     lines.append(f"Cable len: {state.buffers.cable_length}")
     lines += ["PFC configuration:", "\tpriority    0   1   2   3   4   5   6   7"]
     lines += [f"\tenabled     {flags}", *([] if port.driver == "mlx4" else [f"\tbuffer      {by_priority}"])]
-    for number in range(8) if every_class else sorted(set(state.priority_class)):
+    classes = range(8) if every_class else sorted(set(state.priority_class))
+    for number in classes:
         share = f", bw: {state.weight[number]}%" if state.algorithm[number] == "ets" else ""
         lines.append(f"tc: {number} ratelimit: unlimited, tsa: {state.algorithm[number]}{share}")
         lines += [f"\t priority:  {priority}" for priority in range(8) if state.priority_class[priority] == number]
@@ -155,8 +156,9 @@ def mlxconfig(call: Call) -> str:
         words, default, values = _ENGINE, 0, (int(not card[0].dpu_mode),) * 2
     elif name in card[0].flags:
         words, default, values = _FLAGS, 0, (card[0].flags[name], card[0].next_flags[name])
-        for port in card if value else ():
-            port.next_flags[name] = value == "1"
+        if value:
+            for port in card:
+                port.next_flags[name] = value == "1"
     else:
         raise Refused(status=3, output=f"-E- The Device doesn't support {name} parameter\n")
     head = f"\nDevice #1:\n----------\n\nDevice type:    ConnectX\nDevice:         {address}\n\n"
@@ -164,7 +166,7 @@ def mlxconfig(call: Call) -> str:
     if not value:
         return (
             f"{head}Configurations:                              Default         Current         Next Boot\n"
-            f"{'*' * (values != (default, default)):9}{name:36}{words[default]:16}{now:16}{stored:16}\n"
+            f"{'' if values == (default, default) else '*':9}{name:36}{words[default]:16}{now:16}{stored:16}\n"
             "The '*' shows parameters with next value different from default/current value.\n"
         )
     return (

@@ -10,7 +10,7 @@ from roce_tui.simulator.programs.running import Call
 def routes(host: Host) -> list[dict[str, Any]]:
     listed: list[dict[str, Any]] = [{"dst": "default", "gateway": "192.0.2.254", "dev": "eno1"}]
     for netdev in host.netdevs.values():
-        subnets = (str(IPv4Interface(held).network) for held in netdev.addresses * netdev.up)
+        subnets = (str(IPv4Interface(held).network) for held in netdev.addresses if netdev.up)
         listed += [{"dst": subnet, "dev": netdev.name, "protocol": "kernel", "scope": "link"} for subnet in subnets]
         listed += [{"dst": route, "dev": netdev.name} for route in netdev.routes]
         for (subnet, table), (gateway, metric) in netdev.via.items():

@@ -51,16 +51,12 @@ def openibd(call: Call) -> str:
 def systemctl(call: Call) -> str:
     host, (verb, unit) = call.host, [*(word for word in call.args if word != "--no-block"), ""][:2]
     if verb == "list-units":
-        return "opensm.service loaded active running OpenSM\n" * runs_opensm(host)
+        return "opensm.service loaded active running OpenSM\n" if runs_opensm(host) else ""
     if unit == "opensm.service":
         control_opensm(host, verb)
         return ""
     if verb in ("is-active", "is-enabled"):
-        active = [host.network_service, host.services.firewall or "", *(f"{name}.timer" for name in host.timers)]
-        holds = matching(active if verb == "is-active" else host.enabled_units, unit)
-        if not holds:
-            raise Refused(status=3, output="inactive\n" if verb == "is-active" else "disabled\n")
-        return f"{verb[3:]}\n"
+        return _unit_state(host, verb, unit)
     if verb in ("enable", "disable"):
         if f"{_UNITS}/{unit}" not in host.files:
             raise Refused(f"Failed to {verb} unit: Unit file {unit} does not exist.")
@@ -77,6 +73,13 @@ def systemctl(call: Call) -> str:
     if verb in ("enable", "disable", "daemon-reload") and uses_netplan(host):  # netplan is one of systemd's generators
         host.services.manager.regenerated = True
     return ""
+
+
+def _unit_state(host: Host, verb: str, unit: str) -> str:
+    active = [host.network_service, host.services.firewall or "", *(f"{name}.timer" for name in host.timers)]
+    if not matching(active if verb == "is-active" else host.enabled_units, unit):
+        raise Refused(status=3, output="inactive\n" if verb == "is-active" else "disabled\n")
+    return f"{verb.removeprefix('is-')}\n"
 
 
 @program("systemd-run")

@@ -2,9 +2,9 @@
 
 import shlex
 
+from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.base import SimulatedSwitch
 from roce_tui.simulator.switches.cli.engine import CliSwitch
-from roce_tui.simulator.model import Refused
 
 _READING_PROGRAMS = {
     "cat",

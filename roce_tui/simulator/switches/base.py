@@ -29,7 +29,6 @@ class SimulatedSwitch(ABC):
     def __init__(self, name: str, port_count: int) -> None:
         self.name = name
         self.names = {number: self.default_name(number) for number in range(1, port_count + 1)}
-        self._usual_numbers = {name: number for number, name in self.names.items()}
         # rx (packets), rx_drops; and for queue or priority N: packetsN, bytesN, dropsN, marksN, pauses_sentN and
         # pauses_receivedN. The fabric counts; the switch only prints.
         self.counters: dict[int, Counter[str]] = defaultdict(Counter)
@@ -71,9 +70,6 @@ class SimulatedSwitch(ABC):
         return next((number for number, name in self.names.items() if re.findall(r"\d+", name) == wanted), None)
 
     def port_named(self, name: str) -> int | None:
-        usual = self._usual_numbers.get(name, 0)
-        if self.names.get(usual) == name:
-            return usual
         return next((number for number, own in self.names.items() if own == name), None)
 
     def link_gbps(self, port: int) -> int:

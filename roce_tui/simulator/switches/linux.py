@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -46,7 +47,7 @@ class ProgramTable:
             if (arguments := _arguments(rule, argv[1:], switch)) is not None:
                 shown = rule.handler(switch, *arguments, **({"stdin": stdin} if rule.reads_stdin else {}))
                 return json.dumps(shown) + "\n" if isinstance(shown, dict | list) else shown or ""
-        raise Refused(switch.not_found.format(program=argv[0], command=" ".join(argv[:3])), 127)
+        raise switch.not_found(argv)
 
 
 def _arguments(rule: _Rule, words: list[str], switch: SimulatedSwitch) -> list[str | int] | None:
@@ -66,7 +67,10 @@ def _arguments(rule: _Rule, words: list[str], switch: SimulatedSwitch) -> list[s
 
 class LinuxSwitch(SimulatedSwitch):
     programs: ProgramTable
-    not_found: str  # with `{program}` or `{command}`
+
+    @abstractmethod
+    def not_found(self, argv: list[str]) -> Refused:
+        """For a command that no pattern fits."""
 
     def execute(self, argv: list[str], stdin: str) -> str:
         """Raises Refused with the status and both outputs."""

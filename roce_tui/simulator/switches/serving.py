@@ -4,40 +4,40 @@ import shlex
 
 import paramiko
 
-from roce_tui.simulator.switches.cli.engine import CliSwitch
-from roce_tui.simulator.switches.linux import LinuxSwitch
 from roce_tui.simulator.fabric import Fabric
 from roce_tui.simulator.model import Host
 from roce_tui.simulator.server import Serve
 from roce_tui.simulator.shell import Shell
 from roce_tui.simulator.switches.accounts import Account
 from roce_tui.simulator.switches.base import SimulatedSwitch
-from roce_tui.simulator.terminal import Manners, Terminal
+from roce_tui.simulator.switches.cli.engine import CliSwitch
+from roce_tui.simulator.switches.linux import LinuxSwitch
+from roce_tui.simulator.terminal import CliQuirks, Terminal
 
 
-def serving(fabric: Fabric, switch: SimulatedSwitch, manners: Manners, account: Account) -> Serve:
+def serving(fabric: Fabric, switch: SimulatedSwitch, quirks: CliQuirks, account: Account) -> Serve:
     if isinstance(switch, CliSwitch):
-        return _terminal(fabric, switch, manners)
+        return _terminal(fabric, switch, quirks)
     assert isinstance(switch, LinuxSwitch)
-    return _shell(fabric, switch, manners, account)
+    return _shell(fabric, switch, quirks, account)
 
 
-def _terminal(fabric: Fabric, switch: CliSwitch, manners: Manners) -> Serve:
+def _terminal(fabric: Fabric, switch: CliSwitch, quirks: CliQuirks) -> Serve:
     def serve(channel: paramiko.Channel, command: str | None) -> None:
         if command is None:
-            Terminal(fabric, switch, manners, channel.recv, channel.sendall).serve()
+            Terminal(fabric, switch, quirks, channel.recv, channel.sendall).serve()
         else:
             channel.sendall(b"% Invalid command\r\n")
 
     return serve
 
 
-def _shell(fabric: Fabric, switch: LinuxSwitch, manners: Manners, account: Account) -> Serve:
-    machine = Host(switch.name, fabric, ofed=False, is_reachable=lambda: manners.is_reachable())
-    machine.interfere = lambda line: manners.interfere(line)
+def _shell(fabric: Fabric, switch: LinuxSwitch, quirks: CliQuirks, account: Account) -> Serve:
+    machine = Host(switch.name, fabric, ofed=False, is_reachable=lambda: quirks.is_reachable())
+    machine.interfere = lambda line: quirks.interfere(line)
 
     def execute(_machine: Host, argv: list[str], stdin: str) -> str:
-        return manners.rewrite(shlex.join(argv), switch.execute(argv, stdin))
+        return quirks.rewrite(shlex.join(argv), switch.execute(argv, stdin))
 
     def serve(channel: paramiko.Channel, command: str | None) -> None:
         if command is None:

@@ -67,7 +67,7 @@ class CommandTable:
         return register
 
     def line(self, modes: str, pattern: str, *negations: str, default: str | None = None) -> None:
-        """A line that is only stored. What follows ` = ` is its value, and a later line with the same key replaces it."""
+        """A line that is only stored. After ` = ` is its value, which a later line with the same key replaces."""
         key = pattern.partition(" = ")[0]
         length, varies = len(key.split()), any(map(_is_variable, key.split()))
 

@@ -1,9 +1,10 @@
 """What a configuration makes the hardware do, and why NVUE would refuse to apply it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cached_property
 
-from roce_tui.simulator.switches.cumulus.schema import Config, below, children
+from roce_tui.simulator.switches.cumulus.schema import Config, Path
 
 PROFILES = ("mapping", "pfc", "link-pause", "congestion-control", "egress-scheduler", "egress-shaper")
 MULTI_TC = {1: range(1, 3), 2: range(3, 5), 3: range(5, 7), 4: range(11, 41), 5: range(41, 51)}  # DSCPs by priority
@@ -12,11 +13,38 @@ MULTI_TC = {1: range(1, 3), 2: range(3, 5), 3: range(5, 7), 4: range(11, 41), 5:
 class Asic:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.interfaces = children(config, "interface")
-        self.below = cache(lambda *path: below(config, *path))
+
+    @cached_property
+    def _subtrees(self) -> dict[Path, Config]:
+        """Built once, since searching the configuration for each port would take time by the square of the ports."""
+        subtrees: dict[Path, Config] = defaultdict(dict)
+        for key, value in self.config.items():
+            for length in range(1, len(key)):
+                subtrees[key[:length]][key[length:]] = value
+        return subtrees
+
+    def below(self, *path: str) -> Config:
+        return self._subtrees.get(path, {})
+
+    @cached_property
+    def interfaces(self) -> Collection[str]:
+        return dict.fromkeys(key[0] for key in self.below("interface"))
+
+    @cached_property
+    def bonds(self) -> dict[str, str]:
+        """By member."""
+        return {
+            member: bond
+            for bond in reversed(list(self.interfaces))
+            for member in self._members("interface", bond, "bond", "member")
+        }
+
+    @cached_property
+    def roce(self) -> str:
+        """The mode; empty where it is off."""
         roce = self.below("qos", "roce")
         is_on = roce.get(("enable",)) == "on" or roce.get(("state",)) == "enabled"
-        self.roce = roce.get(("mode",), "lossless") if is_on else ""
+        return roce.get(("mode",), "lossless") if is_on else ""
 
     def get(self, name: str, *path: str) -> str:
         return self.config.get(("interface", name, *path), "")
@@ -35,9 +63,6 @@ class Asic:
 
     def bridge(self, name: str) -> str | None:
         return next(iter(self._members("interface", name, "bridge", "domain")), None)
-
-    def bond(self, name: str) -> str | None:
-        return next((b for b in self.interfaces if ("interface", b, "bond", "member", name) in self.config), None)
 
     def vlan_of(self, name: str, tag: int | None) -> int | None:
         if not (bridge := self.bridge(name)):
@@ -85,8 +110,8 @@ class Asic:
 
     def marks(self, name: str, queue: int) -> bool:
         profile, roce = self._profile(name, "congestion-control")
-        if stated := below(profile, "traffic-class", str(queue)):
-            return stated.get(("ecn",)) != "disable"
+        if any(key[:2] == ("traffic-class", str(queue)) for key in profile):
+            return profile.get(("traffic-class", str(queue), "ecn")) != "disable"
         return not self.get(name, "qos", "congestion-control", "profile") and queue in ((0, 3) if roce else (0,))
 
     def is_strict(self, name: str, queue: int) -> bool:
@@ -99,7 +124,7 @@ class Asic:
     def faults(self, ports: Collection[str]) -> Iterator[str]:
         for name in self.interfaces:
             yield from (f"{name}: {fault}" for fault in self._interface_faults(name, ports))
-        for profile in children(self.config, "qos", "egress-scheduler"):
+        for profile in dict.fromkeys(key[0] for key in self.below("qos", "egress-scheduler")):
             stated = self.below("qos", "egress-scheduler", profile)
             if sum(int(value) for key, value in stated.items() if key[-1] == "bw-percent") > 100:
                 yield f"{profile}: the bandwidth shares exceed 100"
@@ -110,7 +135,7 @@ class Asic:
     def _interface_faults(self, name: str, ports: Collection[str]) -> Iterator[str]:
         if name.startswith("swp") and name not in ports:
             yield "there is no such port"
-        if self.bridge(name) and (self.addresses(name) or self.bond(name)):
+        if self.bridge(name) and (self.addresses(name) or name in self.bonds):
             yield "a bridge port cannot have an address or be in a bond"
         if bridge := self.bridge(name):
             own = ("bridge", "domain", bridge)

@@ -82,7 +82,7 @@ class Schema:
 
     def unset(self, config: Config, words: list[str]) -> None:
         fitting = (_paths(rule[: len(words)], words) for rule, _ in self._rules if 0 < len(words) <= len(rule))
-        if not (paths := next(filter(None, fitting), None)):
+        if not (paths := set(next(filter(None, fitting), []))):
             raise Refused(f"Error: Invalid Command: unset {' '.join(words)}\n")
         for key in [key for key in config if key[: len(words)] in paths]:
             del config[key]
@@ -125,11 +125,3 @@ def _listed(word: str) -> Iterator[str]:
             yield from (f"{span[1]}{number}" for number in range(int(span[2]), int(span[3]) + 1))
         else:
             yield item
-
-
-def below(config: Config, *path: str) -> Config:
-    return {key[len(path) :]: value for key, value in config.items() if key[: len(path)] == path and key != path}
-
-
-def children(config: Config, *path: str) -> list[str]:
-    return list(dict.fromkeys(key[0] for key in below(config, *path)))

@@ -5,13 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from roce_tui.simulator.model import Refused
+from roce_tui.simulator.switches.formats import total
+from roce_tui.simulator.switches.linux import ProgramTable
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.cumulus.switch import CumulusSwitch
 
+SHOWS = ProgramTable()
 
+
+@SHOWS.on("ip -j -d addr")
 def links(switch: CumulusSwitch) -> list[dict[str, Any]]:
-    """`ip -j -d addr`."""
     asic = switch.nvue.asic
     carriers = {switch.names[number] for number, plug in switch.plugs.items() if plug.gbps}
     bridges = [key[0] for key in asic.below("bridge", "domain") if len(key) == 1]
@@ -19,16 +23,21 @@ def links(switch: CumulusSwitch) -> list[dict[str, Any]]:
     for index, name in enumerate(dict.fromkeys(["lo", "eth0", *switch.names.values(), *bridges, *asic.interfaces]), 1):
         is_up = name in bridges or (asic.is_up(name) and name not in switch.downed)
         held = ["192.0.2.254/24" if cidr == "dhcp" else cidr for cidr in asic.addresses(name)]
-        held += [f"fe80::ff:fe00:{index:x}/64"] * is_up
+        flags = ["BROADCAST", "MULTICAST"]
+        if is_up:
+            held.append(f"fe80::ff:fe00:{index:x}/64")
+            flags.append("UP")
+        if name in carriers:
+            flags.append("LOWER_UP")
         entry: dict[str, Any] = {
             "ifindex": index,
             "ifname": name,
-            "flags": ["BROADCAST", "MULTICAST", *["UP"] * is_up, *["LOWER_UP"] * (name in carriers)],
+            "flags": flags,
             "mtu": asic.mtu(name),
             "address": f"02:00:01:00:{index >> 8:02x}:{index & 255:02x}",
             "addr_info": [{"local": cidr.split("/")[0], "prefixlen": int(cidr.split("/")[1])} for cidr in held],
         }
-        if master := asic.bond(name) or asic.bridge(name):
+        if master := asic.bonds.get(name) or asic.bridge(name):
             entry["master"] = master
         if asic.get(name, "type") == "svi":
             details = {"info_kind": "vlan", "info_data": {"protocol": "802.1Q", "id": int(asic.get(name, "vlan"))}}
@@ -39,8 +48,8 @@ def links(switch: CumulusSwitch) -> list[dict[str, Any]]:
     return entries
 
 
+@SHOWS.on("bridge -j fdb show")
 def forwarding(switch: CumulusSwitch) -> list[dict[str, Any]]:
-    """`bridge -j fdb show`."""
     own = [(link["address"], link["ifname"], "permanent") for link in links(switch) if "master" in link]
     learned = [(mac, switch.names[number], "") for number, plug in switch.plugs.items() for mac, _ in plug.macs]
     return [
@@ -49,29 +58,30 @@ def forwarding(switch: CumulusSwitch) -> list[dict[str, Any]]:
     ]
 
 
+@SHOWS.on("nv show interface PORT -o json")
 def interface(switch: CumulusSwitch, number: int) -> dict[str, Any]:
-    plug = switch.plugs.get(number)
+    plug, gbps = switch.plugs.get(number), switch.link_gbps(number)
     link = {
         "admin-status": "up" if switch.is_enabled(number) else "down",
-        "oper-status": "up" if plug and plug.gbps else "down",
+        "oper-status": "up" if gbps else "down",
         "mtu": switch.mtu(number),
     }
-    shown = {"type": "swp", "link": link | ({"speed": f"{plug.gbps}G"} if plug and plug.gbps else {})}
+    shown = {"type": "swp", "link": link | ({"speed": f"{gbps}G"} if gbps else {})}
     if plug and plug.neighbour:
         system, port = plug.neighbour
         shown["lldp"] = {"neighbor": {system: {"chassis": {"system-name": system}, "port": {"name": port}}}}
     return shown
 
 
+@SHOWS.on("ethtool PORT")
 def link_modes(switch: CumulusSwitch, number: int) -> str:
-    """`ethtool`."""
-    plug = switch.plugs.get(number)
-    speed, detected = (f"{plug.gbps * 1000}Mb/s", "yes") if plug and plug.gbps else ("Unknown!", "no")
+    gbps = switch.link_gbps(number)
+    speed, detected = (f"{gbps * 1000}Mb/s", "yes") if gbps else ("Unknown!", "no")
     return f"Settings for {switch.names[number]}:\n\tSpeed: {speed}\n\tDuplex: Full\n\tLink detected: {detected}\n"
 
 
+@SHOWS.on("lldpcli -f keyvalue show neighbors")
 def neighbours(switch: CumulusSwitch) -> str:
-    """`lldpcli -f keyvalue show neighbors`."""
     lines = []
     for number, plug in switch.plugs.items():
         if plug.neighbour:
@@ -82,8 +92,9 @@ def neighbours(switch: CumulusSwitch) -> str:
     return "".join(lines)
 
 
+@SHOWS.on("nv show qos roce")
 def roce(switch: CumulusSwitch) -> str:
-    """The head of `nv show qos roce`."""
+    """Only its head."""
     mode = switch.nvue.asic.roce
     key, words = ("state", ("disabled", "enabled")) if switch.nvue.schema.renamed else ("enable", ("off", "on"))
     rows = [("", "operational", "applied"), ("-" * 18, "-" * 21, "-" * 21), (key, "", words[bool(mode)])]
@@ -91,8 +102,9 @@ def roce(switch: CumulusSwitch) -> str:
     return "".join(f"{name:18}  {operational:21}  {applied}\n" for name, operational, applied in rows)
 
 
-def roce_status(switch: CumulusSwitch, name: str) -> str:
-    asic = switch.nvue.asic
+@SHOWS.on("nv show interface PORT qos roce status")
+def roce_status(switch: CumulusSwitch, number: int) -> str:
+    asic, name = switch.nvue.asic, switch.names[number]
     if not asic.roce:
         raise Refused("Error: The requested item does not exist.\n")
     priorities, rx, tx = asic.pfc(name)
@@ -113,6 +125,7 @@ def roce_status(switch: CumulusSwitch, name: str) -> str:
     return "".join(f"{key:18}  {value:13}  {applied}\n" for key, value, applied in rows)
 
 
+@SHOWS.on("nv show interface PORT counters qos -o json")
 def counters(switch: CumulusSwitch, number: int) -> dict[str, Any]:
     counted = switch.counters[number]
     queue = {
@@ -130,15 +143,13 @@ def counters(switch: CumulusSwitch, number: int) -> dict[str, Any]:
         },
         "ingress-buffer-stats": {str(n): idle if n else busy for n in range(8)},
         "pfc-stats": {str(n): {key: counted[f"{own}{n}"] for key, own in pauses.items()} for n in range(8)},
-        "port-stats": {
-            "ECN Marked Packets": {"receive": "n/a", "transmit": sum(counted[f"marks{n}"] for n in range(8))}
-        },
+        "port-stats": {"ECN Marked Packets": {"receive": "n/a", "transmit": total(counted, "marks")}},
     }
 
 
+@SHOWS.on("ethtool -m PORT")
 def module(switch: CumulusSwitch, number: int) -> str:
-    plug = switch.plugs.get(number)
-    if not plug or not plug.optic:
+    if not (optic := switch.optic(number)):
         raise Refused("Cannot get module EEPROM information: Input/output error\n")
-    kind = plug.optic.replace("BASE", " Base")
+    kind = optic.replace("BASE", " Base")
     return f"\t{'Identifier':41} : 0x11 (QSFP28)\n\t{'Transceiver type':41} : {kind.split()[0]} Ethernet: {kind}\n"

@@ -33,8 +33,16 @@ def usage(schema: Schema, verb: str, words: list[str]) -> str:
     ends = [f"[{name} ...]" for name in attributes]
     if following - {*attributes}:
         ends.append(_identifier(words[-1]))
-    for value in (value for rule, value in rules if value and len(rule) == at and verb == "set"):
-        ends.append(f"({value})" if re.fullmatch(r"[\w-]+(\|[\w-]+)+", value) else "<arg>")
+    if verb == "set":
+        ends += [_value(pattern) for rule, pattern in rules if pattern and len(rule) == at]
+    return _laid_out(verb, path, ends, attributes)
+
+
+def _value(pattern: str) -> str:
+    return f"({pattern})" if re.fullmatch(r"[\w-]+(\|[\w-]+)+", pattern) else "<arg>"
+
+
+def _laid_out(verb: str, path: list[str], ends: list[str], attributes: list[str]) -> str:
     sections = {
         "usage": [" ".join(["nv [options]", verb, *path, end]).rstrip() for end in ends or [""]],
         "Description": path[-1:],

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING
 
+from roce_tui import clock
+from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.cli.engine import Cli
 from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.cli.table import CommandTable
-from roce_tui import clock
-from roce_tui.simulator.model import Refused
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.eos.switch import EosSwitch

@@ -109,7 +109,10 @@ def pfc_status(switch: EosSwitch) -> list[str]:
 @SHOWING.show("show priority-flow-control counters", form="json")
 def pauses(switch: EosSwitch) -> object:
     counted = {
-        name: {"rxFrames": total(switch.counters[port], "pauses_received"), "txFrames": total(switch.counters[port], "pauses_sent")}
+        name: {
+            "rxFrames": total(switch.counters[port], "pauses_received"),
+            "txFrames": total(switch.counters[port], "pauses_sent"),
+        }
         for port, name in switch.names.items()
     }
     return {"interfaceCounters": counted}

@@ -23,6 +23,8 @@ _BINDINGS = ("scheduler/queue-profile", "buffer-profile ingress/egress")
 class InspurCli(Cli["InspurSwitch"]):
     """The configuration is kept by port and by block, and a twin's profile can bring commands of its own."""
 
+    switch: InspurSwitch
+
     @property
     def ports(self) -> list[SwitchPort]:
         return [self.switch.ports[n] for n in numbers_within(self.frames[-1].header.split()[-1], self.switch.ports)]

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, TypeAlias
 
+from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.cli.engine import Cli
 from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.cli.table import CommandTable
 from roce_tui.simulator.switches.formats import listed, numbers_in
 from roce_tui.simulator.switches.ios_like.commands import on_port
-from roce_tui.simulator.model import Refused
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.nxos.switch import NxosSwitch

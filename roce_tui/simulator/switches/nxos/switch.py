@@ -3,14 +3,14 @@
 import math
 from copy import deepcopy
 
+from roce_tui.simulator.switches.base import Meddling
 from roce_tui.simulator.switches.cli.dialect import Dialect
+from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.cli.table import CommandTable
 from roce_tui.simulator.switches.ios_like.commands import COMMON
-from roce_tui.simulator.switches.nxos.commands import CONFIGURING
-from roce_tui.simulator.switches.base import Meddling
-from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.ios_like.switch import IosLikeSwitch
 from roce_tui.simulator.switches.nxos import shows
+from roce_tui.simulator.switches.nxos.commands import CONFIGURING
 from roce_tui.simulator.switches.nxos.policies import (
     ATTACH,
     LEVEL,

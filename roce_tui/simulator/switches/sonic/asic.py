@@ -28,18 +28,23 @@ def port_id(number: int) -> str:
 
 def asic_entries(switch: SonicSwitch, pattern: str) -> Entries:
     """At least those that match."""
-    entries: Entries = {}
-    for number in switch.names if fnmatchcase(f"{_PREFIX}PORT:{port_id(1)}", pattern) else ():
-        row = {"SAI_PORT_ATTR_ADMIN_STATE": str(switch.is_enabled(number)).lower()}
-        if mask := sum(1 << priority for priority in switch.pfc_enabled(number)):
-            row["SAI_PORT_ATTR_PRIORITY_FLOW_CONTROL"] = str(mask)
-        entries[f"{_PREFIX}PORT:{port_id(number)}"] = row
+    entries = _ports(switch) if fnmatchcase(f"{_PREFIX}PORT:{port_id(1)}", pattern) else {}
     for position, key in enumerate(switch.db):
         table = key.partition("|")[0]
         kind = "QOS_MAP" if table in _MAPS else {"WRED_PROFILE": "WRED", "SCHEDULER": "SCHEDULER"}.get(table)
         name = f"{_PREFIX}{kind}:oid:0x14{position:012x}"
         if kind and fnmatchcase(name, pattern) and (fields := switch.taken(key)):
             entries[name] = _attributes(table, fields)
+    return entries
+
+
+def _ports(switch: SonicSwitch) -> Entries:
+    entries = {}
+    for number in switch.names:
+        row = {"SAI_PORT_ATTR_ADMIN_STATE": str(switch.is_enabled(number)).lower()}
+        if mask := sum(1 << priority for priority in switch.pfc_enabled(number)):
+            row["SAI_PORT_ATTR_PRIORITY_FLOW_CONTROL"] = str(mask)
+        entries[f"{_PREFIX}PORT:{port_id(number)}"] = row
     return entries
 
 

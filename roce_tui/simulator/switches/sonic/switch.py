@@ -2,20 +2,27 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 
-from roce_tui.simulator.switches.base import Meddling, SimulatedSwitch
+from roce_tui.simulator.model import Refused
+from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.formats import listed
+from roce_tui.simulator.switches.linux import LinuxSwitch
 from roce_tui.simulator.switches.sonic.factory import POLL_MS, Entries, base_entries, sample_addresses, templates
 from roce_tui.simulator.switches.sonic.model import CLEARED, REFERENCES, fault
-from roce_tui.simulator.switches.sonic.programs import Programs
+from roce_tui.simulator.switches.sonic.programs import PROGRAMS
+from roce_tui.simulator.switches.sonic.show import poll
+from roce_tui.simulator.switches.sonic.usage import HELP_OPTIONS, help_for
 
 _HEADROOM = {"pool": "ingress_lossless_pool", "xon": "19456", "xoff": "38912", "size": "58368", "dynamic_th": "0"}
 
 
-class SonicSwitch(SimulatedSwitch):
+class SonicSwitch(LinuxSwitch):
     banner = "You are on a simulated SONiC switch."
     linux_prompt = "admin@{}:~$"
+    programs = PROGRAMS
     possible_conditions = ("factory-l3", "seven-queues", "slow-counters")
 
     def __init__(self, name: str, port_count: int) -> None:
@@ -34,7 +41,7 @@ class SonicSwitch(SimulatedSwitch):
         self.tcp_sessions = [("127.0.0.1:22", "127.0.0.1:50000")]  # the near and the far end of each
         self.arp_table: list[dict[str, object]] = []
         self._last_pfc: dict[str, str] = {}  # as the traditional buffer manager remembers it
-        self._programs = Programs(self)
+        self.polls: dict[str, tuple[float, dict[int, Counter[str]]]] = {}  # by poller: when next, and the last counts
 
     def as_found(self, condition: str) -> None:
         super().as_found(condition)
@@ -54,8 +61,9 @@ class SonicSwitch(SimulatedSwitch):
 
     def tick(self) -> None:
         """At the lab's own short interval, a poll when someone looks is as good, and costs less."""
-        for poller in POLL_MS if "slow-counters" in self.conditions else ():
-            self._programs.show.poll(poller)
+        if "slow-counters" in self.conditions:
+            for poller in POLL_MS:
+                poll(self, poller)
 
     def default_name(self, number: int) -> str:
         return f"Ethernet{4 * (number - 1)}"
@@ -64,7 +72,12 @@ class SonicSwitch(SimulatedSwitch):
         return int(spelled[3:]) if re.fullmatch(r"etp\d+", spelled) else super().number_of(spelled)
 
     def execute(self, argv: list[str], stdin: str) -> str:
-        return self._programs.run(argv)
+        if argv[0] == "config" and any(word in HELP_OPTIONS for word in argv):
+            return help_for(argv[1:])
+        return super().execute(argv, stdin)
+
+    def not_found(self, argv: list[str]) -> Refused:
+        return Refused(f"{' '.join(argv[:3])}: not a command of the simulated switch\n", 127)
 
     def write(self, key: str, fields: dict[str, str] | None) -> None:
         """Replaces or removes one entry, and lets the daemons react."""
@@ -78,7 +91,7 @@ class SonicSwitch(SimulatedSwitch):
             self.syslog += [f"{key} is still used by {user}" for user in users]
         self.syslog += filter(None, [fault(self.db, key)])
         if table == "PFC_WD" and fields:
-            self.watched.setdefault(name, _listed(self.taken(f"PORT_QOS_MAP|{name}").get("pfcwd_sw_enable", "")))
+            self.watched.setdefault(name, _priorities(self.taken(f"PORT_QOS_MAP|{name}").get("pfcwd_sw_enable", "")))
         elif table == "PFC_WD":
             self.watched.pop(name, None)
         if table in ("PORT", "PORT_QOS_MAP") and self.buffer_manager == self._model == "traditional":
@@ -111,8 +124,7 @@ class SonicSwitch(SimulatedSwitch):
         before = self._last_pfc.get(name, "")
         now = self._last_pfc[name] = self.db.get(f"PORT_QOS_MAP|{name}", {}).get("pfc_enable", before)
         if (profile := self._headroom_profile(name)) and not (changed_only and now == before):
-            for run in re.finditer("1+", "".join("01"[priority in _listed(now)] for priority in range(8))):
-                groups = f"{run.start()}-{run.end() - 1}" if len(run[0]) > 1 else run.start()
+            for groups in filter(None, listed(_priorities(now) & set(range(8))).split(",")):
                 self.db[f"BUFFER_PROFILE|{profile}"] = dict(_HEADROOM)
                 self.db[f"BUFFER_PG|{name}|{groups}"] = {"profile": profile}
 
@@ -145,7 +157,7 @@ class SonicSwitch(SimulatedSwitch):
         return {} if not row or fault(self.db, key) or self.asic_refuses(key, row) else row
 
     def pfc_enabled(self, port: int) -> set[int]:
-        return _listed(self.taken(f"PORT_QOS_MAP|{self.names[port]}").get("pfc_enable", ""))
+        return _priorities(self.taken(f"PORT_QOS_MAP|{self.names[port]}").get("pfc_enable", ""))
 
     def _port(self, port: int) -> dict[str, str]:
         return self.db[f"PORT|{self.names[port]}"]
@@ -259,7 +271,7 @@ class SonicSwitch(SimulatedSwitch):
         self.saved = deepcopy(self.db)
 
 
-def _listed(text: str) -> set[int]:
+def _priorities(text: str) -> set[int]:
     return {int(word) for word in text.split(",") if word.isdigit()}
 
 
