@@ -15,7 +15,7 @@ from roce_tui.engine.rollout import RolloutProgress
 from roce_tui.engine.stage import PortId, StageSender, lit_ports, read_value, settings_by_key
 from roce_tui.errors import ConsentMissing, Stopped
 from roce_tui.findings.finding import Finding
-from roce_tui.model.setting import Setting, SettingKey, Stage
+from roce_tui.model.setting import SettingKey, SettingSummary, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.runs.journal import Journal, entry_for
 from roce_tui.steps.step import Step
@@ -303,7 +303,7 @@ class Apply:
         journal: Journal,
         changes: list[Change],
         numbers: dict[SettingKey, int],
-        settings: dict[SettingKey, Setting],
+        settings: dict[SettingKey, SettingSummary],
     ) -> None:
         updates = []
         for change in changes:
@@ -327,7 +327,7 @@ class Apply:
                     self._halted.setdefault(change.device, f"not sent, because of {change.setting.name}")
 
 
-def _judge(change: Change, delivery: Delivery, now: Setting | None) -> None:
+def _judge(change: Change, delivery: Delivery, now: SettingSummary | None) -> None:
     """Success is what was read back, never an exit status."""
     seen = now.observed_text if now else "gone"
     if change.key in delivery.taken_back and read_value(now) != [change.before]:
@@ -355,4 +355,4 @@ def _judge(change: Change, delivery: Delivery, now: Setting | None) -> None:
         change.becomes("unverified", f"the switch took the commands, but what it shows is: {seen}")
     else:
         change.reads_otherwise = not delivery.rejected
-        change.becomes("failed", f"reads back as {seen}. {change.setting.read_back.advice}".strip())
+        change.becomes("failed", f"reads back as {seen}. {change.setting.read_back.advice}".strip(), "reads-back")

@@ -86,7 +86,11 @@ def _texts(engine: Engine, name: str, plan: Plan) -> Texts:
 
 
 def _assumed(setting: Setting) -> Change:
-    return less_access.requested(Change(setting, setting.before, setting.wanted))
+    return less_access.requested(Change(setting, setting.before, setting.wanted), setting)
+
+
+def _warnings(change: Change) -> list[str]:
+    return [why for kind, why in change.needs.items() if kind != "unverified"]
 
 
 def _text(engine: Engine, name: str, changes: Sequence[Change], undo: bool) -> str:
@@ -108,14 +112,9 @@ def _text(engine: Engine, name: str, changes: Sequence[Change], undo: bool) -> s
         planned = []
     if not undo and any(c.status == "deferred" and not c.setting.saves_config for c in changes):
         notes.append("More changes can be planned only after these. Run roce-tui again for the next request.")
-    needs = (change.setting.undo.needs if undo else change.needs for change in planned)
-    notes += dict.fromkeys(f"Mind: {why}" for own in needs for kind, why in own.items() if kind != "unverified")
+    notes += dict.fromkeys(f"Mind: {why}" for c in planned for why in (c.undo_warnings if undo else _warnings(c)))
     notes += dict.fromkeys(f"Mind: {change.timed_undo}" for change in planned if change.timed_undo)
-    notes += [
-        f"Not undone: {c.title}: {c.setting.undo.impossible_reason}"
-        for c in planned
-        if undo and c.setting.undo.impossible_reason
-    ]
+    notes += [f"Not undone: {c.title}: {c.no_undo_reason}" for c in planned if undo and c.no_undo_reason]
     commands = [line for c in (planned[::-1] if undo else planned) for line in (c.undo if undo else c.commands)]
     notes.append(closing if commands else "Nothing to send.")
     comment = "!" if engine.fleet.platforms[name].dialect else "#"

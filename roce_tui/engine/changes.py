@@ -1,13 +1,17 @@
+"""Changes and plans, as plain data."""
+
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import InitVar, dataclass, field
+from typing import Any, Literal, TypeAlias
 
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction
-from roce_tui.model.setting import Consent, Setting, SettingKey
+from roce_tui.model.setting import Consent, Risk, Setting, SettingKey
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
+ChangeReason = Literal["", "reads-back"]  # it reads back as something other than what was sent
+_Summary: TypeAlias = Any  # TRANSITION: SettingSummary
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,9 @@ class Rejection:
 
 @dataclass(slots=True)
 class Change:
-    setting: Setting
+    """One setting on its way from one value to another. It is plain data: it copies what it needs of the Setting."""
+
+    source: InitVar[Setting]
     before: Any
     after: Any
     status: ChangeStatus = "planned"
@@ -33,19 +39,52 @@ class Change:
     undo: Sequence[Command] = ()
     needs: dict[Consent, str] = field(default_factory=dict)
     detail: str = ""
+    reason: ChangeReason = ""  # `detail` as a code, where something is decided by it
     goal: ChangeStatus = "verified"
     timed_undo: str = ""  # why one is armed
     accepted: bool = False  # the operator takes it unverified
     rejection: Rejection | None = None
     reads_otherwise: bool = False  # its commands were taken, and it does not read back as wanted
+    setting: _Summary = field(init=False)
+    before_text: str = field(init=False)
+    after_text: str = field(init=False)
+    switch_ports: Sequence[str] = field(init=False)  # those whose traffic it can interrupt
+    reroutes: str = field(init=False)  # a subnet whose traffic will leave by this port
+    no_undo_reason: str = field(init=False)
+    undo_goes_first: bool = field(init=False)
+    undo_warnings: Sequence[str] = field(init=False)  # what its undo would need consent for
+    foreseen_risk: Risk | None = field(init=False, default=None)  # of one that is deferred
+    _undo_by_timer: Sequence[Command] | None = field(init=False, default=None)  # where that is not `undo`
+
+    def __post_init__(self, source: Setting) -> None:
+        self.setting, observed = source.summary(), source.observed
+        is_hidden = observed.known and self.before != observed.value
+        self.before_text = source.describe(self.before) if is_hidden else self.setting.observed_text
+        self.after_text = "none" if self.after is None else source.describe(self.after)
+        can_be_sent = observed.known or source.doubtful or source.read_back.by_eye
+        self.switch_ports = source.risk.switch_ports(self.before, self.after) if can_be_sent else ()
+        self.reroutes = source.risk.reroutes
+        self.no_undo_reason, self.undo_goes_first = source.undo.impossible_reason, source.undo.goes_first
+        self.undo_warnings = tuple(why for kind, why in source.undo.needs.items() if kind != "unverified")
+
+    def render(self, source: Setting) -> None:
+        """Gives it its commands, their undo, and the consents that the setting itself asks for."""
+        assert source.move
+        is_undo = self.goal == "undone"
+        self.needs = dict(source.undo.needs if is_undo else source.risk.needs)
+        self.commands = source.move(self.before, self.after)
+        if is_undo or not (self.no_undo_reason or source.saves_config):
+            self.undo = source.move(self.after, self.before)
+        if self.undo and source.boot.unattended:
+            self._undo_by_timer = source.boot.unattended(self.after, self.before)
 
     @property
     def key(self) -> SettingKey:
-        return self.setting.key
+        return self.setting.key  # type: ignore[no-any-return]  # TRANSITION
 
     @property
     def device(self) -> str:
-        return self.setting.device
+        return str(self.setting.device)
 
     @property
     def by_hand(self) -> bool:
@@ -58,34 +97,23 @@ class Change:
 
     @property
     def unattended_undo(self) -> Sequence[Command]:
-        lines = (
-            self.setting.boot.unattended(self.after, self.before)
-            if self.undo and self.setting.boot.unattended
-            else self.undo
-        )
+        lines = self.undo if self._undo_by_timer is None else self._undo_by_timer
         return () if any(line.secret for line in lines) else lines
 
     @property
     def title(self) -> str:
         return " ".join(filter(None, (self.device, self.setting.port, self.setting.name)))
 
-    @property
-    def before_text(self) -> str:
-        blind = self.setting.observed.known and self.before != self.setting.observed.value
-        return self.setting.describe(self.before) if blind else self.setting.observed_text
-
-    @property
-    def after_text(self) -> str:
-        return self.setting.describe(self.after) if self.after is not None else "none"
-
-    def becomes(self, status: ChangeStatus, detail: str = "") -> "Change":
-        self.status, self.detail = status, detail
+    def becomes(self, status: ChangeStatus, detail: str = "", reason: ChangeReason = "") -> "Change":
+        self.status, self.detail, self.reason = status, detail, reason
         return self
 
 
 @dataclass
 class Plan:
-    settings: list[Setting] = field(default_factory=list)
+    """The changes that some steps need, or what has become of them."""
+
+    settings: list[_Summary] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)  # devices that could not be read, so their changes are not known

@@ -53,7 +53,7 @@ def _read_again(engine: Engine, steps: Sequence[Step], names: Collection[str], m
         (change.device, port)
         for change in made
         if change.setting.step == switch.VLAN.name
-        for port in change.setting.risk.switch_ports(change.before, change.after)
+        for port in change.switch_ports
     }
 
     def is_training(port: SitePort) -> bool:

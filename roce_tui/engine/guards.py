@@ -64,14 +64,8 @@ class Guards:
         ]
         if carried and (restart or reach == "port"):
             self._protect(change, f"the port carries {carried[0]}", timer_helps=not restart)
-        elif (
-            not undoing
-            and change.setting.risk.reroutes
-            and (captured := lifelines.captured_by(change.setting.risk.reroutes))
-        ):
-            self._protect(
-                change, f"the subnet {change.setting.risk.reroutes} would take over the route of {captured}", True
-            )
+        elif not undoing and change.reroutes and (captured := lifelines.captured_by(change.reroutes)):
+            self._protect(change, f"the subnet {change.reroutes} would take over the route of {captured}", True)
 
     def _affected(self, change: Change, restart: Restart | None) -> list[Nic]:
         nics = self.site.hosts[change.device].nics
@@ -95,7 +89,7 @@ class Guards:
             change.needs["lock-out"] = f"{danger}, and no timed undo can protect it"
 
     def _check_switch(self, change: Change) -> None:
-        switch, names = self.site.switches[change.device], change.setting.risk.switch_ports(change.before, change.after)
+        switch, names = self.site.switches[change.device], change.switch_ports
         # A link between switches carries the traffic of every port.
         linked = any(device == change.device and port in names for device, port in self.site.link_ends)
         ends = [(change.device, name) for name in names]

@@ -39,26 +39,20 @@ def with_access_of(older: Profile, present: Profile) -> Profile:
     return older if switches == older.switches else older.model_copy(update={"switches": switches})
 
 
-def requested(change: Change) -> Change:
+def requested(change: Change, setting: Setting) -> Change:
     """With its commands, which go into the change request and never to the switch."""
-    setting = change.setting
     change.needs = dict(setting.risk.needs)
     if setting.move and (setting.observed.known or setting.doubtful):
-        change.commands = setting.move(setting.before, setting.wanted)
-        change.undo = (
-            ()
-            if setting.undo.impossible_reason or setting.saves_config
-            else setting.move(setting.wanted, setting.before)
-        )
+        change.render(setting)
     return change.becomes("requested", "" if setting.is_certain else "the switch does not show whether it has this")
 
 
 def findings(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
     """One for each switch. It is an error only for what was read for certain, and lies on the traffic's path."""
-    waiting = (change.setting for change in changes if change.status == "requested")
-    for own in grouped((setting for setting in waiting if not setting.saves_config), lambda setting: setting.device):
+    waiting = (change for change in changes if change.status == "requested" and not change.setting.saves_config)
+    for own in grouped(waiting, lambda change: change.device):
         device = own[0].device
-        if needed := [setting for setting in own if setting.is_certain and _is_on_path(site, setting)]:
+        if needed := [change for change in own if change.setting.is_certain and _is_on_path(site, change)]:
             summary = "The switch is read-only, and it lacks settings that RoCE needs."
             yield Finding(REQUESTED, "error", device, None, summary, _listed(needed), HAND_OVER)
         else:
@@ -66,13 +60,14 @@ def findings(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
             yield Finding(REQUESTED, "warning", device, None, summary, _listed(own), HAND_OVER)
 
 
-def _is_on_path(site: Site, setting: Setting) -> bool:
-    intent = site.intents[setting.device]
-    ports = [setting.port] if setting.port in intent.qos else setting.risk.switch_ports(setting.before, setting.wanted)
-    return not ports or any(port in intent.cabled for port in ports)
+def _is_on_path(site: Site, change: Change) -> bool:
+    wanted = site.intents[change.device]
+    ports = [change.setting.port] if change.setting.port in wanted.qos else change.switch_ports
+    return not ports or any(port in wanted.cabled for port in ports)
 
 
-def _listed(settings: Sequence[Setting]) -> tuple[str, ...]:
+def _listed(changes: Sequence[Change]) -> tuple[str, ...]:
+    settings = (change.setting for change in changes)
     lines = [f"{' '.join(filter(None, (setting.port, setting.name)))}: {setting.observed_text}" for setting in settings]
     more = len(lines) - _SHOWN_SETTINGS
     return (*lines[:_SHOWN_SETTINGS], f"and {more} more") if more > 0 else tuple(lines)

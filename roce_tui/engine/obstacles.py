@@ -10,7 +10,7 @@ from roce_tui.engine.changes import Change, Rejection
 from roce_tui.errors import DeviceError
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.model.command import CliLine, Reply
-from roce_tui.model.setting import Setting
+from roce_tui.model.setting import SettingSummary
 from roce_tui.profile.corrections import PORT, SESSION
 from roce_tui.profile.schema import Profile, Switch
 from roce_tui.site.site import Site
@@ -76,7 +76,7 @@ def _flow(**values: str) -> str:
     return "{" + ", ".join(f"{key}: {json.dumps(text, ensure_ascii=False)}" for key, text in values.items()) + "}"
 
 
-def raw_output(state: SwitchState, setting: Setting) -> list[str]:
+def raw_output(state: SwitchState, setting: SettingSummary) -> list[str]:
     """What the setting is read from, after the command. Of a long output, the part about the setting's port."""
     reply = state.replies.get(setting.observed.source)
     text = f"{reply.output}\n{reply.errors * (not reply.ok)}" if reply else state.running_config.otherwise("")

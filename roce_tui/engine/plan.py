@@ -9,7 +9,7 @@ from roce_tui.engine.guards import Guards
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import systemd
 from roce_tui.model.command import Restart
-from roce_tui.model.setting import Setting, SettingKey, Stage
+from roce_tui.model.setting import Risk, Setting, SettingKey, Stage
 from roce_tui.runs.journal import Entry
 from roce_tui.site.site import Site
 from roce_tui.steps import switch
@@ -57,7 +57,7 @@ def _plan(
         unmet = [setting for setting in settings if not setting.met or _unchecked(setting, sent)]
         changes = [change for setting in unmet if (change := _change(setting, guards, sent))]
         changes += [_reboot(setting, guards) for setting in settings if _owes_reboot(setting, site, sent)]
-        plan.settings += settings
+        plan.settings += [setting.summary() for setting in settings]
         plan.changes += changes
         plan.findings += step.findings(site) if with_findings else ()
         site.pending_steps |= {(change.device, step.name) for change in changes if change.status == "planned"}
@@ -111,6 +111,7 @@ def _reboot(setting: Setting, guards: Guards) -> Change:
 def _change(setting: Setting, guards: Guards, sent: Mapping[SettingKey, Entry]) -> Change | None:
     change = Change(setting, setting.before, setting.wanted)
     if setting.deferred_reason:
+        change.foreseen_risk = Risk(setting.risk.needs, setting.risk.disturbs)
         return change.becomes("deferred", setting.deferred_reason)
     if setting.blocked:
         if (state := guards.site.switches.get(setting.device)) and not state.spec.is_read_only:
@@ -118,7 +119,9 @@ def _change(setting: Setting, guards: Guards, sent: Mapping[SettingKey, Entry]) 
         return change.becomes("failed", setting.blocked)
     is_plannable = setting.observed.known or setting.doubtful
     if guards.site.is_read_only(setting.device) and (is_plannable or setting.saves_config):
-        guards.check(less_access.requested(change), None)  # for what the request tells the network team to mind
+        guards.check(
+            less_access.requested(change, setting), None
+        )  # for what the request tells the network team to mind
         return change
     if not is_plannable:
         return change.becomes("failed", f"cannot be read, so it is left alone: {setting.observed.reason}")
@@ -126,12 +129,7 @@ def _change(setting: Setting, guards: Guards, sent: Mapping[SettingKey, Entry]) 
     if earlier and _still_stands(earlier, setting, sent):
         change.needs["unverified"] = "was sent before and cannot be read back"
         return None if earlier.accepted else change.becomes("unverified", change.needs["unverified"])
-    assert setting.move
-    change.commands = setting.move(setting.before, setting.wanted)
-    change.undo = (
-        () if setting.undo.impossible_reason or setting.saves_config else setting.move(setting.wanted, setting.before)
-    )
-    change.needs = dict(setting.risk.needs)
+    change.render(setting)
     if earlier and earlier.status in ("sending", "failed") and "switch-wide" not in earlier.needs:
         change.needs.pop("switch-wide", None)  # the other values are those of our own half-made block
     if earlier and _rebooted_in_vain(earlier, change):

@@ -134,7 +134,7 @@ def link_seconds(fleet: Sessions, changes: Sequence[Change]) -> int:
     """What a timed undo allows besides `undo_after`, so that it does not fire on a link that is still training."""
     if fleet.profile.model_fields_set & {"undo_after", "link_wait"} == {"undo_after"}:
         return 0  # the profile has said how long a lock-out may last
-    return fleet.profile.link_wait if any(c.timed_undo and c.setting.bounces for c in changes) else 0
+    return fleet.profile.link_wait if any(c.timed_undo and c.setting.bounces_link for c in changes) else 0
 
 
 def _under_timer(fleet: Sessions, device: str, changes: Sequence[Change], danger: str) -> Delivery:

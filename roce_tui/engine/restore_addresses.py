@@ -18,7 +18,7 @@ def commands(
     before: Site, after: Site, device: str, changes: Sequence[Change], awaited: Collection[str]
 ) -> list[Command]:
     """What a port had before, ours or not. `awaited` are the ports whose switch has changed."""
-    bounced = {*awaited, *(change.setting.subject for change in changes if change.setting.bounces)}
+    bounced = {*awaited, *(change.setting.subject for change in changes if change.setting.bounces_link)}
     if any(change.setting.wave == Stage.ADDRESS for change in changes):
         return []
     now = {port.nic.id: port.ip_link.addresses for port in after.ports_of(device) if port.ip_link and port.ip_link.up}

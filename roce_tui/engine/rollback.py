@@ -21,7 +21,7 @@ from roce_tui.errors import ConsentMissing, Stopped
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import firewalls
 from roce_tui.model.command import RunCommand
-from roce_tui.model.setting import Setting, SettingKey, Stage
+from roce_tui.model.setting import Setting, SettingKey, SettingSummary, Stage
 from roce_tui.runs import stacking
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.steps import firewall, persist_memlock
@@ -50,6 +50,7 @@ class Rollback:
         self._sent: dict[SettingKey, Change] = {}
         self._tried: set[tuple[SettingKey, str]] = set()
         self._plan = Plan()
+        self._restored: set[SettingKey] = set()  # as last read
         self._findings: list[Finding] = []
         self._consents = Consents(engine.operator)
         self._locks = Locks(engine.fleet)
@@ -141,8 +142,11 @@ class Rollback:
                 if change.status != "planned":  # nothing can be concluded from another device's values
                     change.becomes("failed", other)
             changes.append(change)
+            self._restored.discard(key)
+            if key in settings and restored(self._sent.get(key, change).after, settings[key]):
+                self._restored.add(key)
         changes.sort(key=lambda change: (*_turn(change), -_made(self._entries[change.key])))
-        self._plan = Plan(list(settings.values()), changes)
+        self._plan = Plan([setting.summary() for setting in settings.values()], changes)
         self._changes |= {change.key: change for change in changes}
         return self._plan
 
@@ -174,7 +178,11 @@ class Rollback:
         earlier = settings_by_key(self._plan)
         sending = StageSender(self._engine, self._locks, wave)
         deliveries = sending.send()
-        settings = settings_by_key(sending.read_back(deliveries, partial(self._replan, steps, keys), restored))
+        settings = settings_by_key(
+            sending.read_back(
+                deliveries, partial(self._replan, steps, keys), lambda change, _: change.key in self._restored
+            )
+        )
         updates = []
         for change in (change for change in wave if change.device not in self._engine.fleet.errors):
             delivery, now = deliveries[change.device], settings.get(change.key)
@@ -182,7 +190,7 @@ class Rollback:
                 del self._sent[change.key]
                 continue
             self._tried.add(_attempt(change))
-            _judge(change, delivery, now)
+            _judge(change, delivery, now, change.key in self._restored)
             status = "failed" if change.status == "failed" else "undone"
             updates += self._updates(change.key, status, read_back=read_value(now))
         self._journal.note_status(*updates)
@@ -294,7 +302,7 @@ class Tidying(Rollback):
 
 
 def _stays(change: Change) -> bool:
-    return change.status == "skipped" and bool(change.setting.undo.impossible_reason)
+    return change.status == "skipped" and bool(change.no_undo_reason)
 
 
 def _chosen(journal: Journal, steps: Collection[str], limit: Collection[str] | None) -> dict[SettingKey, list[Entry]]:
@@ -323,7 +331,7 @@ def _turn(change: Change) -> tuple[int, int, bool]:
     return (
         -(Stage.HOST if setting.wave == Stage.ADDRESS else setting.wave),
         -_STEP_RANK[setting.step],
-        not setting.undo.goes_first,
+        not change.undo_goes_first,
     )
 
 
@@ -331,14 +339,14 @@ def _attempt(change: Change) -> tuple[SettingKey, str]:
     return change.key, json.dumps([change.before, change.after])
 
 
-def _judge(change: Change, delivery: Delivery, now: Setting | None) -> None:
+def _judge(change: Change, delivery: Delivery, now: SettingSummary | None, is_restored: bool) -> None:
     complaint = delivery.rejected.get(change.key) or delivery.cut_off
     if delivery.undone_by_timer:
         change.becomes("failed", "no new login worked after the undo, so it was taken back")
     elif "unverified" in change.needs and not complaint:
         change.accepted = True
         change.becomes("unverified", "the undo was sent, and cannot be read back")
-    elif now and restored(change, now) and "unverified" not in change.needs:
+    elif is_restored and "unverified" not in change.needs:
         change.becomes("undone")
     else:
         change.becomes("failed", complaint or f"reads back as {now.observed_text if now else 'gone'}")

@@ -32,7 +32,7 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
         if setting.deferred_reason and Stage.LINK <= setting.wave < Stage.PERSISTENCE:
             return change.becomes("undone", "gone with its device")
         return change.becomes("failed", f"cannot be read: {now.reason or setting.deferred_reason}")
-    if not blind and restored(change, setting):
+    if not blind and restored(goal, setting):
         return change.becomes("undone", "already as it was")
     if setting.undo.impossible_reason:
         return change.becomes("skipped", setting.undo.impossible_reason)
@@ -42,12 +42,11 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
         foreign := [item for item in setting.undo.dependents if item not in ours]
     ):
         return change.becomes("failed", f"would also remove {', '.join(foreign)}; remove that yourself first")
-    change.commands = setting.move(change.before, change.after)
+    change.render(setting)
     if guards.site.is_read_only(change.device):
+        change.undo, change.needs = (), {}
         lines = " ; ".join(map(str, change.commands))
         return change.becomes("failed", f"the switch is now read-only; set `access: manage`, or by hand: {lines}")
-    change.undo = setting.move(change.after, change.before)
-    change.needs = dict(setting.undo.needs)
     if blind:
         change.needs["unverified"] = BLIND
         if setting.undo.deletes_block and goal is None:
@@ -60,10 +59,10 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
     return change
 
 
-def restored(change: Change, now: Setting) -> bool:
+def restored(goal: object, now: Setting) -> bool:
     if now.undo.has_value:
-        return now.observed.known and now.undo.has_value(change.after)
-    return now.observed.known and (now.met if now.saves_config else now.observed.value == change.after)
+        return now.observed.known and now.undo.has_value(goal)
+    return now.observed.known and (now.met if now.saves_config else now.observed.value == goal)
 
 
 def _is_blind(entries: Sequence[Entry], setting: Setting) -> bool:

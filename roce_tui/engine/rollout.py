@@ -76,7 +76,7 @@ class RolloutProgress:
         if self.is_last:
             return True
         if change.device in self._switches:
-            return change.setting.wave != Stage.PERSISTENCE
+            return change.setting.wave is not Stage.PERSISTENCE
         return change.device in self._admitted and not _shared(change)
 
     def reason_to_stop(self, harmed: Collection[str], held: Collection[str]) -> str:
@@ -104,4 +104,4 @@ def _barred(profile: Profile, plan: Plan) -> dict[str, float]:
 
 def _shared(change: Change) -> bool:
     """A subnet manager's settings are the whole fabric's, and its standby must not be left to differ."""
-    return change.setting.step == "ib-qos"
+    return bool(change.setting.step == "ib-qos")

@@ -15,7 +15,7 @@ from roce_tui.engine.push_host import Delivery, deliver
 from roce_tui.engine.push_switch import deliver_to_switch
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
-from roce_tui.model.setting import Setting, SettingKey, Stage
+from roce_tui.model.setting import Setting, SettingKey, SettingSummary, Stage
 from roce_tui.site.site import Site
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
@@ -67,7 +67,7 @@ class StageSender:
             raise
 
     def read_back(
-        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, Setting], bool]
+        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, SettingSummary], bool]
     ) -> Plan:
         plan, fleet = self._settle(deliveries, read, arrived), self._engine.fleet
         lost = {
@@ -83,11 +83,11 @@ class StageSender:
         return read(lost, {}) if lost else plan
 
     def _settle(
-        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, Setting], bool]
+        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, SettingSummary], bool]
     ) -> Plan:
         engine = self._engine
 
-        def is_settling(device: str, settings: dict[SettingKey, Setting], waited: float) -> bool:
+        def is_settling(device: str, settings: dict[SettingKey, SettingSummary], waited: float) -> bool:
             delivery, ports = deliveries[device], [port for port in engine.site.ports_of(device) if not port.problem]
             bounced = any(port.no_carrier and (device, port.nic.id) in self._lit for port in ports)
             if bounced and waited < engine.profile.link_wait:
@@ -152,10 +152,10 @@ def lit_ports(site: Site) -> set[PortId]:
     return {(port.device, port.nic.id) for port in site.ports if port.link and port.link.carrier}
 
 
-def read_value(setting: Setting | None) -> list[Any]:
+def read_value(setting: Setting | SettingSummary | None) -> list[Any]:
     """As the journal holds it: in a list if it was read, since null is a value."""
     return [setting.observed.value] if setting and setting.observed.known else []
 
 
-def settings_by_key(plan: Plan) -> dict[SettingKey, Setting]:
+def settings_by_key(plan: Plan) -> dict[SettingKey, SettingSummary]:
     return {setting.key: setting for setting in plan.settings}

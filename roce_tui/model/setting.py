@@ -68,6 +68,7 @@ class UndoRules:
     deferred_reason: str = ""  # other undos need it, and go before it
     impossible_reason: str = ""  # why rollback leaves it
     dependents: Sequence[str] = ()  # addresses and routes that would go with it
+    is_dependent: bool = False  # its value is an address, which the port's other settings list in `dependents`
     goes_first: bool = False  # it puts its step's other settings back
     deletes_block: bool = False  # the change created a block that others may have come to share
     has_value: Callable[[Any], bool] | None = None  # whether the device has a value, where `observed` only sums it up
@@ -108,6 +109,8 @@ class SettingOptions(TypedDict, total=False):
     stops_run: bool
     essential: bool
     saves_config: bool
+    bounces_link: bool
+    is_port_specific: bool
     risk: Risk
     undo: UndoRules
     read_back: ReadBackRules
@@ -134,6 +137,8 @@ class Setting:
     stops_run: bool = False  # while it is blocked, nothing is sent to any device
     essential: bool = False  # is asked for even where the switch keeps its own QoS
     saves_config: bool = False  # a switch's save, which a rollback repeats instead of restoring
+    bounces_link: bool = False  # a change can take the link down until both ends have trained again
+    is_port_specific: bool = False  # its value holds an address or a name that is meant to differ from port to port
     risk: Risk = field(default_factory=Risk)
     undo: UndoRules = field(default_factory=UndoRules)
     read_back: ReadBackRules = field(default_factory=ReadBackRules)
@@ -146,11 +151,6 @@ class Setting:
     @property
     def managed(self) -> bool:
         return bool(self.wanted != KEEP)
-
-    @property
-    def bounces(self) -> bool:
-        """Whether a change can take the link down until both ends have trained again."""
-        return self.name in ("link", "speed", "fec", "dcbx", "global-pause", "pfc")
 
     @property
     def met(self) -> bool:
@@ -186,3 +186,68 @@ class Setting:
         if self.observed.known:
             return self.describe(self.observed.value)
         return "not known yet" if self.deferred_reason else self.observed.state
+
+    def summary(self) -> "SettingSummary":
+        return SettingSummary(
+            self.device,
+            self.step,
+            self.name,
+            self.subject,
+            self.port,
+            self.wave,
+            self.observed,
+            self.observed_text,
+            self.managed,
+            self.met,
+            self.move is not None,
+            self.doubtful,
+            self.is_certain,
+            self.blocked,
+            self.stops_run,
+            self.saves_config,
+            self.bounces_link or self.name in ("link", "speed", "fec", "dcbx", "global-pause", "pfc"),  # TRANSITION
+            self.is_port_specific,
+            _USUAL_READ_BACK if self.read_back == _USUAL_READ_BACK else self.read_back,
+            self.move is not None,
+            self.wanted,
+            self.before,
+            self.risk,
+            self.describe,
+        )
+
+
+_USUAL_READ_BACK = ReadBackRules()
+
+
+@dataclass(slots=True)
+class SettingSummary:
+    """What a plan keeps of a Setting. It has none of its functions, which would keep a whole reading alive."""
+
+    device: str
+    step: str
+    name: str
+    subject: str
+    port: str | None
+    wave: Stage
+    observed: Fact[Any]
+    observed_text: str
+    managed: bool
+    met: bool
+    changeable: bool
+    doubtful: bool
+    is_certain: bool
+    blocked: str
+    stops_run: bool
+    saves_config: bool
+    bounces_link: bool
+    is_port_specific: bool
+    read_back: ReadBackRules
+    move: bool  # TRANSITION: changeable
+    wanted: Any  # TRANSITION: Change.after
+    before: Any  # TRANSITION: Change.before
+    risk: Risk  # TRANSITION: Change.switch_ports, Change.reroutes
+    describe: Callable[[Any], str]  # TRANSITION: Change.after_text
+
+    @property
+    def key(self) -> SettingKey:
+        return self.device, self.step, self.name, self.subject

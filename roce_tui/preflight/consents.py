@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import get_args
 
 from roce_tui.engine.changes import Change, Plan, reasons_by_consent
@@ -32,13 +33,13 @@ def merged(reasons: Iterable[Reason]) -> list[Needed]:
 def for_changes(engine: Engine, plan: Plan) -> Iterator[Reason]:
     unverified = [change for change in plan.changes if change.status == "unverified"]
     yield from _of([*to_be_sent(plan), *unverified], required=True)
-    deferred = [change for change in plan.changes if change.status == "deferred"]
-    guards = engine.guards() if deferred else None
-    for change in deferred:
-        setting, foreseen = change.setting, Change(change.setting, change.before, change.after)
-        foreseen.needs = dict(setting.risk.needs)
-        if guards and setting.risk.disturbs:
-            guards.check(foreseen, setting.risk.disturbs)
+    deferred = [(c, c.foreseen_risk) for c in plan.changes if c.status == "deferred" and c.foreseen_risk]
+    guards = engine.guards()
+    for change, risk in deferred:
+        setting, foreseen = change.setting, copy(change)
+        foreseen.needs = dict(risk.needs)
+        if risk.disturbs:
+            guards.check(foreseen, risk.disturbs)
             foreseen.needs.pop("lock-out", None)  # its undo is not known yet, and may well allow a timer
         if setting.wave == Stage.FIRMWARE and _is_in_infiniband_mode(engine, change):
             foreseen.needs["reboot"] = "resets the card or reboots the host, once the firmware tools are installed"
