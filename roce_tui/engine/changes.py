@@ -10,7 +10,7 @@ from roce_tui.model.command import Command, Instruction
 from roce_tui.model.setting import Consent, Risk, Setting, SettingKey
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
-ChangeReason = Literal["", "reads-back"]  # it reads back as something other than what was sent
+ChangeReason = Literal["", "read-back-differs"]  # it reads back as something other than what was sent
 _Summary: TypeAlias = Any  # TRANSITION: SettingSummary
 
 

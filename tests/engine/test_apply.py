@@ -28,7 +28,7 @@ def test_apply_commissions_the_site_and_rollback_restores_it(make_lab, roce, sta
         assert (port.netdev.mtu, port.netdev.addresses) == (9000, [f"10.0.0.{number}/24"])
         assert (port.state.pfc, port.state.dscp[26], port.state.dscp[48], port.state.cm_tos) == ({3}, 3, 6, 106)
         assert (port.state.weight[3], port.state.algorithm[6], any(port.state.pause.values())) == (50, "strict", False)
-        assert port.state.forced_traffic_class == (106 if stack == "ofed" else None)
+        assert port.state.forced_class == (106 if stack == "ofed" else None)
         assert not host.symlinks
     switch = lab.fabric.switches["sw1"]
     assert all(port.pfc == {3} and switch.marks(number, 3) for number, port in switch.ports.items())

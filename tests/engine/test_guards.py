@@ -160,7 +160,7 @@ def test_marking_on_a_busy_port_waits_for_pfc_at_both_ends(lab, node1, roce):
     for words in (["roce-mode"], ["nic-qos,roce-mode"], ["roce-mode", "--limit", "node1"]):
         result = run(*words)
         assert (result.code, result.changes(device="node1", setting="cm-tos")[0]["status"]) == (1, "deferred")
-        assert (port.state.cm_tos, port.state.forced_traffic_class) == (0, None)
+        assert (port.state.cm_tos, port.state.forced_class) == (0, None)
     assert (run("switch-qos,roce-mode").code, port.state.cm_tos) == (0, 106)
 
 
