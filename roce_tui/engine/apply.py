@@ -355,4 +355,6 @@ def _judge(change: Change, delivery: Delivery, now: SettingSummary | None) -> No
         change.becomes("unverified", f"the switch took the commands, but what it shows is: {seen}")
     else:
         change.reads_otherwise = not delivery.rejected
-        change.becomes("failed", f"reads back as {seen}. {change.setting.read_back.advice}".strip(), "read-back-differs")
+        change.becomes(
+            "failed", f"reads back as {seen}. {change.setting.read_back.advice}".strip(), "read-back-differs"
+        )
