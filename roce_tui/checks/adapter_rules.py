@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 from roce_tui.checks.port_under_check import PortUnderCheck
+from roce_tui.findings.catalog.adapter import FirmwareChangePending, LinkTypeInfiniband
+from roce_tui.findings.catalog.link import CHECK_THE_LINK, MemlockLow, PcieDegraded
 from roce_tui.findings.finding import Finding, Severity
+from roce_tui.findings.finding_type import Case
+from roce_tui.i18n import _
 from roce_tui.linux import perftest
 from roce_tui.model.fact import Fact
 from roce_tui.model.pcie import PCIE_PAYLOAD, Bridge, Pcie
 from roce_tui.nics.nvidia.mlxconfig import Firmware
 
-MEMLOCK_FIX = "Add `* - memlock unlimited` to a file in /etc/security/limits.d, then log in again."
-_LIVE_MEMLOCK_FIX = "Set `locked_memory: unlimited` in the profile and apply the persist step."
-LINK_FIX = "Check the cable and the optics, and that the switch port is enabled with the same speed and FEC."
-SLOT_FIX = "Move it to a slot with all its lanes, or check the slot's setting in the BIOS."
+_MEMLOCK_BY_HAND = _("Add `* - memlock unlimited` to a file in /etc/security/limits.d, then log in again.")
+LINK_FIX = CHECK_THE_LINK  # TRANSITION
 _ENOUGH_LOCKED_KIB = 4 << 20  # applications register gigabytes
 _JUMBO = 9000
 _MODES = {"ethernet": "Ethernet", "infiniband": "InfiniBand"}
@@ -21,7 +23,7 @@ _MODES = {"ethernet": "Ethernet", "infiniband": "InfiniBand"}
 def slot(port: PortUnderCheck) -> Iterator[Finding]:
     speed = port.nic.speed.value
     line = perftest.goodput(speed, _JUMBO, False) if speed else None
-    return pcie_path(port.device, port.port, port.nic.pcie, line, port.intent.min_percent)
+    return pcie_path(port.device, port.port, port.nic.pcie, line, port.expected.min_percent)
 
 
 def pcie_path(
@@ -34,61 +36,77 @@ def pcie_path(
     carried, possible = pcie.gbps * PCIE_PAYLOAD, pcie.card_gbps * PCIE_PAYLOAD
     expected = min(line_gbps, possible) if line_gbps else None
     too_slow = expected is not None and carried < expected * min_percent / 100
-    cause, fix = _pcie_limit(pcie)
     if too_slow:
-        effect = f"That holds the port to {carried:.0f} Gb/s, where {expected:.0f} are expected."
+        effect = _(
+            "That holds the port to {gbps:.0f} Gb/s, where {expected:.0f} are expected.",
+            gbps=carried,
+            expected=expected,
+        )
+    elif expected:
+        effect = _("That carries at most {gbps:.0f} Gb/s, which is enough for this link.", gbps=carried)
     else:
-        effect = f"That carries at most {carried:.0f} Gb/s{', which is enough for this link' if expected else ''}."
-    severity: Severity = "error" if too_slow else "warning"
-    yield Finding(
-        "pcie-degraded", severity, device, port, f"{cause} {effect}", (path.source,) if path.source else (), fix
+        effect = _("That carries at most {gbps:.0f} Gb/s.", gbps=carried)
+    case, where = _pcie_limit(pcie)
+    yield case.at(
+        device,
+        port,
+        *filter(None, [path.source]),
+        severity="error" if too_slow else "warning",
+        fix=None,
+        now=_pcie_link(pcie.narrowest.speed, pcie.narrowest.width),
+        best=_pcie_link(pcie.max_speed, pcie.max_width),
+        effect=effect,
+        **where,
     )
 
 
-def _pcie_limit(pcie: Pcie) -> tuple[str, str]:
-    """What limits the card, and the fix."""
-    link, best = pcie.narrowest, f"{pcie.max_speed:g} GT/s x{pcie.max_width}"
-    now = f"{link.speed:g} GT/s x{link.width}"
+def _pcie_link(speed: float, width: int) -> str:
+    return f"{speed:g} GT/s x{width}"
+
+
+def _pcie_limit(pcie: Pcie) -> tuple[Case, dict[str, str]]:
+    """What limits the card, with the values that only that case has."""
+    link = pcie.narrowest
     if isinstance(link, Bridge) and not link.on_card:
-        cause = f"The PCIe bridge {link.address} above the card runs at {now}, and the card can do {best}."
-        return cause, "Move the card to a slot that is not behind this bridge, or check its riser and the BIOS."
+        return PcieDegraded.behind_bridge, {"bridge": link.address}
     slot = next((bridge for bridge in pcie.bridges if not bridge.on_card), None)
     if not slot:
-        return f"The card runs at {now} of {best}.", SLOT_FIX
-    cause = f"The card runs at {now} of {best} in the slot at {slot.address}"
+        return PcieDegraded.slot_unknown, {}
     if slot.max_gbps < pcie.card_gbps:
-        return f"{cause}, which offers {slot.max_speed:g} GT/s x{slot.max_width}.", SLOT_FIX
-    return f"{cause}, which can do more.", "Reseat the card and its riser, and check the slot's setting in the BIOS."
+        return PcieDegraded.narrow_slot, {"slot": slot.address, "offered": _pcie_link(slot.max_speed, slot.max_width)}
+    return PcieDegraded.trained_low, {"slot": slot.address}
 
 
 def locked_memory(device: str, kib: str, pasted_from: str | None = None) -> Iterator[Finding]:
     """Never an error: root is exempt from the limit, so it says nothing about the fabric."""
     if kib.isdecimal():
-        summary = "Locked memory is limited, so applications may fail to register their buffers."
         severity: Severity = "info" if int(kib) >= _ENOUGH_LOCKED_KIB else "warning"
-        source, fix = ("ulimit -l", _LIVE_MEMLOCK_FIX) if pasted_from is None else (pasted_from, MEMLOCK_FIX)
-        yield Finding("memlock-low", severity, device, None, summary, (f"{source}: {kib} (KiB)",), fix)
+        source, fix = ("ulimit -l", None) if pasted_from is None else (pasted_from, _MEMLOCK_BY_HAND)
+        yield MemlockLow.limited.at(device, None, f"{source}: {kib} (KiB)", severity=severity, fix=fix)
 
 
 def link_type(port: PortUnderCheck) -> Iterator[Finding]:
     now, then = port.nic.link_layer, port.nic.next_link_type
     firmware = Firmware("mlx", port.nic.pci or port.rdma, f"LINK_TYPE_P{port.nic.port}")
+    set_ethernet, reset = firmware.set_link_type("ethernet"), firmware.reset()
     if now.value in _MODES and then.value in _MODES and now.value != then.value:
-        undo = [firmware.set_link_type("ethernet")] * (then.value == "infiniband")
+        if then.value == "infiniband":
+            fix = port.fix("link-mode", [set_ethernet])
+        else:
+            fix = port.fix("link-mode", [reset], _("This restarts the whole card."))
         yield port.finding(
-            "firmware-change-pending",
-            "error" if now.value == "infiniband" else "warning",
-            f"The port is in {_MODES[now.value]} mode, and will be in {_MODES[then.value]} mode after a reset.",
+            FirmwareChangePending.link_type,
             then.source,
-            fix=port.fix("link-mode", undo or [firmware.reset()], "" if undo else "This restarts the whole card."),
+            severity="error" if now.value == "infiniband" else "warning",
+            fix=fix,
+            now=_MODES[now.value],
+            then=_MODES[then.value],
         )
     elif "infiniband" in (now.value, then.value):
-        commands = [firmware.set_link_type("ethernet"), firmware.reset()]
+        advice = _("This restarts the whole card; a card's second port is LINK_TYPE_P2.")
         yield port.finding(
-            "link-type-infiniband",
-            "error",
-            "The port is in InfiniBand mode." if now.known else "The firmware is set to InfiniBand mode.",
+            LinkTypeInfiniband.now if now.known else LinkTypeInfiniband.in_firmware,
             now.source or then.source,
-            fix=port.fix("link-mode", commands, "This restarts the whole card; a card's second port is LINK_TYPE_P2."),
+            fix=port.fix("link-mode", [set_ethernet, reset], advice),
             rests_on=["roce"],
         )

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from roce_tui.checks.check import Check
+from roce_tui.findings.catalog.link import Miscabled
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.site.site import Site, SitePort
 from roce_tui.switches.ports import Neighbour, plain_mac
 
-FIX = "Move the cable, or correct the profile: `roce-tui cabling PROFILE --write`, or Find the cables on the Site page."
+FIX = Miscabled.seen_elsewhere.fix  # TRANSITION
 
 
 @dataclass(frozen=True)
@@ -95,15 +98,20 @@ def wrong_links(site: Site) -> dict[tuple[str, str], str]:
     return wrong
 
 
-def findings(site: Site) -> Iterator[Finding]:
-    for port, place in misplaced(site).items():
-        summary = f"The port is on {place}, but the profile has it on {port.spec.switch} port {port.switch_port}."
-        yield port.finding("miscabled", "error", summary, f"seen in {place.source} of {place.switch}", fix=FIX)
-    for end, heard in wrong_links(site).items():
-        summary = "This link does not lead where the profile says."
-        yield Finding(
-            "miscabled", "error", *end, summary, (f"LLDP hears {heard}",), "Move the cable, or correct `links`."
-        )
+class Cabling(Check):
+    """Each NIC port, and each link between switches, is where the profile has it."""
+
+    def findings(self, site: Site) -> Iterator[Finding]:
+        for port, place in misplaced(site).items():
+            seen = _("seen in {source} of {switch}", source=place.source, switch=place.switch)
+            yield Miscabled.seen_elsewhere.on(
+                port, seen, seen=place, switch=port.spec.switch, switch_port=port.switch_port
+            )
+        for (switch, name), heard in wrong_links(site).items():
+            yield Miscabled.switch_link.at(switch, name, _("LLDP hears {neighbour}", neighbour=heard))
+
+
+findings = Cabling().findings  # TRANSITION
 
 
 def strangers(site: Site) -> dict[tuple[str, str], str]:

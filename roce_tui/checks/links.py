@@ -1,4 +1,4 @@
-"""Both ends of a link that is down or slow, side by side, and what would mend it. Pure."""
+"""Both ends of a link that is down or slow, side by side, and what would fix it. Pure."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,12 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from roce_tui.findings.finding import Finding, Severity
+from roce_tui.checks.check import Check
+from roce_tui.findings.catalog.link import LinkDown, LinkSlow, Miscabled
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.finding_type import Case
+from roce_tui.findings.fix import Fix, apply_step
+from roce_tui.i18n import _
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.profile.schema import Cable
 from roce_tui.profile.values import KEEP
@@ -67,9 +72,7 @@ def faults(site: Site) -> Iterator[Fault]:
         if not port.link.carrier:
             yield _down(ends, port.spec)
         elif facts and (facts.enabled.value is False or (facts.link.value is False and facts.optic == known(None))):
-            summary = "The port has a link, and the switch port that the profile gives it can have none."
-            fix = "Find where it is with `roce-tui cabling PROFILE`."
-            yield Fault(port.finding("miscabled", "error", summary, *map(str, ends), fix=fix), port.spec, {})
+            yield Fault(Miscabled.switch_port_dead.on(port, *map(str, ends)), port.spec, {})
         else:
             yield from _slow(ends, port.spec, port.nic.speed.value)
     for link, pair in zip(site.profile.links, site.link_directions[::2], strict=True):
@@ -82,18 +85,25 @@ def faults(site: Site) -> Iterator[Fault]:
 
 
 def with_remedies(data: dict[str, Any], site: Site) -> dict[str, Any]:
-    """The site's profile, as plain data, with the speed or FEC that would mend each cable."""
+    """The site's profile, as plain data, with the speed or FEC that would fix each cable."""
     data, profile = deepcopy(data), site.profile
     cables = [*profile.links, *(port for host in profile.hosts for port in host.ports)]
     entries = [*data.get("links", []), *(port for host in data["hosts"] for port in host.get("ports", []))]
     for fault in faults(site):
         for cable, entry in zip(cables, entries, strict=False):
-            entry |= fault.remedy if cable is fault.cable else {}
+            if cable is fault.cable:
+                entry |= fault.remedy
     return data
 
 
-def findings(site: Site) -> Iterator[Finding]:
-    return (fault.finding for fault in faults(site))
+class LinkState(Check):
+    """Each link is up, at the speed that its transceivers or the profile give it."""
+
+    def findings(self, site: Site) -> Iterator[Finding]:
+        return (fault.finding for fault in faults(site))
+
+
+findings = LinkState().findings  # TRANSITION
 
 
 def _nic_end(port: SitePort) -> CableEnd:
@@ -108,46 +118,53 @@ def _switch_end(switch: str, port: PortFacts) -> CableEnd:
 
 
 def _fault(
-    id: str, severity: Severity, ends: list[CableEnd], cable: Cable, summary: str, fix: str, **remedy: Any
+    case: Case, ends: list[CableEnd], cable: Cable, remedy: dict[str, Any], fix: Fix | None = None, **values: object
 ) -> Fault:
     if remedy:
         stated = ", ".join(f"`{key}: {value}`" for key, value in remedy.items())
-        fix = f"Give this cable {stated} in the profile. Apply the ip step. Apply the switch-vlan step."
-    return Fault(
-        Finding(id, severity, ends[0].device, ends[0].port, summary, tuple(map(str, ends)), fix), cable, remedy
-    )
+        fix = Fix.of(
+            _("Give this cable {keys} in the profile.", keys=stated), apply_step("ip"), apply_step("switch-vlan")
+        )
+    near = ends[0]
+    return Fault(case.at(near.device, near.port, *map(str, ends), severity=None, fix=fix, **values), cable, remedy)
 
 
 def _down(ends: list[CableEnd], cable: Cable) -> Fault:
-    def fault(cause: str, fix: str = "", **remedy: Any) -> Fault:
-        return _fault("link-down", "error", ends, cable, f"The port has no link{cause}.", fix, **remedy)
+    return _fault_of_one_end(ends, cable) or _mismatch(ends, cable) or _unexplained(ends, cable)
 
+
+def _fault_of_one_end(ends: list[CableEnd], cable: Cable) -> Fault | None:
     for end in ends:
         if end.enabled.value is False:
-            return fault(f": {end.title} is shut down", f"Apply the {end.step} step.")
+            return _fault(LinkDown.shut_down, ends, cable, {}, apply_step(end.step), end=end.title)
     for end in ends:
         if end.optic.known and not end.optic.value:
-            return fault(f": {end.title} holds no module", "Plug the cable in, or correct the profile.")
+            return _fault(LinkDown.no_transceiver, ends, cable, {}, end=end.title)
     if len({end.medium for end in ends} - {None}) > 1:
-        return fault(": its modules are of different kinds", "Fit modules of one kind at both ends.")
+        return _fault(LinkDown.transceivers_differ, ends, cable, {})
     for end in ends:
         if _strays(end.forced, cable.speed) or _strays(end.fec, cable.fec):
-            return fault(f": {end.title} has another speed or FEC than the profile", _apply(end))
+            return _fault(LinkDown.not_as_profile, ends, cable, {}, apply_step(end.step), end=end.title)
+    return None
+
+
+def _mismatch(ends: list[CableEnd], cable: Cable) -> Fault | None:
+    """The ends differ in speed or FEC, which the profile could state for both."""
     forced, best = {end.forced.value for end in ends if end.forced.known}, _best(ends)
     speeds = [gbps for gbps in forced if gbps]
     if speeds and (len(speeds) > 1 or (best and max(speeds) > best)):
-        return fault(": its ends are set to different speeds", speed=int(best or max(speeds)))
-    codings = {end.fec.value for end in ends if end.fec.known}
-    if len(codings) > 1:
+        return _fault(LinkDown.speeds_differ, ends, cable, {"speed": int(best or max(speeds))})
+    if len({end.fec.value for end in ends if end.fec.known}) > 1:
         gbps = max(speeds, default=best or 100)
-        return fault(": its ends differ in FEC", fec="off" if gbps in (10, 40) else "rs")
+        return _fault(LinkDown.fec_differs, ends, cable, {"fec": "off" if gbps in (10, 40) else "rs"})
     if len(forced) > 1:
-        return fault(": one end negotiates its speed, and the other does not", speed=int(speeds[0]))
-    if len(ends) > 1 and all(fact.known for end in ends for fact in (end.enabled, end.forced, end.fec)):
-        return fault(", though both ends are set alike", "Reseat or replace the cable and its modules.")
-    return fault(
-        "", "Check the cable, the optics, the speed and FEC, and that the switch-vlan step has enabled its port."
-    )
+        return _fault(LinkDown.one_end_negotiates, ends, cable, {"speed": int(speeds[0])})
+    return None
+
+
+def _unexplained(ends: list[CableEnd], cable: Cable) -> Fault:
+    both_read = len(ends) > 1 and all(fact.known for end in ends for fact in (end.enabled, end.forced, end.fec))
+    return _fault(LinkDown.ends_alike if both_read else LinkDown.cause_unknown, ends, cable, {})
 
 
 def _slow(ends: list[CableEnd], cable: Cable, gbps: float | None) -> Iterator[Fault]:
@@ -155,10 +172,9 @@ def _slow(ends: list[CableEnd], cable: Cable, gbps: float | None) -> Iterator[Fa
     best = _best(ends) if cable.speed == KEEP else cable.speed
     if not gbps or not best or gbps >= best:
         return
-    summary, fix = f"The link runs at {gbps:g} Gb/s, not {best:g}.", "Reseat or replace the cable and its modules."
-    stray = next((end for end in ends if _strays(end.forced, cable.speed)), None)
+    fix = next((apply_step(end.step) for end in ends if _strays(end.forced, cable.speed)), None)
     remedy = {"speed": int(best)} if cable.speed == KEEP and any(end.forced.value for end in ends) else {}
-    yield _fault("link-slow", "warning", ends, cable, summary, _apply(stray) if stray else fix, **remedy)
+    yield _fault(LinkSlow.below_best, ends, cable, remedy, fix, gbps=gbps, best=best)
 
 
 def _best(ends: list[CableEnd]) -> float | None:
@@ -169,7 +185,3 @@ def _best(ends: list[CableEnd]) -> float | None:
 
 def _strays(fact: Fact[Any], wanted: object) -> bool:
     return wanted != KEEP and fact.known and fact.value != wanted
-
-
-def _apply(end: CableEnd) -> str:
-    return f"Apply the {end.step} step."

@@ -1,9 +1,12 @@
-"""What a rule is given: one port's facts and what it is meant to do, whether read live or pasted."""
+"""What a check is given: one port's facts and what it is meant to do, whether read live or pasted."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from roce_tui.findings.finding import Finding, Severity
+from roce_tui.findings.finding_type import Case
+from roce_tui.findings.fix import Fix, apply_step
+from roce_tui.i18n import N_, Message, fill
 from roce_tui.model.command import Command
 from roce_tui.model.nic import Nic
 from roce_tui.profile.values import KEEP
@@ -29,14 +32,14 @@ class PortUnderCheck:
     device: str
     port: str | None
     nic: Nic
-    intent: ExpectedQos
+    expected: ExpectedQos
     live: bool = False
     has_ofed: bool = True  # which tools a fix may name
 
     @classmethod
     def of(cls, port: SitePort) -> "PortUnderCheck":
         qos = port.qos
-        intent = ExpectedQos(
+        expected = ExpectedQos(
             None if qos.priority == KEEP else qos.priority,
             None if qos.lossless == KEEP else qos.lossless,
             None if qos.tos == KEEP else qos.tos,
@@ -45,7 +48,7 @@ class PortUnderCheck:
             cable_length=None if port.cable_length == KEEP else port.cable_length,
             mtu=port.link.mtu if port.link else 1500,
         )
-        return cls(port.device, port.label, port.nic, intent, live=True)
+        return cls(port.device, port.label, port.nic, expected, live=True)
 
     @property
     def netdev(self) -> str:
@@ -55,18 +58,32 @@ class PortUnderCheck:
     def rdma(self) -> str:
         return self.nic.rdma or "RDMA_DEVICE"
 
-    def fix(self, step: str, commands: Sequence[Command], then: str = "") -> str:
-        """The wizard's fix key looks for the live wording."""
-        if self.live:
-            return f"Apply the {step} step."
-        return f"{then} As root: {' && '.join(map(str, commands))}".strip()
+    def fix(self, step: str, commands: Sequence[Command], advice: str = "") -> Fix:
+        """A live port is fixed by a step, and a pasted one by hand."""
+        return apply_step(step) if self.live else Fix.of(advice, commands=commands)
 
     def finding(
-        self, id: str, severity: Severity, summary: str, *evidence: str, fix: str = "", rests_on: Sequence[str] = ()
+        self,
+        case: Case,
+        /,
+        *evidence: str,
+        severity: Severity | None = None,
+        fix: str | None = None,
+        rests_on: Sequence[str] = (),
+        **values: object,
     ) -> Finding:
-        assumptions = (assumes(self.intent.assumed[name]) for name in rests_on if name in self.intent.assumed)
-        return Finding(id, severity, self.device, self.port, summary, (*filter(None, evidence), *assumptions), fix)
+        """`rests_on` names the fields of `expected` without which it would be no fault."""
+        assumed = self.expected.assumed
+        lines = [*filter(None, evidence), *(assumes(assumed[name]) for name in rests_on if name in assumed)]
+        return case.at(self.device, self.port, *lines, severity=severity, fix=fix, **values)
+
+
+_ASSUMES = N_("assumes that {what}")
 
 
 def assumes(what: str) -> str:
-    return f"assumes that {what}"
+    return fill(_ASSUMES, {"what": what})
+
+
+def is_assumption(line: str) -> bool:
+    return isinstance(line, Message) and line.template == _ASSUMES

@@ -66,9 +66,9 @@ def subject_of(host: PastedHost, port: PastedPort, seen: Observation, fabric: As
     if tagged is None:
         assumed["tagged"] = "the traffic is untagged: the text shows no VLAN interface"
     by_pcp = tagged and port["trust"].value == "pcp"
-    intent = ExpectedQos(fabric.priority, fabric.lossless, None if by_pcp else tos, bool(tagged), good, assumed)
+    expected = ExpectedQos(fabric.priority, fabric.lossless, None if by_pcp else tos, bool(tagged), good, assumed)
     has_ofed = "dcb" not in port.tools or "mlnx_qos" in port.tools
-    return PortUnderCheck(host.name, port.name or None, port.nic(seen), intent, has_ofed=has_ofed)
+    return PortUnderCheck(host.name, port.name or None, port.nic(seen), expected, has_ofed=has_ofed)
 
 
 @lru_cache(maxsize=64)

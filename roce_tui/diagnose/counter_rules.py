@@ -3,11 +3,17 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from roce_tui.checks import qos
+from roce_tui.checks.nic_counters import discards, from_counters
+from roce_tui.checks.nic_qos import FlowControl
 from roce_tui.checks.port_under_check import PortUnderCheck, assumes
 from roce_tui.diagnose.assumptions import AssumedFabric
 from roce_tui.diagnose.hosts import PastedHost, PastedPort, Series
+from roce_tui.findings.catalog.congestion import DcqcnOff
+from roce_tui.findings.catalog.flow_control import GlobalPause
+from roce_tui.findings.catalog.symptoms import ReceiverDrops, SequenceErrors, TrafficOnLossyPriority
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _
 from roce_tui.linux import sysfs
 from roce_tui.model.fact import known
 from roce_tui.model.setting import plain
@@ -15,7 +21,7 @@ from roce_tui.nics import nic_counters
 
 _BULK = 100_000_000  # bytes: more than ARP, LLDP and logins account for
 _USUAL_FLAPS = 10  # every change of PFC or MTU takes the link down once
-_SINCE_BOOT = "one sample counts since boot, so this may be old: sample again after a test"
+_SINCE_BOOT = _("one sample counts since boot, so this may be old: sample again after a test")
 
 
 def from_series(
@@ -30,7 +36,7 @@ def from_series(
     lone = {name: value for name, value in series.last.items() if name not in grown}
     for finding in _judge(subject, lone, fabric, since_boot=True):
         # However old the count, a test that ran has left nothing on the lossless priority.
-        certain = finding.id == "traffic-on-lossy-priority" and port.runs
+        certain = finding.id == TrafficOnLossyPriority.id and port.runs
         evidence = (*finding.evidence, series.sources[-1], _SINCE_BOOT)
         yield replace(finding, severity=finding.severity if certain else "warning", evidence=evidence)
 
@@ -44,20 +50,19 @@ def _judge(
     if since_boot and counted.get("link_flaps", 0) < _USUAL_FLAPS:
         counted.pop("link_flaps", None)
     for priority in fabric.lossless:
-        for finding in qos.from_counters(port.device, port.port, counted, priority):
-            rests = [assumes(fabric.assumption)] * (finding.id == "receiver-drops" and not fabric.source)
-            yield replace(finding, evidence=(*finding.evidence, *rests))
+        for finding in from_counters(port.device, port.port, counted, priority):
+            if finding.id == ReceiverDrops.id and not fabric.source:
+                finding = replace(finding, evidence=(*finding.evidence, assumes(fabric.assumption)))
+            yield finding
     yield from _dropped_elsewhere(port, counted, fabric)
     yield from _lossy(port, counted, fabric, 10_000 if since_boot else 10)
     yield from _congestion_control(port, counted, fabric.priority)
     if errors := counted.get("sequence_errors"):
-        summary = "RDMA packets arrived out of sequence: they were lost, or reordered."
-        fix = "Look for discards on the receiving NIC and on the switch, and check PFC at every hop."
-        yield port.finding("sequence-errors", "warning", summary, f"sequence errors: {errors:,}", fix=fix)
+        yield port.finding(SequenceErrors.counted, _("sequence errors: {count:,}", count=errors))
     if pauses := statistics.get("rx_global_pause", 0) + statistics.get("tx_global_pause", 0):
         pause = known({"rx": True}, f"global pause frames: {pauses:,}")
-        found = qos.from_settings(replace(port, nic=replace(port.nic, pause=pause)))
-        yield from (finding for finding in found if finding.id == "global-pause")
+        found = FlowControl().judge(replace(port, nic=replace(port.nic, pause=pause)))
+        yield from (finding for finding in found if finding.id == GlobalPause.id)
 
 
 def _dropped_elsewhere(port: PortUnderCheck, counted: Mapping[str, int], fabric: AssumedFabric) -> Iterator[Finding]:
@@ -65,11 +70,10 @@ def _dropped_elsewhere(port: PortUnderCheck, counted: Mapping[str, int], fabric:
     dropped = {p: count for p in range(8) if p not in fabric.lossless and (count := counted.get(f"discards.{p}"))}
     if dropped:
         yield port.finding(
-            "receiver-drops",
-            "warning",
-            f"Packets of priority {plain(list(dropped))} were dropped, which matters if RoCE traffic is there.",
-            f"discards: {sum(dropped.values()):,}",
-            fix=f"Mark RoCE traffic for priority {fabric.priority}, and check that its bytes are counted there.",
+            ReceiverDrops.other_priority,
+            discards(sum(dropped.values())),
+            dropped=plain(list(dropped)),
+            priority=fabric.priority,
             rests_on=["lossless"],
         )
 
@@ -86,17 +90,20 @@ def _lossy(port: PortUnderCheck, counted: Mapping[str, int], fabric: AssumedFabr
                 f"{verb} {others[busiest]:,} bytes on priority {busiest}, {ours:,} on {plain(fabric.lossless)}"
             )
     if evidence:
-        tos = port.intent.tos or 106
+        tos = port.expected.tos or 106
+        force_class = sysfs.set_forced_traffic_class(port.rdma, port.nic.port, tos)
+        advice = _(
+            "With DSCP trusted on hosts and switch, mark both ends: give perftest --tclass={tos} (with -R, "
+            "--tos={tos}). To mark all applications, set the host's defaults.",
+            tos=tos,
+        )
         yield port.finding(
-            "traffic-on-lossy-priority",
-            "error",
-            f"The traffic was counted on priority {plain(sorted(lossy))}, which has no PFC.",
+            TrafficOnLossyPriority.by_counters,
             *evidence,
-            assumes("RDMA traffic ran while these were counted"),
-            fix=f"With DSCP trusted on hosts and switch, mark both ends: give perftest --tclass={tos} (with -R, "
-            f"--tos={tos}). For all applications, as root: cma_roce_tos -d {port.rdma} -t {tos} && "
-            f"{sysfs.set_forced_traffic_class(port.rdma, port.nic.port, tos)}",
+            assumes(_("RDMA traffic ran while these were counted")),
+            fix=Fix.of(advice, commands=[f"cma_roce_tos -d {port.rdma} -t {tos}", force_class]),
             rests_on=["lossless"],
+            counted_on=plain(sorted(lossy)),
         )
 
 
@@ -108,6 +115,6 @@ def _congestion_control(port: PortUnderCheck, counted: Mapping[str, int], priori
 
 
 def dcqcn_off(port: PortUnderCheck, switch: str, evidence: str) -> Finding:
-    what = "slow down when it is told of congestion" if "_rp" in switch else "tell senders of ECN marks"
-    fix = f"As root: {sysfs.write(f'/sys/class/net/{port.netdev}/ecn/{switch}', 1)}"
-    return port.finding("dcqcn-off", "warning", f"DCQCN is off: the port does not {what}.", evidence, fix=fix)
+    turn_on = sysfs.write(f"/sys/class/net/{port.netdev}/ecn/{switch}", 1)
+    case = DcqcnOff.as_sender if switch.startswith("roce_rp") else DcqcnOff.as_receiver
+    return port.finding(case, evidence, fix=Fix.of(commands=[turn_on]))

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from roce_tui.checks.port_under_check import assumes
-from roce_tui.diagnose import hosts as pasted
-from roce_tui.diagnose.hosts import PastedHost, PastedPort, Recognised
+from roce_tui.i18n import N_, _, joined, fill, ngettext, Message
+from roce_tui.checks.port_under_check import assumes, is_assumption
+from roce_tui.diagnose.hosts import PastedHost, PastedPort, Recognised, read_hosts
 from roce_tui.diagnose.rules import judge
 from roce_tui.errors import BadInput
+from roce_tui.findings.catalog.addressing import GidWrong
+from roce_tui.findings.catalog.marking import TrafficUnmarked
+from roce_tui.findings.catalog.symptoms import TrafficOnLossyPriority
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _, ngettext
 from roce_tui.text.phrases import counted
 
 MAX_BYTES = 32_000_000
@@ -37,8 +41,12 @@ class Diagnosis:
         errors, warnings = (sum(f.severity == kind for f in self.findings) for kind in ("error", "warning"))
         if errors or warnings:
             return f"{counted(errors, 'error')} and {counted(warnings, 'warning')}."
-        notes = f", apart from {counted(len(self.findings), 'note')}" * bool(self.findings)
-        return f"No fault shows in what was recognised{notes}. That does not prove the network lossless."
+        seen = _("No fault shows in what was recognised.")
+        if self.findings:
+            seen = _(
+                "No fault shows in what was recognised, apart from {notes}.", notes=counted(len(self.findings), "note")
+            )
+        return joined(" ", [seen, _("That does not prove the network lossless.")])
 
     @property
     def notes(self) -> list[str]:
@@ -50,7 +58,7 @@ class Diagnosis:
             hosts.setdefault((step.command, step.shows), []).append(step.device)
         several = len({each.device for each in self.recognised}) > 1
         wanted = [
-            f"{command}  # {shows}" + f"; on {', '.join(_some(devices))}" * several
+            f"{command}  # {shows}; on {', '.join(_some(devices))}" if several else f"{command}  # {shows}"
             for (command, shows), devices in hosts.items()
         ]
         read = [f"{place}: {', '.join(names)}" for place, names in tools.items()]
@@ -64,7 +72,7 @@ def examine(texts: Iterable[tuple[str, str]]) -> Diagnosis:
     for name, text in texts:
         if _OWN_LOG.search(text[:100_000]):  # too little of it would be recognised to show a fault
             raise BadInput(f"{name} is roce-tui's own log. Give it to `roce-tui share`, and diagnose what that writes.")
-    hosts, recognised = pasted.read(texts)
+    hosts, recognised = read_hosts(texts)
     if not recognised:
         raise BadInput(
             "nothing in the text was recognised. Paste the output of host commands such as `mlnx_qos -i INTERFACE`, "
@@ -73,7 +81,7 @@ def examine(texts: Iterable[tuple[str, str]]) -> Diagnosis:
     guesses = {host.name: assumes(host.guessed_pair) for host in hosts if host.guessed_pair}
     findings = [
         replace(found, evidence=(*found.evidence, guesses[found.device]))
-        if found.device in guesses and found.id in ("gid-wrong", "traffic-unmarked", "traffic-on-lossy-priority")
+        if found.device in guesses and found.id in (GidWrong.id, TrafficUnmarked.id, TrafficOnLossyPriority.id)
         else found
         for found in _merged(judge(hosts))
     ]
@@ -83,7 +91,9 @@ def examine(texts: Iterable[tuple[str, str]]) -> Diagnosis:
 
 
 def _some(items: Sequence[str], most: int = _MAX_LISTED) -> list[str]:
-    return [*items[:most], *[f"and {len(items) - most:,} more"] * (len(items) > most)]
+    if len(items) <= most:
+        return list(items)
+    return [*items[:most], _("and {count:,} more", count=len(items) - most)]
 
 
 def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -92,7 +102,7 @@ def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
     for finding in findings:
         evidence.setdefault(replace(finding, evidence=()), {}).update(dict.fromkeys(finding.evidence))
     for finding, lines in evidence.items():
-        assumptions = [line for line in lines if line.startswith(assumes(""))]
+        assumptions = [line for line in lines if is_assumption(line)]
         shown = _some([line for line in lines if line not in assumptions], _MAX_EVIDENCE)
         yield replace(finding, evidence=(*shown, *assumptions))
 

@@ -124,54 +124,59 @@ class Recognised:
     tool: str
 
 
-def read(texts: Iterable[tuple[str, str]]) -> tuple[list[PastedHost], list[Recognised]]:
+def read_hosts(texts: Iterable[tuple[str, str]]) -> tuple[list[PastedHost], list[Recognised]]:
     """From each file's name and text."""
-    sightings: dict[tuple[str, bool], list[tuple[ParsedOutput, str]]] = defaultdict(list)
+    outputs: dict[tuple[str, bool], list[tuple[ParsedOutput, str]]] = defaultdict(list)
     for file, text in texts:
         for block in split_log.split(file, text):
-            for sighting in parsers.read(block):
-                sightings[block.host or file, bool(block.host)].append((sighting, _source(block, sighting)))
+            for output in parsers.read(block):
+                outputs[block.host or file, bool(block.host)].append((output, _source(block, output)))
     recognised: dict[Recognised, None] = {}
-    hosts = [_assemble(PastedHost(*key), found, recognised) for key, found in sightings.items()]
+    hosts = [_assemble(PastedHost(*key), found, recognised) for key, found in outputs.items()]
     return hosts, list(recognised)
 
 
-def _source(block: LogBlock, sighting: ParsedOutput) -> str:
-    line = block.line if sighting.at is None else block.numbers[sighting.at]
-    return f"{block.file}:{line}: {sighting.command or sighting.tool}"
+def _source(block: LogBlock, output: ParsedOutput) -> str:
+    line = block.line if output.at is None else block.numbers[output.at]
+    return f"{block.file}:{line}: {output.command or output.tool}"
 
 
-def _assemble(
-    host: PastedHost, sightings: list[tuple[ParsedOutput, str]], recognised: dict[Recognised, None]
-) -> PastedHost:
-    netdevs = {s.name: s.netdev for s, _ in sightings if s.kind == "rdma" and s.name and s.netdev}
+def _pair_names(host: PastedHost, outputs: list[ParsedOutput]) -> tuple[dict[str, str], set[str]]:
+    """The netdev of each RDMA device, and the names of all ports. One of each is taken for the same port."""
+    netdevs = {each.name: each.netdev for each in outputs if each.kind == "rdma" and each.name and each.netdev}
     names: dict[ObjectKind, set[str]] = defaultdict(set)
-    for sighting, _ in sightings:
-        names[sighting.kind] |= {sighting.name} - {""}
+    for output in outputs:
+        names[output.kind] |= {output.name} - {""}
     if not netdevs and len(names["rdma"]) == len(names["netdev"]) == 1:
         netdevs = dict(zip(names["rdma"], names["netdev"], strict=True))
         host.guessed_pair = " is ".join(*netdevs.items())
-    ports = names["netdev"] | {netdevs.get(name, name) for name in names["rdma"]}
+    return netdevs, names["netdev"] | {netdevs.get(name, name) for name in names["rdma"]}
+
+
+def _assemble(
+    host: PastedHost, outputs: list[tuple[ParsedOutput, str]], recognised: dict[Recognised, None]
+) -> PastedHost:
+    netdevs, ports = _pair_names(host, [output for output, _ in outputs])
     only = next(iter(ports)) if len(ports) == 1 else ""
-    for sighting, source in sightings:
+    for output, source in outputs:
         port = host.itself
-        if sighting.kind != "host":
-            name = netdevs.get(sighting.name, sighting.name) or (only if sighting.kind != "card" else "")
+        if output.kind != "host":
+            name = netdevs.get(output.name, output.name) or (only if output.kind != "card" else "")
             port = host.ports.get(name) or host.ports.setdefault(name, PastedPort(name))
-            if sighting.kind == "rdma" and sighting.name:
-                port.rdma, port.netdev = sighting.name, netdevs.get(sighting.name)
-            elif sighting.kind == "netdev" and sighting.name:
-                port.netdev = sighting.name
-        _take(host, port, sighting, source)
-        if sighting.values:
-            port.tools.add(sighting.tool)
-            port.in_use |= not sighting.listed
-            recognised[Recognised(host.name, port.name or None, sighting.tool)] = None
+            if output.kind == "rdma" and output.name:
+                port.rdma, port.netdev = output.name, netdevs.get(output.name)
+            elif output.kind == "netdev" and output.name:
+                port.netdev = output.name
+        _take(host, port, output, source)
+        if output.values:
+            port.tools.add(output.tool)
+            port.in_use |= not output.listed
+            recognised[Recognised(host.name, port.name or None, output.tool)] = None
     return host
 
 
-def _take(host: PastedHost, port: PastedPort, sighting: ParsedOutput, source: str) -> None:
-    values = sighting.values
+def _take(host: PastedHost, port: PastedPort, output: ParsedOutput, source: str) -> None:
+    values = output.values
     if "counters" in values:
         port.count(values["counters"], values.get("cut", ""), source)
     elif "run" in values:
@@ -185,4 +190,4 @@ def _take(host: PastedHost, port: PastedPort, sighting: ParsedOutput, source: st
         complaint, words = values["complaint"]
         host.complaints.setdefault(complaint, f"{source}: “{words}”")
     else:
-        port.observe(values, sighting.changes, source)
+        port.observe(values, output.changes, source)

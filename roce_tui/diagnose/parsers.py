@@ -212,12 +212,12 @@ def _file(path: str, ran: Invocation | None) -> tuple[str, ParsedOutput] | None:
     return None
 
 
-def _fill(key: str, sighting: ParsedOutput, value: str) -> Iterator[ParsedOutput]:
+def _fill(key: str, output: ParsedOutput, value: str) -> Iterator[ParsedOutput]:
     parsers: dict[str, Callable[[str], object]] = {"cm_mode": rdma_cm.parse_mode, "memlock": str}
     with suppress(ValueError, LookupError):
         parse = parsers.get(key, rdma_cm.parse_tos)
-        sighting.values[key] = None if value == "Global tclass=-1" else parse(value.removeprefix("Global tclass="))
-        yield sighting
+        output.values[key] = None if value == "Global tclass=-1" else parse(value.removeprefix("Global tclass="))
+        yield output
 
 
 def _single_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
@@ -237,15 +237,18 @@ def _single_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
         elif ran.tool in ("echo", "tee") and ran.words and (written := _file(ran.words[-1], ran)):
             written[1].changes = {written[0]}
             yield written[1]
+    if not asked:
+        return
     printed = []
-    for line in block.lines if asked else ():
+    for line in block.lines:
         if _BARE.match(line):
             printed.append(line)
         elif not _NOISE.match(line):
             break
     if len(printed) >= len(asked):  # with fewer, which command printed nothing is not known
         for question, value in zip(asked, printed, strict=False):
-            yield from _fill(*question, value) if question else ()
+            if question:
+                yield from _fill(*question, value)
 
 
 def _named_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
@@ -253,18 +256,16 @@ def _named_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     for line in block.lines:
         path, _, value = line.rpartition(":")
         if ("default_roce" in path or "/" in path) and _BARE.match(value) and (named := _file(path, None)):
-            key, sighting = named
-            if (sighting.name, key) in earlier and block.ran("echo", "tee"):
-                sighting.changes = {key}
-            earlier.add((sighting.name, key))
-            yield from _fill(key, sighting, value)
+            key, output = named
+            if (output.name, key) in earlier and block.ran("echo", "tee"):
+                output.changes = {key}
+            earlier.add((output.name, key))
+            yield from _fill(key, output, value)
         elif limit := re.match(r"max locked memory \(kbytes, -l\) (\d+|unlimited)$", line):
             yield ParsedOutput("ulimit", "host", "", {"memlock": limit[1]}, block.ran("ulimit"))
 
 
-def _port_sighting(
-    tool: str, port: ibverbs.RdmaPort, ran: Invocation | None, listed: bool, **more: bool
-) -> ParsedOutput:
+def _port_output(tool: str, port: ibverbs.RdmaPort, ran: Invocation | None, listed: bool, **more: bool) -> ParsedOutput:
     shown = {"up": port.up, "link_layer": port.link_layer, "rdma_mtu": port.mtu, "gids": port.gids or None, **more}
     values = {key: value for key, value in shown.items() if value is not None}
     name = _rdma(port.rdma, port.port)
@@ -276,15 +277,18 @@ def _rdma_ports(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     named = ran.option("-d", "--ib-dev") or _operand(ran) if ran else None
     if ran or re.search(r"hca_id: |CA '|PORT_[A-Z]|ink[_ ]layer: |GID\[", text):
         for port in ibverbs.parse_details(block.lines, _name(named)):
-            yield _port_sighting("ibv_devinfo or ibstat", port, ran, not named)
-    for port in ibverbs.parse_listing(block.lines) if " port " in text or "physical_state" in text else ():
-        yield _port_sighting("a list of RDMA ports", port, block.ran("ibdev2netdev", "rdma"), True)
+            yield _port_output("ibv_devinfo or ibstat", port, ran, not named)
+    if " port " in text or "physical_state" in text:
+        for port in ibverbs.parse_listing(block.lines):
+            yield _port_output("a list of RDMA ports", port, block.ran("ibdev2netdev", "rdma"), True)
+    if "0000:" not in text:
+        return
     ran = block.ran("show_gids")
-    for ports, counted in ibverbs.parse_gid_tables(block.lines) if "0000:" in text else ():
+    for ports, counted in ibverbs.parse_gid_tables(block.lines):
         for port in ports:
             # A filter may have hidden the very rows that matter, so not even a doubt is raised.
             whole = {} if ran and ran.filtered and not counted else {"all_gids": counted}
-            yield _port_sighting("show_gids", port, ran, True, **whole)
+            yield _port_output("show_gids", port, ran, True, **whole)
 
 
 def _links(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
@@ -305,8 +309,9 @@ def _cards(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
         named = re.search(r"[\da-f:]+:[\da-f]{2}\.\d", str(ran))
         for address, pcie in lspci.parse_links(block.lines, named[0] if named else ""):
             yield ParsedOutput("lspci", "card", address, {"pcie": pcie}, ran)
-    for address, limit in lspci.parse_limits(block.lines) if "available PCIe" in text else ():
-        yield ParsedOutput("dmesg", "card", address, {"slot_limit": limit}, block.ran("dmesg"))
+    if "available PCIe" in text:
+        for address, limit in lspci.parse_limits(block.lines):
+            yield ParsedOutput("dmesg", "card", address, {"slot_limit": limit}, block.ran("dmesg"))
 
 
 def _dcqcn_asked(block: LogBlock, text: str) -> Iterator[ParsedOutput]:

@@ -1,83 +1,75 @@
 """Runs the shared rules over pasted hosts, and adds those that only pasted text needs."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from ipaddress import IPv4Interface, IPv4Network
 
-from roce_tui.checks import adapter_rules, qos
+from roce_tui.checks import adapter_rules
+from roce_tui.checks.nic_qos import NIC_QOS_CHECKS
 from roce_tui.checks.port_under_check import PortUnderCheck, assumes
+from roce_tui.checks.shared_subnet import others_in_subnet
+from roce_tui.diagnose import mtu_rules
 from roce_tui.diagnose.assumptions import AssumedFabric, subject_of
 from roce_tui.diagnose.counter_rules import dcqcn_off, from_series
 from roce_tui.diagnose.hosts import Observation, PastedHost, PastedPort
 from roce_tui.diagnose.perftest_rules import from_run, usable
-from roce_tui.findings.finding import Finding
-from roce_tui.linux.iproute import set_mtu
-from roce_tui.model.netdev import Netdev
+from roce_tui.findings.catalog.adapter import DcqcnUnsupported, FirmwareChangePending, LinkTypeInfiniband
+from roce_tui.findings.catalog.addressing import GidMissing, SharedSubnet
+from roce_tui.findings.catalog.congestion import CnpMisclassified
+from roce_tui.findings.catalog.flow_control import RateLimited
+from roce_tui.findings.catalog.infiniband import IbLanesExceeded, IbManagementPortQueried, IbQosOff
+from roce_tui.findings.catalog.link import CHECK_THE_LINK, LinkDown, PcieDegraded
+from roce_tui.findings.finding import Finding, Severity
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import N_, _, fill
 from roce_tui.nics.nvidia import mlx4_module, models
 
 _ROCE_TOOLS = {"mlnx_qos", "dcb", "cma_roce_mode", "cma_roce_tos", "show_gids"}
+_CONNECTX_3 = DcqcnUnsupported.case("info", N_("A ConnectX-3 has no DCQCN and cannot trust DSCP."))
 
 
 def judge(hosts: Sequence[PastedHost]) -> Iterator[Finding]:
     fabric = AssumedFabric.of(hosts)
     for host in hosts:
-        yield from _host(host, fabric)
+        yield from _host(host)
+        yield from _netdevs(host)
         yield from _old_adapter(host)
         for port in host.ports.values():
             yield from _port(host, port, fabric)
         yield from _readiness(host, fabric)
-    yield from _mtus(hosts)
+    yield from mtu_rules.judge(hosts)
 
 
-def _host(host: PastedHost, fabric: AssumedFabric) -> Iterator[Finding]:
+def _host(host: PastedHost) -> Iterator[Finding]:
     for complaint, evidence in host.complaints.items():
         yield Finding(complaint.id, "error", host.name, None, complaint.summary, (evidence,), complaint.fix)
     for seen in host.itself.observations:
         yield from adapter_rules.locked_memory(host.name, seen["memlock"].otherwise(""), seen["memlock"].source)
         if seen["sm_qos"].value is False:
-            summary, fix = (
-                "OpenSM's QoS is off, so service levels have no effect.",
-                "Set `qos TRUE` and restart OpenSM.",
-            )
-            yield Finding("ib-qos-off", "warning", host.name, None, summary, (seen["sm_qos"].source,), fix)
+            yield IbQosOff.in_opensm_file.at(host.name, None, seen["sm_qos"].source)
         if seen["mlx4_qos"].value is False:
-            summary = "The mlx4 driver has enable_qos off, so this adapter ignores its tables."
-            fix = "Add `options mlx4_core enable_qos=1` in /etc/modprobe.d; stop OpenSM, restart the driver, start it."
-            yield Finding("ib-qos-off", "warning", host.name, None, summary, (seen["mlx4_qos"].source,), fix)
+            fix = _(
+                "Add `options mlx4_core enable_qos=1` in /etc/modprobe.d; stop OpenSM, restart the driver, start it."
+            )
+            yield IbQosOff.in_mlx4.at(host.name, None, seen["mlx4_qos"].source, severity="warning", fix=fix)
+
+
+def _netdevs(host: PastedHost) -> Iterator[Finding]:
     for links, source in host.links.items():
-        for subnet, sharing in _by_subnet(links).items():
-            if sharing[1:]:
-                subject = subject_of(host, PastedPort(sharing[0].name), Observation(), fabric)
-                for finding in qos.shared_subnet(subject, sharing[0].name, subnet, sharing):
-                    yield replace(finding, evidence=(*finding.evidence, source))
+        for subnet, sharing in mtu_rules.by_subnet(links).items():
+            first = sharing[0].name
+            if others := others_in_subnet(first, subnet, sharing):
+                yield SharedSubnet.on_host.at(host.name, first or None, *others, source, subnet=subnet)
         for link in links:
             if link.up and not link.carrier and (port := host.ports.get(link.name)) and port.in_use:
-                yield Finding(
-                    "link-down",
-                    "error",
-                    host.name,
-                    link.name,
-                    "The port has no link.",
-                    (source,),
-                    adapter_rules.LINK_FIX,
-                )
-
-
-def _by_subnet(links: Sequence[Netdev]) -> dict[IPv4Network, list[Netdev]]:
-    found = defaultdict(list)
-    for link in links:
-        for subnet in dict.fromkeys(IPv4Interface(text).network for text in link.addresses):
-            if link.up and not subnet.is_loopback and subnet.prefixlen < 32:
-                found[subnet].append(link)
-    return found
+                yield LinkDown.no_link.at(host.name, link.name, source)
 
 
 def _port(host: PastedHost, port: PastedPort, fabric: AssumedFabric) -> Iterator[Finding]:
     for seen in port.observations:
         subject = subject_of(host, port, seen, fabric)
-        yield from qos.from_settings(subject)
+        for check in NIC_QOS_CHECKS:
+            yield from check.judge(subject)
         yield from adapter_rules.slot(subject)
         yield from _card(subject, seen)
         yield from _congestion(subject, seen, fabric)
@@ -91,17 +83,13 @@ def _port(host: PastedHost, port: PastedPort, fabric: AssumedFabric) -> Iterator
 
 def _card(port: PortUnderCheck, seen: Observation) -> Iterator[Finding]:
     if limit := seen["slot_limit"].value:
-        summary = f"The card is limited to {limit}."
-        yield port.finding("pcie-degraded", "warning", summary, seen["slot_limit"].source, fix=adapter_rules.SLOT_FIX)
+        yield port.finding(PcieDegraded.in_kernel_log, seen["slot_limit"].source, limit=limit)
     if pending := seen["pending"].value:
-        yield port.finding(
-            "firmware-change-pending",
-            "warning",
-            "Firmware settings wait for a reset.",
-            seen["pending"].source,
-            *(f"{name}: {now} now, {then} after it" for name, (now, then) in pending.items()),
-            fix="Reboot. If that does not apply them, power the host off and on again.",
+        values = (
+            _("{name}: {now} now, {then} after it", name=name, now=now, then=then)
+            for name, (now, then) in pending.items()
         )
+        yield port.finding(FirmwareChangePending.settings, seen["pending"].source, *values)
 
 
 def _old_adapter(host: PastedHost) -> Iterator[Finding]:
@@ -111,11 +99,13 @@ def _old_adapter(host: PastedHost) -> Iterator[Finding]:
     asked = [each["dcqcn_asked"].source for each in seen if each["dcqcn_asked"].known]
     by_driver = [each["is_mlx4"].source for each in seen if each["is_mlx4"].known and asked]
     if named or by_driver:
-        summary, evidence = "A ConnectX-3 has no DCQCN and cannot trust DSCP.", (*named, *by_driver, *asked)
-        fix = (
-            f"{models.PFC_ALONE} By hand, that is a VLAN, `-S 3` and `{mlx4_module.pfc_options([3]).splitlines()[-1]}`."
+        by_hand = _(
+            "By hand, that is a VLAN, `-S 3` and `{option}`.", option=mlx4_module.pfc_options([3]).splitlines()[-1]
         )
-        yield Finding("dcqcn-unsupported", "error" if asked else "info", host.name, None, summary, evidence, fix)
+        severity: Severity = "error" if asked else "info"
+        yield _CONNECTX_3.at(
+            host.name, None, *named, *by_driver, *asked, severity=severity, fix=Fix.of(models.PFC_ALONE, by_hand)
+        )
 
 
 def _congestion(port: PortUnderCheck, seen: Observation, fabric: AssumedFabric) -> Iterator[Finding]:
@@ -124,31 +114,28 @@ def _congestion(port: PortUnderCheck, seen: Observation, fabric: AssumedFabric) 
             if seen[f"dcqcn {switch}"].value == 0:
                 yield dcqcn_off(port, switch, seen[f"dcqcn {switch}"].source)
         if limit := seen["limits"].otherwise({}).get(priority):
-            summary = f"Priority {priority} is limited to {limit}."
-            fix = f"As root: mlnx_qos -i {port.netdev} -r 0,0,0,0,0,0,0,0"
-            yield port.finding("rate-limited", "warning", summary, seen["limits"].source, fix=fix)
+            fix = Fix.of(commands=[f"mlnx_qos -i {port.netdev} -r 0,0,0,0,0,0,0,0"])
+            yield port.finding(RateLimited.on_nic, seen["limits"].source, fix=fix, priority=priority, limit=limit)
     dscp = seen["cnp_dscp"].value
     if dscp is not None and (priority := seen["dscp_map"].otherwise({}).get(dscp, dscp >> 3)) in (0, fabric.priority):
-        summary = f"CNPs have DSCP {dscp}, and so wait behind other traffic on priority {priority}."
-        fix = f"As root: echo 48 | tee /sys/class/net/{port.netdev}/ecn/roce_np/cnp_dscp"
-        yield port.finding("cnp-misclassified", "warning", summary, seen["cnp_dscp"].source, fix=fix, rests_on=["tos"])
+        fix = Fix.of(commands=[f"echo 48 | tee /sys/class/net/{port.netdev}/ecn/roce_np/cnp_dscp"])
+        yield port.finding(
+            CnpMisclassified.behind_data,
+            seen["cnp_dscp"].source,
+            fix=fix,
+            rests_on=["tos"],
+            dscp=dscp,
+            priority=priority,
+        )
 
 
 def _lanes(port: PortUnderCheck, seen: Observation) -> Iterator[Finding]:
     capable, running = seen["vlcap"], seen["opervls"]
     if seen["port_zero"].value and capable.otherwise(8) < 8:
-        yield port.finding(
-            "ib-management-port-queried",
-            "warning",
-            "With no port number, a switch answers for its management port, whose few lanes carry no data.",
-            capable.source,
-            assumes("the LID is a switch's"),
-            fix=f"Ask for a data port: smpquery pi {port.nic.id.split()[1]} 1",
-        )
+        of_switch, lid = assumes(_("the LID is a switch's")), port.nic.id.split()[1]
+        yield port.finding(IbManagementPortQueried.no_port_number, capable.source, of_switch, lid=lid)
     elif running.known and (highest := max(seen["mapped"].otherwise(()), default=0)) >= running.otherwise(0):
-        summary = f"Service levels map to lanes up to VL{highest}, but the port runs {running.value}."
-        fix = "Raise max_op_vls in opensm.conf, or keep qos_sl2vl within the lanes that run; then restart OpenSM."
-        yield port.finding("ib-lanes-exceeded", "warning", summary, running.source, fix=fix)
+        yield port.finding(IbLanesExceeded.mapped_beyond, running.source, highest=highest, running=running.value)
 
 
 def _readiness(host: PastedHost, fabric: AssumedFabric) -> Iterator[Finding]:
@@ -168,29 +155,30 @@ def _readiness(host: PastedHost, fabric: AssumedFabric) -> Iterator[Finding]:
         for port, findings in found:
             spare = has_choice and not port.in_use
             for finding in findings:
-                if spare and finding.id != "firmware-change-pending":
+                if spare and finding.id != FirmwareChangePending.id:
                     finding = replace(finding, severity="info", evidence=(*finding.evidence, assumes("it is spare")))
                 yield finding
 
 
 def _link(subject: PortUnderCheck, port: PastedPort, seen: Observation) -> Iterator[Finding]:
     if seen["up"].value is False:
-        fix = adapter_rules.LINK_FIX + " InfiniBand also needs a subnet manager." * (
-            seen["link_layer"].value == "infiniband"
-        )
-        yield subject.finding("link-down", "error", "The port is not active.", seen["up"].source, fix=fix)
+        fix = None
+        if seen["link_layer"].value == "infiniband":
+            fix = Fix.of(fill(CHECK_THE_LINK, {}), _("InfiniBand also needs a subnet manager."))
+        yield subject.finding(LinkDown.not_active, seen["up"].source, fix=fix)
 
 
 def _gids(subject: PortUnderCheck, port: PastedPort, seen: Observation) -> Iterator[Finding]:
-    gids, whole = seen["gids"], seen["all_gids"]
+    gids, whole, netdev = seen["gids"], seen["all_gids"], subject.netdev
     if whole.known and port["link_layer"].value != "infiniband" and not any(map(usable, gids.otherwise([]))):
         yield subject.finding(
-            "gid-missing",
-            "error" if whole.value else "info",
-            "The port has no RoCE v2 GID with an IP address.",
+            GidMissing.none_usable,
             gids.source,
-            "" if whole.value else assumes("the table was not cut: its last line, n_gids_found, does not confirm it"),
-            fix=f"As root: ip addr add ADDRESS/PREFIX dev {subject.netdev} && ip link set dev {subject.netdev} up",
+            ""
+            if whole.value
+            else assumes(_("the table was not cut: its last line, n_gids_found, does not confirm it")),
+            severity="error" if whole.value else "info",
+            fix=Fix.of(commands=[f"ip addr add ADDRESS/PREFIX dev {netdev}", f"ip link set dev {netdev} up"]),
         )
 
 
@@ -200,34 +188,4 @@ def _mode(
     # With a subnet manager at work on the card, and no RoCE tool run on the port, InfiniBand is probably meant.
     working = subject.nic.rdma in on_fabric and not port.tools & _ROCE_TOOLS
     for finding in adapter_rules.link_type(subject):
-        yield replace(finding, severity="info") if working and finding.id == "link-type-infiniband" else finding
-
-
-def _mtus(hosts: Sequence[PastedHost]) -> Iterator[Finding]:
-    """Interfaces are compared within a subnet; RDMA ports, which show no address, with all others that are up."""
-    groups: dict[str, dict[int, tuple[PastedHost, str, str]]] = defaultdict(dict)
-    for host in hosts:
-        for links, source in host.links.items():
-            for subnet, sharing in _by_subnet(links).items():
-                groups[f"MTU in {subnet}"] |= {link.mtu: (host, link.name, source) for link in sharing if link.mtu}
-        sized = [port for port in host.ports.values() if port["rdma_mtu"].known and port["up"].value is not False]
-        for port in [port for port in sized if port.in_use] or sized:
-            for seen in port.observations:
-                if (mtu := seen["rdma_mtu"]).known and seen["link_layer"].value != "infiniband":
-                    groups["RDMA MTU"][mtu.otherwise(0)] = host, port.name, mtu.source
-    for what, sizes in groups.items():
-        if len(sizes) > 1:
-            host, name, _ = sizes[min(sizes)]
-            evidence = [f"{mtu} on {own.name} {port} ({source})" for mtu, (own, port, source) in sorted(sizes.items())]
-            netdev, wanted = name, max(sizes)
-            if what == "RDMA MTU":
-                netdev, wanted = host.ports[name].netdev or "INTERFACE", 9000
-            yield Finding(
-                "mtu-mismatch",
-                "warning",
-                host.name,
-                name or None,
-                f"The {what} differs between ports.",
-                (*evidence, assumes("these ports talk to each other")),
-                f"Use one MTU on every host, and at least that on the switch. As root: {set_mtu(netdev, wanted)}",
-            )
+        yield replace(finding, severity="info") if working and finding.id == LinkTypeInfiniband.id else finding

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _
 from roce_tui.text.hostlist import fold_names, in_natural_order
 from roce_tui.text.phrases import counted, port_title
 
@@ -95,7 +97,11 @@ def _blend_findings(own: list[Finding]) -> Finding:
     if any(found.evidence != evidence for found in own):
         evidence = tuple(f"{example}: {line}" for line in evidence)
     if any(found.fix != fix for found in own):
-        fix = f"{fix} ({example}; the others likewise)"
+        likewise = _("({example}; the others likewise)", example=example)
+        if isinstance(fix, Fix) and fix.commands:
+            fix = Fix.of(fix.advice, likewise, commands=fix.commands)
+        else:
+            fix = Fix.of(fix, likewise)
     return replace(first, summary=_blend([found.summary for found in own]), evidence=evidence, fix=fix)
 
 
@@ -103,7 +109,7 @@ def one_for_all(values: Iterable[str]) -> str:
     """For values that are meant to differ: the first, and a sign that there are others."""
     rest = iter(values)
     first = next(rest)
-    return first + ", …" * any(value != first for value in rest)
+    return f"{first}, …" if any(value != first for value in rest) else first
 
 
 def _blend(texts: Sequence[str]) -> str:

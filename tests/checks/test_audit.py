@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from roce_tui.checks.audit import audit
-from roce_tui.checks.qos import from_counters
+from roce_tui.checks.nic_counters import from_counters
 from roce_tui.findings.catalog import IDS
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first

@@ -88,10 +88,6 @@ class TrafficOnLossyPriority(FindingType):
     by_counters = Case(
         "error",
         N_("The traffic was counted on priority {counted_on}, which has no PFC."),
-        N_(
-            "With DSCP trusted on hosts and switch, mark both ends: give perftest --tclass={tos} (with -R, "
-            "--tos={tos}). For all applications, as root: {commands}"
-        ),
     )
     by_option = Case("warning", N_("{option} is {given}, and that is not on a priority with PFC."), MARK_BOTH_ENDS)
 

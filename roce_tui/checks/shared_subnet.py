@@ -1,0 +1,42 @@
+"""Two interfaces of one host in the same subnet."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from ipaddress import IPv4Interface, IPv4Network
+
+from roce_tui.checks.check import Check
+from roce_tui.findings.catalog.addressing import SharedSubnet
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import apply_step
+from roce_tui.i18n import _
+from roce_tui.model.netdev import Netdev
+from roce_tui.site.site import Site, SitePort
+from roce_tui.steps import ip_routes
+
+
+class SubnetPerPort(Check):
+    """A port is alone in its subnet, or has the ARP settings and source routing that keep it apart."""
+
+    def findings(self, site: Site) -> Iterator[Finding]:
+        for port in site.ports:
+            if port.ip:
+                yield from self._judge(port, site)
+
+    def _judge(self, port: SitePort, site: Site) -> Iterator[Finding]:
+        siblings = [o for o in site.ports_of(port.device) if not o.problem and ip_routes.shares_subnet(o)]
+        isolated = [other for other in siblings if ip_routes.keeps_to_itself(other)]
+        apart = [other.ip_netdev for other in isolated if ip_routes.keeps_to_itself(port)]
+        netdevs = [link for link in port.host.links.values() if link.name not in apart]
+        if others := others_in_subnet(port.ip_netdev, port.network.subnet, netdevs):
+            found = SharedSubnet.on_host.on(port, *others, subnet=port.network.subnet)
+            yield found if isolated == siblings else replace(found, fix=apply_step("ip"))
+
+
+def others_in_subnet(netdev: str, subnet: IPv4Network, netdevs: Iterable[Netdev]) -> list[str]:
+    """As lines of evidence."""
+    return [
+        _("{netdev} has {address}", netdev=link.name, address=text)
+        for link in netdevs
+        for text in link.addresses
+        if link.name != netdev and link.up and "." in text and IPv4Interface(text).ip in subnet
+    ]

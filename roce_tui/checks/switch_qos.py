@@ -1,0 +1,70 @@
+"""Where a switch's configuration shows that a port is not lossless."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from roce_tui.checks.check import Check
+from roce_tui.findings.catalog.congestion import EcnOff
+from roce_tui.findings.catalog.flow_control import SwitchPfcOff
+from roce_tui.findings.catalog.marking import SwitchMisclassifies
+from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
+from roce_tui.nics.nvidia import cc_algorithms
+from roce_tui.profile.schema import Qos
+from roce_tui.profile.values import KEEP
+from roce_tui.site.site import Site
+from roce_tui.switches.base import SwitchState
+
+_KEPT_QOS = _("Have the switch's owner put it right, or take `qos: keep` off the switch and apply the switch-qos step.")
+_MISREAD = _("roce-tui cannot read this setting, which the profile lists under `by_eye`. Look at it on the switch.")
+# What the drivers call the settings from which each finding is read.
+_SETTINGS_BEHIND = {
+    "switch-misclassifies": r"trust|class|dscp|roce-mode",
+    "switch-pfc-off": r"^pfc$|network-qos|roce-mode",
+    "ecn-off": r"^ecn(-profile)?$|wred|queuing|roce-mode",
+}
+SWITCH_PORT_IDS = (SwitchMisclassifies.id, SwitchPfcOff.id, EcnOff.id)
+
+
+class SwitchPortQos(Check):
+    """Each switch port to a host or another switch queues the RoCE DSCP as meant, has PFC, and marks ECN."""
+
+    def findings(self, site: Site) -> Iterator[Finding]:
+        for switch, port, qos, peer, needs_marks in _ports_in_use(site):
+            for found in _faults(switch, port, qos, peer, needs_marks):
+                yield _for_its_owner(found, switch)
+
+
+def _ports_in_use(site: Site) -> Iterator[tuple[SwitchState, str, Qos, str, bool]]:
+    marked = {network.name: cc_algorithms.needs_marks(site, network) for network in site.profile.networks}
+    for switch, name in site.link_ends:
+        if switch in site.intents and (qos := site.intents[switch].qos.get(name)):
+            yield site.switches[switch], name, qos, _("another switch"), any(marked.values())
+    for port in site.ports:
+        if port.spec.switch in site.switches and port.switch_port:
+            yield site.switches[port.spec.switch], port.switch_port, port.qos, port.title, marked[port.network.name]
+
+
+def _faults(switch: SwitchState, port: str, qos: Qos, peer: str, needs_marks: bool) -> Iterator[Finding]:
+    name, priority = switch.spec.name, qos.priority
+    if priority == KEEP:
+        return
+    if qos.dscp != KEEP and (queue := switch.queue_of(port, qos.dscp)).known and queue.value != priority:
+        yield SwitchMisclassifies.by_config.at(
+            name, port, queue.source, dscp=qos.dscp, peer=peer, queue=queue.value, priority=priority
+        )
+    pfc, ecn = switch.pfc(port), switch.marks_ecn(port, priority)
+    if qos.lossless != KEEP and priority in qos.lossless and pfc.known and priority not in pfc.otherwise([]):
+        yield SwitchPfcOff.by_config.at(name, port, pfc.source, priority=priority, peer=peer)
+    if needs_marks and qos.ecn != KEEP and ecn.value is False:
+        yield EcnOff.by_config.at(name, port, ecn.source, priority=priority, peer=peer)
+
+
+def _for_its_owner(found: Finding, switch: SwitchState) -> Finding:
+    """No step fixes a switch that keeps its own QoS, or a setting that the engineer judges by eye."""
+    if switch.spec.qos == KEEP:
+        return replace(found, fix=_KEPT_QOS)
+    if any(re.search(_SETTINGS_BEHIND[found.id], name) for name in switch.spec.by_eye):
+        return replace(found, severity="warning", fix=_MISREAD)
+    return found
