@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import RunCommand
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 
 
 class Check(ABC):
     """A fact that was not read gives no finding. Only the traffic test can show that a site is healthy."""
 
-    readers: tuple[Callable[[SitePort, RunCommand], None], ...] = ()  # for facts that no step reads
+    readers: tuple[Callable[[PhysicalPort, RunCommand], None], ...] = ()  # for facts that no step reads
 
     @abstractmethod
     def findings(self, site: Site) -> Iterator[Finding]: ...

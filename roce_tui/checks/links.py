@@ -15,7 +15,8 @@ from roce_tui.i18n import _
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.profile.schema import Cable
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.switches.ports import PortFacts
 from roce_tui.text.phrases import port_title
 
@@ -65,10 +66,10 @@ class Fault:
 
 def faults(site: Site) -> Iterator[Fault]:
     for port in site.ports:
-        facts = site.switch_facts(port.spec.switch or "", port.switch_port or "")
+        facts = site.switch_facts(port.switch or "", port.switch_port or "")
         if not port.link or port.waits_for_netdev:
             continue
-        ends = [_nic_end(port), *([_switch_end(port.spec.switch or "", facts)] if facts else [])]
+        ends = [_nic_end(port), *([_switch_end(port.switch or "", facts)] if facts else [])]
         if not port.link.carrier:
             yield _down(ends, port.spec)
         elif facts and (facts.enabled.value is False or (facts.link.value is False and facts.optic == known(None))):
@@ -106,7 +107,7 @@ class LinkState(Check):
 findings = LinkState().findings  # TRANSITION
 
 
-def _nic_end(port: SitePort) -> CableEnd:
+def _nic_end(port: PhysicalPort) -> CableEnd:
     nic, modes, up = port.nic, port.nic.link_modes.value, known(bool(port.link and port.link.up))
     return CableEnd(
         port.device, port.label, "ip", up, nic.forced_speed, nic.fec, nic.optic, modes.top if modes else None

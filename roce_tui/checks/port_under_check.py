@@ -10,7 +10,7 @@ from roce_tui.i18n import N_, Message, fill
 from roce_tui.model.command import Command
 from roce_tui.model.nic import Nic
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class PortUnderCheck:
     has_ofed: bool = True  # which tools a fix may name
 
     @classmethod
-    def of(cls, port: SitePort) -> "PortUnderCheck":
+    def of(cls, port: PhysicalPort) -> "PortUnderCheck":
         qos = port.qos
         expected = ExpectedQos(
             None if qos.priority == KEEP else qos.priority,

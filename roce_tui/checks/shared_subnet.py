@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from ipaddress import IPv4Interface, IPv4Network
+from ipaddress import IPv4Network, IPv6Network
 
 from roce_tui.checks.check import Check
 from roce_tui.findings.catalog.addressing import SharedSubnet
@@ -10,7 +10,8 @@ from roce_tui.findings.finding import Finding
 from roce_tui.findings.fix import apply_step
 from roce_tui.i18n import _
 from roce_tui.model.netdev import Netdev
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import RoceInterface
+from roce_tui.site.site import Site
 from roce_tui.steps import ip_routes
 
 
@@ -18,25 +19,25 @@ class SubnetPerPort(Check):
     """A port is alone in its subnet, or has the ARP settings and source routing that keep it apart."""
 
     def findings(self, site: Site) -> Iterator[Finding]:
-        for port in site.ports:
-            if port.ip:
-                yield from self._judge(port, site)
+        for interface in site.interfaces:
+            if interface.ip:
+                yield from self._judge(interface, site)
 
-    def _judge(self, port: SitePort, site: Site) -> Iterator[Finding]:
-        siblings = [o for o in site.ports_of(port.device) if not o.problem and ip_routes.shares_subnet(o)]
+    def _judge(self, interface: RoceInterface, site: Site) -> Iterator[Finding]:
+        siblings = [o for o in site.interfaces_of(interface.device) if not o.problem and ip_routes.shares_subnet(o)]
         isolated = [other for other in siblings if ip_routes.keeps_to_itself(other)]
-        apart = [other.ip_netdev for other in isolated if ip_routes.keeps_to_itself(port)]
-        netdevs = [link for link in port.host.links.values() if link.name not in apart]
-        if others := others_in_subnet(port.ip_netdev, port.network.subnet, netdevs):
-            found = SharedSubnet.on_host.on(port, *others, subnet=port.network.subnet)
+        apart = [other.ip_netdev for other in isolated if ip_routes.keeps_to_itself(interface)]
+        netdevs = [link for link in interface.host.links.values() if link.name not in apart]
+        if others := others_in_subnet(interface.ip_netdev, interface.network.subnet, netdevs):
+            found = SharedSubnet.on_host.on(interface, *others, subnet=interface.network.subnet)
             yield found if isolated == siblings else replace(found, fix=apply_step("ip"))
 
 
-def others_in_subnet(netdev: str, subnet: IPv4Network, netdevs: Iterable[Netdev]) -> list[str]:
+def others_in_subnet(netdev: str, subnet: IPv4Network | IPv6Network, netdevs: Iterable[Netdev]) -> list[str]:
     """As lines of evidence."""
     return [
-        _("{netdev} has {address}", netdev=link.name, address=text)
+        _("{netdev} has {address}", netdev=link.name, address=address)
         for link in netdevs
-        for text in link.addresses
-        if link.name != netdev and link.up and "." in text and IPv4Interface(text).ip in subnet
+        for address in link.addresses_of(subnet.version)
+        if link.name != netdev and link.up and address.ip in subnet
     ]

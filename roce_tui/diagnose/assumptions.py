@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from roce_tui.checks.port_under_check import ExpectedQos, PortUnderCheck
 from roce_tui.diagnose.hosts import Observation, PastedHost, PastedPort
+from roce_tui.model.netdev import ip_version
 from roce_tui.model.setting import plain
 
 USUAL_PRIORITY, USUAL_DSCP = 3, 26
@@ -79,7 +80,7 @@ def _lossless_tos(entries: tuple[tuple[int, int], ...], lossless: tuple[int, ...
 
 def _tagged(host: PastedHost, port: PastedPort) -> bool | None:
     """A port with addresses both on itself and on a VLAN is taken as tagged."""
-    netdevs = {gid.netdev for gid in port["gids"].otherwise([]) if "." in gid.address}
+    netdevs = {gid.netdev for gid in port["gids"].otherwise([]) if ip_version(gid.address) == 4}
     netdevs |= host.addressed.get(port.name, set())
     if any(name and name != port.netdev for name in netdevs) or re.search(r"\.\d+$", port.netdev or ""):
         return True

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from roce_tui.i18n import N_, _, joined, fill, ngettext, Message
 from roce_tui.checks.port_under_check import assumes, is_assumption
 from roce_tui.diagnose.hosts import PastedHost, PastedPort, Recognised, read_hosts
 from roce_tui.diagnose.rules import judge
@@ -14,7 +13,7 @@ from roce_tui.findings.catalog.marking import TrafficUnmarked
 from roce_tui.findings.catalog.symptoms import TrafficOnLossyPriority
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
-from roce_tui.i18n import _, ngettext
+from roce_tui.i18n import _, joined
 from roce_tui.text.phrases import counted
 
 MAX_BYTES = 32_000_000

@@ -184,7 +184,7 @@ def _take(host: PastedHost, port: PastedPort, output: ParsedOutput, source: str)
     elif "links" in values:
         host.links.setdefault(tuple(values["links"].values()), source)
         for link in values["links"].values():
-            if link.addresses:
+            if link.ip_addresses:
                 host.addressed.setdefault(link.parent or link.name, set()).add(link.name)
     elif "complaint" in values:
         complaint, words = values["complaint"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from ipaddress import IPv4Interface, IPv4Network
+from ipaddress import IPv4Network
 
 from roce_tui.checks.port_under_check import assumes
 from roce_tui.diagnose.hosts import PastedHost
@@ -32,7 +32,7 @@ def judge(hosts: Sequence[PastedHost]) -> Iterator[Finding]:
 def by_subnet(links: Sequence[Netdev]) -> dict[IPv4Network, list[Netdev]]:
     found = defaultdict(list)
     for link in links:
-        for subnet in dict.fromkeys(IPv4Interface(text).network for text in link.addresses):
+        for subnet in dict.fromkeys(IPv4Network(held.network) for held in link.addresses_of(4)):
             if link.up and not subnet.is_loopback and subnet.prefixlen < 32:
                 found[subnet].append(link)
     return found

@@ -13,6 +13,7 @@ from roce_tui.findings.catalog.marking import TrafficUnmarked
 from roce_tui.findings.catalog.symptoms import TrafficFailed, TrafficOnLossyPriority
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.i18n import _
+from roce_tui.model.netdev import ip_version
 from roce_tui.model.nic import Gid
 
 
@@ -35,7 +36,7 @@ def from_run(port: PastedPort, subject: PortUnderCheck, run: Run, fabric: Assume
 def _gid(port: PastedPort, subject: PortUnderCheck, run: Run, source: str) -> Iterator[Finding]:
     table: list[Gid] = port["gids"].otherwise([])
     chosen = next((gid for gid in table if gid.index == run.gid), None)
-    best = max(filter(usable, table), key=lambda gid: "." in gid.address, default=None)
+    best = max(filter(usable, table), key=lambda gid: ip_version(gid.address) == 4, default=None)
     if best:
         fix = _(
             "Use -x {index} ({address}, v2) on this host; look up the other's with show_gids.",

@@ -10,7 +10,7 @@ from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
 from roce_tui.linux import rdma_errors
 from roce_tui.model.fact import known
-from roce_tui.model.netdev import Netdev
+from roce_tui.model.netdev import Netdev, parse_address
 from roce_tui.model.nic import Nic, PortQos
 from roce_tui.nics import nic_counters
 from roce_tui.simulator.lab import standard_site
@@ -20,8 +20,11 @@ from roce_tui.site.site import Site
 def audited(other_address="192.0.2.9/24", **facts):
     profile = standard_site(2)
     host, spec = profile.hosts[0], profile.hosts[0].ports[0]
-    link = Netdev(spec.interface, 2, "", 9000, True, True, (str(profile.address_of(spec)),))
-    links = {link.name: link, "eno1": replace(link, name="eno1", addresses=(other_address, "fe80::1/64"))}
+    link = Netdev(spec.interface, 2, "", 9000, True, True, (profile.address_of(spec),))
+    links = {
+        link.name: link,
+        "eno1": replace(link, name="eno1", ip_addresses=tuple(map(parse_address, (other_address, "fe80::1/64")))),
+    }
     nic = Nic("nic", pci_id="101b", netdev=link.name, rdma="mlx5_0", **facts)
     return list(audit(Site(profile, {host.name: SimpleNamespace(identity="", hostname="", links=links, nics=[nic])})))
 

@@ -147,7 +147,7 @@ def test_a_copy_that_an_earlier_release_redacted_does_not_differ(make_lab, roce)
     lab.fabric.switches["sw1"].running.put("alias note", "the key is not here")
     plant(lab, "eos")
     roce("apply", lab.path, "--steps", "switch-vlan", *AGREED)
-    copy = History().journals[-1].file("sw1.running-config")
+    copy = History().runs[-1].folder / "sw1.running-config"
     lines = copy.read_text().splitlines()
     first = lines.index(without_secrets(IOS_LIKE[0]))
     lines[first : first + len(IOS_LIKE)] = IOS_LIKE
