@@ -36,6 +36,7 @@ class Command:
     refusal: str = ""  # what a status outside `accepts` means, where the command itself does not say
     secret: Secret | None = None  # takes the place of stdin
     false_alarm: str = ""  # an error that it can give when it has worked, so that only reading back can tell
+    error_summary: str = ""  # what it ends its errors with, after the line that gives the cause
 
     @cached_property
     def words(self) -> str:
@@ -84,15 +85,16 @@ class CliLine(Command):
 
     configures: bool = True
     enters: bool = False  # opens a block, so the prompt must change
-    as_json: bool = False
+    exits: bool = False  # closes one
+    pipe: str = ""  # a filter for its output, such as `json`
     agrees: str = ""  # a pattern for the one question that is answered yes
 
     def __post_init__(self) -> None:
-        if not is_one_line(str(self)) or re.search(r"[?;|`]|&&|\$\(", " ".join(self.argv)):
+        if not is_one_line(str(self)) or re.search(r"[?;|`]|&&|\$\(", " ".join((*self.argv, self.pipe))):
             raise ValueError(f"not a single switch command: {self.argv!r}")
 
     def __str__(self) -> str:
-        return " ".join(self.argv) + " | json" * self.as_json
+        return " ".join((*self.argv, "|", self.pipe) if self.pipe else self.argv)
 
 
 @dataclass(frozen=True)
@@ -108,18 +110,22 @@ def shown(planned: Command) -> str:
     return f"[ ] {planned}" if isinstance(planned, Instruction) else f"$ {planned}"
 
 
-def show(text: str, as_json: bool = False) -> CliLine:
-    return CliLine((text,), configures=False, as_json=as_json)
-
-
-def block(context: str | None, *lines: str) -> list[Command]:
-    inner = list(map(_cli_line, lines))
-    return [_cli_line(context, enters=True), *inner, _cli_line("exit")] if context else inner
+def show(text: str, pipe: str = "") -> CliLine:
+    return CliLine((text,), configures=False, pipe=pipe)
 
 
 @lru_cache(maxsize=4096)
-def _cli_line(line: str, enters: bool = False) -> Command:
-    return CliLine((line,), enters=enters)
+def config_line(line: str, enters: bool = False, exits: bool = False) -> CliLine:
+    return CliLine((line,), enters=enters, exits=exits)
+
+
+def block(context: str | None, *lines: str) -> list[Command]:  # TRANSITION: for tests/profile/test_properties.py
+    inner: list[Command] = list(map(config_line, lines))
+    return [config_line(context, enters=True), *inner, config_line("exit", exits=True)] if context else inner
+
+
+class Complaint(str):
+    """A tool's own words for why it failed, after its command."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,15 +143,15 @@ class Reply:
 
     @property
     def said(self) -> str:
-        # gnmic, and so dmsc, ends with a summary after the line that gives the cause.
-        errors = self.errors.removesuffix("Error: one or more requests failed")
+        errors = self.errors.removesuffix(self.command.error_summary)
+        errors = errors.removesuffix("Error: one or more requests failed")  # TRANSITION: until dms.py says so
         line = without_secrets(last_line(errors) or last_line(self.output))
         return (self.command.refusal or line or f"exit {self.status}")[:300]
 
     @property
-    def complaint(self) -> str:
+    def complaint(self) -> Complaint:
         sent = self.command.words if self.command.stdin else str(self.command)
-        return f"`{without_secrets(sent) if isinstance(self.command, CliLine) else sent}`: {self.said}"
+        return Complaint(f"`{without_secrets(sent) if isinstance(self.command, CliLine) else sent}`: {self.said}")
 
 
 # Looks up a command's reply. Readers are run again once the commands that they asked for have been sent.

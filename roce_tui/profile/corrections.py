@@ -39,7 +39,9 @@ def _prompt(text: str) -> str:
 
 def _typed(answer: Any) -> Any:
     """YAML reads a bare yes or no as true or false."""
-    return ("yes" if answer else "no") if isinstance(answer, bool) else answer
+    if isinstance(answer, bool):
+        return "yes" if answer else "no"
+    return answer
 
 
 def _keys(answer: str) -> str:

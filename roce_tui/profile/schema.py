@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -23,10 +23,15 @@ from roce_tui.profile.hostlist.json_schema import with_brief_forms
 from roce_tui.profile.lookups import Lookups
 from roce_tui.profile.section import Keepable, Section
 from roce_tui.profile.values import KEEP, Keyword, OrKeep
+from roce_tui.switches.registry import OWN_KEYS, PLATFORMS
 
 FORMAT = 1
 Fec = Annotated[Literal["auto", "off", "baser", "rs"], Keyword]
 Level = Literal["connectivity", "bandwidth", "priority", "lossless"]
+if TYPE_CHECKING:
+    PlatformName = str
+else:
+    PlatformName = Literal[("auto", *PLATFORMS)]
 
 
 class Login(Section):
@@ -145,7 +150,7 @@ class ExtraCommand(Section):
     undo: v.CliText | None = None
 
 
-INSPUR_KEYS = ("buffers", "threshold_unit", "extra", "save_command")
+INSPUR_KEYS = OWN_KEYS  # TRANSITION
 
 
 class Switch(Section):
@@ -153,7 +158,7 @@ class Switch(Section):
     address: v.Address | None = None
     console: v.Line | None = Field(None, description="A serial device, telnet://HOST:PORT or ssh://USER@HOST:PORT.")
     baud: Annotated[int, Field(ge=1200, le=921600)] = 115200
-    platform: Annotated[Literal["auto", "inspur", "nxos", "eos", "cumulus", "sonic", "manual"], Keyword] = "auto"
+    platform: Annotated[PlatformName, Keyword] = "auto"
     access: Annotated[Literal["manage", "read-only", "none"], Keyword] = Field(
         "manage", description="What roce-tui may do on it: change it, only read it, or not log in at all."
     )

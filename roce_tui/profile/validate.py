@@ -10,12 +10,16 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv4Network
 
 from roce_tui.findings.catalog import IDS
+from roce_tui.i18n import fill
 from roce_tui.profile.accept import Accepted
 from roce_tui.profile.congestion import Congestion
-from roce_tui.profile.schema import INSPUR_KEYS, Link, Network, Port, Qos, Switch, joined
+from roce_tui.profile.schema import Link, Network, Port, Qos, Switch, joined
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.profile.values import KEEP
 from roce_tui.profile.yaml_source import Location, Problem
+from roce_tui.switches.platform import Platform
+from roce_tui.switches.registry import OWN_KEYS, PLATFORMS
+from roce_tui.text.port_names import port_number as port_number  # TRANSITION: the re-export
 
 CONSOLE = re.compile(
     r"/[\w./:-]+|telnet://(?P<telnet>\w[\w.-]*):(?P<telnet_port>\d{1,5})"
@@ -44,18 +48,13 @@ class Parts:
         return [name for location, name in self.names.items() if location[0] == "networks"]
 
     @cached_property
-    def inspur_names(self) -> set[str]:
-        return {switch.name for switch in self.switches.values() if switch.platform == "inspur"}
+    def platforms(self) -> dict[str, Platform]:
+        """By switch, where it is stated."""
+        return {each.name: PLATFORMS[each.platform] for each in self.switches.values() if each.platform in PLATFORMS}
 
     @cached_property
     def switch_names(self) -> list[str]:
         return [name for location, name in self.names.items() if location[0] == "switches"]
-
-
-def port_number(name: str) -> int | None:
-    """A port's number on a switch with one slot, however it is spelled: 5, Ethernet5, Eth1/5 or 1:5."""
-    match = re.fullmatch(r"(?i)(?:e|et|eth|ethernet)?\s*(?:1[/:])?([0-9]{1,3})", name.strip())
-    return int(match[1]) if match else None
 
 
 def cross_check(parts: Parts) -> Iterator[Problem]:
@@ -70,24 +69,28 @@ def cross_check(parts: Parts) -> Iterator[Problem]:
     for at, network in parts.networks.items():
         yield from _check_network(network, at, parts)
     for at, switch in parts.switches.items():
-        if switch.platform != "inspur":
-            for key in INSPUR_KEYS:
-                if key in switch.model_fields_set and getattr(switch, key) not in (KEEP, []):
-                    yield Problem((*at, key), "is for `platform: inspur` only; remove it")
-        if not switch.address and not switch.console and not switch.is_by_hand:
-            yield Problem((*at, "address"), "is missing; give the management address, or a console")
-        if switch.access == "none" and switch.platform == "auto":
-            yield Problem((*at, "platform"), "cannot be detected with `access: none`; name the platform")
-        if switch.access == "read-only" and switch.platform == "manual":
-            yield Problem((*at, "access"), "cannot be read-only, because a `manual` switch is not read; remove it")
-        if switch.console and not CONSOLE.fullmatch(switch.console):
-            yield Problem((*at, "console"), "is not a device such as /dev/ttyUSB0, telnet://HOST:PORT or ssh://HOST")
+        yield from _check_switch(switch, at)
     for at, port in parts.ports.items():
         yield from _check_port(port, at, parts)
     yield from _check_links(parts)
     yield from _check_addresses(parts)
     yield from _check_unique_ports(parts)
     yield from _check_accepted(parts)
+
+
+def _check_switch(switch: Switch, at: Location) -> Iterator[Problem]:
+    for key in OWN_KEYS:
+        owners = [name for name, platform in PLATFORMS.items() if key in platform.own_keys]
+        if switch.platform not in owners and key in switch.model_fields_set and getattr(switch, key) not in (KEEP, []):
+            yield Problem((*at, key), f"is for `platform: {' or '.join(owners)}` only; remove it")
+    if not switch.address and not switch.console and not switch.is_by_hand:
+        yield Problem((*at, "address"), "is missing; give the management address, or a console")
+    if switch.access == "none" and switch.platform == "auto":
+        yield Problem((*at, "platform"), "cannot be detected with `access: none`; name the platform")
+    if switch.access == "read-only" and switch.platform == "manual":
+        yield Problem((*at, "access"), "cannot be read-only, because a `manual` switch is not read; remove it")
+    if switch.console and not CONSOLE.fullmatch(switch.console):
+        yield Problem((*at, "console"), "is not a device such as /dev/ttyUSB0, telnet://HOST:PORT or ssh://HOST")
 
 
 def _check_accepted(parts: Parts) -> Iterator[Problem]:
@@ -193,10 +196,10 @@ def _check_port(port: Port, at: Location, parts: Parts) -> Iterator[Problem]:
 
 
 def _check_switch_port(switch: str, name: str, at: Location, parts: Parts) -> Iterator[Problem]:
-    """The other platforms list their ports, so a name is checked once the switch has been read."""
-    if switch in parts.inspur_names and not port_number(name):
-        cause = f"{name!r} is not a port of an Inspur switch, which has one slot and ports numbered from 1"
-        yield Problem(at, f"{cause}; write the number on the panel, as in 5 or Eth1/5")
+    """Most platforms list their ports, so a name is checked once the switch has been read."""
+    platform = parts.platforms.get(switch)
+    if platform and platform.port_name_error and not port_number(name):
+        yield Problem(at, fill(platform.port_name_error, {"name": repr(name)}))
 
 
 def _check_links(parts: Parts) -> Iterator[Problem]:
@@ -211,7 +214,8 @@ def _check_links(parts: Parts) -> Iterator[Problem]:
         elif not link.routed and link.to in joined(link.switch, switched):
             cause = f"{link.switch} and {link.to} are already joined, so a VLAN on this link would make a loop"
             yield Problem(at, f"{cause}; port-channels are not supported, so list one link, or set `routed: true`")
-        switched += [] if link.routed else [link]
+        if not link.routed:
+            switched.append(link)
 
 
 def _check_addresses(parts: Parts) -> Iterator[Problem]:
@@ -235,7 +239,6 @@ def _check_unique_ports(parts: Parts) -> Iterator[Problem]:
     ends = {(*at, "switch_port"): (p.switch, p.switch_port) for at, p in parts.ports.items() if p.switch_port}
     for at, link in parts.links.items():
         ends |= dict(zip([(*at, "port"), (*at, "to_port")], link.ends, strict=True))
-    # On SONiC, Ethernet4 is not the port with 4 on the panel.
-    alike = {switch.name for switch in parts.switches.values() if switch.platform not in ("sonic", "auto")}
+    alike = {switch for switch, platform in parts.platforms.items() if not platform.names_count_lanes}
     cables = {at: (name, (name in alike and port_number(port)) or port.casefold()) for at, (name, port) in ends.items()}
     yield from _repeats(cables, "a switch port takes one cable", parts)

@@ -3,24 +3,40 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network
+from typing import Any, Literal, NamedTuple
 
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import CliLine, Command, Reply, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
+from roce_tui.switches.platform import Platform as Platform  # TRANSITION: the re-export, for engine/sessions.py
 from roce_tui.switches.ports import PortFacts, find_port
 from roce_tui.switches.wanted_config import SwitchConfig
-from roce_tui.transport.cli_session import Dialect
 
 HALF_MADE = "half made"  # a shaper whose commands were cut short; it limits nothing, and is still to be undone
 Counters = dict[str, int]  # see traffic/counters.py for the names
 # By setting and subject, the values that earlier runs for this site have set, oldest first.
 SetByUs = Mapping[tuple[str, str], Sequence[Any]]
+
+
+QosFeature = Literal["classification", "pfc", "ecn"]
+
+
+class EcnCurve(NamedTuple):
+    min: int  # bytes
+    max: int
+    probability: int
+
+    @classmethod
+    def from_fields(cls, least: str | None, most: str | None, probability: str | None) -> "EcnCurve | None":
+        if least and most and probability and f"{least}{most}{probability}".isdecimal():
+            return cls(int(least), int(most), int(probability))
+        return None
 
 
 @dataclass(frozen=True)
@@ -67,8 +83,11 @@ class Transaction:
 class SwitchState(ABC):
     """One reading of a switch. It is made again and again until all that it asks has been answered."""
 
+    platform: Platform
     counter_delay: float = 0  # seconds by which its counters may lag
     has_timer = False  # its transactions undo themselves unless they are confirmed
+    commit_word = ""  # in the lines that start and stop that timer
+    settings_behind: Mapping[QosFeature, str] = {}  # a pattern for the lower-case names of the settings that make it up
 
     def __init__(self, spec: Switch) -> None:
         self.spec = spec
@@ -139,7 +158,8 @@ class SwitchState(ABC):
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:
         """For a person to type or paste."""
-        return ["configure terminal", *map(str, commands), "end"]
+        lines, dialect = list(map(str, commands)), self.platform.dialect
+        return [dialect.configure, *lines, dialect.end] if dialect else lines
 
     @abstractmethod
     def pfc(self, port: str) -> Fact[list[int]]:
@@ -152,6 +172,27 @@ class SwitchState(ABC):
         """Where a packet that enters by this port is queued."""
         return UNREAD
 
+    def is_judged_by_eye(self, feature: QosFeature) -> bool:
+        """Whether the profile says that roce-tui misreads one of the settings behind it."""
+        pattern = self.settings_behind.get(feature)
+        return bool(pattern and any(re.search(pattern, name) for name in self.spec.by_eye))
+
+    def ecn_curves(self) -> Iterable[EcnCurve]:
+        """Those that the configuration mentions. Only a plan can say whether a port has one of them."""
+        return ()
+
+    def access_vlan(self, port: str) -> int | None:
+        return self.ports[port].untagged if port in self.ports else None
+
+    def addresses_in(self, subnet: IPv4Network) -> list[IPv4Address]:
+        """Those that its VLAN interfaces may have."""
+        octet = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+        found = re.findall(rf"\b({octet}(?:\.{octet}){{3}})/{subnet.prefixlen}\b", self._text_with_addresses())
+        return [address for address in map(IPv4Address, dict.fromkeys(found)) if address in subnet]
+
+    def _text_with_addresses(self) -> str:
+        return self.running_config.otherwise("")
+
     @abstractmethod
     def management_ports(self, ports: Collection[str], address: str) -> set[str]:
         """Those of the ports that a session to this address of the switch may pass through."""
@@ -162,16 +203,3 @@ class SwitchState(ABC):
     def raw_counters(self, port: str) -> Command | None:
         """The command whose output an operator can judge by eye, where the queues are not understood."""
         return None
-
-
-@dataclass(frozen=True)
-class Platform:
-    name: str
-    title: str
-    read: Callable[
-        [Switch, Sequence[str], RunCommand], SwitchState
-    ]  # given the cabled ports, as the profile spells them
-    dialect: Dialect | None = None  # None for Linux, which is reached as a host is
-    signature: re.Pattern[str] | None = None  # in `show version`; on Linux, in /etc/os-release or SONiC's version file
-    keep: Callable[[Switch, str, str, str | None], Switch] | None = None  # a typed line (mode, line, undo)
-    help_options: Mapping[str, str] = field(default_factory=dict)  # on Linux: what makes each program print its help

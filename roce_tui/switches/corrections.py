@@ -10,7 +10,8 @@ from roce_tui.model.command import CliLine, Command, Instruction, Reply, RunComm
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import Platform, SwitchState
+from roce_tui.switches.base import SwitchState
+from roce_tui.switches.platform import Platform
 
 
 def text_of(command: Command) -> str:
@@ -45,7 +46,7 @@ def read_switch(platform: Platform, switch: Switch, named_ports: Sequence[str], 
     if switch.corrections:
         state, shown = platform.read(switch, named_ports, as_expected), state
         state.running_config = shown.running_config if shown.running_config.known else state.running_config
-    if any(re.search(r"\b(commit|apply)\b", each.line) for each in switch.corrections):
+    if state.has_timer and any(re.search(rf"\b{state.commit_word}\b", each.line) for each in switch.corrections):
         state.has_timer = False  # the correction may have dropped it
     state.replies = replies
     return state

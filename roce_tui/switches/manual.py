@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from roce_tui.model.command import Command, Instruction, RunCommand
+from roce_tui.model.command import Instruction, RunCommand
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules, plain
 from roce_tui.profile.schema import Qos, Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import Counters, Platform, SwitchState
+from roce_tui.switches.base import Counters, SwitchState
+from roce_tui.switches.registry import MANUAL
 from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 from roce_tui.text.number_ranges import by_range
 
@@ -15,6 +16,8 @@ _BY_HAND: Fact[None] = Fact("unread", None, "", "the switch is set by hand")
 
 
 class ManualDriver(SwitchState):
+    platform = MANUAL
+
     def __init__(self, spec: Switch, _named: Sequence[str], _ask: RunCommand) -> None:
         super().__init__(spec)
 
@@ -62,9 +65,6 @@ class ManualDriver(SwitchState):
             undo=UndoRules(impossible_reason="it was set by hand, so undo it by hand"),
         )
 
-    def as_script(self, commands: Sequence[Command]) -> list[str]:
-        return list(map(str, commands))
-
     def pfc(self, port: str) -> Fact[list[int]]:
         return _BY_HAND.map(list)
 
@@ -110,6 +110,3 @@ def _port_tasks(wish: PortConfig) -> Iterator[tuple[str, str]]:
     if wish.fec:
         yield "fec", f"Set FEC to {wish.fec}"
     yield "enabled", "Enable it"
-
-
-MANUAL = Platform("manual", "Any other, set by hand", ManualDriver)

@@ -10,8 +10,9 @@ from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.access import LimitedAccess
-from roce_tui.switches.base import Platform, SwitchState
+from roce_tui.switches.base import SwitchState
 from roce_tui.switches.manual import ManualDriver
+from roce_tui.switches.platform import Platform
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.phrases import counted
 
@@ -19,8 +20,10 @@ _NOT_READ: Fact[None] = Fact("unread", None, "", "roce-tui has no login to the s
 _STAYS = "roce-tui has no login, so apply the undo file that came with the commands"
 
 
-def without_login(platform: Platform, access: LimitedAccess) -> Platform:
-    return replace(platform, read=partial(NoLogin, platform, access), keep=None)
+def without_login(platform: Platform) -> Platform:
+    if not platform.access:
+        return platform
+    return replace(platform, read=partial(NoLogin, platform, platform.access), keep=None)
 
 
 class NoLogin(ManualDriver):
@@ -30,7 +33,7 @@ class NoLogin(ManualDriver):
         self, platform: Platform, access: LimitedAccess, spec: Switch, named: Sequence[str], ask: RunCommand
     ) -> None:
         super().__init__(spec, named, ask)
-        self.title, self._access = platform.title, access
+        self.platform, self.title, self._access = platform, platform.title, access
         self._names = {text: name for text in (*named, *map(str, spec.qos_ports)) if (name := access.port_name(text))}
         self._named = named
         replies = access.factory(list(dict.fromkeys(self._names.values())) or self.on_panel(1))

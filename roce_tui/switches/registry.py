@@ -1,22 +1,34 @@
-from roce_tui.switches.access import LimitedAccess
-from roce_tui.switches.base import Platform
-from roce_tui.switches.cumulus import CUMULUS
-from roce_tui.switches.cumulus import access as cumulus_access
-from roce_tui.switches.eos import EOS
-from roce_tui.switches.eos import access as eos_access
-from roce_tui.switches.inspur import INSPUR
-from roce_tui.switches.inspur import access as inspur_access
-from roce_tui.switches.manual import MANUAL
-from roce_tui.switches.nxos import NXOS
-from roce_tui.switches.nxos import access as nxos_access
-from roce_tui.switches.sonic import SONIC
-from roce_tui.switches.sonic import access as sonic_access
+"""Every switch platform. All other lists of them are derived from this one, and importing it loads no driver."""
 
-PLATFORMS: dict[str, Platform] = {platform.name: platform for platform in (INSPUR, MANUAL, NXOS, EOS, CUMULUS, SONIC)}
-LIMITED_ACCESS: dict[str, LimitedAccess] = {
-    "inspur": inspur_access.ACCESS,
-    "nxos": nxos_access.ACCESS,
-    "eos": eos_access.ACCESS,
-    "cumulus": cumulus_access.ACCESS,
-    "sonic": sonic_access.ACCESS,
-}
+from collections.abc import Sequence
+
+from roce_tui.switches.cumulus import CUMULUS
+from roce_tui.switches.eos import EOS
+from roce_tui.switches.inspur import INSPUR
+from roce_tui.switches.nxos import NXOS
+from roce_tui.switches.platform import FormField, Platform, on_first_use
+from roce_tui.switches.sonic import SONIC
+
+MANUAL = Platform("manual", "Any other, set by hand", on_first_use("roce_tui.switches.manual:ManualDriver"))
+PLATFORMS = {platform.name: platform for platform in (INSPUR, NXOS, EOS, CUMULUS, SONIC, MANUAL)}
+
+DRIVEN = tuple(name for name in PLATFORMS if name != MANUAL.name)  # those that roce-tui can log in to
+UNDETECTED = tuple(PLATFORMS[name] for name in DRIVEN if not PLATFORMS[name].signature)
+OWN_KEYS = tuple(dict.fromkeys(key for platform in PLATFORMS.values() for key in platform.own_keys))
+LIMITED_ACCESS = {name: each.access for name, each in PLATFORMS.items() if each.access}  # TRANSITION
+
+
+def candidates(stated: str) -> list[Platform]:
+    """What a switch can turn out to be, by the profile's `platform`."""
+    if stated in PLATFORMS:
+        return [PLATFORMS[stated]]
+    return [platform for platform in PLATFORMS.values() if platform.signature]
+
+
+def own_keys(stated: str | None) -> Sequence[str]:
+    return PLATFORMS[stated].own_keys if stated in PLATFORMS else ()
+
+
+def form_fields(stated: str) -> list[FormField]:
+    fields = (field for platform in candidates(stated) for field in platform.form_fields)
+    return [field for field in fields if stated in PLATFORMS or field.key.partition(".")[0] not in OWN_KEYS]

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 HIDDEN = "<hidden>"
@@ -25,56 +26,59 @@ _VALUE = r"""("[^"\n]*"|'[^'\n]*'|[^\s"]+)"""
 _STRING_BODY = r'[^"\\\n]*(?:\\.[^"\\\n]*)*'
 
 
-class _Rule(NamedTuple):
+class SecretRule(NamedTuple):
+    """Finds one kind of secret in a line."""
+
     signs: frozenset[str]  # one of these stands in any line that it matches, and is far quicker to search for
     pattern: re.Pattern[str]  # its last group is the secret
     only_with: re.Pattern[str] | None  # also in the line
 
 
-def _rule(signs: str, pattern: str, only_with: str = "") -> _Rule:
-    return _Rule(frozenset(signs.split()), re.compile(pattern), re.compile(only_with) if only_with else None)
+def secret_rule(signs: str, pattern: str, only_with: str = "") -> SecretRule:
+    return SecretRule(frozenset(signs.split()), re.compile(pattern), re.compile(only_with) if only_with else None)
 
 
-_AFTER_KEYWORD = _rule(
+_AFTER_KEYWORD = secret_rule(
     "pass secret community key psk auth priv md5 sha cipher pmk cak sak",
     rf"(?i)\b(?!{_ERROR_MESSAGE})(?:{KEYWORDS}|{_MORE_KEYWORDS})[ \t=]+(\S.*)",
 )
 # In a table of ports, such a word is part of a description, and the port's state follows it.
 _PORT_ROW = re.compile(r"(?:Eth?|Ethernet|Po|Ma|mgmt|swp|eth)[\d/.s-]+  ")
-_IN_PORT_ROW = _rule("pass secret psk", r"(?i)\b(?:password|passwd|passphrase|secret|psk)[ =](\S+)")
+_IN_PORT_ROW = secret_rule("pass secret psk", r"(?i)\b(?:password|passwd|passphrase|secret|psk)[ =](\S+)")
 _RULES = (
-    _rule("aaaa", r'\b(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-nistp\d{3})\S{0,40} (AAAA[^"]*)'),
-    _rule("aaaa", r"(?<![\w+/])(AAAA[BCE][\w+/]{40,}=*)"),
-    _rule("sha md5", r"\b(?:SHA256:|MD5:)([\w+/]{43}=?|(?:[0-9a-f]{2}:){15}[0-9a-f]{2})"),
-    _rule("$", r"(\$(?:\d[a-z]?|y|gy|sha\d{1,3}|apr1)\$[\w./$=+,-]{8,})"),
-    _rule("://", r"\w://([^\s/@:]*:(?!\d+/)(?:(?!://)\S){1,256})(?=@)"),  # digits and a slash are a port
-    _rule(_FIELD_SIGNS, rf"(?i)^[ \t]*[\w-]{{0,60}}{_FIELD}:[ \t]+([^\s{{\[].*)"),  # in YAML, a value may have spaces
-    _rule(_FIELD_SIGNS, rf"(?i){_FIELD}(?:=|:[ \t]*(?![{{\[ \t])){_VALUE}"),
-    _rule(_FIELD_SIGNS, rf"""(?i)(?:{_FIELD}|[_-]key)["']: *(["'])((?:(?!\1)[^\\]|\\.)+)"""),
-    _rule(_FIELD_SIGNS, rf"(?i)--[\w-]{{0,40}}{_FIELD} +{_VALUE}"),
-    _rule("auth", r"(?i)auth[= ](?:key|token(?:-secure)?),(\S+)"),  # EOS's TerminAttr
-    _rule("community", r"SNMP_COMMUNITY\|([^\s\"']+)"),
-    _rule("community createuser", r"(?i)^[ \t]*(?:r[ow]community6?|createUser) +(\S.*)"),
-    _rule("snmp", r"(?i)\bsnmp-server host \S+ (?:(?:traps|informs|version \S+|(?:use-)?vrf \S+) ){0,4}(\S.*)"),
-    _rule("snmp", r"(?i)\bsnmp-server usm-user \S+ (\S.*)"),
-    _rule("auth securityname", r"(?i)\b(?:authentication (?:text|simple) |Authorization: |securityname +)(\S.*)"),
-    _rule("auth", r"(?i)^[ \t]*(?:(?:standby|hsrp|vrrp) \d+ |ip nhrp )?authentication ((?:[078] )?\S+) *$"),
-    _rule("key token auth", r"(?i)^[ \t]*(?:key:|token|auth_pass) +(\S.*)"),
-    _rule("key", r"(?i)\b(?:m|sm|sa|cc|vs)_?key[ .:=]+(0x(?!0*[01]\b)[0-9a-f]+)"),  # OpenSM's defaults are 0 and 1
-    _rule("pwd", rf"\b(?:pwd|Pwd|MYSQL_PWD)={_VALUE}"),
-    _rule("sshpass", rf"\bsshpass +-p *{_VALUE}"),
-    _rule("sudo", rf" <<< *{_VALUE}", r"\bsudo\b"),
-    _rule("mysql", rf" -p{_VALUE}", r"\bmysql"),
-    _rule("ipmitool", rf" -[UP] *{_VALUE}", r"\bipmitool\b"),
-    _rule("dmsc gnmic", rf" -p +{_VALUE}", r"\b(?:dmsc|gnmic)\b"),
-    _rule("curl", rf" (?:-[uU] *|--(?:proxy-)?user +){_VALUE}", r"\bcurl\b"),
-    _rule(
+    secret_rule("aaaa", r'\b(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-nistp\d{3})\S{0,40} (AAAA[^"]*)'),
+    secret_rule("aaaa", r"(?<![\w+/])(AAAA[BCE][\w+/]{40,}=*)"),
+    secret_rule("sha md5", r"\b(?:SHA256:|MD5:)([\w+/]{43}=?|(?:[0-9a-f]{2}:){15}[0-9a-f]{2})"),
+    secret_rule("$", r"(\$(?:\d[a-z]?|y|gy|sha\d{1,3}|apr1)\$[\w./$=+,-]{8,})"),
+    secret_rule("://", r"\w://([^\s/@:]*:(?!\d+/)(?:(?!://)\S){1,256})(?=@)"),  # digits and a slash are a port
+    secret_rule(
+        _FIELD_SIGNS, rf"(?i)^[ \t]*[\w-]{{0,60}}{_FIELD}:[ \t]+([^\s{{\[].*)"
+    ),  # in YAML, a value may have spaces
+    secret_rule(_FIELD_SIGNS, rf"(?i){_FIELD}(?:=|:[ \t]*(?![{{\[ \t])){_VALUE}"),
+    secret_rule(_FIELD_SIGNS, rf"""(?i)(?:{_FIELD}|[_-]key)["']: *(["'])((?:(?!\1)[^\\]|\\.)+)"""),
+    secret_rule(_FIELD_SIGNS, rf"(?i)--[\w-]{{0,40}}{_FIELD} +{_VALUE}"),
+    secret_rule("community createuser", r"(?i)^[ \t]*(?:r[ow]community6?|createUser) +(\S.*)"),
+    secret_rule("snmp", r"(?i)\bsnmp-server host \S+ (?:(?:traps|informs|version \S+|(?:use-)?vrf \S+) ){0,4}(\S.*)"),
+    secret_rule("snmp", r"(?i)\bsnmp-server usm-user \S+ (\S.*)"),
+    secret_rule("auth securityname", r"(?i)\b(?:authentication (?:text|simple) |Authorization: |securityname +)(\S.*)"),
+    secret_rule("auth", r"(?i)^[ \t]*(?:(?:standby|hsrp|vrrp) \d+ |ip nhrp )?authentication ((?:[078] )?\S+) *$"),
+    secret_rule("key token auth", r"(?i)^[ \t]*(?:key:|token|auth_pass) +(\S.*)"),
+    secret_rule(
+        "key", r"(?i)\b(?:m|sm|sa|cc|vs)_?key[ .:=]+(0x(?!0*[01]\b)[0-9a-f]+)"
+    ),  # OpenSM's defaults are 0 and 1
+    secret_rule("pwd", rf"\b(?:pwd|Pwd|MYSQL_PWD)={_VALUE}"),
+    secret_rule("sshpass", rf"\bsshpass +-p *{_VALUE}"),
+    secret_rule("sudo", rf" <<< *{_VALUE}", r"\bsudo\b"),
+    secret_rule("mysql", rf" -p{_VALUE}", r"\bmysql"),
+    secret_rule("ipmitool", rf" -[UP] *{_VALUE}", r"\bipmitool\b"),
+    secret_rule("dmsc gnmic", rf" -p +{_VALUE}", r"\b(?:dmsc|gnmic)\b"),
+    secret_rule("curl", rf" (?:-[uU] *|--(?:proxy-)?user +){_VALUE}", r"\bcurl\b"),
+    secret_rule(
         "sudo passwd",
         r"\b(?:echo|printf) +([^|\s](?:[^|]*[^|\s])?)",
         r"\| *(?:sudo +(?:-\w+ +)*-\w*S|(?:sudo +)?(?:ch)?passwd\b)",
     ),
 )
-_SIGNS = frozenset().union(_AFTER_KEYWORD.signs, *(rule.signs for rule in _RULES))
 
 _PEM = re.compile(r"(?s)(-----BEGIN [A-Z0-9 ]{1,40}-----).*?(?=-----END |\Z)")
 # NVUE and SONiC have tables whose keys are the secrets.
@@ -88,12 +92,22 @@ _JSON_BETWEEN = re.compile(r"(?:[\s\[\]{}:,\d.eE+-]|true|false|null)*")
 _SECRET_NAME = re.compile(rf'(?i)(?:{_FIELD}|[_-]key)"$')
 
 
+@cache
+def _all_rules() -> tuple[tuple[SecretRule, ...], frozenset[str]]:
+    """With their signs. Those of every platform always apply, since a text does not say where it is from."""
+    from roce_tui.switches.registry import PLATFORMS  # here, because the platforms import this module
+
+    rules = (*_RULES, *(rule for platform in PLATFORMS.values() for rule in platform.secrets))
+    return rules, _AFTER_KEYWORD.signs.union(*(rule.signs for rule in rules))
+
+
 def without_secrets(text: str) -> str:
     """JSON stays JSON, and text that has been through this once is not changed again."""
     lowered = text.casefold()
     if "-----begin " in lowered:
         text = _PEM.sub(rf"\1{HIDDEN}", text)
-    if not (signs := [sign for sign in _SIGNS if sign in lowered]):  # tables of counters come every second
+    _rules, all_signs = _all_rules()
+    if not (signs := [sign for sign in all_signs if sign in lowered]):  # tables of counters come every second
         return text
     if {"community", "auth"}.intersection(signs):
         text = _YAML_TABLE.sub(_without_yaml_keys, _without_json_keys(text))
@@ -108,8 +122,10 @@ def hidden_alike(kept: list[str], lines: list[str]) -> list[str]:
     gone, known = [line for line in set(kept) - set(lines) if line.endswith(HIDDEN)], set(kept)
 
     def as_kept(line: str) -> str:
+        if line in known:
+            return line
         stem = line.removesuffix(HIDDEN)
-        for old in () if line in known else gone:
+        for old in gone:
             if line.startswith(old.removesuffix(HIDDEN)) or (stem != line and old.startswith(stem)):
                 gone.remove(old)
                 return old
@@ -150,8 +166,9 @@ def _in_words(line: str) -> str:
 
 def _secret_spans(line: str) -> Iterator[tuple[int, int]]:
     lowered = line.casefold()
-    if signs := {sign for sign in _SIGNS if sign in lowered}:
-        for rule in (_IN_PORT_ROW if _PORT_ROW.match(line) else _AFTER_KEYWORD, *_RULES):
+    rules, all_signs = _all_rules()
+    if signs := {sign for sign in all_signs if sign in lowered}:
+        for rule in (_IN_PORT_ROW if _PORT_ROW.match(line) else _AFTER_KEYWORD, *rules):
             if not signs.isdisjoint(rule.signs) and (not rule.only_with or rule.only_with.search(line)):
                 yield from (found.span(rule.pattern.groups) for found in rule.pattern.finditer(line))
 
@@ -186,6 +203,6 @@ def _without_yaml_keys(table: re.Match[str]) -> str:
         if opens_table and indent > secret_at[-1]:
             secret_at.append(indent)
         opens_table = bool(re.search(rf"(?i){_KEYED_BY_SECRET}:$", row))
-        _, colon, value = row.rpartition(":")
-        lines.append(f"{' ' * indent}{HIDDEN}{colon}{value if colon else ''}" if indent == secret_at[-1] else row)
+        value = row[row.rindex(":") :] if ":" in row else ""
+        lines.append(f"{' ' * indent}{HIDDEN}{value}" if indent == secret_at[-1] else row)
     return "\n".join([heading, *lines])

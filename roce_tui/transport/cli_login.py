@@ -1,13 +1,15 @@
 """From a freshly opened terminal to a switch's privileged prompt."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 import pexpect
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.transport import prompts
+from roce_tui.model.dialect import Dialect
+from roce_tui.model.prompts import PromptStyle
 from roce_tui.transport.authentication import unlock
 from roce_tui.transport.credentials import Credentials, Wanted
 from roce_tui.transport.terminals import Terminal
@@ -19,6 +21,7 @@ _PASSPHRASE = re.compile(r"Enter passphrase for key '(.+)':")
 _EXPIRED = re.compile(r"(?i).*\b(?:new|old|current)\b.{0,12}password.*:")
 _ANY_KEY = re.compile(r"(?i).*press any key.*")
 _BASH = re.compile(r"[\w.-]+@[\w.-]+:\S*[~/]\S*[$#]")
+_ANY_PROMPT = re.compile(r".*[#>$%:\]]")  # where a login comes to rest at this, waiting longer is in vain
 _STOPS = [_BASH, _PASSPHRASE, _EXPIRED, PASSWORD, USER, _TRUST, PAGER, _ANY_KEY]
 
 
@@ -28,17 +31,26 @@ class LinuxPrompt(LoginRefused):
 
 
 class UnknownPrompt(LoginRefused):
-    def __init__(self, device: str, shown: str, what: str) -> None:
-        super().__init__(device, f"{what}; {prompts.advice(shown)}")
-        self.shown = shown
+    def __init__(self, device: str, shown: str, what: str, style: PromptStyle) -> None:
+        super().__init__(device, f"{what}; {style.advice(shown)}")
+        self.shown, self.style = shown, style
 
 
 class SwitchLogin:
+    """Answers what a login asks. Given several dialects, it goes on in the one whose prompt appears."""
+
     def __init__(
-        self, terminal: Terminal, screen: Screen, credentials: Credentials, seconds: float, prompt: str | None
+        self,
+        terminal: Terminal,
+        screen: Screen,
+        credentials: Credentials,
+        seconds: float,
+        dialects: Sequence[Dialect],
+        stated_prompt: str | None,
     ) -> None:
-        self._prompt = prompts.stated(prompt) if prompt else prompts.USUAL
-        self._stops = [self._prompt, *_STOPS] if prompt else [_BASH, self._prompt, *_STOPS]
+        self.dialect = dialects[0]
+        self._prompts = {dialect.prompt.pattern(stated_prompt): dialect for dialect in dialects}
+        self._stops = [*self._prompts, *_STOPS] if stated_prompt else [_BASH, *self._prompts, *_STOPS]
         self._device = terminal.password.device
         self._terminal = terminal
         self._screen = screen
@@ -51,13 +63,17 @@ class SwitchLogin:
         """The prompt that it ends at."""
         try:
             self._log_in()
-            if self._seen["level"] == ">":
-                self._enable(enable) if needs_privilege else self._try_to_enable(enable)
+            self._choose_dialect()
+            if needs_privilege and _is_unprivileged(self._seen):
+                self._enable(enable)
+            elif _is_unprivileged(self._seen):
+                self._try_to_enable(enable)
         except pexpect.EOF:
             raise self._hung_up() from None
         except pexpect.TIMEOUT:
             advice = "check the cable and the baud rate" if self._terminal.is_console else "try the login by hand"
-            advice += f", or {prompts.advice(shown)}" if (shown := self._hidden(self._screen.cursor_line)) else ""
+            if shown := self._hidden(self._screen.cursor_line):
+                advice += f", or {self.dialect.prompt.advice(shown)}"
             raise Unreachable(self._device, f"no prompt in {self._seconds:.0f} s{self._said()}; {advice}") from None
         return self._seen
 
@@ -65,7 +81,7 @@ class SwitchLogin:
         self._seen = self._wake() if self._terminal.is_console else self._wait()
         for _ in range(20):
             stop = self._seen.re
-            if stop is self._prompt:
+            if stop in self._prompts:
                 return
             if stop is _BASH:
                 raise LinuxPrompt(self._device)
@@ -86,12 +102,20 @@ class SwitchLogin:
                 self._seen = self._wait()
         raise LoginRefused(self._device, "the login never reached a prompt; try it by hand")
 
+    def _choose_dialect(self) -> None:
+        """Of several that fit, one that has nothing to type, since that could be another platform's language."""
+        fitting = [match for pattern in self._prompts if (match := pattern.fullmatch(self._seen[0]))]
+        self._seen = min(fitting, key=lambda match: bool(match["mode"]) or _is_unprivileged(match))
+        self.dialect = self._prompts[self._seen.re]
+        self._prompts = {self._seen.re: self.dialect}
+        self._stops = [stop for stop in self._stops if stop in _STOPS or stop in self._prompts]
+
     def _wait(self) -> re.Match[str]:
-        seen = self._screen.wait(self._stops, self._seconds, doubtful=[prompts.ANY])
-        if seen.re is prompts.ANY:
+        seen = self._screen.wait(self._stops, self._seconds, doubtful=[_ANY_PROMPT])
+        if seen.re is _ANY_PROMPT:
             shown = self._hidden(seen[0].strip())
             what = f"the login ends at `{shown}`, which is no prompt that roce-tui knows. Try the login by hand"
-            raise UnknownPrompt(self._device, shown, what)
+            raise UnknownPrompt(self._device, shown, what, self.dialect.prompt)
         return seen
 
     def _wake(self) -> re.Match[str]:
@@ -103,11 +127,12 @@ class SwitchLogin:
         return self._wait()
 
     def _enable(self, wanted: Wanted) -> None:
-        self._type("enable", "enable")
+        enable = self.dialect.enable
+        self._type(enable, enable)
         if self._seen.re is PASSWORD:
             self._credentials.offer(wanted, lambda text: self._takes(text, ()) and self._privileged())
         if not self._privileged():
-            raise LoginRefused(self._device, "`enable` was refused; use an account that may configure the switch")
+            raise LoginRefused(self._device, f"`{enable}` was refused; use an account that may configure the switch")
 
     def _try_to_enable(self, wanted: Wanted) -> None:
         """A login that may only read is still of use without it."""
@@ -118,11 +143,11 @@ class SwitchLogin:
                 self._screen.type("\x03")
                 self._screen.answer("")
                 self._seen = self._wait()
-            if self._seen.re is not self._prompt:
+            if self._seen.re not in self._prompts:
                 raise
 
     def _privileged(self) -> bool:
-        return self._seen.re is self._prompt and self._seen["level"] == "#"
+        return self._seen.re in self._prompts and not _is_unprivileged(self._seen)
 
     def _takes(self, password: str, refusals: tuple[re.Pattern[str], ...]) -> bool:
         try:
@@ -141,7 +166,8 @@ class SwitchLogin:
 
     def _passphrase(self, shown: str) -> str:
         target = self._terminal.target
-        for file in target.key_files if target else ():
+        files = target.key_files if target else ()
+        for file in files:
             if str(file)[:100] == shown:  # ssh cuts the name there
                 return unlock(file, self._device, self._credentials)[0]
         return ""  # ssh goes on to its next key
@@ -175,3 +201,7 @@ class SwitchLogin:
         for secret in filter(None, self._secrets):  # a terminal server may echo everything
             line = line.replace(secret, "<hidden>")
         return line[:200]
+
+
+def _is_unprivileged(prompt: re.Match[str]) -> bool:
+    return prompt.groupdict().get("level") == ">"

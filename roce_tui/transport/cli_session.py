@@ -5,16 +5,18 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pexpect
 
 from roce_tui.errors import LoginRefused, Unreachable
 from roce_tui.model.command import CliLine, Command, Reply, show
+from roce_tui.model.dialect import Dialect
+from roce_tui.model.prompts import lasting_name
 from roce_tui.profile.schema import Login, Switch
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import last_line, printable
-from roce_tui.transport import prompts, questions
+from roce_tui.transport import questions
 from roce_tui.transport.cli_login import SwitchLogin, UnknownPrompt
 from roce_tui.transport.credentials import Wanted
 from roce_tui.transport.host_keys import recorded_key
@@ -31,26 +33,18 @@ MAX_PAGES = 20_000
 _GONE = (pexpect.EOF, ValueError, *NETWORK_ERRORS)  # pexpect raises ValueError on a closed file
 
 
-@dataclass(frozen=True)
-class Dialect:
-    configure: str
-    leave: str
-    rejection: re.Pattern[str]
-    log_line: re.Pattern[str]
-    setup: tuple[str, ...] = ()  # typed after each login, to turn paging off and the like
-    log_out: str = ""  # for a CLI that may not take `exit` at the top
-
-
 class SwitchSession:
+    """One login to a switch's CLI. It is given several dialects only while the platform is being detected."""
+
     def __init__(
-        self, switch: Switch, login: Login, dialect: Dialect, connector: Connector, operator: Operator
+        self, switch: Switch, login: Login, dialects: Sequence[Dialect], connector: Connector, operator: Operator
     ) -> None:
+        self.dialect = dialects[0]
         self.name = switch.name
         self.prompt = ""
         self.mode = ""
         self._open = True
         self._spec = switch
-        self._dialect = dialect
         self._credentials = connector.credentials
         self._operator = operator
         self._busy = threading.RLock()
@@ -60,17 +54,30 @@ class SwitchSession:
         self.target = self._terminal.target
         self.simulated = self._terminal.simulated
         self.on_console = self._terminal.is_console
-        self._screen = Screen(self._terminal.spawn, dialect.log_line, slow=self.on_console)
+        self._screen = Screen(self._terminal.spawn, self.dialect.log_line, slow=self.on_console)
         with self._talking("the login"):
             enable = Wanted(self.name, "enable password", login.enable_password_env)
-            logging_in = SwitchLogin(self._terminal, self._screen, connector.credentials, LOGIN_SECONDS, switch.prompt)
+            logging_in = SwitchLogin(
+                self._terminal, self._screen, connector.credentials, LOGIN_SECONDS, dialects, switch.prompt
+            )
             prompt = logging_in.run(enable, needs_privilege=not switch.is_read_only)
+        self.dialect = logging_in.dialect
         self._terminal.spawn.delaybeforesend = None  # only password prompts need it
-        self._note_prompt(prompt)
-        name = prompts.lasting_name(prompt, switch.prompt)
+        name = self._learn_prompt(prompt)
         self.identity = self._terminal.host_key or recorded_key(self.target) or f"prompt {name}"
-        self._own_prompt, self._changed_prompt = prompts.like(prompt), prompts.changed(prompt)
-        self.read([show(switch.corrected(line)) for line in dialect.setup])
+        self.read([show(switch.corrected(line)) for line in self.dialect.setup])
+
+    def _learn_prompt(self, first: re.Match[str]) -> str:
+        """Gives the switch's name, which not every CLI sets apart from the block that a console was left in."""
+        style = self.dialect.prompt
+        self._own_prompt, self._changed_prompt = first.re, style.changed(first)
+        self._note_prompt(first)
+        self._leave_configuration()
+        if self._spec.prompt:
+            return self._spec.prompt
+        top = first.re.fullmatch(self.prompt) or first
+        self._own_prompt = style.like(top)
+        return lasting_name(top)
 
     @property
     def alive(self) -> bool:
@@ -109,11 +116,13 @@ class SwitchSession:
 
     def _with_help(self, refusal: Reply) -> Reply:
         """What `?` prints after the most words of the line that the switch knows. It depends on the present mode."""
+        if refusal.question:
+            return refusal
         words = str(refusal.command).split()
         with suppress(Unreachable):  # the refusal matters more
-            for count in range(len(words) - 1, -1, -1) if not refusal.question else ():
+            for count in reversed(range(len(words))):
                 typed = "".join(f"{word} " for word in words[:count])
-                if (text := self.help(typed)) and not self._dialect.rejection.search(text):
+                if (text := self.help(typed)) and not self.dialect.rejection.search(text):
                     return replace(refusal, help=f"{self.prompt} {typed}?\n{text}")
         return refusal
 
@@ -148,12 +157,16 @@ class SwitchSession:
                 self._terminal.close()
 
     def _log_out(self) -> None:
-        self._screen.press(
-            (self._pending.keys(None) if self._pending else "") + f"{self._dialect.leave}\r" * bool(self.mode)
-        )
-        self._screen.type("exit\r", echo="exit")
-        if self._dialect.log_out and self._screen.wait([self._own_prompt, USER], 1).re is self._own_prompt:
-            self._screen.press(f"{self._dialect.log_out}\r")
+        if self._pending:
+            self._screen.press(self._pending.keys(None))
+        if self.mode:
+            self._screen.press(f"{self.dialect.end}\r")
+        first, *others = self.dialect.log_out
+        self._screen.type(f"{first}\r", echo=first)
+        for line in others:
+            if self._screen.wait([self._own_prompt, USER], 1).re is USER:
+                return
+            self._screen.type(f"{line}\r", echo=line)
 
     def _read_undisturbed(self, command: Command) -> Reply:
         """A log line can cut a line of output in two, so a `show` that met one is repeated."""
@@ -169,7 +182,7 @@ class SwitchSession:
         if not command.configures:
             self._leave_configuration()
         elif not self.mode:
-            entered = self._run_line(CliLine((self._spec.corrected(self._dialect.configure),), enters=True))
+            entered = self._run_line(CliLine((self._spec.corrected(self.dialect.configure),), enters=True))
             if not entered.ok:
                 return entered
         return self._run_line(command)
@@ -192,7 +205,7 @@ class SwitchSession:
     def _leave_configuration(self) -> None:
         self._decline()
         if self.mode:
-            self._exchange(CliLine((self._dialect.leave,)), answer_questions=True)
+            self._exchange(CliLine((self.dialect.end,)), answer_questions=True)
 
     def _exchange(self, command: Command, answer_questions: bool) -> Reply:
         line = str(command) if isinstance(command, CliLine) else command.argv[0]
@@ -205,7 +218,7 @@ class SwitchSession:
             self._operator.transcript(self.name, "received", without_secrets(output))
         if question := self._declined:
             return Reply(command, 1, output, f"{question.asking} (answered no)", question=question.text)
-        rejection = self._dialect.rejection.search(output)
+        rejection = self.dialect.rejection.search(output)
         return Reply(command, 1, output, rejection[0].strip()) if rejection else Reply(command, 0, output)
 
     def _read_to(
@@ -224,7 +237,8 @@ class SwitchSession:
                 continue
             if seen.re is self._changed_prompt:
                 shown = seen[0].strip()
-                raise UnknownPrompt(self.name, shown, f"its prompt has changed from `{self.prompt}` to `{shown}`")
+                what = f"its prompt has changed from `{self.prompt}` to `{shown}`"
+                raise UnknownPrompt(self.name, shown, what, self.dialect.prompt)
             if (asked := asked + 1) > MAX_QUESTIONS:
                 break
             question = Question.after(typed, screen.lines, seen[0])
@@ -272,13 +286,17 @@ class SwitchSession:
             if not prompt:
                 return False
             rest = line[prompt.end() :].strip()
-            return rest in ("", typed) or bool(self._dialect.log_line.match(rest))
+            return rest in ("", typed) or bool(self.dialect.log_line.match(rest))
 
         return "\n".join(line for line in self._screen.lines if not redrawn(line)).strip("\n")
 
     def _note_prompt(self, match: re.Match[str]) -> None:
         self.mode = match["mode"] or ""
         self.prompt = match["prompt"]
+        heading, lines = self.dialect.prompt.heading, self._screen.lines
+        if heading and lines and re.fullmatch(heading, lines[-1]):
+            above = lines.pop()
+            self.mode = self.mode and above
 
     @contextmanager
     def _talking(self, what: str) -> Iterator[None]:

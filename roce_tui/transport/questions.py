@@ -38,4 +38,6 @@ class Question:
         if not choice:
             return CANCEL if answer is None else f"{answer}\r"
         word = {"y": "yes", "yes": "yes", "n": "no", "no": "no"}.get("no" if answer is None else answer.lower())
-        return f"{answer if word is None else word if choice['whole'] else word[0]}\r"
+        if word is None:
+            return f"{answer}\r"
+        return f"{word}\r" if choice["whole"] else f"{word[0]}\r"

@@ -12,10 +12,6 @@ from roce_tui.transport.linux_switch import LinuxSwitchSession
 from roce_tui.transport.operator import Operator
 from roce_tui.transport.ssh import Connector
 
-# A redirection, or a pipe into anything but a filter, can write a file on the switch.
-_WORDS = r"[^|;&<>`$\x00-\x1f]*"
-_FILTER = rf"\| *(?:json|no-more|count|grep|egrep|inc(?:lude)?|exc(?:lude)?|begin|sec(?:tion)?|i)(?: {_WORDS})?"
-_SHOWS = re.compile(rf"(?:sh(?:ow?)? {_WORDS}(?:{_FILTER})*|terminal (?:length|width) \d+|)")
 _HELD_BACK = "not sent, because the profile has `access: read-only`, and this is not known to be a read"
 
 
@@ -23,10 +19,6 @@ class ReadOnly(DeviceError):
     def __init__(self, device: str) -> None:
         advice = "ask the network team, or set `access: manage`"
         super().__init__(device, f"has `access: read-only`, so only commands that read are sent; {advice}")
-
-
-def only_shows(line: str) -> bool:
-    return bool(_SHOWS.fullmatch(line.strip()))
 
 
 class ReadOnlyCli(SwitchSession):
@@ -38,14 +30,14 @@ class ReadOnlyCli(SwitchSession):
         raise ReadOnly(self.name)
 
     def type(self, line: str) -> Reply:
-        if not only_shows(line):
+        if not self.dialect.only_reads(line):
             raise ReadOnly(self.name)
         return super().type(line)
 
     def _is_read(self, line: Command) -> bool:
         if not isinstance(line, CliLine) or line.configures or line.enters:
             return False
-        return only_shows(str(line)) or str(line) in self._dialect.setup
+        return self.dialect.only_reads(str(line)) or str(line) in self.dialect.setup
 
 
 class ReadOnlyShell(LinuxSwitchSession):

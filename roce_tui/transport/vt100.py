@@ -98,7 +98,8 @@ class Screen:
         if self._awaited_echo is not None:
             return None
         line = self.cursor_line
-        self.logged |= bool(self._log_line.search(line))
+        if self._log_line.search(line):
+            self.logged = True
         if self._log_line.match(line) or (not line and self._log_is_last):
             line = next(filter(None, reversed(self.lines)), "")  # not every CLI draws its prompt again after a log
         for pattern in patterns:
@@ -122,7 +123,7 @@ class Screen:
         for raw in finished:
             line = displayed(raw)
             has_log = bool(self._log_line.search(line))
-            self.logged |= has_log
+            self.logged = self.logged or has_log
             self._log_is_last = has_log or (self._log_is_last and not line)
             if has_log and self._log_line.match(line):
                 continue

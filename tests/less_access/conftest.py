@@ -5,11 +5,11 @@ import pytest
 
 from roce_tui.cli.lab import configure_others_switches
 from roce_tui.simulator.lab import standard_site
-from roce_tui.switches.registry import PLATFORMS
+from roce_tui.switches import registry
 from tests.engine.support import edit
 from tests.switches.sites import changed
 
-DRIVEN = sorted(set(PLATFORMS) - {"manual"})
+DRIVEN = sorted(registry.DRIVEN)
 CONFIRMED = ("--yes", "--allow", "unverified,stress")
 
 

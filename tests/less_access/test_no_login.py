@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from roce_tui.profile.load import InvalidProfile
-from roce_tui.switches.registry import LIMITED_ACCESS
+from roce_tui.switches.registry import PLATFORMS
 from tests.engine.support import edit, record, state
 from tests.less_access.conftest import CONFIRMED, DRIVEN, paste, points, site_with, undo_of
 
@@ -13,7 +13,7 @@ SWITCH_STEPS = ("--steps", "switch-qos,switch-vlan", "--limit", "sw1")
 
 
 def test_every_platform_can_do_without_a_login():
-    assert sorted(LIMITED_ACCESS) == DRIVEN
+    assert sorted(name for name, platform in PLATFORMS.items() if platform.access) == DRIVEN
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_the_commands_are_what_a_login_would_want_and_their_undo_takes_them_back
     left = {c["setting"] for c in before} - {
         c["setting"] for c in roce("plan", lab.path, *SWITCH_STEPS).data["changes"]
     }
-    assert left <= set(LIMITED_ACCESS[platform].not_assumed)
+    assert left <= set(PLATFORMS[platform].access.not_assumed)
 
 
 def test_confirming_alone_proves_nothing_and_the_commands_stay_whole(without_login, roce):

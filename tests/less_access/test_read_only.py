@@ -11,7 +11,8 @@ from roce_tui.model.command import CliLine, command, show
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
-from roce_tui.transport.read_only import ReadOnly, only_shows
+from roce_tui.switches.common.ios_like import IOS_LIKE
+from roce_tui.transport.read_only import ReadOnly
 from tests.engine.support import edit, engine_for, record, refuse, state
 from tests.less_access.conftest import DRIVEN, paste, points, site_with, undo_of
 
@@ -118,7 +119,7 @@ def test_the_session_holds_back_a_write_whoever_asks(make_lab, platform):
     ],
 )
 def test_only_a_plain_show_is_a_read(line, reads):
-    assert only_shows(line) == reads
+    assert IOS_LIKE.only_reads(line) == reads
 
 
 def test_access_is_only_ever_taken_away_from_an_older_profile():

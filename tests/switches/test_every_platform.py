@@ -7,9 +7,10 @@ from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.steps import catalog
+from roce_tui.switches.registry import DRIVEN, PLATFORMS
 from tests.engine.support import apply, behave, edit, engine_for, state
 
-pytestmark = pytest.mark.parametrize("platform", ["nxos", "eos", "cumulus", "sonic"])
+pytestmark = pytest.mark.parametrize("platform", [name for name in DRIVEN if PLATFORMS[name].signature])
 SWITCH_STEPS = ("--steps", "switch-qos,switch-vlan")
 AGREED = ("--yes", "--allow", "switch-wide")
 

@@ -3,9 +3,9 @@
 import pytest
 
 from roce_tui.simulator.lab import standard_site
+from roce_tui.switches.registry import DRIVEN
 from tests.engine.support import edit
 
-PLATFORMS = ["inspur", "nxos", "eos", "cumulus", "sonic"]
 ALL_BUT_CONFLICT = "switch-wide,irreversible,unverified"
 
 
@@ -32,7 +32,7 @@ def conflicts(result):
     return [(change["port"], change["setting"]) for change in result.data["changes"] if "conflict" in change["needs"]]
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("platform", DRIVEN)
 def test_priority_dscp_ecn_vlan_and_mtu_change_without_a_conflict(make_lab, roce, platform):
     lab = commissioned(make_lab, roce, platform)
     for change in (another_design, the_first_priority_with_other_marks):
@@ -43,7 +43,7 @@ def test_priority_dscp_ecn_vlan_and_mtu_change_without_a_conflict(make_lab, roce
     assert roce("check", lab.path).code == 0
 
 
-@pytest.mark.parametrize("platform", PLATFORMS[1:])
+@pytest.mark.parametrize("platform", [name for name in DRIVEN if name != "inspur"])
 def test_our_access_port_becomes_a_trunk_without_a_conflict(make_lab, roce, platform):
     lab = commissioned(make_lab, roce, platform)
     edit(lab, lambda data: data["networks"][0].update(tagged=True))
@@ -52,7 +52,7 @@ def test_our_access_port_becomes_a_trunk_without_a_conflict(make_lab, roce, plat
     assert conflicts(result) == []
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("platform", DRIVEN)
 def test_what_someone_has_made_of_our_setting_is_a_conflict(make_lab, roce, platform, tmp_path, monkeypatch):
     lab = commissioned(make_lab, roce, platform)
     with monkeypatch.context() as elsewhere:

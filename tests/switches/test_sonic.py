@@ -37,7 +37,7 @@ def asking(switch, failing="\0"):
 
 
 def read(switch):
-    return SonicDriver(SPEC, asking(switch))
+    return SonicDriver(SPEC, [], asking(switch))
 
 
 def wanting(wish=None, **qos):
@@ -149,10 +149,10 @@ def test_pfc_on_a_lossy_group_is_not_pfc(switch):
 
 
 def test_a_failed_read_is_never_a_value(switch):
-    assert SonicDriver(SPEC, asking(switch, "APPL_DB")).pfc(FIRST).state == "unread"
-    assert SonicDriver(SPEC, asking(switch, "jq")).saved()[0].state == "unread"
-    assert "WRED_PROFILE" in SonicDriver(SPEC, asking(switch, "'WRED_PROFILE|*'")).unreadable
-    assert "number of ASICs" in SonicDriver(SPEC, asking(switch, "platform summary")).refusal
+    assert SonicDriver(SPEC, [], asking(switch, "APPL_DB")).pfc(FIRST).state == "unread"
+    assert SonicDriver(SPEC, [], asking(switch, "jq")).saved()[0].state == "unread"
+    assert "WRED_PROFILE" in SonicDriver(SPEC, [], asking(switch, "'WRED_PROFILE|*'")).unreadable
+    assert "number of ASICs" in SonicDriver(SPEC, [], asking(switch, "platform summary")).refusal
 
 
 @pytest.mark.parametrize(
@@ -268,7 +268,7 @@ def test_counters_lag_and_are_absent_while_they_are_not_polled(switch):
 def test_no_table_with_secrets_is_read(switch):
     switch.db["MACSEC_PROFILE|PORT_TO_VLAN"] = {"primary_cak": "not-for-the-transcript"}
     switch.saved, printed = deepcopy(switch.db), []
-    reading = SonicDriver(SPEC, lambda command: printed.append(asking(switch)(command)) or printed[-1])
+    reading = SonicDriver(SPEC, [], lambda command: printed.append(asking(switch)(command)) or printed[-1])
     assert reading.saved()[0].value is True
     assert not [reply.command for reply in printed if "not-for-the-transcript" in reply.output]
 

@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.model.command import block, show
+from roce_tui.model.command import show
 from roce_tui.simulator.model import HangUp
 from roce_tui.simulator.terminal import Terminal
+from roce_tui.switches.inspur import DIALECT
 from roce_tui.transport import cli_login, cli_session
 from tests.transport.support import Person, altered, eventually
 
@@ -82,7 +83,7 @@ def test_log_in_configure_and_log_out(lab, console, open_fleet, kind):
     fleet = open_fleet(console.profile(kind), person)
     session = fleet.switch("sw1")
     assert session.on_console
-    assert all(reply.ok for reply in session.write(block("vlan 7")))
+    assert all(reply.ok for reply in session.write(DIALECT.block("vlan 7")))
     assert "vlan 7" in session.read([show("show running-config")])[0].output
     session.type("configure terminal")
     fleet.close()

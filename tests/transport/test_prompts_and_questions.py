@@ -5,15 +5,16 @@ from itertools import count
 import pytest
 
 from roce_tui.errors import LoginRefused
-from roce_tui.model.command import CliLine, block, show
+from roce_tui.model.command import CliLine, show
 from roce_tui.profile.corrections import Answer
+from roce_tui.switches.inspur import DIALECT
 from roce_tui.transport import vt100
 from roce_tui.transport.cli_login import UnknownPrompt
 from tests.shared import shared_path
 from tests.transport.support import Person, altered
 from tests.transport.test_switch_session import output, says
 
-SHUT = block("interface ethernet 1", "shutdown")
+SHUT = DIALECT.block("interface ethernet 1", "shutdown")
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +87,7 @@ def test_parsers_get_what_looks_like_a_secret_and_the_transcript_does_not(connec
 
 def test_a_rejected_line_comes_with_the_help_for_the_words_that_were_known(connect):
     session = connect()
-    *_, refusal = session.write(block("interface ethernet 1", "switchport turbo on"))
+    *_, refusal = session.write(DIALECT.block("interface ethernet 1", "switchport turbo on"))
     assert refusal.help.startswith("switch(config-if-ethernet1)# switchport ?\n") and "access" in refusal.help
     assert session.mode == ""
 

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from roce_tui.errors import LoginRefused, Unreachable
-from roce_tui.model.command import CliLine, block, show
+from roce_tui.model.command import CliLine, show
+from roce_tui.switches.inspur import DIALECT
 from roce_tui.transport import cli_session
 from roce_tui.transport.vt100 import displayed
 from tests.transport.support import Person, eventually
@@ -39,7 +40,7 @@ def test_byte_by_byte(connect, manners):
     manners.page_lines, manners.banner = 2, "#####\n"
     session = connect(lambda data: [bytes([byte]) for byte in data])
     assert output(session) == text
-    assert all(reply.ok for reply in session.write(block("interface ethernet 1", "mtu 9000")))
+    assert all(reply.ok for reply in session.write(DIALECT.block("interface ethernet 1", "mtu 9000")))
 
 
 def test_a_slow_reply(connect, manners):
@@ -92,7 +93,7 @@ def test_a_line_cut_by_a_log_is_read_again(connect, manners):
 def test_a_question_is_answered_no_and_fails_the_line(connect, manners, device, question):
     manners.questions["shutdown"] = question
     before = device.running_config()
-    replies = list(connect().write(block("interface ethernet 1", "shutdown", "mtu 9000")))
+    replies = list(connect().write(DIALECT.block("interface ethernet 1", "shutdown", "mtu 9000")))
     assert [reply.ok for reply in replies] == [True, False]
     assert "answered no" in replies[-1].complaint
     assert device.running_config() == before
@@ -112,7 +113,7 @@ def test_a_question_is_left_to_the_engineer_who_typed(connect, manners, device):
 
 def test_a_rejected_line_ends_the_block(connect, device):
     session = connect()
-    replies = list(session.write(block("interface ethernet 1", "snmp community hunter2", "mtu 9000")))
+    replies = list(session.write(DIALECT.block("interface ethernet 1", "snmp community hunter2", "mtu 9000")))
     assert replies[-1].complaint == "`snmp community <hidden>`: % Unknown command"
     assert "mtu 9000" not in device.running_config()
     assert session.mode == ""
@@ -120,7 +121,7 @@ def test_a_rejected_line_ends_the_block(connect, device):
 
 def test_nothing_is_sent_into_a_block_that_did_not_open(connect, device):
     device.learned["class-map x"] = None
-    (reply,) = connect().write(block("class-map x", "vlan 7"))
+    (reply,) = connect().write(DIALECT.block("class-map x", "vlan 7"))
     assert "the prompt did not change" in reply.complaint
     assert "vlan 7" not in device.blocks
 

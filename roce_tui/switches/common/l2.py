@@ -159,6 +159,9 @@ class StandardSwitch(SwitchState):
         """They feel a gateway's removal, since by then a session may be using its address."""
         return [port.name for port in self.ports.values() if vlan in (port.untagged, *port.tagged)]
 
+    def _text_with_addresses(self) -> str:
+        return " ".join(held for addresses in self.vlan_addresses.values() for held in addresses)
+
     def management_ports(self, ports: Collection[str], address: str) -> set[str]:
         def holds(addresses: Iterable[str]) -> bool:
             return any(held.partition("/")[0] == address for held in addresses)

@@ -1,6 +1,6 @@
 """A Cumulus switch as the engine sees it: its facts, its safety net, and what operates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from roce_tui.findings.finding import Finding
@@ -9,8 +9,8 @@ from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
-from roce_tui.switches.base import Counters, Transaction
-from roce_tui.switches.cumulus import commit, files, parsers, qos
+from roce_tui.switches.base import Counters, EcnCurve, Transaction
+from roce_tui.switches.cumulus import CUMULUS, commit, files, parsers, qos
 from roce_tui.switches.cumulus.facts import RECORD, CumulusFacts, diff
 from roce_tui.switches.cumulus.modes import is_lossless
 from roce_tui.switches.cumulus.policies import ECN, PortProfiles
@@ -23,7 +23,14 @@ _CONFIGURED = "nv config show"
 
 
 class CumulusDriver(Bridging):
+    platform = CUMULUS
     has_timer = True
+    commit_word = "apply"
+    settings_behind = {
+        "classification": "class|roce-mode",
+        "pfc": "^pfc$|roce-mode",
+        "ecn": "^ecn(-profile)?$|roce-mode",
+    }
 
     def __init__(self, spec: Switch, named_ports: Sequence[str], ask: RunCommand) -> None:
         reading = CumulusFacts(ask, spec.is_read_only)
@@ -140,6 +147,14 @@ class CumulusDriver(Bridging):
         if port not in self.ports or not self._policies.is_known:
             return UNREAD
         return known(self._policies.queue(self._policies.priority_of(port, dscp)), _CONFIGURED)
+
+    def ecn_curves(self) -> Iterator[EcnCurve]:
+        names = ("min-threshold", "max-threshold", "probability")
+        for port in self.ports:
+            leaves = self._policies.in_force(port, ECN)
+            for queue in range(8):
+                if curve := EcnCurve.from_fields(*(leaves.get(f"traffic-class {queue} {name}") for name in names)):
+                    yield curve
 
     def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         replies = {port: ask(command(*self.raw_counters(port).argv, "-o", "json")) for port in ports}

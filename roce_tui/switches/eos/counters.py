@@ -11,10 +11,10 @@ from roce_tui.switches.base import Counters
 from roce_tui.switches.eos.parsers import full_name, load
 
 QUEUES = "show interfaces counters queue detail"
-QUEUES_AS_JSON = (show("show interfaces counters queue", as_json=True), show(QUEUES, as_json=True))
-PAUSES = show("show priority-flow-control counters", as_json=True)
-DISCARDS = show("show interfaces counters discards", as_json=True)
-MARKS = show("show qos interfaces ecn counters queue", as_json=True)
+QUEUES_AS_JSON = (show("show interfaces counters queue", pipe="json"), show(QUEUES, pipe="json"))
+PAUSES = show("show priority-flow-control counters", pipe="json")
+DISCARDS = show("show interfaces counters discards", pipe="json")
+MARKS = show("show qos interfaces ecn counters queue", pipe="json")
 ByPort = dict[str, Counters]
 
 

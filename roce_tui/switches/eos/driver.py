@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from roce_tui.model.command import CliLine, Command, RunCommand, block, show
+from roce_tui.model.command import CliLine, Command, RunCommand, show
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.switches.base import Counters, Transaction
 from roce_tui.switches.common.ios_like.driver import CONFIG, SAVE
-from roce_tui.switches.eos import counters, interface_profiles, lines, qos, speeds
+from roce_tui.switches.eos import DIALECT, EOS, counters, interface_profiles, lines, qos, speeds
 from roce_tui.switches.eos.facts import CLASS_OF, FEC, FEC_LINES, EosFacts
 from roce_tui.switches.wanted_config import SwitchConfig
 
@@ -17,8 +17,11 @@ FRAMING = 22  # the Ethernet header, a tag and the checksum
 
 
 class EosDriver(EosFacts):
+    platform = EOS
     counter_delay = 2
     has_timer = True
+    commit_word = "commit"
+    settings_behind = {"classification": "trust|dscp", "pfc": "^pfc$", "ecn": "^ecn$"}
 
     def __init__(self, spec: Switch, _named_ports: Sequence[str], ask: RunCommand) -> None:
         super().__init__(spec, ask)
@@ -56,7 +59,7 @@ class EosDriver(EosFacts):
 
     def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         def move(_old: bool, new: bool) -> list[Command]:
-            return block(None, "ip routing" if new else "no ip routing")
+            return DIALECT.block(None, "ip routing" if new else "no ip routing")
 
         routing = self.setting("routing", known("ip routing" in self.config, CONFIG), True, move)
         global_table = any(not self._vrf(network) for network in intent.gateways)
@@ -114,8 +117,9 @@ class EosDriver(EosFacts):
             return speeds.forced_gbps(line) == gbps
 
         def move(_old: str | None, new: str | None) -> list[Command]:
-            enter, leave = block(f"interface {port}")
-            return [enter, CliLine((f"speed {new}" if new else "no speed",), agrees=question), leave]
+            return DIALECT.block(
+                f"interface {port}", CliLine((f"speed {new}" if new else "no speed",), agrees=question)
+            )
 
         wanted = choices[0] if len(choices) == 1 else f"{gbps:g}g"
         setting = self.valued("speed", port, "speed", wanted, accepts=accepts)

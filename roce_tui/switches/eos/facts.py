@@ -38,7 +38,7 @@ class EosFacts(IosLikeSwitch):
 
     def __init__(self, spec: Switch, ask: RunCommand) -> None:
         # Before the configuration, or a timer could take back what was read and be gone by now.
-        self.sessions = parsed(ask(show("show configuration sessions detail", as_json=True)), parsers.sessions)
+        self.sessions = parsed(ask(show("show configuration sessions detail", pipe="json")), parsers.sessions)
         super().__init__(spec, ask)
         if self.running_config.known and self.running_config.otherwise("").split()[-1:] != ["end"]:
             self.unreadable = "the configuration was cut short: it has no closing `end`"
@@ -46,9 +46,9 @@ class EosFacts(IosLikeSwitch):
         self.counts_marks = parsed(ask(counters.MARKS), counters.marks).known
         self.speeds = parsed(ask(show("show interfaces hardware")), parsers.speeds).otherwise({})
         self._pfc_active = parsers.pfc_is_active(ask(show("show priority-flow-control status")).output)
-        statuses = parsed(ask(show("show interfaces status", as_json=True)), parsers.statuses)
-        heard = parsed(ask(show("show lldp neighbors", as_json=True)), parsers.neighbours).otherwise({})
-        learned = parsed(ask(show("show mac address-table", as_json=True)), parsers.macs).otherwise({})
+        statuses = parsed(ask(show("show interfaces status", pipe="json")), parsers.statuses)
+        heard = parsed(ask(show("show lldp neighbors", pipe="json")), parsers.neighbours).otherwise({})
+        learned = parsed(ask(show("show mac address-table", pipe="json")), parsers.macs).otherwise({})
         # On a chassis the first number is the slot.
         modular = any(re.search(r"/\d+/|/(9|\d\d+)$", name) for name in self.ports)
         self.ports = {

@@ -2,8 +2,9 @@
 
 import re
 
-from roce_tui.model.command import CliLine, Command, block
+from roce_tui.model.command import Command
 from roce_tui.switches.common.ios_like.config import ConfigBlock
+from roce_tui.switches.eos import DIALECT
 
 WATCHDOG = "priority-flow-control pause watchdog"
 ByQueue = dict[str, list[str]]
@@ -36,9 +37,9 @@ def queues_moved(port: str, keyword: str, old: ByQueue, new: ByQueue) -> list[Co
         line
         for queue in sorted({*old, *new})
         if old.get(queue) != new.get(queue)
-        for line in block(f"{keyword} {queue}", *moved(old.get(queue, []), new.get(queue, [])))
+        for line in DIALECT.block(f"{keyword} {queue}", *moved(old.get(queue, []), new.get(queue, [])))
     ]
-    return [CliLine((f"interface {port}",), enters=True), *inner, CliLine(("exit",))]
+    return DIALECT.block(f"interface {port}", *inner)
 
 
 def describe(lines: list[str]) -> str:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from roce_tui.model.command import Command, block
+from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like.driver import CONFIG
-from roce_tui.switches.eos import interface_profiles, lines
+from roce_tui.switches.eos import DIALECT, interface_profiles, lines
 from roce_tui.switches.eos.facts import CLASS_OF, NO_DROP, PFC_ALL_OFF, PFC_ON, TRUST, EosFacts
 from roce_tui.switches.eos.lines import WATCHDOG, ByQueue
 from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
@@ -57,7 +57,7 @@ def _dscp_map(switch: EosFacts, dscp: int, priorities: list[int]) -> Setting:
         "dscp-map",
         known(now, CONFIG),
         priority,
-        lambda _old, new: block(None, f"qos map dscp {dscp} to traffic-class {new}"),
+        lambda _old, new: DIALECT.block(None, f"qos map dscp {dscp} to traffic-class {new}"),
         f"dscp {dscp}",
         describe=lambda number: f"traffic class {number}",
     )
@@ -81,7 +81,7 @@ def _watchdog(switch: EosFacts) -> Setting:
         "pfc-watchdog",
         known(held, CONFIG),
         [*action, f"{WATCHDOG} default timeout 0.20"],
-        lambda old, new: block(None, *lines.moved(old, new)),
+        lambda old, new: DIALECT.block(None, *lines.moved(old, new)),
         describe=lines.describe,
         accepts=lambda now: any(" timeout " in line for line in now),
     )
@@ -106,7 +106,7 @@ def _port(switch: EosFacts, port: str, qos: Qos, stays_routed: bool) -> Iterator
 
 def port_lines(switch: EosFacts, name: str, port: str, held: list[str], wanted: list[str]) -> Setting:
     def move(old: list[str], new: list[str]) -> list[Command]:
-        return block(f"interface {port}", *lines.moved(old, new))
+        return DIALECT.block(f"interface {port}", *lines.moved(old, new))
 
     setting = switch.setting(name, known(held, CONFIG), wanted, move, port, describe=lines.describe)
     if (replaced := [line for line in held if line not in wanted]) and not switch.is_ours(setting, held):

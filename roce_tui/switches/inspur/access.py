@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from roce_tui.profile.validate import port_number
 from roce_tui.switches.access import LimitedAccess
+from roce_tui.text.port_names import port_number
 
 
 def _port_name(spelled: str) -> str | None:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from roce_tui.model.command import Command, block
+from roce_tui.model.command import Command
+from roce_tui.switches.inspur import DIALECT
 from roce_tui.text.number_ranges import by_number, format_ranges, spans
 
 SCHEDULER = "sp"
@@ -30,7 +31,7 @@ def on_ports(lines: RenderLines, old: dict[str, Any], new: dict[str, Any]) -> li
         command
         for needed, ports in groups.items()
         for span in (spans(ports) if needed else [])
-        for command in block(f"interface ethernet {span}", *needed)
+        for command in DIALECT.block(f"interface ethernet {span}", *needed)
     ]
 
 
@@ -84,7 +85,7 @@ def negated(line: str) -> str:
 def object_commands(context: str, old: list[str] | None, new: list[str] | None) -> list[Command]:
     """For a block that exists by itself, such as a profile or a VLAN. None is no block."""
     if new is None:
-        return block(None, f"no {context}")
+        return DIALECT.block(None, f"no {context}")
     replaced = set(map(keyword, new))
     removed = [negated(line) for line in reversed(old or []) if keyword(line) not in replaced]
-    return block(context, *removed, *(line for line in new if line not in (old or [])))
+    return DIALECT.block(context, *removed, *(line for line in new if line not in (old or [])))

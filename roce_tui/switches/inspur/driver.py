@@ -1,5 +1,6 @@
 """The Inspur driver's face: its settings, and what is left to the engineer."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 
@@ -8,13 +9,13 @@ from roce_tui.model.command import CliLine, Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.profile.schema import Level, Switch
-from roce_tui.profile.validate import port_number
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import Counters, SwitchState
-from roce_tui.switches.inspur import counters, parsers, qos, vlan
+from roce_tui.switches.base import Counters, EcnCurve, SwitchState
+from roce_tui.switches.inspur import INSPUR, counters, parsers, qos, vlan
 from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import format_ranges
+from roce_tui.text.port_names import port_number
 
 _FIND_IT = "Look for the command with `?` in the switch's CLI, and keep it in the profile under `extra`."
 
@@ -22,6 +23,8 @@ _FIND_IT = "Look for the command with `?` in the switch's CLI, and keep it in th
 class InspurDriver(SwitchState):
     """No command is known that lists its ports, so a port is whatever number the profile gives."""
 
+    platform = INSPUR
+    settings_behind = {"pfc": "^pfc$", "ecn": "^ecn(-profile)?$"}
     counter_delay = 10  # unknown; SONiC, which it resembles, polls queue counters every 10 s
 
     def __init__(self, spec: Switch, _named: Sequence[str], ask: RunCommand) -> None:
@@ -40,6 +43,14 @@ class InspurDriver(SwitchState):
 
     def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
         return self._reading.marks_ecn(int(port), priority)
+
+    def ecn_curves(self) -> Iterator[EcnCurve]:
+        return qos.ecn_curves(self._reading)
+
+    def access_vlan(self, port: str) -> int | None:
+        block = rf"(?m)^interface ethernet {re.escape(port)}\s*\n(?:[ \t].*\n)*?[ \t]+switchport access vlan (\d+)"
+        found = re.search(block, self.running_config.otherwise(""))
+        return int(found[1]) if found else None
 
     def management_ports(self, ports: Collection[str], address: str) -> set[str]:
         return set(map(str, self._reading.management_ports(list(map(int, ports)), address)))

@@ -1,13 +1,15 @@
 """Strict scheduler, PFC, ECN, buffer profiles and the profile's extra commands."""
 
+import re
 from collections.abc import Iterator
 
-from roce_tui.model.command import Command, block
+from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.schema import Ecn, ExtraCommand, Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.inspur import commands, parsers
+from roce_tui.switches.base import EcnCurve
+from roce_tui.switches.inspur import DIALECT, commands, parsers
 from roce_tui.switches.inspur.commands import BUFFER_PROFILES, ECN_PROFILE, SCHEDULER
 from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.switches.inspur.settings import object_setting, port_settings
@@ -91,6 +93,14 @@ def _ecn(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]:
     yield from _bindings(switch, "ecn", "queue-profile", bound)
 
 
+def ecn_curves(switch: InspurFacts) -> Iterator[EcnCurve]:
+    unit = _UNIT_BYTES[switch.spec.threshold_unit]
+    for body in re.split(r"(?m)^\s*qos queue-profile ", switch.running_config.otherwise(""))[1:]:
+        green = dict(reversed(re.findall(r"green (\S+) (\d+)", body)))
+        if curve := EcnCurve.from_fields(*map(green.get, ("min-threshold", "max-threshold", "probability"))):
+            yield EcnCurve(curve.min * unit, curve.max * unit, curve.probability)
+
+
 def _buffer_keys(qos: Qos, way: str) -> dict[int, str]:
     if qos.lossless == KEEP:
         return {}
@@ -135,7 +145,7 @@ def _extra(switch: InspurFacts, extra: ExtraCommand) -> Setting:
 
     def move(_old: str | None, new: str | None) -> list[Command]:
         sent = extra.command if new else extra.undo
-        return block(extra.context, sent) if sent else []
+        return DIALECT.block(extra.context, sent) if sent else []
 
     return Setting(
         switch.spec.name,

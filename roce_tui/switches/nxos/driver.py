@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import TypeVar
 
 from roce_tui.findings.finding import Finding
-from roce_tui.model.command import CliLine, Command, Reply, RunCommand, block, show
+from roce_tui.model.command import CliLine, Command, Reply, RunCommand, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import Counters, Transaction
 from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
-from roce_tui.switches.nxos import parsers
+from roce_tui.switches.nxos import DIALECT, NXOS, parsers
 from roce_tui.switches.nxos.buffers import PauseBuffers
 from roce_tui.switches.nxos.policies import (
     CLASSIFYING,
@@ -43,6 +43,8 @@ _MEMBERSHIP = ("vlan", "routed-mtu", "access", "trunk", "trunk-vlans")
 
 
 class NxosDriver(IosLikeSwitch):
+    platform = NXOS
+    settings_behind = {"classification": "class", "pfc": "^pfc$|network-qos", "ecn": "queuing"}
     physical = re.compile(r"Ethernet\d{1,2}/(?P<panel>\d+)(?:/\d+)?")  # slots from 101 are fabric extenders
     management = re.compile(r"mgmt\d+")
     vlan_interfaces_start_shut = True
@@ -203,7 +205,7 @@ class NxosDriver(IosLikeSwitch):
 
     def gateway(self, network: Network) -> Iterator[Setting]:
         def move(_old: bool, new: bool) -> list[Command]:
-            return block(None, _ROUTING if new else f"no {_ROUTING}")
+            return DIALECT.block(None, _ROUTING if new else f"no {_ROUTING}")
 
         yield self.setting("feature", known(_ROUTING in self.config, CONFIG), True, move, subject="interface-vlan")
         yield from super().gateway(network)

@@ -4,8 +4,9 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from roce_tui.model.command import CliLine, Command, block
+from roce_tui.model.command import CliLine, Command
 from roce_tui.switches.common.ios_like.config import ConfigBlock
+from roce_tui.switches.nxos import DIALECT
 from roce_tui.text.number_ranges import parse_ranges
 
 Body = dict[str, list[str]]  # each `class` line, in order, with the lines under it
@@ -177,7 +178,7 @@ def is_typable(line: str) -> bool:
 def rewrite(kind: PolicyType, name: str, old: Body | None, new: Body | None) -> list[Command]:
     """All that goes is removed first, lowest queue first: weights may never total over 100, nor levels repeat."""
     if new is None:
-        return block(None, f"no {kind.header(name)}")
+        return DIALECT.block(None, f"no {kind.header(name)}")
     old = old or {}
     kept = [header for header in old if header in new]
     if kind is CLASSIFYING:  # the first match wins, and a class can be added only at the end
@@ -186,16 +187,16 @@ def rewrite(kind: PolicyType, name: str, old: Body | None, new: Body | None) -> 
     inner: list[Command] = []
     for header in reversed(old):
         if header not in kept:
-            inner += block(None, f"no {header}")
+            inner += DIALECT.block(None, f"no {header}")
         elif gone := [f"no {line}" for line in old[header] if line not in new[header]]:
-            inner += block(header, *gone)
+            inner += DIALECT.block(header, *gone)
     for header, lines in new.items():
         added = [line for line in lines if header not in kept or line not in old[header]]
-        inner += block(header, *added) if added or header not in kept else []
-    return [CliLine((kind.header(name),), enters=True), *inner, CliLine(("exit",))]
+        inner += DIALECT.block(header, *added) if added or header not in kept else []
+    return DIALECT.block(kind.header(name), *inner)
 
 
 def reattach(kind: PolicyType, place: str, old: str | None, new: str | None) -> list[Command]:
     """The system goes straight from one policy to the next, so that it never falls back to its default."""
     detach = [f"no {kind.attach} {name_in(old)}"] if old and (place != SYSTEM or not new) else []
-    return block(place, *detach, *([f"{kind.attach} {new}"] if new else []))
+    return DIALECT.block(place, *detach, *([f"{kind.attach} {new}"] if new else []))

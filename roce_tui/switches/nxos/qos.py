@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from roce_tui.model.command import Command, block
+from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact, known
 from roce_tui.model.setting import Setting, Stage, UndoRules
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.common.ios_like.config import vlans_in
 from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
-from roce_tui.switches.nxos import policy_plan
+from roce_tui.switches.nxos import DIALECT, policy_plan
 from roce_tui.switches.nxos.policies import (
     CLASSIFYING,
     NETWORK,
@@ -85,9 +85,9 @@ class NxosQos:
 
             def move(old: Any, new: Any, name: str = name, header: str = header) -> list[Command]:
                 if new is None:
-                    return block(None, f"no class-map type qos {name}")
+                    return DIALECT.block(None, f"no class-map type qos {name}")
                 gone = [f"no match {line}" for line in old or [] if line not in new]
-                return block(header, *gone, *(f"match {line}" for line in new))
+                return DIALECT.block(header, *gone, *(f"match {line}" for line in new))
 
             observed = config.under(header).values("match") if header in config else None
             wanted = [f"dscp {dscp}"] if dscp in asked and f"class {name}" in used else KEEP
@@ -157,7 +157,7 @@ class NxosQos:
         lines = self._switch.interface(port) if port else self._switch.config
 
         def move(old: str | None, new: str | None) -> list[Command]:
-            return block(context, f"{keyword} {new}" if new else f"no {keyword} {old}")
+            return DIALECT.block(context, f"{keyword} {new}" if new else f"no {keyword} {old}")
 
         setting = self._switch.setting(name, known(lines.value(keyword), CONFIG), wanted, move, port)
         setting.accepts = lambda held: bool(held) and held.split()[0] == wanted
@@ -167,7 +167,7 @@ class NxosQos:
     def _flow_control(self, port: str, qos: Qos) -> Iterator[Setting]:
         def move(old: list[str], new: list[str]) -> list[Command]:
             changed = sorted(set(old) ^ set(new))
-            return block(
+            return DIALECT.block(
                 f"interface {port}", *(f"flowcontrol {way} {'on' if way in new else 'off'}" for way in changed)
             )
 

@@ -6,9 +6,10 @@ Cisco does not say whether that includes QoS. So the policies are detached first
 from dataclasses import replace
 from typing import Any
 
-from roce_tui.model.command import Command, block
+from roce_tui.model.command import Command
 from roce_tui.model.setting import Setting
 from roce_tui.switches.common.ios_like.config import ConfigBlock
+from roce_tui.switches.nxos import DIALECT
 from roce_tui.switches.nxos.policies import is_typable
 
 _QOS = ("service-policy ", "priority-flow-control ", "flowcontrol ")
@@ -25,7 +26,7 @@ def keeping_qos(setting: Setting, interface: ConfigBlock) -> Setting:
         commands: list[Command] = []
         for line in plain(old, new):
             if str(line) in ("switchport", "no switchport"):
-                commands += [*block(None, *detach), line, *block(None, *kept)]
+                commands += [*DIALECT.block(None, *detach), line, *DIALECT.block(None, *kept)]
             else:
                 commands.append(line)
         return commands

@@ -12,8 +12,8 @@ from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import Counters
-from roce_tui.switches.sonic import database, facts, parsers, release, shaper
+from roce_tui.switches.base import Counters, EcnCurve
+from roce_tui.switches.sonic import SONIC, database, facts, parsers, release, shaper
 from roce_tui.switches.sonic.addresses import FactoryAddresses
 from roce_tui.switches.sonic.asic import REFUSED, Asic, read_asic
 from roce_tui.switches.sonic.counters import DEFAULT_POLL_SECONDS, is_polled, read_counters, slowest_poll_seconds
@@ -29,9 +29,11 @@ _POLLERS = {"QUEUE": "queue counters", "PORT": "pause and drop counters", "PFCWD
 
 
 class SonicDriver(Switching):
+    platform = SONIC
+    settings_behind = {"classification": "dscp", "pfc": "^pfc$", "ecn": "^ecn$|wred"}
     counter_delay: float = 11  # at the default polling interval
 
-    def __init__(self, spec: Switch, ask: RunCommand) -> None:
+    def __init__(self, spec: Switch, _named_ports: Sequence[str], ask: RunCommand) -> None:
         super().__init__(spec)
         summary = parsed(ask(command("show", "platform", "summary")), parsers.summary)
         hardware = summary.otherwise(parsers.Hardware())
@@ -153,6 +155,12 @@ class SonicDriver(Switching):
     def queue_of(self, port: str, dscp: int) -> Fact[int]:
         queue = Pipeline(self.db, port).queue_of(dscp)
         return UNREAD if queue is None or self.refusal else known(queue, "CONFIG_DB")
+
+    def ecn_curves(self) -> Iterator[EcnCurve]:
+        names = ("green_min_threshold", "green_max_threshold", "green_drop_probability")
+        for _name, fields in sorted(self.db.table("WRED_PROFILE").items()):
+            if curve := EcnCurve.from_fields(*map(fields.get, names)):
+                yield curve
 
     def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         return read_counters(self.db, ports, ask)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from roce_tui.model.command import CliLine, Command, RunCommand, block, show
+from roce_tui.model.command import CliLine, Command, RunCommand, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Risk, Setting, UndoRules
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.common.ios_like import switchport
+from roce_tui.switches.base import EcnCurve
+from roce_tui.switches.common.ios_like import IOS_LIKE, switchport
 from roce_tui.switches.common.ios_like.config import (
     ALL_VLANS,
     ConfigBlock,
@@ -24,6 +25,8 @@ from roce_tui.text.number_ranges import format_ranges
 
 CONFIG = "show running-config"
 SAVE = CliLine(("copy running-config startup-config",), configures=False, timeout=180)
+_UNITS = {"bytes": 1, "kbytes": 1000, "mbytes": 1_000_000}
+_ECN = r"minimum-threshold (\d+) (\w?bytes) maximum-threshold (\d+) (\w?bytes)(?: \S+-probability (\d+))?"
 _ROUTING = re.compile(r"(ip|ipv6|vrf|isis|ospf|ospfv3|mpls|pim|bfd|hsrp|vrrp|medium|encapsulation) .*")
 
 
@@ -114,7 +117,7 @@ class IosLikeSwitch(StandardSwitch):
         """One line of an interface, by what follows its keyword. None is for no such line."""
 
         def move(_old: str | None, new: str | None) -> list[Command]:
-            return block(f"interface {interface}", f"no {keyword}" if new is None else f"{keyword} {new}")
+            return IOS_LIKE.block(f"interface {interface}", f"no {keyword}" if new is None else f"{keyword} {new}")
 
         details.setdefault("describe", lambda value: "default" if value is None else value)
         observed = known(self.interface(interface).value(keyword), CONFIG)
@@ -128,7 +131,7 @@ class IosLikeSwitch(StandardSwitch):
         state = None if lines is None else "suspended" if "state suspend" in lines or "shutdown" in lines else "active"
 
         def move(_old: str | None, new: str | None) -> list[Command]:
-            return block(f"vlan {vlan}") if new else block(None, f"no vlan {vlan}")
+            return IOS_LIKE.block(f"vlan {vlan}") if new else IOS_LIKE.block(None, f"no vlan {vlan}")
 
         setting = self.setting(
             "vlan", known(state, CONFIG), "active", move, f"vlan {vlan}", undo=UndoRules(deletes_block=True)
@@ -155,7 +158,7 @@ class IosLikeSwitch(StandardSwitch):
             "access",
             known(now, CONFIG),
             {"switched": True, "mode": "access", "vlan": vlan},
-            lambda old, new: block(f"interface {port}", *switchport.access_lines(old, new)),
+            lambda old, new: IOS_LIKE.block(f"interface {port}", *switchport.access_lines(old, new)),
             port,
             describe=switchport.describe,
         )
@@ -171,7 +174,7 @@ class IosLikeSwitch(StandardSwitch):
             "trunk",
             known(now | {"unlisted": unlisted}, CONFIG),
             {"switched": True, "mode": "trunk", "unlisted": False},
-            lambda old, new: block(context, *switchport.trunk_lines(old, new, kept)),
+            lambda old, new: IOS_LIKE.block(context, *switchport.trunk_lines(old, new, kept)),
             port,
             describe=switchport.describe,
         )
@@ -182,7 +185,7 @@ class IosLikeSwitch(StandardSwitch):
             "trunk-vlans",
             known([vlan for vlan in vlans if vlan in allowed and vlan != native and not unlisted], CONFIG),
             list(vlans),
-            lambda old, new: block(context, *switchport.allowed_lines(old, new)),
+            lambda old, new: IOS_LIKE.block(context, *switchport.allowed_lines(old, new)),
             port,
         )
         if native in vlans:
@@ -196,7 +199,7 @@ class IosLikeSwitch(StandardSwitch):
 
     def _enabled(self, name: str, interface: str, observed: Fact[bool]) -> Setting:
         def move(_old: bool, new: bool) -> list[Command]:
-            return block(f"interface {interface}", "no shutdown" if new else "shutdown")
+            return IOS_LIKE.block(f"interface {interface}", "no shutdown" if new else "shutdown")
 
         return self.setting(name, observed, True, move, interface)
 
@@ -205,7 +208,7 @@ class IosLikeSwitch(StandardSwitch):
         lines, exists = self.interface(name), f"interface {name}" in self.config
 
         def move(_old: bool, new: bool) -> list[Command]:
-            return block(f"interface {name}") if new else block(None, f"no interface {name}")
+            return IOS_LIKE.block(f"interface {name}") if new else IOS_LIKE.block(None, f"no interface {name}")
 
         interface = self.setting(
             "vlan-interface", known(exists, CONFIG), True, move, name, undo=UndoRules(deletes_block=True)
@@ -229,6 +232,11 @@ class IosLikeSwitch(StandardSwitch):
         if "shutdown" in lines:
             enabled.risk.needs["conflict"] = f"someone has shut {name} down"
         yield enabled
+
+    def ecn_curves(self) -> Iterator[EcnCurve]:
+        for low, low_unit, high, high_unit, chance in re.findall(_ECN, self.running_config.otherwise("")):
+            least, most = int(low) * _UNITS.get(low_unit, 1), int(high) * _UNITS.get(high_unit, 1)
+            yield EcnCurve(least, most, int(chance or 100))
 
     def saved(self) -> tuple[Fact[bool], Sequence[Command]]:
         if not self.running_config.known:
