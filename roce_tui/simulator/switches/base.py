@@ -6,12 +6,13 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from roce_tui import clock
 
 if TYPE_CHECKING:
     from roce_tui.profile import schema
+    from roce_tui.simulator.switches.cli.engine import Cli
     from roce_tui.simulator.wiring import Plug
 
 # What someone else has done to a port, or to the switch.
@@ -81,6 +82,14 @@ class SimulatedSwitch(ABC):
 
     def learn(self, spec: schema.Switch) -> None:  # noqa: B027  # most platforms take nothing from it
         """From the profile of the switch that this one is a twin of."""
+
+    def cli(self) -> Cli[Any]:
+        """For a `CliSwitch`."""
+        raise NotImplementedError
+
+    def execute(self, argv: list[str], stdin: str) -> str:
+        """For a Linux switch. Raises Refused with the status and both outputs."""
+        raise NotImplementedError
 
     def tick(self) -> None:  # noqa: B027  # only a switch with timers has anything to do
         """Called several times a second."""

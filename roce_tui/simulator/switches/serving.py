@@ -11,28 +11,10 @@ from roce_tui.simulator.shell import Shell
 from roce_tui.simulator.switches.accounts import Account
 from roce_tui.simulator.switches.base import SimulatedSwitch
 from roce_tui.simulator.switches.cli.engine import CliSwitch
-from roce_tui.simulator.switches.linux import LinuxSwitch
 from roce_tui.simulator.terminal import CliQuirks, Terminal
 
 
 def serving(fabric: Fabric, switch: SimulatedSwitch, quirks: CliQuirks, account: Account) -> Serve:
-    if isinstance(switch, CliSwitch):
-        return _terminal(fabric, switch, quirks)
-    assert isinstance(switch, LinuxSwitch)
-    return _shell(fabric, switch, quirks, account)
-
-
-def _terminal(fabric: Fabric, switch: CliSwitch, quirks: CliQuirks) -> Serve:
-    def serve(channel: paramiko.Channel, command: str | None) -> None:
-        if command is None:
-            Terminal(fabric, switch, quirks, channel.recv, channel.sendall).serve()
-        else:
-            channel.sendall(b"% Invalid command\r\n")
-
-    return serve
-
-
-def _shell(fabric: Fabric, switch: LinuxSwitch, quirks: CliQuirks, account: Account) -> Serve:
     machine = Host(switch.name, fabric, ofed=False, is_reachable=lambda: quirks.is_reachable())
     machine.interfere = lambda line: quirks.interfere(line)
 
@@ -40,7 +22,12 @@ def _shell(fabric: Fabric, switch: LinuxSwitch, quirks: CliQuirks, account: Acco
         return quirks.rewrite(shlex.join(argv), switch.execute(argv, stdin))
 
     def serve(channel: paramiko.Channel, command: str | None) -> None:
-        if command is None:
+        if isinstance(switch, CliSwitch):
+            if command is None:
+                Terminal(fabric, switch, quirks, channel.recv, channel.sendall).serve()
+            else:
+                channel.sendall(b"% Invalid command\r\n")
+        elif command is None:
             channel.sendall(f"{switch.banner}\r\n{switch.linux_prompt.format(switch.name)} ".encode())
             channel.recv(1)
         else:

@@ -2,19 +2,42 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, Any
 
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.formats import total
-from roce_tui.simulator.switches.linux import ProgramTable
 
 if TYPE_CHECKING:
     from roce_tui.simulator.switches.cumulus.switch import CumulusSwitch
 
-SHOWS = ProgramTable()
+
+def show(switch: CumulusSwitch, argv: list[str]) -> str | None:
+    """None for a command that is not one of these."""
+    match argv:
+        case ["nv", "show", "qos", "roce"]:
+            return roce(switch)
+        case ["nv", "show", "interface", name, *rest] if port := switch.port_named(name):
+            return _of_interface(switch, port, " ".join(rest))
+        case ["lldpcli", "-f", "keyvalue", "show", "neighbors"]:
+            return neighbours(switch)
+        case ["ethtool", name] if port := switch.port_named(name):
+            return link_modes(switch, port)
+        case ["ethtool", "-m", name] if port := switch.port_named(name):
+            return module(switch, port)
+        case ["ip", "-j", "-d", "addr"]:
+            return json.dumps(links(switch)) + "\n"
+        case ["bridge", "-j", "fdb", "show"]:
+            return json.dumps(forwarding(switch)) + "\n"
+    return None
 
 
-@SHOWS.on("ip -j -d addr")
+def _of_interface(switch: CumulusSwitch, port: int, what: str) -> str | None:
+    if as_data := {"-o json": interface, "counters qos -o json": counters}.get(what):
+        return json.dumps(as_data(switch, port)) + "\n"
+    return roce_status(switch, port) if what == "qos roce status" else None
+
+
 def links(switch: CumulusSwitch) -> list[dict[str, Any]]:
     asic = switch.nvue.asic
     carriers = {switch.names[number] for number, plug in switch.plugs.items() if plug.gbps}
@@ -48,7 +71,6 @@ def links(switch: CumulusSwitch) -> list[dict[str, Any]]:
     return entries
 
 
-@SHOWS.on("bridge -j fdb show")
 def forwarding(switch: CumulusSwitch) -> list[dict[str, Any]]:
     own = [(link["address"], link["ifname"], "permanent") for link in links(switch) if "master" in link]
     learned = [(mac, switch.names[number], "") for number, plug in switch.plugs.items() for mac, _ in plug.macs]
@@ -58,7 +80,6 @@ def forwarding(switch: CumulusSwitch) -> list[dict[str, Any]]:
     ]
 
 
-@SHOWS.on("nv show interface PORT -o json")
 def interface(switch: CumulusSwitch, number: int) -> dict[str, Any]:
     plug, gbps = switch.plugs.get(number), switch.link_gbps(number)
     link = {
@@ -73,14 +94,12 @@ def interface(switch: CumulusSwitch, number: int) -> dict[str, Any]:
     return shown
 
 
-@SHOWS.on("ethtool PORT")
 def link_modes(switch: CumulusSwitch, number: int) -> str:
     gbps = switch.link_gbps(number)
     speed, detected = (f"{gbps * 1000}Mb/s", "yes") if gbps else ("Unknown!", "no")
     return f"Settings for {switch.names[number]}:\n\tSpeed: {speed}\n\tDuplex: Full\n\tLink detected: {detected}\n"
 
 
-@SHOWS.on("lldpcli -f keyvalue show neighbors")
 def neighbours(switch: CumulusSwitch) -> str:
     lines = []
     for number, plug in switch.plugs.items():
@@ -92,9 +111,8 @@ def neighbours(switch: CumulusSwitch) -> str:
     return "".join(lines)
 
 
-@SHOWS.on("nv show qos roce")
 def roce(switch: CumulusSwitch) -> str:
-    """Only its head."""
+    """The head of `nv show qos roce`."""
     mode = switch.nvue.asic.roce
     key, words = ("state", ("disabled", "enabled")) if switch.nvue.schema.renamed else ("enable", ("off", "on"))
     rows = [("", "operational", "applied"), ("-" * 18, "-" * 21, "-" * 21), (key, "", words[bool(mode)])]
@@ -102,7 +120,6 @@ def roce(switch: CumulusSwitch) -> str:
     return "".join(f"{name:18}  {operational:21}  {applied}\n" for name, operational, applied in rows)
 
 
-@SHOWS.on("nv show interface PORT qos roce status")
 def roce_status(switch: CumulusSwitch, number: int) -> str:
     asic, name = switch.nvue.asic, switch.names[number]
     if not asic.roce:
@@ -125,7 +142,6 @@ def roce_status(switch: CumulusSwitch, number: int) -> str:
     return "".join(f"{key:18}  {value:13}  {applied}\n" for key, value, applied in rows)
 
 
-@SHOWS.on("nv show interface PORT counters qos -o json")
 def counters(switch: CumulusSwitch, number: int) -> dict[str, Any]:
     counted = switch.counters[number]
     queue = {
@@ -147,7 +163,6 @@ def counters(switch: CumulusSwitch, number: int) -> dict[str, Any]:
     }
 
 
-@SHOWS.on("ethtool -m PORT")
 def module(switch: CumulusSwitch, number: int) -> str:
     if not (optic := switch.optic(number)):
         raise Refused("Cannot get module EEPROM information: Input/output error\n")

@@ -1,10 +1,10 @@
 """A Spectrum switch with Cumulus Linux, as root sees it. Its ports are down until they are configured."""
 
 from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.base import Meddling
-from roce_tui.simulator.switches.cumulus.programs import PROGRAMS
-from roce_tui.simulator.switches.cumulus.revisions import Nvue
-from roce_tui.simulator.switches.linux import LinuxSwitch
+from roce_tui.simulator.switches.base import Meddling, SimulatedSwitch
+from roce_tui.simulator.switches.cumulus import shows
+from roce_tui.simulator.switches.cumulus.revisions import FILES, Nvue
+from roce_tui.simulator.switches.cumulus.usage import usage
 
 _MEDDLING = {
     "mtu-1500": ["interface {} link mtu 1500"],
@@ -21,10 +21,9 @@ _MEDDLING = {
 }
 
 
-class CumulusSwitch(LinuxSwitch):
+class CumulusSwitch(SimulatedSwitch):
     banner = "Welcome to a simulated Cumulus Linux."
     linux_prompt = "cumulus@{}:mgmt:~$"
-    programs = PROGRAMS
     possible_conditions = ("edited-files", "slow-counters")
     counter_seconds = 2
 
@@ -52,8 +51,44 @@ class CumulusSwitch(LinuxSwitch):
     def default_name(self, number: int) -> str:
         return f"swp{number}"
 
-    def not_found(self, argv: list[str]) -> Refused:
-        return Refused(f"{argv[0]}: not simulated\n", 127)
+    def execute(self, argv: list[str], stdin: str) -> str:
+        if (shown := shows.show(self, argv)) is not None:
+            return shown
+        match argv:
+            case ["cat", *paths]:
+                return self._cat(paths)
+            case ["tee", "-a", path] if path.startswith("/run/"):
+                self.scratch[path] = self.scratch.get(path, "") + stdin
+                return stdin
+            case ["mkdir", "-p", "-m", _, path] if path.startswith("/var/backups/"):
+                return ""
+            case ["tar", "--ignore-failed-read", "-cf", archive, *paths] if archive.startswith("/var/backups/"):
+                self.archives[archive] = {path: self.nvue.file(path) for path in paths if path in FILES}
+                return ""
+            case ["rm", "-f", path] if path.startswith("/run/"):
+                self.scratch.pop(path, None)
+                return ""
+            case ["nv", "set" | "unset" as verb, *words, "-h" | "--help"]:
+                return usage(self.nvue.schema, verb, words)
+            case ["nv", "set" | "unset" as verb, *words]:
+                return self.nvue.stage("root", verb, words)
+            case ["nv", "config", *words]:
+                return self.nvue.config(words)
+            case ["nv", *words]:
+                raise Refused(f"Error: Invalid Command: {' '.join(words)}\n")
+        raise Refused(f"{argv[0]}: not simulated\n", 127)
+
+    def _cat(self, paths: list[str]) -> str:
+        files = {path: self.nvue.file(path) for path in paths if path in FILES} | {
+            "/etc/os-release": f'NAME="Cumulus Linux"\nVERSION_ID={self.release}\nID=cumulus-linux\nID_LIKE=debian\n',
+            "/sys/class/dmi/id/product_name": "MSN3700\n",
+            "/etc/hostname": f"{self.nvue.hostname}\n",
+            **self.scratch,
+        }
+        output = "".join(files.get(path, "") for path in paths)
+        if missing := [path for path in paths if path not in files]:
+            raise Refused(f"cat: {missing[0]}: No such file or directory\n", 1, output)
+        return output
 
     def tick(self) -> None:
         self.nvue.tick()

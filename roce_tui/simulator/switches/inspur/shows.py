@@ -36,7 +36,7 @@ def _queues_by_name(bound: dict[int, str]) -> list[tuple[str, str]]:
     return [(name, listed(queue for queue in bound if bound[queue] == name)) for name in sorted(set(bound.values()))]
 
 
-def _port_lines(port: SwitchPort) -> list[str]:
+def port_lines(port: SwitchPort) -> list[str]:
     lines = _lines(port.lines)
     if port.pfc:
         lines.append(f"priority-flow-control priority {listed(port.pfc)}")
@@ -49,7 +49,7 @@ def _port_lines(port: SwitchPort) -> list[str]:
 @_show("show running-config")
 def running_config(switch: InspurSwitch) -> str:
     blocks = {name: _lines(values) for name, values in sorted(switch.blocks.items()) if name}
-    blocks |= {f"interface ethernet {number}": _port_lines(port) for number, port in switch.ports.items()}
+    blocks |= {f"interface ethernet {number}": port_lines(port) for number, port in switch.ports.items()}
     lines = ["!", "hostname switch", "username admin password $6$simulated$hash", *_lines(switch.blocks[""]), "!"]
     for name, body in blocks.items():
         lines += [name, *(f" {line}" for line in body), "!"]

@@ -6,13 +6,13 @@ from roce_tui.profile import schema
 from roce_tui.profile.values import KEEP
 from roce_tui.simulator.switches.base import Meddling
 from roce_tui.simulator.switches.cli.engine import CliSwitch
+from roce_tui.simulator.switches.inspur import shows
 from roce_tui.simulator.switches.inspur.commands import DIALECT, InspurCli
-from roce_tui.simulator.switches.inspur.shows import DEFAULT_SCHEDULER, running_config
 
 
 def _factory_bindings() -> dict[str, dict[int, str]]:
     others = ("queue-profile", "buffer-profile ingress", "buffer-profile egress")
-    return {"scheduler": dict.fromkeys(range(8), DEFAULT_SCHEDULER)} | {kind: {} for kind in others}
+    return {"scheduler": dict.fromkeys(range(8), shows.DEFAULT_SCHEDULER)} | {kind: {} for kind in others}
 
 
 @dataclass
@@ -20,6 +20,7 @@ class SwitchPort:
     lines: dict[str, str] = field(default_factory=dict)  # command to its value
     pfc: set[int] = field(default_factory=set)
     bindings: dict[str, dict[int, str]] = field(default_factory=_factory_bindings)
+    configuration = shows.port_lines
 
 
 class InspurSwitch(CliSwitch):
@@ -27,11 +28,12 @@ class InspurSwitch(CliSwitch):
 
     banner = "Simulated Inspur SC6630EL. Its output is a guess, not the vendor's."
     dialect = DIALECT
+    running_config, show_pfc = shows.running_config, shows.pfc
 
     def __init__(self, name: str, port_count: int) -> None:
         super().__init__(name, port_count)
         self.ports = {number: SwitchPort() for number in self.names}
-        self.blocks: dict[str, dict[str, str]] = {"": {}, f"qos scheduler {DEFAULT_SCHEDULER}": {"type": "dwrr"}}
+        self.blocks: dict[str, dict[str, str]] = {"": {}, f"qos scheduler {shows.DEFAULT_SCHEDULER}": {"type": "dwrr"}}
         self.learned: dict[str, str | None] = {}  # commands that a twin's profile brings, with their undo
         self.trusts_dscp = True
         self.save()
@@ -41,11 +43,8 @@ class InspurSwitch(CliSwitch):
         self.learned |= {extra.command: extra.undo for extra in spec.extra}
         self.learned |= dict.fromkeys(filter(None, [*bodies, spec.save_command]))
 
-    def running_config(self) -> str:
-        return running_config(self)
-
     def save(self) -> None:
-        self.startup = running_config(self)
+        self.startup = self.running_config()
 
     def default_name(self, number: int) -> str:
         return f"ethernet{number}"

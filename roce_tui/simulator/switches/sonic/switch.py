@@ -2,27 +2,21 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 
-from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.base import Meddling, SimulatedSwitch
 from roce_tui.simulator.switches.formats import listed
-from roce_tui.simulator.switches.linux import LinuxSwitch
 from roce_tui.simulator.switches.sonic.factory import POLL_MS, Entries, base_entries, sample_addresses, templates
 from roce_tui.simulator.switches.sonic.model import CLEARED, REFERENCES, fault
-from roce_tui.simulator.switches.sonic.programs import PROGRAMS
-from roce_tui.simulator.switches.sonic.show import poll
-from roce_tui.simulator.switches.sonic.usage import HELP_OPTIONS, help_for
+from roce_tui.simulator.switches.sonic.programs import Programs
 
 _HEADROOM = {"pool": "ingress_lossless_pool", "xon": "19456", "xoff": "38912", "size": "58368", "dynamic_th": "0"}
 
 
-class SonicSwitch(LinuxSwitch):
+class SonicSwitch(SimulatedSwitch):
     banner = "You are on a simulated SONiC switch."
     linux_prompt = "admin@{}:~$"
-    programs = PROGRAMS
     possible_conditions = ("factory-l3", "seven-queues", "slow-counters")
 
     def __init__(self, name: str, port_count: int) -> None:
@@ -41,7 +35,7 @@ class SonicSwitch(LinuxSwitch):
         self.tcp_sessions = [("127.0.0.1:22", "127.0.0.1:50000")]  # the near and the far end of each
         self.arp_table: list[dict[str, object]] = []
         self._last_pfc: dict[str, str] = {}  # as the traditional buffer manager remembers it
-        self.polls: dict[str, tuple[float, dict[int, Counter[str]]]] = {}  # by poller: when next, and the last counts
+        self._programs = Programs(self)
 
     def as_found(self, condition: str) -> None:
         super().as_found(condition)
@@ -63,7 +57,7 @@ class SonicSwitch(LinuxSwitch):
         """At the lab's own short interval, a poll when someone looks is as good, and costs less."""
         if "slow-counters" in self.conditions:
             for poller in POLL_MS:
-                poll(self, poller)
+                self._programs.show.poll(poller)
 
     def default_name(self, number: int) -> str:
         return f"Ethernet{4 * (number - 1)}"
@@ -72,12 +66,7 @@ class SonicSwitch(LinuxSwitch):
         return int(spelled[3:]) if re.fullmatch(r"etp\d+", spelled) else super().number_of(spelled)
 
     def execute(self, argv: list[str], stdin: str) -> str:
-        if argv[0] == "config" and any(word in HELP_OPTIONS for word in argv):
-            return help_for(argv[1:])
-        return super().execute(argv, stdin)
-
-    def not_found(self, argv: list[str]) -> Refused:
-        return Refused(f"{' '.join(argv[:3])}: not a command of the simulated switch\n", 127)
+        return self._programs.run(argv)
 
     def write(self, key: str, fields: dict[str, str] | None) -> None:
         """Replaces or removes one entry, and lets the daemons react."""
