@@ -170,8 +170,9 @@ class Diags:
         topology = _read(reply, lambda text: add_silent_links(parse_topology(text), self.local.guid, reply.errors))
         if fabric := topology.value:
             fabric.managers = self._read_managers(ask)
+        if fabric and fabric.master:  # with no manager, no port has an address
             firsts: dict[str, FabricPort] = {}
-            for port in fabric.ports.values() if fabric.master else ():  # with no manager, no port has an address
+            for port in fabric.ports.values():
                 # A node is asked once first, so that one that is silent costs one wait and not one for each table.
                 first = firsts.setdefault(port.node, port)
                 port.lanes = self._read_lanes(port, ask) if first is port or first.lanes.known else first.lanes

@@ -113,9 +113,8 @@ def _sweep() -> list[Command]:
 
 
 def _append(path: str, config: str, lines: Iterable[str]) -> Command:
-    return Command(
-        ("tee", "-a", path), stdin="\n" * (config[-1:] not in ("", "\n")) + "".join(f"{ln}\n" for ln in lines)
-    )
+    missing_newline = "\n" if config and not config.endswith("\n") else ""
+    return Command(("tee", "-a", path), stdin=missing_newline + "".join(f"{line}\n" for line in lines))
 
 
 def edit(path: str, config: str, old: OptionLines, new: OptionLines) -> Iterator[Command]:

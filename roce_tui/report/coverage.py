@@ -8,14 +8,16 @@ from roce_tui.profile.schema import Level
 from roce_tui.report import changes_section
 from roce_tui.report.document import Block, Bullets, Cell, Heading, Paragraph, Strong, Table
 from roce_tui.report.handover import Handover
-from roce_tui.report.result_schema import Place, Result
-from roce_tui.report.traffic_section import LEVELS, holds
+from roce_tui.report.traffic_section import holds
 from roce_tui.report.words import Words, names, places
 from roce_tui.text.summarize import grouped
+from roce_tui.traffic.records import PortRecord
+from roce_tui.traffic.result import StoredResult
+from roce_tui.traffic.verdict.proof import LEVELS
 
 
-def was_congested(test: Result) -> bool:
-    return any(trial.rung in ("incast", "stress") for trial in test.traffic)
+def was_congested(test: StoredResult) -> bool:
+    return any(record.rung in ("incast", "stress") for record in test.traffic)
 
 
 def scope(handover: Handover, words: Words) -> Iterator[Block]:
@@ -44,7 +46,7 @@ def scope(handover: Handover, words: Words) -> Iterator[Block]:
     yield Table([], rows, "facts scope")
 
 
-def ladder(handover: Handover, words: Words) -> Table:
+def levels(handover: Handover, words: Words) -> Table:
     test, profile = handover.standing_test, handover.profile
     meanings = "meaning-ib" if profile.infiniband else "meaning"
     rows: list[list[Cell]] = []
@@ -82,7 +84,7 @@ def summary(handover: Handover, words: Words) -> Iterator[Block]:
 def chapter(handover: Handover, words: Words) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for point, found_at in alike_points(handover.open_points):
-        where = places(Place(device=device, port=port) for device, port in found_at)
+        where = places(PortRecord(device=device, port=port) for device, port in found_at)
         remedy = words("text.accepted", reason=point.accepted) if point.accepted else point.fix
         rows.append([_title(point, words), where or "—", point.summary, remedy])
     blocks: list[Block] = [Table(words.columns("open-point where detail to-do"), rows, "points")] if rows else []
@@ -112,4 +114,4 @@ def _title(point: OpenPoint, words: Words) -> str:
 
 
 def _where(points: Sequence[OpenPoint]) -> str:
-    return places(Place(device=point.device, port=point.port) for point in points if point.device)
+    return places(point for point in points if point.device)

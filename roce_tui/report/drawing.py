@@ -6,9 +6,10 @@ from xml.etree.ElementTree import Element
 
 from roce_tui.profile.schema import Port, Profile
 from roce_tui.report.document import Picture, add
-from roce_tui.report.result_schema import Trace, Trial
 from roce_tui.report.words import Words
+from roce_tui.traffic.records import RunRecord
 from roce_tui.traffic.verdict.heat_map import SIGNS, HeatMap
+from roce_tui.traffic.verdict.priority_trace import Trace
 
 WIDTH = 680
 ROW = 32
@@ -46,7 +47,7 @@ def _switch(name: str | None, hosts: Sequence[Cabled], words: Words) -> Element:
                 add(svg, "line", style="cable" if name else "unknown", x1=cable, y1=y, x2=cable + 140, y2=y)
                 _label(svg, port.label, cable + 70, y - 4, 22, "middle small")
                 _label(svg, port.ip, cable + 70, y + 11, 22, "middle small")
-                _label(svg, port.switch_port or "", 404 if right else 276, y + 4, 10, "small" + " end" * right)
+                _label(svg, port.switch_port or "", 404 if right else 276, y + 4, 10, "small end" if right else "small")
                 top += ROW
     return svg
 
@@ -71,16 +72,16 @@ def tiles(heat: HeatMap, title: str) -> Iterator[Element]:
         yield svg
 
 
-def bar(trial: Trial, scale: float, title: str) -> Element:
-    """Each sender's share, end to end, and a tick at the ceiling."""
+def bar(record: RunRecord, scale: float, title: str) -> Element:
+    """Each sender's share, end to end, and a tick at the expected bandwidth."""
     svg, x = _canvas(170, 18, title), 1.0
     add(svg, "rect", style="track", x=1, y=3, width=166, height=12)
-    for index, sender in enumerate(trial.senders):
+    for index, sender in enumerate(record.senders):
         width = 166 * (sender.gbps or 0) / scale
         add(svg, "rect", style="bar light" if index % 2 else "bar", x=x, y=3, width=width, height=12)
         x += width
-    if trial.ceiling_gbps:
-        x = 1 + 166 * trial.ceiling_gbps / scale
+    if record.ceiling_gbps:
+        x = 1 + 166 * record.ceiling_gbps / scale
         add(svg, "line", style="ceiling", x1=x, y1=0, x2=x, y2=18)
     return svg
 
@@ -111,7 +112,7 @@ def trace(path: Trace, words: Words) -> Picture:
             add(svg, "path", style=f"mark-{hop.state}", d=f"M{x:.1f} {y}{strokes}")
         for line, part in enumerate(words.name("hop", hop.name).split(" ", 1)):
             _label(svg, part, x, y + 30 + 13 * line, 13, "middle small")
-        if index == wrong:
+        if hop is wrong:
             add(svg, "text", words("text.first-wrong"), "middle bold", x=min(max(x, 60), WIDTH - 60), y=11)
             add(svg, "path", style="wrong", d=f"M{x - 5:.1f} 16h10l-5 7z")
     return Picture(svg)

@@ -11,21 +11,26 @@ from pydantic import ValidationError
 
 from roce_tui.engine import open_points
 from roce_tui.errors import BadInput
-from roce_tui.findings.finding import OpenPoint
+from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.model.setting import plain
 from roce_tui.profile.schema import Profile
-from roce_tui.report.result_schema import Finding, Item, Place, Reading, Result, cleaned, each_text
 from roce_tui.report.staleness import Lapse, later_failures, later_runs, own_lapse, shares_device
+from roce_tui.report.stored import EquipmentItem, Reading, cleaned, each_text, load
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Entry, Journal, JournalError
 from roce_tui.runs.transcript import sent_lines
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
+from roce_tui.traffic.records import PortRecord
+from roce_tui.traffic.result import StoredResult
 
 HandoverState = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
 
 
-class ReportedChange(Place):
+@dataclass(slots=True, kw_only=True)
+class ReportedChange(PortRecord):
+    """A journal's entry, fit to leave the engineer's hands."""
+
     run: str
     on_switch: bool
     step: str
@@ -58,10 +63,10 @@ class Handover:
     profile: Profile
     unreached: list[str]
     steps_left: list[str]
-    equipment: list[Item]
+    equipment: list[EquipmentItem]
     changes: list[ReportedChange]  # earlier runs' first
     other_commands: dict[str, list[str]]  # those that read, tested or undid, with the devices that got each
-    test: Result | None
+    test: StoredResult | None
     findings: list[Finding]  # the test's, brought up to date by what was read after it
     standing_findings: list[Finding]  # without those of a test that no longer stands
     lapse: Lapse | None
@@ -69,7 +74,7 @@ class Handover:
     unreadable_runs: list[str]
 
     @property
-    def standing_test(self) -> Result | None:
+    def standing_test(self) -> StoredResult | None:
         return None if self.lapse else self.test
 
     @property
@@ -78,8 +83,8 @@ class Handover:
 
     @cached_property
     def hosts_tested(self) -> list[str]:
-        trials = self.test.traffic if self.test else []
-        took_part = {end.device for trial in trials for end in (trial.receiver, *trial.senders)}
+        records = self.test.traffic if self.test else []
+        took_part = {end.device for record in records for end in (record.receiver, *record.senders)}
         return [host.name for host in self.profile.hosts if host.name in took_part]
 
     @property
@@ -92,11 +97,11 @@ class Handover:
         test = self.standing_test
         of_test = []
         if test and test.open_points is not None:
-            of_test = [OpenPoint(p.id, p.device, p.port, p.summary, p.fix) for p in test.open_points]
+            of_test = [replace(point, accepted=None) for point in test.open_points]
         elif test and test.verdict != "failed":
             of_test = [OpenPoint("not-proven", None, None, reason) for reason in test.missing]
         unverified = [(str(c.device), c.setting) for c in self.changes if c.status == "unverified" and not c.superseded]
-        found = [finding.as_found() for finding in self.standing_findings]
+        found = _as_found(self.standing_findings)
         points = open_points.of_site(self.profile, found, unverified, of_test)
         return [replace(point, accepted=cleaned(point.accepted)) for point in points]
 
@@ -124,11 +129,10 @@ def gather(journal: Journal) -> Handover:
     others = [other for other in history.journals if other.id != journal.id]
     earlier = [other for other in others if other.sequence < journal.sequence]
     try:
-        test = Result.model_validate(cleaned(journal.result(journal.last_test))) if journal.last_test else None
-        equipment = [Item.model_validate(cleaned(item)) for item in journal.equipment]
-        readings = [Reading.model_validate(cleaned(reading)) for reading in journal.readings]
+        test = load(StoredResult, [journal.result(journal.last_test)])[0] if journal.last_test else None
+        equipment, readings = load(EquipmentItem, journal.equipment), load(Reading, journal.readings)
     except ValidationError as error:
-        field = ".".join(map(str, error.errors()[0]["loc"]))
+        field = ".".join(map(str, error.errors()[0]["loc"][1:]))
         raise JournalError(f"run {journal.id} holds a result that cannot be read ({field}); test again") from None
     lapse, later = _lapse(journal, test, others)
     findings = _end_state(profile, test.findings if test else [], readings)
@@ -153,26 +157,28 @@ def gather(journal: Journal) -> Handover:
     )
 
 
+def _as_found(findings: Sequence[Finding]) -> list[Finding]:
+    """Only the profile as it is now says what is accepted."""
+    return [replace(found, accepted=None) for found in findings]
+
+
 def _end_state(profile: Profile, findings: Sequence[Finding], readings: Sequence[Reading]) -> list[Finding]:
-    now = {found.as_found(): found for found in findings}
+    now = _as_found(findings)
     for reading in readings:
         devices = set(reading.devices)
         # Only another test can clear an error.
-        settled = [key for key in now if key.id in reading.ids and key.device in devices and key.severity != "error"]
-        for key in settled:
-            del now[key]
-        now |= {found.as_found(): found for found in reading.findings}
-    marked = open_points.with_acceptances(profile, now)
+        now = [f for f in now if f.severity == "error" or f.id not in reading.ids or f.device not in devices]
+        now += _as_found(reading.findings)
     by_text = {
-        (found.id, found.where, found.summary, *found.evidence): found.model_copy(
-            update={"severity": mark.severity, "accepted": cleaned(mark.accepted)}
+        (found.id, found.device, found.port, found.summary, found.evidence): replace(
+            found, accepted=cleaned(found.accepted)
         )
-        for found, mark in zip(now.values(), marked, strict=True)
+        for found in open_points.with_acceptances(profile, dict.fromkeys(now))
     }
     return list(by_text.values())
 
 
-def _lapse(journal: Journal, test: Result | None, others: list[Journal]) -> tuple[Lapse | None, list[str]]:
+def _lapse(journal: Journal, test: StoredResult | None, others: list[Journal]) -> tuple[Lapse | None, list[str]]:
     if not test:
         return "untested", []
     if own := own_lapse(journal, test):
@@ -220,4 +226,4 @@ def _change(journal: Journal, entry: Entry, superseded: bool) -> ReportedChange:
     if on_switch:
         data = each_text(data, without_secrets)  # the report leaves the engineer's hands
     data |= {"run": journal.id, "device": entry.device, "port": entry.port, "step": entry.step, "status": entry.status}
-    return ReportedChange.model_validate(cleaned(data) | {"on_switch": on_switch, "superseded": superseded})
+    return ReportedChange(**cleaned(data), on_switch=on_switch, superseded=superseded)

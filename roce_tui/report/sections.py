@@ -68,7 +68,7 @@ def _opening(handover: Handover, words: Words) -> Iterator[Block]:
     if test and test.congestion_control:
         facts["congestion"] = words.name("congestion", test.congestion_control)
     yield Table([], [[words(f"column.{key}"), value] for key, value in facts.items()], "facts")
-    yield coverage.ladder(handover, words)
+    yield coverage.levels(handover, words)
 
 
 def _equipment(handover: Handover, words: Words) -> Iterator[Block]:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from roce_tui.report.result_schema import Result
 from roce_tui.runs.journal import Entry, Journal, sequence_of
+from roce_tui.traffic.result import StoredResult
 
 Lapse = Literal["untested", "changed", "rolled-back", "profile-changed", "other-run", "failed-since"]
 _UNDO = ("undoing", "undone")
@@ -16,7 +16,7 @@ def shares_device(ours: Journal, other: Journal, device: str) -> bool:
     return bool(other.identities[device]) and other.identities[device] in ours.identities.values()
 
 
-def own_lapse(journal: Journal, test: Result) -> Lapse | None:
+def own_lapse(journal: Journal, test: StoredResult) -> Lapse | None:
     """A loaded journal keeps each entry's last status only, so the order of events comes from its file."""
     records = _records(journal)
     last = max(index for index, record in enumerate(records) if record["kind"] == "result")

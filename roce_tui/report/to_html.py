@@ -21,7 +21,7 @@ from roce_tui.report.words import asset
 
 def to_html(document: Document) -> str:
     title, body = Element("title"), Element("body")
-    title.text = "SIMULATED · " * bool(document.simulated) + document.title
+    title.text = f"SIMULATED · {document.title}" if document.simulated else document.title
     if document.simulated:
         add(body, "p", document.simulated, "simulated")
         add(body, "div", "SIMULATED", "watermark")

@@ -2,21 +2,23 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import fields
+from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from roce_tui.engine import less_access
+from roce_tui.findings.finding import Finding
 from roce_tui.report.handover import Handover
 from roce_tui.report.words import Words
 
 FORMAT = 1
 _PROOF = ("reached", "required", "missing", "tested", "untested", "congestion_control")
-_LONG = ("findings", "traffic", "traces", "loops")
 
 
 def to_json(handover: Handover, words: Words) -> Iterator[str]:
     """In pieces, since a large site's is over a hundred megabytes."""
-    profile, standing = handover.profile, handover.standing_test
-    test = handover.test.model_dump(mode="json", exclude=set(_LONG)) if handover.test else {}
+    profile, test, standing = handover.profile, handover.test, handover.standing_test
     stated = profile.as_data()
     data = {
         "format": FORMAT,
@@ -33,9 +35,9 @@ def to_json(handover: Handover, words: Words) -> Iterator[str]:
         "headline": words.headline(handover),
         # A verdict that no longer stands is left out altogether, so that no script can take it for the present one.
         "verdict": standing and standing.verdict,
-        "proof": standing and {key: test[key] for key in _PROOF},
-        "open_points": list(map(asdict, handover.open_points)),
-        "tested": test.get("at"),
+        "proof": standing and {key: getattr(standing, key) for key in _PROOF},
+        "open_points": handover.open_points,
+        "tested": test and to_jsonable_python(test.at),
         "later_runs": handover.later_runs,
         "unreadable_runs": handover.unreadable_runs,
         "steps_left": handover.steps_left,
@@ -43,15 +45,21 @@ def to_json(handover: Handover, words: Words) -> Iterator[str]:
         "switch_access": less_access.by_switch(profile),
         "networks": stated.get("networks", []),
         "infiniband": stated.get("infiniband"),
-        "fabric": test.get("fabric"),
-        "heat_map": test.get("heat_map"),
+        "fabric": test and test.fabric,
+        "heat_map": test and test.heat_map,
         "qos": profile.qos.model_dump(mode="json"),
         "ports": [{"device": host["name"], **port} for host in stated["hosts"] for port in host.get("ports", [])],
         "equipment": handover.equipment,
         "changes": handover.changes,
-        **{key: getattr(handover.test, key, []) for key in _LONG},
         "findings": handover.findings,
+        **{key: getattr(test, key, []) for key in ("traffic", "traces", "loops")},
     }
-    encoder = json.JSONEncoder(indent=1, ensure_ascii=False, default=lambda model: model.model_dump(mode="json"))
+    encoder = json.JSONEncoder(indent=1, ensure_ascii=False, default=_all_fields)
     yield from encoder.iterencode(data)
     yield "\n"
+
+
+def _all_fields(record: Any) -> dict[str, Any]:
+    if isinstance(record, Finding):
+        return record.as_data()
+    return {each.name: getattr(record, each.name) for each in fields(record)}

@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from roce_tui.report.document import add
 from roce_tui.report.handover import Handover
-from roce_tui.report.result_schema import Place
-from roce_tui.report.traffic_section import LEVELS, holds
-from roce_tui.report.words import Words
+from roce_tui.report.traffic_section import holds
+from roce_tui.report.words import Words, where
 from roce_tui.text.summarize import grouped
+from roce_tui.traffic.verdict.proof import LEVELS
 
 
 class Case(NamedTuple):
@@ -21,7 +21,7 @@ class Case(NamedTuple):
 
 
 def to_junit(handover: Handover, words: Words) -> str:
-    mark = "SIMULATED " * handover.simulated
+    mark = "SIMULATED " if handover.simulated else ""
     root = Element("testsuites", name=f"{mark}roce-tui {handover.profile.name} {handover.run}")
     cases = [
         *_proof(handover, words),
@@ -35,7 +35,7 @@ def to_junit(handover: Handover, words: Words) -> str:
         seen: dict[str, int] = {}
         for case in group:
             count = seen[case.name] = seen.get(case.name, 0) + 1  # some readers keep one case of each name
-            element = add(suite, "testcase", classname=name, name=case.name + f" ({count})" * (count > 1))
+            element = add(suite, "testcase", classname=name, name=f"{case.name} ({count})" if count > 1 else case.name)
             if case.problem:
                 add(element, case.problem, case.detail, message=case.message)
     root.attrib |= _tally(cases)
@@ -49,13 +49,18 @@ def _tally(cases: list[Case]) -> dict[str, str]:
     return {name: str(count) for name, count in counts.items()} | {"errors": "0"}
 
 
+def _problem(is_fine: bool, fails: bool) -> str:
+    if is_fine:
+        return ""
+    return "failure" if fails else "skipped"
+
+
 def _proof(handover: Handover, words: Words) -> Iterator[Case]:
     test, passed = handover.standing_test, handover.state == "passed"
     missing = "\n".join(test.missing if test else [])
     yield Case("proof", "verdict", "" if passed else "failure", words.headline(handover), missing)
-    needed = LEVELS[: LEVELS.index(test.required) + 1] if test and test.required else ()
     for level in LEVELS:
-        problem = "" if holds(test, level) else "failure" if level in needed and not passed else "skipped"
+        problem = _problem(holds(test, level), fails=bool(test and test.needs(level)) and not passed)
         yield Case("proof", level, problem, words("text.not-proven"), missing)
 
 
@@ -64,7 +69,7 @@ def _findings(handover: Handover, words: Words) -> Iterator[Case]:
         if finding.severity != "info" and not finding.accepted:
             yield Case(
                 "findings",
-                f"{finding.id} {finding.where}".strip(),
+                f"{finding.id} {where(finding)}".strip(),
                 "failure" if finding.severity == "error" else "skipped",
                 f"{words.name('finding', finding.id)}: {finding.summary}",
                 "\n".join([*finding.evidence, finding.fix]),
@@ -73,16 +78,15 @@ def _findings(handover: Handover, words: Words) -> Iterator[Case]:
 
 def _open_points(handover: Handover, words: Words) -> Iterator[Case]:
     for point in handover.open_points:
-        where = Place(device=point.device, port=point.port).where
         remedy = words("text.accepted", reason=point.accepted) if point.accepted else point.fix
-        yield Case("open-points", f"{point.id} {where}".strip(), "skipped", point.summary, remedy)
+        yield Case("open-points", f"{point.id} {where(point)}".strip(), "skipped", point.summary, remedy)
 
 
 def _changes(handover: Handover, words: Words) -> Iterator[Case]:
     for change in handover.changes:
         if not change.superseded:
-            problem = "" if change.status == "verified" else "failure" if handover.blocks(change) else "skipped"
+            problem = _problem(change.status == "verified", fails=handover.blocks(change))
             suite = "changes" if change.run == handover.run else "earlier-changes"
             yield Case(
-                suite, f"{change.where} {change.step} {change.setting}", problem, words.status(change), change.detail
+                suite, f"{where(change)} {change.step} {change.setting}", problem, words.status(change), change.detail
             )

@@ -11,7 +11,7 @@ _LIST_MARKER = re.compile(r"^([0-9]*)([-+=.)])(?![0-9])")
 
 
 def to_markdown(document: Document) -> str:
-    mark = " (SIMULATED)" * bool(document.simulated)  # it has no pages, so each chapter says it
+    mark = " (SIMULATED)" if document.simulated else ""  # it has no pages, so each chapter says it
     parts = [f"# {_text(document.title)}{mark}", document.simulated and f"> {_text(document.simulated)}"]
     parts += map(_block, document.opening)
     for number, section in enumerate(document.sections, 1):

@@ -2,27 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
-from typing import get_args
 
 from roce_tui.profile.schema import Level
 from roce_tui.report import drawing
 from roce_tui.report.document import Block, Cell, Heading, Paragraph, Picture, Strong, Table
 from roce_tui.report.handover import Handover
-from roce_tui.report.result_schema import Counted, Result, Trial
-from roce_tui.report.words import Words, natural, places
+from roce_tui.report.words import Words, natural, places, where
 from roce_tui.text.summarize import grouped
+from roce_tui.traffic.records import CounterRecord, RunRecord
+from roce_tui.traffic.result import StoredResult
 
-LEVELS: tuple[Level, ...] = get_args(Level)
 SEVERITIES = ("error", "warning", "info")
 TRACES_IN_FULL = 4
-TRIALS_IN_FULL = 32  # of one kind
+RECORDS_IN_FULL = 32  # of one kind
 HARMFUL = ("discards", "errors", "flaps", "storms")  # counters that are set in bold once they move
 # Shown even where no device has them, because their absence matters.
 PER_PRIORITY = ("tx_bytes", "rx_bytes", "pauses_sent", "pauses_received", "discards")
 PER_PORT = ("rx_discards", "tx_discards", "sequence_errors")
 
 
-def holds(test: Result | None, level: Level) -> bool:
+def holds(test: StoredResult | None, level: Level) -> bool:
     return bool(test and test.holds(level))
 
 
@@ -52,69 +51,82 @@ def findings(handover: Handover, words: Words) -> Iterator[Block]:
 
 
 def traffic(handover: Handover, words: Words) -> Iterator[Block]:
-    trials = handover.test.traffic if handover.test else []
-    if not trials:
+    records = handover.test.traffic if handover.test else []
+    if not records:
         yield Paragraph(words("text.no-traffic"))
         return
     yield from out_of_date(handover, words)
-    scale = max(rate for trial in trials for rate in (trial.gbps, trial.ceiling_gbps or 0, *_each_second(trial))) or 1
+    scale = (
+        max(rate for record in records for rate in (record.gbps, record.ceiling_gbps or 0, *_each_second(record))) or 1
+    )
     yield Paragraph(words("text.chart", scale=f"{scale:.1f}"), "note chart")
-    for rung in grouped(trials, lambda trial: (trial.rung, trial.program)):
-        yield Heading(f"{words.name('rung', rung[0].rung)} · {rung[0].program}")
-        shown = worst(rung, _standing)
-        yield from left_out(shown, rung, words)
-        if rung[0].rung == "latency":
-            yield Table(words.columns("from to latency"), [_latency(trial, words) for trial in shown])
+    for alike in grouped(records, lambda record: (record.rung, record.program)):
+        yield Heading(f"{words.name('rung', alike[0].rung)} · {alike[0].program}")
+        shown = worst(alike, _how_well)
+        yield from left_out(shown, alike, words)
+        if alike[0].rung == "latency":
+            yield Table(words.columns("from to latency"), [_latency(record, words) for record in shown])
         else:
-            rows = [_bandwidth(trial, scale, words) for trial in shown]
+            rows = [_bandwidth(record, scale, words) for record in shown]
             yield Table(words.columns("from to gbps ceiling share seconds"), rows, "traffic")
 
 
-def worst(trials: Sequence[Trial], standing: Callable[[Trial], float]) -> Sequence[Trial]:
-    return sorted(trials, key=standing)[:TRIALS_IN_FULL] if trials[TRIALS_IN_FULL:] else trials
+def worst(records: Sequence[RunRecord], how_well: Callable[[RunRecord], float]) -> Sequence[RunRecord]:
+    return sorted(records, key=how_well)[:RECORDS_IN_FULL] if records[RECORDS_IN_FULL:] else records
 
 
-def left_out(shown: Sequence[Trial], trials: Sequence[Trial], words: Words) -> Iterator[Block]:
-    if len(shown) < len(trials):
-        yield Paragraph(words("text.worst", shown=len(shown), all=len(trials)), "note")
+def left_out(shown: Sequence[RunRecord], records: Sequence[RunRecord], words: Words) -> Iterator[Block]:
+    if len(shown) < len(records):
+        yield Paragraph(words("text.worst", shown=len(shown), all=len(records)), "note")
 
 
-def _standing(trial: Trial) -> float:
-    if trial.failures or not (trial.gbps or trial.latency_us):
+def _how_well(record: RunRecord) -> float:
+    if record.failed_senders or not (record.gbps or record.latency_us):
         return -inf
-    return -trial.latency_us if trial.latency_us else trial.gbps / (trial.ceiling_gbps or 1)
+    return -record.latency_us if record.latency_us else record.gbps / (record.ceiling_gbps or 1)
 
 
-def receiver_of(trial: Trial, words: Words) -> str:
-    return words("text.repeated", receiver=trial.receiver.where) if trial.superseded else trial.receiver.where
+def receiver_of(record: RunRecord, words: Words) -> str:
+    return words("text.repeated", receiver=where(record.receiver)) if record.superseded else where(record.receiver)
 
 
-def _each_second(trial: Trial) -> list[float]:
-    return [sum(rates) for rates in zip(*(sender.rates for sender in trial.senders), strict=False)]
+def _each_second(record: RunRecord) -> list[float]:
+    return [sum(rates) for rates in zip(*(sender.rates for sender in record.senders), strict=False)]
 
 
-def _failure(trial: Trial, words: Words) -> Strong:
-    return Strong("\n".join([words("text.did-not-run"), *trial.failures]))
+def _failure(record: RunRecord, words: Words) -> Strong:
+    failures = (f"{where(sender)}: {sender.failure}" for sender in record.failed_senders)
+    return Strong("\n".join([words("text.did-not-run"), *failures]))
 
 
-def _latency(trial: Trial, words: Words) -> list[Cell]:
-    result = _failure(trial, words) if trial.failures or trial.latency_us is None else f"{trial.latency_us:.2f}"
-    return [places(trial.senders), receiver_of(trial, words), result]
+def _latency(record: RunRecord, words: Words) -> list[Cell]:
+    result = (
+        _failure(record, words) if record.failed_senders or record.latency_us is None else f"{record.latency_us:.2f}"
+    )
+    return [places(record.senders), receiver_of(record, words), result]
 
 
-def _bandwidth(trial: Trial, scale: float, words: Words) -> list[Cell]:
-    several = len(trial.senders) > 1
-    senders = "\n".join(sender.where + f" ({sender.gbps or 0:.1f})" * several for sender in trial.senders)
-    ceiling = f"{trial.ceiling_gbps:.1f}" if trial.ceiling_gbps else "—"
-    if trial.failures or not trial.gbps:
-        return [senders, receiver_of(trial, words), "—", ceiling, _failure(trial, words), ""]
-    share = f"{trial.gbps / trial.ceiling_gbps:.0%}" if trial.ceiling_gbps else "—"
+def _bandwidth(record: RunRecord, scale: float, words: Words) -> list[Cell]:
+    senders = "\n".join(map(where, record.senders))
+    if len(record.senders) > 1:
+        senders = "\n".join(f"{where(sender)} ({sender.gbps or 0:.1f})" for sender in record.senders)
+    expected = f"{record.ceiling_gbps:.1f}" if record.ceiling_gbps else "—"
+    if record.failed_senders or not record.gbps:
+        return [senders, receiver_of(record, words), "—", expected, _failure(record, words), ""]
+    share = f"{record.gbps / record.ceiling_gbps:.0%}" if record.ceiling_gbps else "—"
     course: Cell = "—"
-    if rates := _each_second(trial):
+    if rates := _each_second(record):
         span = f"{min(rates):.1f}–{max(rates):.1f}"
         course = Picture(drawing.course(rates, scale, span), span)
-    bar = Picture(drawing.bar(trial, scale, share), share)
-    return [senders, receiver_of(trial, words), f"{trial.gbps:.{1 if trial.gbps >= 10 else 2}f}", ceiling, bar, course]
+    bar = Picture(drawing.bar(record, scale, share), share)
+    return [
+        senders,
+        receiver_of(record, words),
+        f"{record.gbps:.{1 if record.gbps >= 10 else 2}f}",
+        expected,
+        bar,
+        course,
+    ]
 
 
 def loops(handover: Handover, words: Words) -> Iterator[Block]:
@@ -134,30 +146,40 @@ def loops(handover: Handover, words: Words) -> Iterator[Block]:
 
 
 def counters(handover: Handover, words: Words) -> Iterator[Block]:
-    readings = [reading for trial in (handover.test.traffic if handover.test else []) for reading in trial.counters]
+    records = handover.test.traffic if handover.test else []
+    readings = [reading for record in records for reading in record.counters]
     if not readings:
         return
     yield from out_of_date(handover, words)
     yield Paragraph(words("text.counters"), "note")
-    ports = grouped(sorted(readings, key=lambda reading: natural(reading.where)), lambda r: (r.device, r.port))
-    names = [name.partition(".") for name in dict.fromkeys(name for r in readings for name in r.counted)]
-    split = list(dict.fromkeys([*PER_PRIORITY, *(name for name, dot, _ in names if dot)]))
-    whole = list(dict.fromkeys([*PER_PORT, *(name for name, dot, _ in names if not dot)]))
+    ports = grouped(readings, lambda reading: (reading.device, reading.port))
+    ports.sort(key=lambda port: natural(where(port[0])))
+    names = list(dict.fromkeys(name for reading in readings for name in reading.counted))
     intended = {str(handover.profile.qos_of(network).priority) for network in handover.profile.networks} - {"keep"}
-    rows = []
+    yield Heading(words("text.per-priority"))
+    yield _per_priority(ports, [name.partition(".")[0] for name in names if "." in name], intended, words)
+    yield Heading(words("text.per-port"))
+    yield _per_port(ports, [name for name in names if "." not in name], words)
+
+
+def _per_priority(ports: Sequence[list[CounterRecord]], seen: list[str], intended: set[str], words: Words) -> Table:
+    """A row for each priority that is meant to carry the traffic, or whose counters moved."""
+    names, rows = dict.fromkeys([*PER_PRIORITY, *seen]), []
     for port in ports:
         moved = {name.partition(".")[2] for reading in port for name, count in reading.counted.items() if count}
         for priority in sorted((moved | intended) - {""}):
-            rows.append([port[0].where, priority, *(_sum(port, f"{name}.{priority}") for name in split)])
-    yield Heading(words("text.per-priority"))
-    yield Table([*words.columns("port priority"), *(words.name("counter", name) for name in split)], rows, "numbers")
-    yield Heading(words("text.per-port"))
-    rows = [[port[0].where, *(_sum(port, name) for name in whole)] for port in ports]
-    yield Table([*words.columns("port"), *(words.name("counter", name) for name in whole)], rows, "numbers")
+            rows.append([where(port[0]), priority, *(_sum(port, f"{name}.{priority}") for name in names)])
+    return Table([*words.columns("port priority"), *(words.name("counter", name) for name in names)], rows, "numbers")
 
 
-def _sum(readings: Sequence[Counted], name: str) -> Cell:
-    """A counter that one trial could not read may have counted anything then."""
+def _per_port(ports: Sequence[list[CounterRecord]], seen: list[str], words: Words) -> Table:
+    names = dict.fromkeys([*PER_PORT, *seen])
+    rows = [[where(port[0]), *(_sum(port, name) for name in names)] for port in ports]
+    return Table([*words.columns("port"), *(words.name("counter", name) for name in names)], rows, "numbers")
+
+
+def _sum(readings: Sequence[CounterRecord], name: str) -> Cell:
+    """A counter that one perftest run could not read may have counted anything then."""
     counts = [reading.counted[name] for reading in readings if name in reading.counted]
     if not counts:
         return "—"
@@ -180,8 +202,8 @@ def traces(handover: Handover, words: Words) -> Iterator[Block]:
         yield Heading(first.title)
         yield drawing.trace(first, words)
         rows: list[list[Cell]] = []
-        for index, hop in enumerate(first.hops):
-            label = words("text.first-wrong") if index == first.first_wrong else words.name("hop-state", hop.state)
+        for hop in first.hops:
+            label = words("text.first-wrong") if hop is first.first_wrong else words.name("hop-state", hop.state)
             state = f"{drawing.MARKS[hop.state]} {label}"
             cell = state if hop.state == "ok" else Strong(state)
             rows.append([words.name("hop", hop.name), hop.place, hop.setting, hop.evidence, cell])

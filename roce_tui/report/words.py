@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from datetime import datetime, timezone
 from functools import cache
 from importlib.resources import files
+from typing import Protocol
 
 import yaml
 
 from roce_tui.errors import BadInput
 from roce_tui.report.handover import Handover, ReportedChange
-from roce_tui.report.result_schema import Place
+from roce_tui.text.phrases import port_title
 
 LANGUAGES = ("en", "zh")
 
@@ -74,11 +75,22 @@ def moment(at: datetime) -> str:
     return f"{at.astimezone(timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def places(found: Iterable[Place]) -> str:
+class Located(Protocol):
+    @property
+    def device(self) -> str | None: ...
+    @property
+    def port(self) -> str | None: ...
+
+
+def where(place: Located) -> str:
+    return " ".join(filter(None, (place.device, port_title(place.port))))
+
+
+def places(found: Iterable[Located]) -> str:
     """Such as `node1 … node32 (ens1np0)`, so that a large site stays readable."""
     by_port: dict[str, list[str]] = defaultdict(list)
     for place in found:
-        by_port[place.port_name].append(place.device or "")
+        by_port[port_title(place.port)].append(place.device or "")
     return "\n".join(
         f"{names(devices)} ({port})" if port and len(set(devices)) > 1 else f"{names(devices)} {port}".strip()
         for port, devices in by_port.items()

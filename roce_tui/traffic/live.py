@@ -7,6 +7,7 @@ from functools import partial
 from roce_tui.site.site import SitePort
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import CounterPoller, Place, by_priority, nic_of, switch_of, total
+from roce_tui.traffic.records import SlShare, Waits
 
 
 @dataclass(frozen=True)
@@ -19,26 +20,6 @@ class Column:
     pauses_received: int | None
     ecn_marks: int | None
     cnps: int | None  # handled by a sender, sent by a receiver
-    discards: int | None
-
-
-@dataclass(frozen=True)
-class SlShare:
-    """One service level's flow on InfiniBand. Shares are percentages of all the flows together."""
-
-    name: str
-    sl: int
-    gbps: float | None
-    share: float | None
-    intended: float | None
-
-
-@dataclass(frozen=True)
-class Waits:
-    """An InfiniBand port's PortXmitWait and PortXmitDiscards."""
-
-    name: str
-    waits: int | None
     discards: int | None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from roce_tui.linux import perftest
 from roce_tui.linux.perftest import Options
@@ -13,6 +13,7 @@ from roce_tui.profile.values import KEEP
 from roce_tui.site.site import SitePort
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import Place, Readings, nic_of
+from roce_tui.traffic.records import CounterRecord, PortRecord, RunRecord, SenderRecord
 
 _Pair = Literal["verbs", "rdma-cm", "unmarked", "own-options", "marking", "latency", "cabling", "crossing", "routing"]
 RunKind = Literal[_Pair, "incast", "stress", "pausing"]
@@ -55,8 +56,9 @@ class Rates:
         """perftest does not count what it sends while it prints a row."""
         return sum(row.transferred for row in self.rows)
 
-    def as_data(self) -> dict[str, Any]:
-        return {"gbps": round(self.gbps, 3), "rates": [round(rate, 3) for rate in self.rates], "failure": self.failure}
+    def record(self, device: str, port: str) -> SenderRecord:
+        rates = [round(rate, 3) for rate in self.rates]
+        return SenderRecord(device=device, port=port, gbps=round(self.gbps, 3), rates=rates, failure=self.failure)
 
 
 def latest_gbps(flows: Sequence[Rates]) -> float | None:
@@ -90,9 +92,6 @@ class InRound:
     def rung(self) -> str:  # TRANSITION
         return str(vars(self)["kind"])
 
-    def round_as_data(self) -> dict[str, Any]:
-        return {"round": self.round, "superseded": self.superseded}
-
 
 class AnyPerftestRun(Protocol):
     """A run on either kind of fabric, as it is scheduled, shown and stored."""
@@ -121,7 +120,7 @@ class AnyPerftestRun(Protocol):
     def worked(self) -> bool: ...
     @property
     def result(self) -> str: ...
-    def as_data(self) -> dict[str, Any]: ...
+    def record(self) -> RunRecord: ...
 
 
 @dataclass(eq=False)
@@ -191,24 +190,23 @@ class PerftestRun(InRound):
     def pauses_received(self, port: SitePort) -> int:
         return self.at(nic_of(port)).get(f"pauses_received.{priority_of(port)}", 0)
 
-    def as_data(self) -> dict[str, Any]:
-        return {
-            "rung": self.kind,
-            "program": self.options.program,
-            "queue_pairs": self.options.queue_pairs,
-            "senders": [
-                {"device": flow.sender.device, "port": flow.sender.label, **flow.as_data()} for flow in self.flows
+    def record(self) -> RunRecord:
+        return RunRecord(
+            rung=self.kind,
+            program=self.options.program,
+            queue_pairs=self.options.queue_pairs,
+            senders=[flow.record(flow.sender.device, flow.sender.label) for flow in self.flows],
+            receiver=PortRecord(device=self.receiver.device, port=self.receiver.label),
+            ceiling_gbps=self.expected_gbps and round(self.expected_gbps, 3),
+            shaped_gbps=self.shaped_to,
+            latency_us=self.latency_us,
+            counters=[
+                CounterRecord(device=device, port=port, counted=self._worth_keeping(counters))
+                for (device, port), counters in self.counted.items()
             ],
-            "receiver": {"device": self.receiver.device, "port": self.receiver.label},
-            "ceiling_gbps": self.expected_gbps and round(self.expected_gbps, 3),
-            "shaped_gbps": self.shaped_to,
-            "latency_us": self.latency_us,
-            "counters": [
-                {"device": name, "port": port, "counted": self._worth_keeping(counters)}
-                for (name, port), counters in self.counted.items()
-            ],
-            **self.round_as_data(),
-        }
+            round=self.round,
+            superseded=self.superseded,
+        )
 
     def _worth_keeping(self, counters: Counters) -> Counters:
         """On a large site, the zeros of the other priorities would be most of the journal."""

@@ -54,15 +54,15 @@ def test_the_wrong_queue_is_laid_to_the_link_by_which_the_traffic_came_in(commis
 def test_traffic_that_is_spread_over_links_must_keep_its_queue_on_the_light_ones_too(commissioned):
     lab = commissioned(two_switches("eos", "eos"))
     with closing(Engine(lab.profile, Operator(), "test")) as engine:
-        trials = TrafficTest(engine, lambda frame: None).run().trials
-    trial = next(t for t in trials if t.rung == "verbs" and t.receiver.device == "node3")
+        trials = TrafficTest(engine, lambda frame: None).run().runs
+    trial = next(t for t in trials if t.kind == "verbs" and t.receiver.device == "node3")
     link = next(near for near, _ in trial.link_directions if near[0] == "sw1")
     sent, idle = trial.flows[0].least_bytes, {f"tx_bytes.{queue}": 0 for queue in range(8)}
 
     def doubts_with(light):
         trial.counted[link] = idle | {"tx_bytes.3": int(0.7 * sent)}
         trial.counted["sw1", "Ethernet30/1"] = idle | {light: int(0.3 * sent)}
-        return list(marking.doubts(trial))
+        return list(marking.gaps(trial))
 
     assert doubts_with("tx_bytes.3") == []
     (doubt,) = doubts_with("tx_bytes.0")

@@ -1,15 +1,15 @@
 """One run of ib_send_bw on several service levels at once, and what it showed."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 from roce_tui.infiniband import diags
 from roce_tui.infiniband.collect import is_mlx4
 from roce_tui.infiniband.facts import FabricPort, LocalPort
 from roce_tui.infiniband.qos_tables import Service
 from roce_tui.model.pcie import PCIE_PAYLOAD
-from roce_tui.traffic.live import SlShare, Waits
 from roce_tui.traffic.perftest_run import InRound, Rates
+from roce_tui.traffic.records import PortRecord, RunRecord, SlShare, Waits
 
 Counted = dict[FabricPort, dict[str, int]]
 _HEADERS = 26  # bytes of each packet: LRH, BTH and the two CRCs
@@ -122,17 +122,17 @@ class IbPerftestRun(InRound):
         )
         return f"{self.gbps:.2f} Gb/s; {', '.join(parts)}"
 
-    def as_data(self) -> dict[str, Any]:
-        senders = [
-            {"device": flow.sender.device, "port": f"{flow.sender.local.label} SL{flow.service.sl}", **flow.as_data()}
-            for flow in self.flows
-        ]
-        return {
-            **{"rung": self.kind, "program": "ib_send_bw", "senders": senders},
-            "receiver": {"device": self.receiver.device, "port": self.receiver.local.label},
-            "ceiling_gbps": self.expected_gbps and round(self.expected_gbps, 3),
-            **{"shaped_gbps": None, "latency_us": None, "counters": []},
-            "levels": list(map(asdict, self.levels())),
-            "waits": list(map(asdict, self.waits)),
-            **self.round_as_data(),
-        }
+    def record(self) -> RunRecord:
+        return RunRecord(
+            rung=self.kind,
+            program="ib_send_bw",
+            senders=[
+                flow.record(flow.sender.device, f"{flow.sender.label} SL{flow.service.sl}") for flow in self.flows
+            ],
+            receiver=PortRecord(device=self.receiver.device, port=self.receiver.label),
+            ceiling_gbps=self.expected_gbps and round(self.expected_gbps, 3),
+            levels=self.levels(),
+            waits=self.waits,
+            round=self.round,
+            superseded=self.superseded,
+        )

@@ -24,6 +24,7 @@ from roce_tui.traffic.perftest_run import latest_gbps
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.plan.rounds import Rounds, longest_test
 from roce_tui.traffic.plan.schedule import Needs
+from roce_tui.traffic.records import FabricRecord
 from roce_tui.traffic.result import TestResult
 from roce_tui.traffic.run import firewall
 from roce_tui.traffic.run.parallel import Job, together
@@ -227,7 +228,7 @@ class IbTest:
             hosts[end.device].append(("", end.label, end))
         hosts = {name: ports or [("", "", None)] for name, ports in hosts.items()}
         result.heat_map = heat_map(hosts, FaultIsolation(pairs, percent), ())
-        result.fabric = topology.as_data(subnet) if subnet.hosts else None
+        result.fabric = FabricRecord(**topology.as_data(subnet)) if subnet.hosts else None
         return result
 
     def _endpoints(self) -> Iterator[IbEndpoint]:

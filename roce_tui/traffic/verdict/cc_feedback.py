@@ -26,13 +26,13 @@ class CcFeedback:
 
     title: str
     algorithm: str
-    marks: int | None
-    cnps_sent: int | None
-    cnps_handled: int | None
-    gbps_alone: float  # of its senders, together
-    gbps: float
-    pauses: int | None
-    closed: bool
+    marks: int | None = None
+    cnps_sent: int | None = None
+    cnps_handled: int | None = None
+    gbps_alone: float = 0  # of its senders, together
+    gbps: float = 0
+    pauses: int | None = None
+    closed: bool = False  # the senders were seen to slow down
 
 
 def algorithms_at(site: Site) -> dict[SitePort, str]:

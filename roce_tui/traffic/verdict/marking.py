@@ -122,9 +122,6 @@ def gaps(run: PerftestRun, queue_shown: bool = False) -> Iterator[MissingEvidenc
             yield f"{hop.where}: {hop.evidence}"
 
 
-doubts = gaps  # TRANSITION
-
-
 def misclassified(run: PerftestRun, hop: HopEvidence, severity: Severity) -> Finding:
     how = {"rdma-cm": " over RDMA-CM", "unmarked": " with no marking flags"}.get(run.kind, "")
     how = f" with `{' '.join(run.options.own)}`" if run.options.own else how

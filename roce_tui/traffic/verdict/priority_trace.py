@@ -18,13 +18,13 @@ HopState = Literal["ok", "wrong", "unknown"]
 _UNCONGESTED = "not congested, so not seen to act"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hop:
     name: str
-    place: str
-    setting: str
-    evidence: str
-    state: HopState
+    place: str = ""
+    setting: str = ""
+    evidence: str = ""
+    state: HopState = "unknown"
 
 
 @dataclass(frozen=True)
