@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from roce_tui.cli.arguments import offered, parse, parser_of
-from roce_tui.cli.help_text import COMMANDS
+from roce_tui.cli.commands import COMMANDS, WIZARD, parse
+from roce_tui.cli.options import PROFILE
 from roce_tui.profile.load import validate_profile
 from roce_tui.simulator.lab import standard_site
 
@@ -60,16 +60,16 @@ def test_a_command_parses(page, line):
     command = next((word for word in words if word in COMMANDS), None)
     if command and set(words[1:]) <= flags(command):
         return  # the text only names a command, or some of its flags
-    if command and "PROFILE" in parser_of(command).format_usage().split() and words[1].startswith("-"):
+    if command and PROFILE in COMMANDS[command].params and words[1].startswith("-"):
         words.insert(1, "site.yaml")  # likewise, with the flags' values
     try:
-        assert parse(words).command == command
+        assert parse(words).command is COMMANDS.get(command, WIZARD)
     except SystemExit as ended:  # --help and --version
         assert ended.code == 0
 
 
 def flags(command):
-    return {flag for action in offered(parser_of(command)) for flag in action.option_strings}
+    return set(COMMANDS[command].flags)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

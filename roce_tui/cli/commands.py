@@ -1,436 +1,509 @@
-"""The headless commands. Each fills an Outcome, which is shown however the command ends."""
+"""Every command, with its help and its flags. Each imports its work when it runs, to keep `--help` and Tab quick."""
 
-import json
-import shlex
-import signal
+from __future__ import annotations
+
+import re
 import sys
-import threading
-from argparse import Namespace
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from roce_tui import clock
-from roce_tui.checks.audit import audit
-from roce_tui.cli import streams, text_output
-from roce_tui.cli.cabling import report_cabling
-from roce_tui.cli.diagnose import diagnose
-from roce_tui.cli.dms_files import write_dms_files
-from roce_tui.cli.operator import TerminalOperator, say
-from roce_tui.cli.preflight import BeforeReplay, preflight
-from roce_tui.cli.result import Outcome, show
-from roce_tui.engine import change_request, end_state, less_access, open_points, rollout
-from roce_tui.engine.apply import Apply
-from roce_tui.engine.changes import Plan
-from roce_tui.engine.engine import Engine
-from roce_tui.engine.rollback import Rollback, Tidying
-from roce_tui.errors import BadInput, ConsentMissing, RoceError, Stopped, Unreachable
-from roce_tui.findings.finding import Finding, OpenPoint
-from roce_tui.findings.order import causes_first
-from roce_tui.infiniband import topology
-from roce_tui.infiniband.subnet import IbSubnet
-from roce_tui.profile.load import anchored, read_profile, validate_profile
-from roce_tui.profile.schema import Profile, Rollout
-from roce_tui.report import write_handover
-from roce_tui.report.handover import gather
-from roce_tui.runs.history import History, may_be_later
-from roce_tui.runs.journal import Journal, JournalError
-from roce_tui.runs.summary import RunSummary
-from roce_tui.steps import catalog
-from roce_tui.steps.step import Step
-from roce_tui.storage import debug_log
-from roce_tui.text.phrases import counted, port_title
-from roce_tui.text.sanitize import printable
-from roce_tui.text.summarize import fold_lines
-from roce_tui.traffic.live import Frame
-from roce_tui.traffic.watch import watch
-from roce_tui.traffic.with_report import run_test
+from click import Argument, Context, Option, Parameter
+from click.shell_completion import CompletionItem
+
+from roce_tui.cli import options
+from roce_tui.cli.options import DEVICES, FILE, PROFILE, RUN, flag, offering, one_of
+from roce_tui.cli.parsing import Command, suggestion
+from roce_tui.cli.shell_scripts import SCRIPTS
+from roce_tui.errors import BadInput
+
+if TYPE_CHECKING:
+    from roce_tui.cli.invocation import Invocation
+
+COMMANDS: dict[str, Command] = {}
+_Decorator = Callable[[Callable[..., Any]], None]
 
 
-def run(arguments: Namespace) -> int:
-    if arguments.command == "schema":
-        print(
-            json.dumps(
-                {"$schema": "https://json-schema.org/draft/2020-12/schema", **Profile.model_json_schema()}, indent=2
-            )
-        )
-        return 0
-    headless = Headless(arguments)
-    try:
-        getattr(headless, arguments.command.replace("import", "import_sheet"))()
-    except RoceError as error:
-        headless.outcome.failure = error
-    except Exception as error:  # a script still gets its JSON, and with it the changes that were made
-        headless.outcome.failure = RoceError(debug_log.note_fault(error, f"running `{arguments.command}`"))
-    return show(headless.outcome, arguments.json)
+def command(name: str, *params: Parameter, examples: Sequence[str]) -> _Decorator:
+    """For one that prints for itself, and returns its exit code. Its docstring is its help."""
+    return lambda function: _add(name, function, function, params, examples)
 
 
-class Headless:
-    def __init__(self, arguments: Namespace) -> None:
-        self.outcome = Outcome()
-        self._arguments = arguments
-        self._terminal = TerminalOperator(arguments.yes, arguments.allow, arguments.verbose)
+def headless(name: str, *params: Parameter, examples: Sequence[str]) -> _Decorator:
+    """For one that fills the outcome of an `Invocation`, which holds the shared flags. It is given only its own."""
 
-    def validate(self) -> None:
-        profile = self._profile()
-        sizes = (
-            counted(len(profile.hosts), "host"),
-            counted(sum(len(host.ports) or 1 for host in profile.hosts), "port"),
-        )
-        self.outcome.summary.append(f"{self._arguments.profile} is valid: {', '.join(sizes)}")
+    def run(function: Callable[..., None], /, **given: Any) -> int:
+        from roce_tui.cli.invocation import invoke
 
-    def plan(self) -> None:
-        with self._engine(self._profile()) as engine:
-            plan = engine.plan(self._steps())
-            self._take(engine, plan, end_state.by_hand(plan.changes))
-            self._show_fabric(engine)
-            _tell_unfinished(engine)
-            if folder := self._arguments.dir:
-                files = self.outcome.extra["switch_files"] = change_request.write_switch_files(engine, plan, folder)
-                self.outcome.summary += change_request.where(engine, files)
-                requests = self.outcome.extra["dms_files"] = write_dms_files(plan, folder)
-                self.outcome.summary += [f"DMS request for {port}: {path}" for port, path in requests.items()]
+        return invoke(name, function, given)
 
-    def cabling(self) -> None:
-        with self._engine(self._profile()) as engine:
-            report_cabling(engine, self._arguments.profile if self._arguments.write else None, self.outcome)
-
-    def import_sheet(self) -> None:
-        from roce_tui.cli.import_sheet import import_sheet
-
-        import_sheet(self._arguments, self.outcome)
-
-    def adopt(self) -> None:
-        from roce_tui.cli.adopt import adopt
-
-        with self._engine(self._profile()) as engine:
-            adopt(engine, self._arguments.profile, self.outcome)
-
-    def export(self) -> None:
-        from roce_tui.cli.export import export_ansible
-
-        with self._engine(self._profile()) as engine:
-            export_ansible(engine, self._arguments.dir, self.outcome)
-
-    def check(self) -> None:
-        with self._engine(self._profile()) as engine:
-            plan = engine.plan(self._steps())
-            _tell_unfinished(engine)
-            if self._arguments.steps is None:
-                audited = less_access.for_the_network_team(
-                    engine.profile, engine.worked_out(lambda site: list(audit(site)))
-                )
-                audited = open_points.with_acceptances(engine.profile, audited)
-                plan.findings = list(dict.fromkeys([*audited, *plan.findings]))
-            self._take(engine, plan, end_state.by_hand(plan.changes))
-            self._show_fabric(engine)
-            self.outcome.as_required = all(c.leaves_only_a_doubt for c in plan.changes) and not plan.has_errors
-
-    def preflight(self) -> None:
-        with self._engine(self._profile()) as engine:
-            preflight(engine, self._steps(), self._testing, self.outcome, self._arguments.json)
-
-    def apply(self) -> None:
-        with self._engine(self._profile()) as engine:
-            self._apply(engine, self._steps())
-
-    def test(self) -> None:
-        with self._engine(self._profile()) as engine:
-            self._steps()
-            self._test(engine)
-
-    def replay(self) -> None:
-        with self._engine(self._profile()) as engine:
-            steps = self._steps()
-            check = BeforeReplay(engine, steps, self._testing, self._terminal, self.outcome)
-            self._apply(engine, steps, None if self._arguments.no_preflight else check)
-            if not self.outcome.as_required or engine.fleet.errors:
-                self.outcome.summary.append("The test was not run.")
-            elif self._testing:
-                self._test(engine)
-        if engine.journal:
-            self._report(engine.journal)
-
-    def report(self) -> None:
-        journal = self._journal(lambda journal: bool(journal.fingerprints or journal.last_test), "there is no run yet")
-        self.outcome.open_points = self._report(journal)
-
-    def diagnose(self) -> None:
-        diagnose(self._arguments.files, self.outcome)
-
-    def _report(self, journal: Journal) -> list[OpenPoint]:
-        handover = gather(journal)
-        paths = write_handover(handover, self._arguments.dir or journal.folder, self._arguments.lang)
-        self.outcome.run, self.outcome.simulated = journal.id, journal.simulated
-        self.outcome.extra["report"] = {kind: str(path) for kind, path in paths.items()}
-        self.outcome.summary.append(f"Report: {paths['html']}")
-        return handover.open_points
-
-    def watch(self) -> None:
-        arguments, profile = self._arguments, self._profile()
-        if sys.stdout.isatty() and self._terminal.present and not arguments.json:
-            from roce_tui.screens.watch import Watch
-
-            Watch(profile, arguments.limit, arguments.seconds).run_to_end()
-            return
-        samples = self.outcome.extra["samples"] = []
-
-        def on_frame(frame: Frame) -> None:
-            if arguments.json:
-                samples.append(asdict(frame))
-            else:
-                print(printable(text_output.frame(frame)), flush=True)
-                if streams.output_is_lost():
-                    raise Stopped
-
-        with self._engine(profile) as engine:
-            try:
-                watch(engine, on_frame, arguments.seconds or (5 if arguments.json else None))
-            except Stopped:
-                return  # how watching usually ends
-
-    def runs(self) -> None:
-        history = History()
-        listed = [_describe(run) for run in history.runs]
-        self.outcome.extra["runs"] = listed
-        self.outcome.summary = [
-            f"{run['id']}  {run['command']:<8} {run['state']:<11} {run['site']}: "
-            f"{counted(run['in_effect'], 'change')} in effect{' (simulated)' * run['simulated']}"
-            for run in listed
-        ] or ["There are no runs yet."]
-        self.outcome.extra["unreadable"] = [{"id": run, "message": text} for run, text in history.damaged.items()]
-        _warn_of_damage(history)
-
-    def resume(self) -> None:
-        journal = self._journal(lambda journal: journal.unfinished or journal.test_cut_short, "no run is unfinished")
-        if journal.test_cut_short or journal.shapers_left:
-            with self._engine(self._profile_of(journal)) as engine:
-                self._roll_back(engine, Tidying(engine, journal))
-            self.outcome.summary.append("The test was interrupted, and proves nothing. Run `roce-tui test` again.")
-            if journal.outcome in ("done", "undone") or not self.outcome.as_required:
-                return
-        if journal.undoing:
-            raise BadInput(f"run {journal.id} was being undone; finish that with `roce-tui rollback {journal.id}`")
-        if journal.outcome == "done":
-            raise BadInput(f"run {journal.id} is finished, so there is nothing to resume")
-        with self._engine(self._profile_of(journal), journal.limit) as engine:
-            engine.attach(journal)
-            self._apply(engine, self._steps(journal.steps))
-
-    def rollback(self) -> None:
-        journal = self._journal(lambda journal: bool(journal.changes_in_effect), "no run has changes to undo")
-        with self._engine(self._profile_of(journal)) as engine:
-            self._roll_back(engine, Rollback(engine, journal, self._steps()))
-
-    def _profile(self) -> Profile:
-        path: Path = self._arguments.profile
-        return anchored(read_profile(path), path.parent)
-
-    def _profile_of(self, journal: Journal) -> Profile:
-        return journal.profile().knowing(self._profile()) if self._arguments.profile else journal.profile()
-
-    @property
-    def _testing(self) -> bool:
-        names = self._arguments.steps
-        return names is None or "traffic" in map(str.lower, names)
-
-    def _steps(self, default: Sequence[str] | None = None) -> tuple[Step, ...]:
-        names = self._arguments.steps or default
-        if self._arguments.command in ("test", "replay", "preflight"):
-            names = names and [name for name in names if name.lower() != "traffic"]
-        return catalog.select(names)
-
-    def _journal(self, applies: Callable[[RunSummary], bool], otherwise: str) -> Journal:
-        journal = Journal.load(self._arguments.run) if self._arguments.run else _latest(applies, otherwise)
-        if not journal.profiles:
-            raise BadInput(f"run {journal.id} ended before it did anything")
-        _tell(journal)
-        return journal
-
-    @contextmanager
-    def _engine(self, profile: Profile, limit: list[str] | None = None) -> Iterator[Engine]:
-        profile = _with_rollout(profile, self._arguments)
-        engine = Engine(profile, self._terminal, self._arguments.command, self._arguments.limit or limit)
-        if path := getattr(self._arguments, "profile", None):
-            engine.profile_path = shlex.quote(str(path))
-        outcome, fleet = self.outcome, engine.fleet
-        try:
-            with _stopping_on_signals(fleet.stopping):
-                yield engine
-        finally:
-            outcome.run, outcome.simulated = engine.journal.id if engine.journal else None, fleet.simulated
-            outcome.device_errors = list(fleet.errors.values())
-            tried = [name for name in engine.devices if name in fleet.opened or name in fleet.errors]
-            outcome.devices = {name: not isinstance(fleet.errors.get(name), Unreachable) for name in tried}
-            outcome.extra["switch_access"] = less_access.by_switch(engine.profile)
-            outcome.findings = open_points.with_acceptances(engine.profile, outcome.findings)
-            outcome.open_points = outcome.open_points or open_points.of_findings(outcome.findings)
-            engine.close()
-            engine.history.close()  # TRANSITION
-
-    def _take(self, engine: Engine, plan: Plan, left: Iterable[Finding] | None = None) -> None:
-        """`left` is what remains to do besides the findings. Without it, the site is not being commissioned."""
-        outcome = self.outcome
-        outcome.changes, outcome.findings = plan.changes, causes_first(plan.findings)
-        if left is not None:
-            outcome.open_points = end_state.points(engine, [*outcome.findings, *left])
-        tally = Counter(change.status for change in plan.changes)
-        outcome.summary.append(", ".join(f"{n} {status}" for status, n in tally.items()) or "No changes.")
-
-    def _show_fabric(self, engine: Engine) -> None:
-        for subnet in IbSubnet.of(engine.site):
-            self.outcome.extra["fabric"] = topology.as_data(subnet)
-            self.outcome.summary[:0] = topology.tree(subnet)
-
-    def _approval(self, verb: str) -> Callable[[Plan], None]:
-        def approve(plan: Plan) -> None:
-            if plan.to_send:
-                if not self._terminal.yes and self._terminal.present:
-                    say("\n".join(text_output.changes(plan.changes)))
-                self._terminal.approve(f"{verb} {counted(len(plan.to_send), 'change')}?")
-
-        return approve
-
-    def _apply(self, engine: Engine, steps: Sequence[Step], check: Callable[[Plan], None] | None = None) -> None:
-        def approve(plan: Plan) -> None:
-            if not engine.journal:
-                _tell_unfinished(engine)
-            if any(step.name.startswith("switch-") for step in steps):
-                self._write_requests(engine)
-            if check:
-                check(plan)
-            if plan.to_send and (outline := rollout.RolloutProgress(engine.profile, plan).outline):
-                say(outline)
-            self._approval("Make")(plan)
-
-        work = Apply(engine, steps)
-        try:
-            result = end_state.after_apply(engine, steps, work.run(approve))
-        except BaseException:
-            self._take(engine, work.result)
-            raise
-        left = end_state.left_to_do(engine, steps, result)
-        self._take(engine, result, left)
-        end_state.note(engine, steps, left)
-        self.outcome.as_required = result.achieved and not result.has_errors
-        if engine.journal and engine.journal.in_effect:
-            self.outcome.summary.append(f"To undo: roce-tui rollback {engine.journal.id}")
-
-    def _write_requests(self, engine: Engine) -> None:
-        if files := change_request.write_requests(engine, getattr(self._arguments, "dir", None)):
-            self.outcome.extra["switch_files"] = files
-            self.outcome.summary += change_request.where(engine, files)
-            if self._terminal.present and not self._terminal.yes:  # before the questions that are about them
-                say("\n".join(change_request.where(engine, files)))
-
-    def _roll_back(self, engine: Engine, work: Rollback) -> None:
-        try:
-            work.run(self._approval("Undo"))
-        finally:
-            self._take(engine, work.result)
-        findings = open_points.with_acceptances(engine.profile, work.result.findings)
-        self.outcome.as_required = work.result.achieved and not Plan(findings=findings).has_errors
-
-    def _test(self, engine: Engine) -> None:
-        def on_frame(frame: Frame) -> None:
-            if frame.gbps is not None:
-                say(f"  {frame.elapsed:3.0f} s  {frame.gbps:.2f} Gb/s")
-
-        if not self._terminal.yes and not self._terminal.present:
-            raise ConsentMissing("there is no terminal to ask on, so no traffic was sent; add --yes")
-
-        def approve() -> None:
-            if not engine.journal and (earlier := engine.history.unfinished(engine.identities)):
-                _tell_of_shapers(earlier)
-            self._terminal.approve("Fill each link with test traffic?")
-
-        result = run_test(engine, on_frame, approve)
-        self.outcome.test, self.outcome.as_required = result, result.passed
-        # The test has read the site again, so its findings take the place of those of an apply before it.
-        self.outcome.findings, self.outcome.open_points = result.findings, result.open_points
+    return lambda function: _add(name, function, partial(run, function), [*params, options.JSON], examples)
 
 
-def _with_rollout(profile: Profile, arguments: Namespace) -> Profile:
-    given = {key: value for key in Rollout.model_fields if (value := getattr(arguments, key, None)) is not None}
-    if not given:
-        return profile
-    data = profile.as_data()
-    return validate_profile(data | {"rollout": data.get("rollout", {}) | given})
+def _add(
+    name: str, documented: object, run: Callable[..., int], params: Sequence[Parameter], examples: Sequence[str]
+) -> None:
+    epilog = "\n".join(["Examples:", *(f"  roce-tui {line}" for line in examples)])
+    COMMANDS[name] = Command(f"roce-tui {name}", documented, params, callback=run, epilog=epilog)
 
 
-@contextmanager
-def _stopping_on_signals(stopping: clock.Event) -> Iterator[None]:
-    """The first Ctrl-C lets a batch finish and be journalled. The second ends the process.
+@headless("validate", PROFILE, examples=["validate site.yaml"])
+def _validate(call: Invocation) -> None:
+    """Check a profile offline."""
+    from roce_tui.cli.plan import validate
 
-    A terminal that closes counts as the first, however often it is signalled, unless `nohup` has said to go on.
-    """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def stop(number: int, _frame: object) -> None:
-        stopping.set()
-        signal.signal(number, signal.SIG_DFL)
-        say("Stopping once each device has finished what it began. Press Ctrl-C again to stop at once.")
-
-    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        earlier[signal.SIGHUP] = signal.signal(signal.SIGHUP, lambda *_: stopping.set())
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+    validate(call)
 
 
-def _describe(journal: RunSummary) -> dict[str, Any]:
-    return {
-        "id": journal.id,
-        "started": journal.started,
-        "command": journal.command,
-        "site": journal.site,
-        "simulated": journal.simulated,
-        "state": "running" if journal.running else journal.state,
-        "in_effect": journal.changes_in_effect,
-        "verdict": journal.last_test and journal.last_test.verdict,
+@headless(
+    "import",
+    Argument(["sheet"], type=FILE, metavar="FILE", help="CSV or xlsx, with a row for each cable; - is standard input"),
+    Option(["--base"], type=FILE, metavar="PROFILE", help="keep this profile's QoS, tests, logins and switch commands"),
+    Option(["--name"], metavar="NAME", help="the site's name (default: the file's)"),
+    Option(["--sheet", "tab"], metavar="NAME", help="which sheet of a workbook, where several could be meant"),
+    examples=["import cables.csv --base policy.yaml > site.yaml"],
+)
+def _import(call: Invocation, sheet: Path, base: Path | None, name: str | None, tab: str | None) -> None:
+    """Make a profile from a cabling sheet.
+    It goes to standard output."""
+    from roce_tui.cli.import_sheet import import_sheet
+
+    import_sheet(sheet, base, name, tab, call.outcome)
+
+
+@headless("adopt", PROFILE, *DEVICES, examples=["adopt site.yaml > as-found.yaml"])
+def _adopt(call: Invocation) -> None:
+    """Make a profile from the settings that the devices have now.
+    PROFILE names the devices, and is not changed. The result goes to standard output."""
+    from roce_tui.cli.adopt import adopt
+
+    with call.engine() as engine:
+        adopt(engine, call.profile_path, call.outcome)
+
+
+@headless(
+    "cabling",
+    PROFILE,
+    flag("--write", help="put what was found into PROFILE"),
+    *DEVICES,
+    examples=["cabling site.yaml --write"],
+)
+def _cabling(call: Invocation, write: bool) -> None:
+    """Find the switch port of each NIC, from LLDP or the MAC tables."""
+    from roce_tui.cli.cabling import report_cabling
+
+    with call.engine() as engine:
+        report_cabling(engine, call.profile_path if write else None, call.outcome)
+
+
+@command("schema", flag("--json", "as_json", help="", hidden=True), examples=["schema > profile.schema.json"])
+def _schema(as_json: bool) -> int:
+    """Print the JSON Schema of a profile."""
+    import json
+
+    from roce_tui.profile.schema import Profile
+
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Profile.model_json_schema()}
+    print(json.dumps(schema, indent=2))
+    return 0
+
+
+@headless(
+    "plan",
+    PROFILE,
+    options.folder("also write the switches' commands and DMS's requests, with their undo, here"),
+    options.steps(),
+    *DEVICES,
+    examples=["plan site.yaml", "plan site.yaml --limit node1 --steps nic-qos"],
+)
+def _plan(call: Invocation, folder: Path | None) -> None:
+    """Show the changes with their commands; changes nothing."""
+    from roce_tui.cli.plan import plan
+
+    plan(call, folder)
+
+
+@headless("preflight", PROFILE, options.steps(), *DEVICES, examples=["preflight site.yaml"])
+def _preflight(call: Invocation) -> None:
+    """List everything that would stop replay; changes nothing.
+    It exits 0 if nothing would."""
+    from roce_tui.cli.preflight import preflight
+
+    with call.engine() as engine:
+        preflight(engine, call.steps_before_traffic(), call.wants_traffic, call.outcome, call.flags.json)
+
+
+@headless(
+    "apply",
+    PROFILE,
+    options.steps(),
+    *options.consenting(),
+    *options.ROLLOUT,
+    *DEVICES,
+    examples=["apply site.yaml", "apply site.yaml --yes --allow switch-wide"],
+)
+def _apply(call: Invocation) -> None:
+    """Make the changes and read them back.
+    It shows them and asks first. `roce-tui rollback` undoes them."""
+    from roce_tui.cli.commission import apply
+
+    with call.engine() as engine:
+        apply(call, engine, call.steps())
+
+
+# `test` and `watch` have no steps. They accept the flag so that a script can give every command the same.
+@headless(
+    "test",
+    PROFILE,
+    options.steps(hidden=True),
+    *options.consenting("sending traffic"),
+    *DEVICES,
+    examples=["test site.yaml --limit node1,node2,sw1"],
+)
+def _test(call: Invocation) -> None:
+    """Run traffic, and give findings and the verdict.
+    The traffic fills each link."""
+    from roce_tui.cli.commission import test
+
+    with call.engine() as engine:
+        call.steps_before_traffic()  # an unknown name is still refused
+        test(call, engine)
+
+
+@headless(
+    "replay",
+    PROFILE,
+    *options.REPORT,
+    flag("--no-preflight", help="begin although something may stop the run half way"),
+    options.steps(),
+    *options.consenting("ordinary, reversible changes or traffic"),
+    *options.ROLLOUT,
+    *DEVICES,
+    examples=["replay site.yaml --yes --dir handover"],
+)
+def _replay(call: Invocation, folder: Path | None, lang: str, no_preflight: bool) -> None:
+    """Apply, test and write the report in one run."""
+    from roce_tui.cli.commission import replay
+
+    replay(call, folder, lang, no_preflight)
+
+
+@headless("report", RUN, *options.REPORT, examples=["report --dir handover"])
+def _report(call: Invocation, run: str | None, folder: Path | None, lang: str) -> None:
+    """Write a run's handover report."""
+    from roce_tui.cli.report import report
+
+    report(run, folder, lang, call.outcome)
+
+
+@headless(
+    "export",
+    Argument(["target"], type=one_of("ansible"), expose_value=False, help="what the files are for"),
+    PROFILE,
+    options.folder("where they are written", required=True),
+    *DEVICES,
+    examples=["export ansible site.yaml --dir fleet"],
+)
+def _export(call: Invocation, folder: Path) -> None:
+    """Write an inventory and a playbook for Ansible or AWX."""
+    from roce_tui.cli.export import export_ansible
+
+    with call.engine() as engine:
+        export_ansible(engine, folder, call.outcome)
+
+
+@headless("check", PROFILE, options.steps(), *DEVICES, examples=["check site.yaml"])
+def _check(call: Invocation) -> None:
+    """Audit for drift and faults; changes nothing, sends no traffic.
+    It exits 1 if there is drift or an error."""
+    from roce_tui.cli.plan import check
+
+    check(call)
+
+
+@headless(
+    "watch",
+    PROFILE,
+    Option(
+        ["--seconds"], type=options.positive, metavar="N", help="stop after this long (default: never; with --json, 5)"
+    ),
+    options.steps(hidden=True),
+    *DEVICES,
+    examples=["watch site.yaml"],
+)
+def _watch(call: Invocation, seconds: int | None) -> None:
+    """Show the live counters of whatever traffic is running."""
+    from roce_tui.cli.watch import show_counters
+
+    show_counters(call, seconds)
+
+
+@headless(
+    "diagnose",
+    Argument(
+        ["files"],
+        nargs=-1,
+        required=True,
+        metavar="FILE...",
+        help="terminal output; - is standard input",
+        shell_complete=options.paths("file"),
+    ),
+    examples=["diagnose node1.txt node2.txt"],
+)
+def _diagnose(call: Invocation, files: Sequence[str]) -> None:
+    """Give findings from pasted terminal output; needs no device.
+    It reads mlnx_qos, ethtool, show_gids, perftest and other host tools."""
+    from roce_tui.cli.diagnose import diagnose
+
+    diagnose(files, call.outcome)
+
+
+@headless(
+    "share",
+    Argument(
+        ["source"],
+        required=False,
+        metavar="[RUN|FILE]",
+        help="default: the latest run; - is standard input",
+        shell_complete=options.run_or_file,
+    ),
+    Option(["--profile"], type=FILE, metavar="PROFILE", help="include this profile, and replace its names too"),
+    options.name_list("--hide", "WORD,...", "also replace these words"),
+    Option(["-o", "--output"], type=FILE, metavar="FILE", help="a new file (default: roce-tui-shared.txt)"),
+    examples=["share --hide acme", "check site.yaml -v > check.log 2>&1", "share check.log --profile site.yaml"],
+)
+def _share(call: Invocation, source: str | None, hide: list[str], output: Path | None) -> None:
+    """Write a transcript with names, addresses and secrets replaced.
+    It sends nothing. Free text can still hold a name or a secret, so read the file before you send it.
+    `plan` and `check` store no run: save what they print with -v, and share that."""
+    from roce_tui.cli.share import share
+
+    share(source, call.flags.profile, hide, output, call.outcome)
+
+
+@headless(
+    "runs",
+    flag("--prune", help="remove the runs that have no change in effect, and that nothing else depends on"),
+    flag("-y", "--yes", help="do not ask before removing them"),
+    examples=["runs", "runs --prune"],
+)
+def _runs(call: Invocation, prune: bool) -> None:
+    """List the stored runs.
+    They are in your data directory, or in $ROCE_TUI_HOME."""
+    from roce_tui.cli.stored_runs import list_runs, prune_runs
+
+    if prune:
+        prune_runs(call.terminal, call.outcome)
+    else:
+        list_runs(call.outcome)
+
+
+@headless(
+    "resume",
+    RUN,
+    options.NEWER_PROFILE,
+    options.steps(),
+    *options.consenting(),
+    *options.ROLLOUT,
+    *DEVICES,
+    examples=["resume"],
+)
+def _resume(call: Invocation, run: str | None) -> None:
+    """Finish a run that was cut short.
+    It uses the profile that the run stored."""
+    from roce_tui.cli.recover import resume
+
+    resume(call, run)
+
+
+@headless(
+    "rollback",
+    RUN,
+    options.NEWER_PROFILE,
+    options.steps(),
+    *options.consenting(),
+    *DEVICES,
+    examples=["rollback", "rollback 20260105-091500-3fa2 --steps nic-qos"],
+)
+def _rollback(call: Invocation, run: str | None) -> None:
+    """Undo a run.
+    It shows what it would undo and asks first."""
+    from roce_tui.cli.recover import rollback
+
+    rollback(call, run)
+
+
+@command(
+    "lab",
+    options.folder("where profile.yaml and its keys are written", required=True),
+    Option(["--hosts"], type=options.positive, default="2", metavar="N", help="how many hosts (default: 2)"),
+    Option(["--switch"], type=options.SimulatedPlatform(), help="default: inspur, or with --from as the profile says"),
+    Option(
+        ["--nic"],
+        type=one_of("cx3pro", "cx5", "cx6", "cx6dx", "cx7", "bf3"),
+        help="default: cx6, or cx6dx for a profile that asks for ZTR-CC",
+    ),
+    Option(["--stack"], type=one_of("ofed", "inbox"), default="ofed", help="the hosts' drivers (default: ofed)"),
+    Option(["--fabric"], type=one_of("ethernet", "infiniband"), help="default: ethernet"),
+    Option(
+        ["--fault", "faults"],
+        type=str.lower,
+        multiple=True,
+        metavar="ID",
+        help="start commissioned, but for this finding, such as pfc-off; may be repeated",
+        shell_complete=offering(options.faults),
+    ),
+    Option(
+        ["--as-found", "conditions"],
+        type=str.lower,
+        multiple=True,
+        metavar="NAME",
+        help="give hosts or switches a condition that healthy ones have, such as firewall; may be repeated",
+        shell_complete=offering(options.conditions),
+    ),
+    Option(["--from", "twin"], type=FILE, metavar="PROFILE", help="simulate this profile's devices; none is contacted"),
+    examples=["lab --dir practice", "lab --dir practice --switch eos --fault pfc-mismatch"],
+)
+def _lab(**given: Any) -> int:
+    """Serve a simulated fabric on loopback until interrupted.
+    Use DIR/profile.yaml from another terminal."""
+    from roce_tui.cli.lab import LabOptions, serve
+
+    return serve(LabOptions(**given))
+
+
+@command(
+    "completion",
+    Argument(["shell"], type=one_of(*SCRIPTS), help="the shell to complete in"),
+    examples=[
+        "completion bash > ~/.roce-tui.bash   # source it in ~/.bashrc",
+        "completion zsh > ~/.roce-tui.zsh     # source it after compinit",
+        "completion fish > ~/.config/fish/completions/roce-tui.fish",
+    ],
+)
+def _completion(shell: str) -> int:
+    """Print the script that completes commands in your shell."""
+    print(SCRIPTS[shell], end="")
+    return 0
+
+
+@command(
+    "help",
+    Argument(
+        ["topic"],
+        required=False,
+        metavar="[COMMAND]",
+        help="default: the list of commands",
+        shell_complete=offering(lambda _context: COMMANDS),
+    ),
+    examples=["help apply"],
+)
+def _help(topic: str | None) -> int:
+    """Explain a command."""
+    if topic is not None and topic not in COMMANDS:
+        raise BadInput(f"there is no command {topic!r}{_the_commands(topic)}")
+    print((COMMANDS[topic] if topic else WIZARD).help_text())
+    return 0
+
+
+def _wizard(profile: Path | None, demo: bool) -> int:
+    """Commissions a RoCE v2 or InfiniBand network. With no command, opens the wizard."""
+    from roce_tui.screens.app import Wizard
+
+    wizard = Wizard(profile, demo)  # first, so that a faulty profile is explained in any case
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadInput("the wizard needs a terminal; `roce-tui --help` lists the commands that do not")
+    return wizard.run_to_end()
+
+
+def _show_version(context: Context, _option: Parameter, given: bool) -> None:
+    if given and not context.resilient_parsing:
+        from importlib.metadata import version
+
+        print(f"roce-tui {version('roce-tui')}")
+        raise SystemExit(0)
+
+
+def _command_or_profile(context: Context, _argument: Parameter, word: str) -> list[CompletionItem[str]]:
+    offers = {name: each.summary for name, each in COMMANDS.items()}
+    offers |= {path.name: "profile" for ending in ("yaml", "yml") for path in Path().glob(f"*.{ending}")}
+    fitting = [CompletionItem(name, help=text) for name, text in offers.items() if name.startswith(word)]
+    return fitting if fitting and not context.params["demo"] else [CompletionItem(word, type="file")]
+
+
+def _overview() -> str:
+    headings = {  # by the first command under each
+        "validate": "Describe a site",
+        "plan": "Commission it",
+        "check": "Find a fault",
+        "runs": "Go back",
+        "lab": "Learn",
     }
+    lines = []
+    for name, each in COMMANDS.items():
+        if name in headings:
+            lines += ["", f"{headings[name]}:"]
+        lines.append(f"  {name:12}{each.summary}")
+    closing = """
+Examples:
+  roce-tui --demo                  try the wizard, with no hardware
+  roce-tui plan site.yaml          see what would change
+  roce-tui replay site.yaml        commission, prove and report
+
+Exit codes: 0 as required, 1 not so, 2 bad input or no consent, 3 unreachable"""
+    return "\n".join([*lines[1:], closing])
 
 
-def _latest(applies: Callable[[RunSummary], bool], otherwise: str) -> Journal:
-    history = History()
-    fitting = list(filter(applies, history.runs))
-    for run, problem in history.damaged.items():
-        # An earlier run must not be taken for the one that cannot be read.
-        if not fitting or may_be_later(run, fitting[-1]):
-            raise JournalError(f"{problem}. To work on another run, name it")
-    if not fitting:
-        raise BadInput(f"{otherwise}; `roce-tui runs` lists them")
-    return Journal.load(fitting[-1].id)
+WIZARD = Command(
+    "roce-tui",
+    _wizard,
+    [
+        Argument(
+            ["profile"],
+            type=FILE,
+            required=False,
+            metavar="[PROFILE | COMMAND ...]",
+            help="the site's YAML file, or one of the commands below",
+            shell_complete=_command_or_profile,
+        ),
+        flag("--demo", help="practise on a simulated fabric, or a twin of PROFILE"),
+        Option(
+            ["--version"],
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_show_version,
+            help="show the version",
+        ),
+    ],
+    callback=_wizard,
+    epilog=_overview(),
+)
 
 
-def _warn_of_damage(history: History) -> None:
-    for problem in history.damaged.values():
-        say(f"warning: {problem}")
+def choose(words: Sequence[str]) -> tuple[Command, list[str]]:
+    """The command, and the other words. Not a `click.Group`, since a command's flags may also come before its name."""
+    name = next((word for word in words if not word.startswith("-")), None)
+    if name in COMMANDS:
+        rest = list(words)
+        rest.remove(name)
+        return COMMANDS[name], rest
+    return WIZARD, list(map(_unabbreviated, words))
 
 
-def _tell_unfinished(engine: Engine) -> None:
-    _warn_of_damage(engine.history)
-    if earlier := engine.history.unfinished(engine.identities):
-        _tell(earlier)
-        _tell_of_shapers(earlier)
-        say(f"Applying resumes it. To undo it instead, run: roce-tui rollback {earlier.id}")
+def parse(words: Sequence[str]) -> Context:
+    chosen, rest = choose(words)
+    first = next((word for word in words if not word.startswith("-")), None)
+    if chosen is WIZARD and first and not Path(first).exists() and not re.search(r"[./]", first):
+        raise BadInput(f"{first!r} is neither a command nor a file{_the_commands(first)}")
+    return chosen.parse(rest)
 
 
-def _tell_of_shapers(journal: Journal) -> None:
-    for entry in journal.shapers_left:
-        place = f"{entry.device} {port_title(entry.port)}"
-        say(f"An interrupted test may have left {place} slowed. To remove that limit: roce-tui resume {journal.id}")
+def _unabbreviated(word: str) -> str:
+    """Only the wizard's flags may be cut short, as in --dem."""
+    return next((flag for flag in WIZARD.flags if len(word) > 2 and flag.startswith(word)), word)
 
 
-def _tell(journal: Journal) -> None:
-    say(f"Run {journal.id} of {journal.site}: {journal.state}")
-    for line in fold_lines(f"  {device}: {state}" for device, state in journal.device_states().items()):
-        say(line)
+def _the_commands(word: str) -> str:
+    return suggestion(word, COMMANDS) or f". The commands are: {', '.join(COMMANDS)}"

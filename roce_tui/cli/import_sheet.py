@@ -1,4 +1,4 @@
-from argparse import Namespace
+from pathlib import Path
 
 from roce_tui.cli.result import Outcome
 from roce_tui.profile.load import anchored, read_profile
@@ -7,11 +7,10 @@ from roce_tui.profile.spreadsheet import to_profile
 from roce_tui.text.phrases import counted
 
 
-def import_sheet(arguments: Namespace, outcome: Outcome) -> None:
+def import_sheet(sheet: Path, base: Path | None, name: str | None, tab: str | None, outcome: Outcome) -> None:
     # Anchored, since the folder that the new profile goes to is not known.
-    base = arguments.base and anchored(read_profile(arguments.base), arguments.base.parent, keep_home=True)
-    name = arguments.name or to_profile.site_name(arguments.sheet)
-    imported = to_profile.import_sheet(arguments.sheet, name, base, arguments.tab)
+    policy = anchored(read_profile(base), base.parent, keep_home=True) if base else None
+    imported = to_profile.import_sheet(sheet, name or to_profile.site_name(sheet), policy, tab)
     profile = imported.profile
     outcome.profile = profile_text(profile)
     outcome.extra["notes"] = imported.notes

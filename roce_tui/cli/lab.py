@@ -1,9 +1,9 @@
 import signal
 import tempfile
 import threading
-from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from roce_tui.engine.apply import Apply
@@ -11,6 +11,7 @@ from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput
 from roce_tui.profile.load import read_profile
+from roce_tui.profile.schema import Profile
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.simulator.conditions import CONDITIONS, SWITCH_CONDITIONS
 from roce_tui.simulator.faults import FAULTS, SUBNET_FAULTS
@@ -51,39 +52,61 @@ def configure_others_switches(lab: Lab) -> None:
         raise BadInput(f"the simulated {fold_names(names)} cannot start configured as the profile wants: {why}")
 
 
-def serve(arguments: Namespace) -> int:
-    if "ib-management-port-queried" in arguments.fault:
+@dataclass(frozen=True)
+class LabOptions:
+    folder: Path
+    hosts: int
+    switch: str | None
+    nic: str | None
+    stack: str
+    fabric: str | None
+    faults: Sequence[str]
+    conditions: Sequence[str]
+    twin: Path | None
+
+
+def serve(options: LabOptions) -> int:
+    if "ib-management-port-queried" in options.faults:
         raise BadInput("that is a mistake in a command, not a fault of a fabric; `roce-tui diagnose` finds it")
-    if arguments.twin:
-        profile = read_profile(arguments.twin)
-    elif arguments.fabric == "infiniband" or (not arguments.fabric and any(f[:3] == "ib-" for f in arguments.fault)):
-        profile = infiniband_site(arguments.hosts)
-    else:
-        profile = standard_site(arguments.hosts, arguments.switch or "inspur", arguments.nic or "cx6")
-    profile = on_platform(profile, arguments.switch) if arguments.switch else profile
-    faults, kind = (SUBNET_FAULTS, "InfiniBand") if profile.infiniband else (FAULTS, "Ethernet")
-    for unknown in set(arguments.fault) - faults.keys():
-        raise BadInput(f"there is no fault {unknown!r} on {kind}; {did_you_mean(unknown, list(faults))}")
-    conditions = [*CONDITIONS, *SWITCH_CONDITIONS]
-    for unknown in set(arguments.as_found) - set(conditions):
-        raise BadInput(f"there is no condition {unknown!r}; {did_you_mean(unknown, conditions)}")
+    profile = _site(options)
+    _require_known(options, profile)
     interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: interrupted.set())
     try:
-        lab = Lab(profile, arguments.dir, arguments.nic, arguments.stack)
+        lab = Lab(profile, options.folder, options.nic, options.stack)
     except OSError as error:
-        raise BadInput(f"the lab could not start in {arguments.dir}: {error.strerror}") from None
+        raise BadInput(f"the lab could not start in {options.folder}: {error.strerror}") from None
     with lab:
-        lab.as_found(arguments.as_found)
-        if arguments.fault:
+        lab.as_found(options.conditions)
+        if options.faults:
             if len(profile.hosts) < 2:
                 raise BadInput("a fault needs a site with two hosts")
             commission(lab)
-            lab.break_with(arguments.fault)
+            lab.break_with(options.faults)
         else:
             configure_others_switches(lab)
         print("ready", flush=True)
         while not interrupted.wait(0.2):
             pass
     return 0
+
+
+def _site(options: LabOptions) -> Profile:
+    ib_fault = any(fault.startswith("ib-") for fault in options.faults)
+    if options.twin:
+        profile = read_profile(options.twin)
+    elif options.fabric == "infiniband" or (not options.fabric and ib_fault):
+        profile = infiniband_site(options.hosts)
+    else:
+        profile = standard_site(options.hosts, options.switch or "inspur", options.nic or "cx6")
+    return on_platform(profile, options.switch) if options.switch else profile
+
+
+def _require_known(options: LabOptions, profile: Profile) -> None:
+    faults, kind = (SUBNET_FAULTS, "InfiniBand") if profile.infiniband else (FAULTS, "Ethernet")
+    for unknown in set(options.faults) - faults.keys():
+        raise BadInput(f"there is no fault {unknown!r} on {kind}; {did_you_mean(unknown, list(faults))}")
+    conditions = [*CONDITIONS, *SWITCH_CONDITIONS]
+    for unknown in set(options.conditions) - set(conditions):
+        raise BadInput(f"there is no condition {unknown!r}; {did_you_mean(unknown, conditions)}")

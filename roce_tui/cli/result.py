@@ -2,13 +2,16 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import Any
 
 from roce_tui.cli import streams, text_output
 from roce_tui.engine.changes import Change
 from roce_tui.errors import DeviceError, RoceError, Unreachable
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.i18n import _
 from roce_tui.profile.load import InvalidProfile
 from roce_tui.text.phrases import counted
 from roce_tui.text.sanitize import printable
@@ -44,9 +47,10 @@ class Outcome:
 
 def show(outcome: Outcome, as_json: bool) -> int:
     if as_json:
-        print(json.dumps(_json(outcome), indent=2))
+        for piece in json_pieces(outcome):
+            sys.stdout.write(piece)
     else:
-        lines = ["SIMULATED: these are not real devices"] * outcome.simulated
+        lines: list[str] = [_("SIMULATED: these are not real devices")] if outcome.simulated else []
         lines += text_output.changes(outcome.changes) + text_output.findings(outcome.findings, outcome.open_points)
         lines += text_output.traffic(outcome.test) if outcome.test else []
         lines += text_output.open_points(outcome.open_points, outcome.findings)
@@ -66,6 +70,18 @@ def show(outcome: Outcome, as_json: bool) -> int:
     return outcome.exit_code
 
 
+def json_pieces(outcome: Outcome) -> Iterator[str]:
+    """Each change is converted only as it is written: a large site's is too big to hold twice."""
+    pieces = json.JSONEncoder(indent=2, default=_change).iterencode(_document(outcome))
+    while text := "".join(islice(pieces, 10_000)):
+        yield text
+    yield "\n"
+
+
+def _json(outcome: Outcome) -> Any:  # TRANSITION
+    return json.loads("".join(json_pieces(outcome)))
+
+
 def _errors(outcome: Outcome) -> list[dict[str, Any]]:
     failure = outcome.failure
     own = [failure] if isinstance(failure, DeviceError) and failure not in outcome.device_errors else []
@@ -80,14 +96,14 @@ def _errors(outcome: Outcome) -> list[dict[str, Any]]:
     return errors
 
 
-def _json(outcome: Outcome) -> dict[str, Any]:
+def _document(outcome: Outcome) -> dict[str, Any]:
     proof, tested = (outcome.test.proof, outcome.test.as_data()) if outcome.test else (None, {})
     return {
         "format": FORMAT,
         "run": outcome.run,
         "simulated": outcome.simulated,
         "devices": [{"name": name, "reached": reached} for name, reached in outcome.devices.items()],
-        "changes": list(map(_change, outcome.changes)),
+        "changes": outcome.changes,
         "findings": [found.as_data() for found in outcome.findings],
         "open_points": list(map(asdict, outcome.open_points)),
         "verdict": proof and proof.verdict,

@@ -2,16 +2,16 @@
 
 import re
 import sys
-from argparse import Namespace
 from importlib.metadata import version
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from roce_tui.anonymize import find_names, layout
 from roce_tui.anonymize.scrub import scrub
-from roce_tui.cli.result import Outcome, show
+from roce_tui.cli.result import Outcome
 from roce_tui.diagnose.diagnosis import MAX_BYTES
 from roce_tui.errors import BadInput
+from roce_tui.i18n import _
 from roce_tui.profile.load import read_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.runs.history import History
@@ -24,35 +24,37 @@ Free text can still hold a name or a secret. Read all of this before you send it
 """
 
 
-def run(arguments: Namespace) -> int:
-    return show(_share(arguments), arguments.json)
-
-
-def _share(arguments: Namespace) -> Outcome:
-    profiles = [read_profile(arguments.profile)] if arguments.profile else []
-    journal = _run(arguments.source)
+def share(source: str | None, profile: Path | None, hide: list[str], output: Path | None, outcome: Outcome) -> None:
+    profiles = [read_profile(profile)] if profile else []
+    journal = _run(source)
     if journal:
         profiles += [journal.profile(index) for index in range(len(journal.profiles))]
         parts = _of_run(journal, profiles)
     else:
-        parts = _of_output(_read(arguments.source), profiles)
-    known = [name for profile in reversed(profiles) for name in find_names.in_profile(profile)]
-    result = scrub(layout.document(parts), known + [("word", word) for word in arguments.hide])
-    path = _write(_HEADER.format(version("roce-tui")) + result.text, arguments.output)
+        assert source is not None
+        parts = _of_output(_read(source), profiles)
+    known = [name for each in reversed(profiles) for name in find_names.in_profile(each)]
+    result = scrub(layout.document(parts), known + [("word", word) for word in hide])
+    text = _HEADER.format(version("roce-tui")) + result.text
+    path, lines = _write(text, output), format(text.count("\n"), ",")
 
-    outcome = Outcome(run=journal.id if journal else None, simulated=bool(journal and journal.simulated))
     outcome.extra["shared"] = {"file": str(path), "replaced": result.counts, "left": result.left}
+    tell = outcome.summary.append
+    if journal:
+        outcome.run, outcome.simulated = journal.id, journal.simulated
+        tell(
+            _("Wrote {path} ({lines} lines) from run {run}. Nothing was sent.", path=path, lines=lines, run=journal.id)
+        )
+    else:
+        tell(_("Wrote {path} ({lines} lines). Nothing was sent.", path=path, lines=lines))
     tally = ", ".join(f"{kind} {number}" for kind, number in result.counts.items())
-    lines = result.text.count("\n") + _HEADER.count("\n")
-    outcome.summary = [
-        f"Wrote {path} ({lines:,} lines){f' from run {journal.id}' if journal else ''}. Nothing was sent.",
-        f"Replaced: {tally or 'nothing'}.",
-        *[f"Left, because tools print these words too: {', '.join(result.left)}."] * bool(result.left),
-        *["With --profile, the names in your profile are found as well."] * (not profiles),
-        "Free text can still hold a name or a secret: read the file before you send it.",
-        "To replace more, run this again with --hide WORD,...",
-    ]
-    return outcome
+    tell(_("Replaced: {counts}.", counts=tally or _("nothing")))
+    if result.left:
+        tell(_("Left, because tools print these words too: {words}.", words=", ".join(result.left)))
+    if not profiles:
+        tell(_("With --profile, the names in your profile are found as well."))
+    tell(_("Free text can still hold a name or a secret: read the file before you send it."))
+    tell(_("To replace more, run this again with --hide WORD,..."))
 
 
 def _run(source: str | None) -> Journal | None:
@@ -107,7 +109,7 @@ def _read(file: str, most: int | None = MAX_BYTES) -> str:
 
 def _write(text: str, wanted: Path | None) -> Path:
     """Never over another file, which may hold what someone has removed by hand."""
-    usual = (Path(f"roce-tui-shared{f'-{number}' * (number > 1)}.txt") for number in count(1))
+    usual = map(Path, chain(["roce-tui-shared.txt"], (f"roce-tui-shared-{number}.txt" for number in count(2))))
     path = wanted or next(path for path in usual if not path.exists())
     try:
         with path.open("x", encoding="utf-8") as file:

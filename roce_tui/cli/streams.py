@@ -72,7 +72,8 @@ class _Messages(SafeOutput):
         while item := self._waiting.get():
             super().write(item[0])
             super().flush()
-            self._stalled &= not self._waiting.empty()
+            if self._waiting.empty():
+                self._stalled = False
             item[1].set()
 
 

@@ -9,7 +9,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Literal
@@ -28,7 +28,6 @@ from roce_tui.text.sanitize import safe_name
 
 FORMAT = 1
 JOURNAL_FILE = "journal.jsonl"
-READ_BACK_DIFFERS = "read-back-differs"  # an entry's reason
 EntryStatus = Literal["sending", "verified", "unverified", "failed", "skipped", "undoing", "undone", "left"]
 
 
@@ -36,7 +35,7 @@ class JournalError(RoceError):
     pass
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """A change as the journal has it, with its latest status."""
 
@@ -84,6 +83,9 @@ class Entry:
         if self.status == "failed":
             return self.read_back != [self.before]
         return self.status in ("sending", "undoing") or (self.status == "unverified" and not self.accepted)
+
+
+_ENTRY_FIELDS = tuple(each.name for each in fields(Entry))
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,7 @@ class Journal:
         self._unnumbered: list[int] = []  # entries whose last record has no number; the next number bounds them
         self._shapers_from = 0  # earlier ones have been dealt with by applying the switch's QoS
         self._texts: dict[str | tuple[str, str], str] = {}
+        self._lists: dict[tuple[str, ...], list[str]] = {}
         self._noted: Profile | None = None
         self._writing = threading.Lock()
 
@@ -340,13 +343,11 @@ class Journal:
         """Earlier releases refuse a `change` with a key that they do not know, so anything new follows it."""
         changes, additions = [], []
         for entry in entries:
-            fields = dict(vars(entry))
-            added = {key: value for key, value in fields.items() if isinstance(value, Message)}
-            if reason := fields.pop("reason"):
-                added["reason"] = reason
-            changes.append({"kind": "change", **fields})
-            if added:
-                additions.append({"kind": "status", "number": entry.number, "reason": reason, **added})
+            change = {"kind": "change"} | {name: getattr(entry, name) for name in _ENTRY_FIELDS if name != "reason"}
+            changes.append(change)
+            messages = {name: value for name, value in change.items() if isinstance(value, Message)}
+            if messages or entry.reason:
+                additions.append({"kind": "status", "number": entry.number, "reason": entry.reason, **messages})
         if entries:
             self.add(*changes, *additions, {"kind": "sending"})
 
@@ -372,11 +373,10 @@ class Journal:
         with self._writing, _disk(self.folder):
             self._catch_up()
             now, number = datetime.now(timezone.utc).isoformat(), sequence.next_after(self.last_sequence)
-            data = "".join(_line(record, now, number) for record in records).encode()
             with self._path.open("r+b") as file:
                 file.truncate(self.length)  # a line that a crash or a full disk cut short
                 file.seek(self.length)
-                file.write(data)
+                file.writelines(_line(record, now, number) for record in records)
                 file.flush()
                 os.fsync(file.fileno())
             self._catch_up()
@@ -444,14 +444,19 @@ class Journal:
         known = entry.device in self.identities and entry.profile in range(len(self.profiles))
         if entry.number != len(self.entries) or not known:
             raise ValueError("a line is missing")
+        entry.commands, entry.undo, entry.needs = (
+            self._lists.setdefault(tuple(texts), texts) for texts in (entry.commands, entry.undo, entry.needs)
+        )
         self.entries.append(entry)
         self._last_written.append(0)
         self._unnumbered.append(entry.number)
 
     def _update_entry(self, update: dict[str, Any]) -> None:
         if "detail" in update and "reason" not in update:  # from a release that stored only this wording
-            update["reason"] = READ_BACK_DIFFERS if update["detail"].startswith("reads back") else ""
-        vars(self.entries[update["number"]]).update(update)
+            update["reason"] = "reads-back" if update["detail"].startswith("reads back") else ""
+        entry = self.entries[update["number"]]
+        for name in update.keys() & _ENTRY_FIELDS:
+            setattr(entry, name, update[name])
         if "status" in update:
             self._unnumbered.append(update["number"])
 
@@ -485,10 +490,10 @@ class Journal:
         self.outcome, self.undoing = "interrupted", action == "rollback"
 
 
-def _line(record: dict[str, Any], now: str, number: int) -> str:
+def _line(record: dict[str, Any], now: str, number: int) -> bytes:
     if record["kind"] != "change":  # the `sending` record that follows a change has its time
         record = with_templates(record | {"at": record.get("at", now), "sequence": number})
-    return json.dumps(record) + "\n"
+    return json.dumps(record).encode() + b"\n"
 
 
 @contextmanager

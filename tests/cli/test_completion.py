@@ -7,9 +7,9 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from roce_tui.cli.arguments import offered, parser_of
-from roce_tui.cli.completion import SCRIPTS, answer
-from roce_tui.cli.help_text import COMMANDS
+from roce_tui.cli.commands import COMMANDS
+from roce_tui.cli.completion import answer
+from roce_tui.cli.shell_scripts import SCRIPTS
 from roce_tui.profile.save import profile_text
 from roce_tui.runs.journal import Journal
 from roce_tui.simulator.lab import standard_site
@@ -39,6 +39,8 @@ def completed(line):
         ("plan --limit node1 ", "files"),
         ("plan site.yaml --dir ", "folders"),
         ("plan site.yaml --limit node1,", ["node1,node2", "node1,sw1"]),
+        ("plan site.yaml --limit=s", ["--limit=sw1"]),
+        ("validate site.yaml ", ["-h", "--help", "--json"]),
         ("plan absent.yaml --limit ", []),
         ("plan site.yaml --parallel ", []),
         ("apply --allow reboot,s", ["reboot,switch-wide", "reboot,stress"]),
@@ -63,8 +65,7 @@ def test_what_is_offered(line, expected):
 def test_every_command_and_flag_is_offered():
     assert set(COMMANDS) < set(completed(""))
     for command in COMMANDS:
-        flags = [flag for action in offered(parser_of(command)) for flag in action.option_strings]
-        assert completed(f"{command} -") == flags
+        assert completed(f"{command} -") == COMMANDS[command].flags
 
 
 def test_runs_are_offered():

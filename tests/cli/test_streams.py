@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from roce_tui.cli.commands import Headless
+from roce_tui.cli import stored_runs
 from roce_tui.cli.main import main
 from roce_tui.storage import debug_log
 from roce_tui.storage.data_dir import data_home
@@ -51,7 +51,7 @@ def test_latin_1_gets_escapes_but_a_profile_stays_utf_8(tmp_path, monkeypatch):
 
 
 def test_a_fault_of_ours_goes_to_a_private_log_without_secrets(roce, monkeypatch):
-    monkeypatch.setattr(Headless, "runs", lambda _: int("snmp-server community " + "ze" + "bra"))
+    monkeypatch.setattr(stored_runs, "list_runs", lambda _: int("snmp-server community " + "ze" + "bra"))
     result, log = roce("runs"), data_home() / "debug.log"
     assert (result.code, result.stderr.count("\n")) == (1, 1) and str(log) in result.errors
     assert "Traceback" in log.read_text() and "community <hidden>" in log.read_text()
@@ -76,6 +76,6 @@ def test_the_log_is_bounded_and_made_only_when_needed():
 
 def test_a_log_that_cannot_be_written_stops_nothing(roce, monkeypatch):
     data_home().write_text("a file, where the folder should be")
-    monkeypatch.setattr(Headless, "runs", lambda _: 1 / 0)
+    monkeypatch.setattr(stored_runs, "list_runs", lambda _: 1 / 0)
     result = roce("runs")
     assert "ZeroDivisionError" in result.errors and "Traceback" not in result.stderr

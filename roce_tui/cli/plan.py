@@ -1,0 +1,58 @@
+"""`validate`, `plan` and `check`, which change nothing."""
+
+from pathlib import Path
+
+from roce_tui.checks.audit import audit
+from roce_tui.cli.dms_files import write_dms_files
+from roce_tui.cli.invocation import Invocation
+from roce_tui.cli.stored_runs import tell_unfinished
+from roce_tui.engine import change_request, end_state, less_access, open_points
+from roce_tui.engine.changes import Plan
+from roce_tui.engine.engine import Engine
+from roce_tui.i18n import _
+from roce_tui.infiniband import topology
+from roce_tui.infiniband.subnet import IbSubnet
+from roce_tui.text.phrases import counted
+
+
+def validate(call: Invocation) -> None:
+    profile = call.profile()
+    hosts = counted(len(profile.hosts), "host")
+    ports = counted(sum(len(host.ports) or 1 for host in profile.hosts), "port")
+    call.outcome.summary.append(
+        _("{file} is valid: {hosts}, {ports}", file=call.profile_path, hosts=hosts, ports=ports)
+    )
+
+
+def plan(call: Invocation, folder: Path | None) -> None:
+    outcome = call.outcome
+    with call.engine() as engine:
+        planned = engine.plan(call.steps())
+        _record(call, engine, planned)
+        tell_unfinished(engine)
+        if folder:
+            files = outcome.extra["switch_files"] = change_request.write_switch_files(engine, planned, folder)
+            outcome.summary += change_request.where(engine, files)
+            requests = outcome.extra["dms_files"] = write_dms_files(planned, folder)
+            for port, path in requests.items():
+                outcome.summary.append(_("DMS request for {port}: {path}", port=port, path=path))
+
+
+def check(call: Invocation) -> None:
+    with call.engine() as engine:
+        planned = engine.plan(call.steps())
+        tell_unfinished(engine)
+        if call.flags.steps is None:
+            audited = engine.worked_out(lambda site: list(audit(site)))
+            audited = less_access.for_the_network_team(engine.profile, audited)
+            audited = open_points.with_acceptances(engine.profile, audited)
+            planned.findings = list(dict.fromkeys([*audited, *planned.findings]))
+        _record(call, engine, planned)
+        call.outcome.as_required = all(c.leaves_only_a_doubt for c in planned.changes) and not planned.has_errors
+
+
+def _record(call: Invocation, engine: Engine, planned: Plan) -> None:
+    call.record(engine, planned, end_state.by_hand(planned.changes))
+    for subnet in IbSubnet.of(engine.site):
+        call.outcome.extra["fabric"] = topology.as_data(subnet)
+        call.outcome.summary[:0] = topology.tree(subnet)
