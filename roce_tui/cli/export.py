@@ -1,6 +1,7 @@
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from roce_tui.cli.result import Outcome
@@ -8,35 +9,28 @@ from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput
 from roce_tui.export.ansible import folder as exported
 from roce_tui.export.ansible.host_files import STEPS, Parcel, pack
+from roce_tui.findings.catalog.commands import ExportNeedsConsent, NotExported
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _, ngettext
+from roce_tui.profile.schema import Profile
 from roce_tui.text.hostlist import fold_names
-from roce_tui.text.phrases import counted
-
-_NOT_COVERED = "The playbook installs no driver, changes no firmware, reads nothing back and has no undo."
-_APPLY_FIRST = "Correct this, or apply those steps with `roce-tui apply --limit`; then export again."
 
 
 def export_ansible(engine: Engine, folder: Path, outcome: Outcome) -> None:
-    profile = engine.profile
-    if profile.infiniband:
-        raise BadInput("InfiniBand cannot be exported: its QoS is set once, at the subnet manager; use `apply`")
-    if profile.persist is not True:
-        raise BadInput("the playbook installs the persistence files, so the profile needs `persist: true`")
-    if not (names := engine.devices_for(STEPS)):
-        raise BadInput("only hosts are exported, and --limit names none")
+    profile, names = engine.profile, _hosts_to_export(engine)
     exported.require_usable(folder)
     plan = engine.plan(STEPS)
     parcels = pack(engine.site, plan)
     left_out = {name: f"It could not be read: {engine.fleet.errors[name].message}" for name in plan.lost}
-    for name, obstacles in ((name, parcels[name].obstacles) for name in names if name in parcels):
-        if obstacles:
+    for name in names:
+        if name in parcels and (obstacles := parcels[name].obstacles):
             left_out[name] = f"The boot scripts alone would not commission it: {'; '.join(obstacles)}"
-            summary = "Not exported: the boot scripts alone would not commission this host."
-            outcome.findings.append(Finding("not-exported", "error", name, None, summary, (*obstacles,), _APPLY_FIRST))
+            outcome.findings.append(NotExported.host.at(name, None, *obstacles))
     ready = {name: parcels[name] for name in names if name not in left_out}
     needs = _needs(ready)
-    busy = {change.device for change in plan.changes if "busy" in change.needs and change.device in ready}
-    needs |= {"busy": dict.fromkeys(busy, ("a port has RDMA users now",))} if busy else {}
+    if busy := {change.device for change in plan.changes if "busy" in change.needs and change.device in ready}:
+        needs["busy"] = dict.fromkeys(busy, (_("a port has RDMA users now"),))
     outcome.findings += _consent_findings(needs)
     outcome.as_required = not left_out
     paths = {"inventory": str(folder / exported.INVENTORY), "playbook": str(folder / exported.PLAYBOOK)}
@@ -47,22 +41,49 @@ def export_ansible(engine: Engine, folder: Path, outcome: Outcome) -> None:
         "needs": sorted(needs),
     }
     if not ready:
-        outcome.summary.append("No host could be exported, so nothing was written.")
+        outcome.summary.append(_("No host could be exported, so nothing was written."))
         return
     exported.write(folder, profile, ready, left_out)
-    if switches := fold_names(switch.name for switch in profile.switches):
-        summary = f"The playbook does not set up {switches}. Until that is done, the hosts' traffic is not lossless."
-        fix = "First run `roce-tui apply PROFILE --steps switch-qos,switch-vlan,persist --limit SWITCH,...`."
+    outcome.findings += _switch_findings(profile)
+    outcome.summary += _summary(profile, ready, left_out, paths)
+
+
+def _hosts_to_export(engine: Engine) -> list[str]:
+    if engine.profile.infiniband:
+        raise BadInput(_("InfiniBand cannot be exported: its QoS is set once, at the subnet manager; use `apply`"))
+    if engine.profile.persist is not True:
+        raise BadInput(_("the playbook installs the persistence files, so the profile needs `persist: true`"))
+    if not (names := engine.devices_for(STEPS)):
+        raise BadInput(_("only hosts are exported, and --limit names none"))
+    return names
+
+
+def _switch_findings(profile: Profile) -> Iterator[Finding]:
+    if profile.switches:
+        found = NotExported.switches.at(None, None, switches=fold_names(switch.name for switch in profile.switches))
         if any(switch.access != "manage" for switch in profile.switches):
-            fix += " For a switch that it may not change, that writes the commands for the network team."
-        outcome.findings.append(Finding("not-exported", "warning", None, None, summary, (), fix))
-    outcome.summary.append(f"Exported {counted(len(ready), 'host')} of {len(profile.hosts)}: {fold_names(ready)}")
+            more = _("For a switch that it may not change, that writes the commands for the network team.")
+            found = replace(found, fix=Fix.of(found.fix, more))
+        yield found
+
+
+def _summary(
+    profile: Profile, ready: Collection[str], left_out: Collection[str], paths: Mapping[str, str]
+) -> Iterator[str]:
+    yield ngettext(
+        "Exported {count} host of {total}: {hosts}",
+        "Exported {count} hosts of {total}: {hosts}",
+        len(ready),
+        total=len(profile.hosts),
+        hosts=fold_names(ready),
+    )
     if left_out:
-        outcome.summary.append(f"Not exported, and the playbook fails for them: {fold_names(left_out)}")
-    if outside := {host.name for host in profile.hosts} - set(names):
-        outcome.summary.append(f"Outside --limit, and not in the inventory: {fold_names(outside)}")
-    run = shlex.join(["ansible-playbook", "-i", paths["inventory"], paths["playbook"]])
-    outcome.summary += [_NOT_COVERED, f"Run: {run}", "Afterwards: roce-tui check PROFILE"]
+        yield _("Not exported, and the playbook fails for them: {hosts}", hosts=fold_names(left_out))
+    if outside := {host.name for host in profile.hosts} - {*ready, *left_out}:
+        yield _("Outside --limit, and not in the inventory: {hosts}", hosts=fold_names(outside))
+    yield _("The playbook installs no driver, changes no firmware, reads nothing back and has no undo.")
+    yield _("Run: {command}", command=shlex.join(["ansible-playbook", "-i", paths["inventory"], paths["playbook"]]))
+    yield _("Afterwards: roce-tui check PROFILE")
 
 
 def _needs(parcels: Mapping[str, Parcel]) -> dict[str, dict[str, tuple[str, ...]]]:
@@ -76,7 +97,5 @@ def _needs(parcels: Mapping[str, Parcel]) -> dict[str, dict[str, tuple[str, ...]
 
 def _consent_findings(needs: Mapping[str, Mapping[str, tuple[str, ...]]]) -> Iterator[Finding]:
     for kind, hosts in needs.items():
-        summary = f"The playbook refuses {fold_names(hosts)} without the consent `{kind}`."
         reasons = dict.fromkeys(reason for reasons in hosts.values() for reason in reasons)
-        fix = f"Add -e roce_allow={kind} to ansible-playbook, or use `roce-tui apply` for these hosts."
-        yield Finding("export-needs-consent", "warning", None, None, summary, (*reasons,), fix)
+        yield ExportNeedsConsent.refused.at(None, None, *reasons, hosts=fold_names(hosts), kind=kind)

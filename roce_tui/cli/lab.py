@@ -19,6 +19,7 @@ from roce_tui.simulator.lab import Lab, infiniband_site, on_platform, standard_s
 from roce_tui.steps import catalog, persist, switch
 from roce_tui.steps.step import Step
 from roce_tui.storage.data_dir import stored_in
+from roce_tui.switches.registry import DRIVEN
 from roce_tui.text.hostlist import fold_names
 from roce_tui.transport.operator import Operator
 
@@ -99,7 +100,7 @@ def _site(options: LabOptions) -> Profile:
     elif options.fabric == "infiniband" or (not options.fabric and ib_fault):
         profile = infiniband_site(options.hosts)
     else:
-        profile = standard_site(options.hosts, options.switch or "inspur", options.nic or "cx6")
+        profile = standard_site(options.hosts, options.switch or DRIVEN[0], options.nic or "cx6")
     return on_platform(profile, options.switch) if options.switch else profile
 
 

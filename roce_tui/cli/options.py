@@ -49,16 +49,16 @@ def one_of(*choices: str) -> Choice[str]:
 
 
 class SimulatedPlatform(Choice[str]):
-    """Loads the simulator only when its choices are asked for."""
+    """Loads the registry only when its choices are asked for, since every Tab would wait for it."""
 
     def __init__(self) -> None:
         self.case_sensitive = False
 
     @property
     def choices(self) -> tuple[str, ...]:  # type: ignore[override]
-        from roce_tui.simulator.switches.catalog import SWITCHES
+        from roce_tui.switches.registry import DRIVEN
 
-        return tuple(SWITCHES)
+        return DRIVEN
 
 
 def offering(values: Callable[[Context], Iterable[str]]) -> Completer:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from roce_tui.cli.operator import TerminalOperator, say
 from roce_tui.cli.result import Outcome
+from roce_tui.cli.text_output import INDENT
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput, ConsentMissing, RoceError
@@ -16,8 +17,6 @@ from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.summarize import fold_findings, fold_places
-
-_INDENT = " " * 13
 
 
 def preflight(engine: Engine, steps: Sequence[Step], testing: bool, outcome: Outcome, as_json: bool) -> None:
@@ -91,12 +90,12 @@ def _listed(title: str, findings: Sequence[Finding]) -> list[str]:
     for shared in fold_findings(findings):
         found = shared.finding
         lines.append(f"{title:<10} {': '.join(filter(None, (fold_places(shared.places), found.summary)))} [{found.id}]")
-        lines += [_INDENT + line for text in (*found.evidence, f"fix: {found.fix}") for line in text.splitlines()]
+        lines += [INDENT + line for text in (*found.evidence, f"fix: {found.fix}") for line in text.splitlines()]
     return lines
 
 
 def _consents(found: Preflight) -> list[str]:
     lines = []
     for title, reasons in summary.consents(found):
-        lines += [f"{'consent':<10} {title}", *(_INDENT + reason for reason in reasons)]
+        lines += [f"{'consent':<10} {title}", *(INDENT + reason for reason in reasons)]
     return [*lines, f"The run will ask for: --allow {','.join(found.allow)}"] if lines else []

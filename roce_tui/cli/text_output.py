@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
-from roce_tui.cli import traffic_output
 from roce_tui.display.device_groups import alike_changes, on_many_devices
+from roce_tui.display.heat_map import heat_lines, trial_lines
 from roce_tui.engine.changes import Change
 from roce_tui.engine.open_points import alike_points, is_open
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.i18n import _
 from roce_tui.model.command import shown
 from roce_tui.text.phrases import counted
 from roce_tui.text.summarize import fold_findings, fold_places, one_for_all
 from roce_tui.traffic.live import Column, Frame
 from roce_tui.traffic.result import TestResult
+
+INDENT = " " * 13
+HEAT_MAP_WIDTH = 100
 
 
 def changes(listed: Sequence[Change]) -> list[str]:
@@ -25,12 +29,16 @@ def _change(alike: Sequence[Change], odd: bool = False) -> list[str]:
     first = alike[0]
     place = fold_places((change.device, change.setting.port) for change in alike)
     before, after = (one_for_all(texts) for texts in ([c.before_text for c in alike], [c.after_text for c in alike]))
-    remarks = [counted(len(alike), "change")] * (len(alike) > 1) + ["DIFFERS from most"] * odd
+    remarks = [counted(len(alike), "change")] if len(alike) > 1 else []
+    if odd:
+        remarks.append(_("DIFFERS from most"))
     line = f"{first.status:<10} {place} {first.setting.name}: {before} → {after}"
     notes = _notes(first)
     if len(alike) > 1 and any(_notes(change) != notes for change in alike):
         notes.insert(0, f"for {fold_places([(first.device, first.setting.port)])}; the others likewise:")
-    return [line + f"  ({'; '.join(remarks)})" * bool(remarks), *(" " * 13 + note for note in notes)]
+    if remarks:
+        line += f"  ({'; '.join(remarks)})"
+    return [line, *(INDENT + note for note in notes)]
 
 
 def _notes(change: Change) -> list[str]:
@@ -39,7 +47,8 @@ def _notes(change: Change) -> list[str]:
         notes += [line for command in change.commands for line in shown(command).splitlines()]
     if change.status == "planned":
         notes += [f"needs {kind}: {reason}" for kind, reason in change.needs.items()]
-        notes += [f"warning: {change.timed_undo}; a timed undo protects it"] * bool(change.timed_undo)
+        if change.timed_undo:
+            notes.append(_("warning: {risk}; a timed undo protects it", risk=change.timed_undo))
     return notes
 
 
@@ -50,7 +59,9 @@ def findings(listed: Sequence[Finding], points: Sequence[OpenPoint] = ()) -> lis
         finding = shared.finding
         said = ": ".join(filter(None, (fold_places(shared.places), finding.summary)))
         lines.append(f"{finding.severity:<10} {said} [{finding.id}]")
-        lines += [" " * 13 + line for line in (*finding.evidence, *[f"fix: {finding.fix}"] * bool(finding.fix))]
+        lines += [INDENT + line for line in finding.evidence]
+        if finding.fix:
+            lines.append(INDENT + _("fix: {fix}", fix=finding.fix))
     return lines
 
 
@@ -65,20 +76,24 @@ def open_points(points: Sequence[OpenPoint], found: Sequence[Finding]) -> list[s
             notes.append(f"reason: {point.accepted}")
         elif point.fix:
             notes.append(f"fix: {point.fix}")
-        lines += [" " * 13 + note for note in notes]
+        lines += [INDENT + note for note in notes]
     return lines
 
 
 def traffic(result: TestResult) -> list[str]:
-    lines = traffic_output.lines(result)
+    lines = [f"{kind:<12} {text}" for _run, kind, text in trial_lines(result.runs)]
+    if result.heat_map and result.heat_map.worth_showing:
+        rows = heat_lines(result.heat_map, HEAT_MAP_WIDTH)
+        lines += ["".join(text for text, _style in row).rstrip() for row in rows]
     if broken := next((trace for trace in result.traces if trace.first_wrong), None):
         lines.append(f"trace        {broken.title}")
         for hop in broken.hops:
-            mark = "  <- first to disagree" * (hop is broken.first_wrong)
+            mark = "  <- first to disagree" if hop is broken.first_wrong else ""
             lines.append(f"  {hop.state:<8} {hop.name} ({hop.place}): {hop.setting}; {hop.evidence}{mark}")
     if result.proof.verdict != "failed":
         lines += [f"not proven: {reason}" for reason in result.proof.missing]
-    lines += [f"Congestion control: {result.congestion_control}"] if result.congestion_control else []
+    if result.congestion_control:
+        lines.append(_("Congestion control: {state}", state=result.congestion_control))
     return lines
 
 

@@ -453,7 +453,7 @@ class Journal:
 
     def _update_entry(self, update: dict[str, Any]) -> None:
         if "detail" in update and "reason" not in update:  # from a release that stored only this wording
-            update["reason"] = "reads-back" if update["detail"].startswith("reads back") else ""
+            update["reason"] = "read-back-differs" if update["detail"].startswith("reads back") else ""
         entry = self.entries[update["number"]]
         for name in update.keys() & _ENTRY_FIELDS:
             setattr(entry, name, update[name])

@@ -58,7 +58,8 @@ def _last_changes(runs: Sequence[RunSummary], kept: set[str]) -> Iterator[str]:
 
 def _last_port_ids(runs: Sequence[RunSummary], kept: set[str]) -> Iterator[str]:
     """They find a port again after its interface has been renamed."""
-    remembered, last = port_ids_of([run for run in runs if run.id in kept]), {}
+    remembered = port_ids_of([run for run in runs if run.id in kept])
+    last: dict[tuple[str, str], tuple[str, str]] = {}
     for run in runs:
         for identity, ports in port_ids_of([run]).items():
             last |= {(identity, label): (port_id, run.id) for label, port_id in ports.items()}

@@ -68,7 +68,7 @@ def test_journals_without_numbers_go_by_their_times():
     for journal in (later, earlier):
         journal.note_profile(profile)
         as_an_earlier_release_wrote(journal.id)
-    assert [journal.id for journal in History().journals] == [earlier.id, later.id]
+    assert [run.id for run in History().runs] == [earlier.id, later.id]
 
 
 def stacked(lab, roce):

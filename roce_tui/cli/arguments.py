@@ -1,0 +1,4 @@
+# TRANSITION
+from roce_tui.switches.registry import DRIVEN
+
+SWITCHES = DRIVEN
