@@ -13,6 +13,7 @@ from textual.app import ComposeResult
 from textual.widgets import OptionList, Static
 
 from roce_tui.errors import RoceError
+from roce_tui.i18n import _
 from roce_tui.screens.base import EngineApp
 from roce_tui.screens.dialogs.basic import QuestionDialog, plain
 from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_path
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 DEMO_SECONDS = 6
 MAX_RUNS_LISTED = 30
 MAX_PROBLEMS_LISTED = 3
+_SAVE, _DISCARD, _STAY = _("Save"), _("Discard"), _("Stay")
 
 
 def _read(path: Path) -> Profile:
@@ -117,15 +119,16 @@ class Wizard(EngineApp):
                 _read(path)
             except RoceError as error:
                 lines = str(error).splitlines() if values["path"] else ["give the name of the profile's YAML file"]
-                more = ["`roce-tui validate` lists the rest"] * (len(lines) > MAX_PROBLEMS_LISTED)
-                return {"path": "\n".join(lines[:MAX_PROBLEMS_LISTED] + more)}
+                if len(lines) > MAX_PROBLEMS_LISTED:
+                    lines[MAX_PROBLEMS_LISTED:] = [_("`roce-tui validate` lists the rest")]
+                return {"path": "\n".join(lines)}
             return {}
 
-        def take(values: Values | None) -> None:
-            if values:
-                then(_read(path := typed_path(values["path"])), path)
+        def take(values: Values) -> None:
+            path = typed_path(values["path"])
+            then(_read(path), path)
 
-        self.push_screen(Form(title, [Field("path", "File")], {"path": newest_file("*.y*ml")}, check), take)
+        Form(title, [Field("path", "File")], {"path": newest_file("*.y*ml")}, check).open(self, take)
 
     def _reuse(self, original: Profile, path: Path) -> None:
         from roce_tui.profile.load import anchored
@@ -134,13 +137,12 @@ class Wizard(EngineApp):
 
         base = anchored(original, path.parent, keep_home=True)
 
-        def take(values: Values | None) -> None:
-            if values:
-                state = WizardState(self.worker, None, None, None)  # with no path, so that Save asks for a new one
-                state.data = from_template.new_site(base, values)
-                self._show_steps(state, base)
+        def take(values: Values) -> None:
+            state = WizardState(self.worker, None, None, None)  # with no path, so that Save asks for a new one
+            state.data = from_template.new_site(base, values)
+            self._show_steps(state, base)
 
-        self.push_screen(from_template.form(base), take)
+        from_template.form(base).open(self, take)
 
     def _resume(self) -> None:
         from roce_tui.runs.history import History
@@ -149,14 +151,11 @@ class Wizard(EngineApp):
         listed = list(journals.values())[:MAX_RUNS_LISTED]
         choices = {journal.id: f"{journal.id}  {journal.site}  {journal.state}" for journal in listed}
 
-        def take(values: Values | None) -> None:
-            if values:
-                self._begin(journals[values["run"]].profile(), None, journals[values["run"]])
+        def take(values: Values) -> None:
+            self._begin(journals[values["run"]].profile(), None, journals[values["run"]])
 
         if choices:
-            self.push_screen(
-                Form("Resume or undo a run", [Field("run", "Run", choices=choices)], {}, lambda _: {}), take
-            )
+            Form("Resume or undo a run", [Field("run", "Run", choices=choices)], {}).open(self, take)
         else:
             self.notify("No run has changes in effect.")
 
@@ -179,20 +178,16 @@ class Wizard(EngineApp):
             self._quitting = True
             steps.state.stop()
             self.worker.stopping = "Stopping after the running commands; q again quits at once"
-            self.worker.submit(lambda: None, lambda _: self.call_next(self.action_quit), lambda _: None)
+            self.worker.submit(lambda: None, lambda _result: self.call_next(self.action_quit), lambda _error: None)
         elif steps.state.unsaved and not self.lab:
             self._quitting = False
-
-            def take(answer: str | None) -> None:
-                if answer == "Save":
-                    steps.action_save(then_quit=True)
-                elif answer == "Discard":
-                    self._leave(steps)
-
-            self.push_screen(QuestionDialog("The profile is not saved.", "", ["Save", "Discard", "Stay"]), take)
+            question = QuestionDialog(_("The profile is not saved."), "", [_SAVE, _DISCARD, _STAY])
+            question.open(
+                self, {_SAVE: lambda: steps.action_save(then_quit=True), _DISCARD: lambda: self._leave(steps)}
+            )
         elif (missing := steps.state.incomplete) and not self.lab:
-            question = QuestionDialog("What you entered cannot be saved yet.", missing, ["Stay", "Discard"])
-            self.push_screen(question, lambda answer: self._leave(steps) if answer == "Discard" else None)
+            question = QuestionDialog(_("What you entered cannot be saved yet."), missing, [_STAY, _DISCARD])
+            question.open(self, {_DISCARD: lambda: self._leave(steps)})
         else:
             self._leave(steps)
 
@@ -201,7 +196,7 @@ class Wizard(EngineApp):
         cut_short = steps.state.changing
         if journal and not self.lab:  # here each is one line, which can be copied or clicked
             report = journal.file("report.html")
-            lines = [f"The report: {report.absolute().as_uri()}"] * report.exists()
+            lines: list[str] = [_("The report: {url}", url=report.absolute().as_uri())] if report.exists() else []
             if journal.in_effect:
                 if cut_short or journal.unfinished:
                     lines.append("This run did not finish. Start roce-tui again to resume it.")

@@ -11,16 +11,18 @@ from textual.screen import Screen
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import LoginRefused, RoceError
+from roce_tui.i18n import _
+from roce_tui.model.setting import SettingKey
 from roce_tui.preflight import check as checking
 from roce_tui.preflight import summary
 from roce_tui.preflight.result import Preflight
-from roce_tui.screens.dialogs.basic import QuestionDialog, plain
+from roce_tui.screens.dialogs.basic import BACK, CLOSE, QuestionDialog, plain
 from roce_tui.screens.pages import device_subset
 from roce_tui.screens.rendering import findings_view, hanging, sections
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import catalog
 
-BACK, GO_ON, REGARDLESS, CLOSE = "Back", "Go on", "Go on regardless", "Close"
+GO_ON, REGARDLESS = _("Go on"), _("Go on regardless")
 _OF_CHANGES = ("change-refused", "setting-unread", "change-waits")
 _OF_LINES = ("line-rejected", "question-unanswered")
 _ON_THE_SPOT = "Go on. The switch's step lets you correct the line, or answer the question."
@@ -30,24 +32,34 @@ _ON_THE_SPOT = "Go on. The switch's step lets you correct the line, or answer th
 class Seen:
     """What the engineer has had on the screen already."""
 
-    plans: Sequence[Plan]
-    skipped: Sequence[str]  # the steps that they have left out
+    refused: frozenset[SettingKey] = frozenset()
+    findings: frozenset[tuple[str, str | None, str | None]] = frozenset()  # id, device and port
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Seen":
+        refused = frozenset(change.key for change in plan.changes if change.status == "failed")
+        return cls(refused, frozenset((found.id, found.device, found.port) for found in plan.findings))
+
+    def __or__(self, other: "Seen") -> "Seen":
+        return Seen(self.refused | other.refused, self.findings | other.findings)
 
     def is_all_of(self, found: Preflight, plan: Plan, lost: set[str]) -> bool:
-        refused = {change.key for own in self.plans for change in own.changes if change.status == "failed"}
-        no_new_refusal = all(change.key in refused for change in plan.changes if change.status == "failed")
-        findings = {(each.id, each.device, each.port) for own in self.plans for each in own.findings}
+        no_new_refusal = Seen.of(plan).refused <= self.refused
         return all(
             each.device in lost
-            or (each.id, each.device, each.port) in findings
+            or (each.id, each.device, each.port) in self.findings
             or (each.id in _OF_CHANGES and no_new_refusal)
             for each in found.all_blockers
         )
 
 
 class WizardPreflight:
-    def __init__(self, screen: Screen[None], state: WizardState, seen: Callable[[], Seen]) -> None:
-        self._screen, self._state, self._seen = screen, state, seen
+    """Runs the check, and asks whether to go on if it finds a blocker that no page has shown yet."""
+
+    def __init__(
+        self, screen: Screen[None], state: WizardState, seen: Callable[[], Seen], skipped: Callable[[], list[str]]
+    ) -> None:
+        self._screen, self._state, self._seen, self._skipped = screen, state, seen, skipped
         self._cleared: set[str] = set()  # devices that passed, or that the engineer went on with
 
     def before_changing(
@@ -83,7 +95,7 @@ class WizardPreflight:
 
     def show(self, then: Callable[[], None]) -> None:
         def show(title: str, body: RenderableType) -> None:
-            self._screen.app.push_screen(QuestionDialog(title, body, [CLOSE]), lambda _: then())
+            self._screen.app.push_screen(QuestionDialog(title, body, [CLOSE]), lambda _answer: then())
 
         self._check(
             None,
@@ -97,13 +109,13 @@ class WizardPreflight:
         done: Callable[[tuple[Preflight, bool]], None],
         failed: Callable[[RoceError], None],
     ) -> None:
-        seen = self._seen()
-        steps = [step for step in catalog.SAFE_ORDER if step.name not in seen.skipped]
+        seen, skipped = self._seen(), self._skipped()
+        steps = [step for step in catalog.SAFE_ORDER if step.name not in skipped]
 
         def check(engine: Engine) -> tuple[Preflight, bool]:
             lost = set(engine.fleet.errors)
             with _leaving_no_trace(engine), device_subset.limited_to(engine, names):
-                plan, found = checking.check(engine, steps, testing=names is None and "traffic" not in seen.skipped)
+                plan, found = checking.check(engine, steps, testing=names is None and "traffic" not in skipped)
             for line in (*summary.checked(found), summary.headline(found)):
                 engine.operator.transcript("preflight", "note", line)
             return found, not seen.is_all_of(found, plan, lost)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.table import Table
@@ -15,6 +16,7 @@ from roce_tui.engine.changes import Change
 from roce_tui.engine.open_points import alike_points
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _
 from roce_tui.model.command import shown
 from roce_tui.model.setting import Setting
 from roce_tui.profile.congestion import TUNABLES
@@ -46,6 +48,10 @@ _PAIRS = re.compile(r"\w+=\S+(, \w+=\S+)+")
 
 def sign(state: str) -> Text:
     return Text(*SIGNS[state])
+
+
+def colour_of(state: str) -> str:
+    return SIGNS[state][1].removeprefix("bold ")
 
 
 def hanging(mark: Text | str, *lines: RenderableType) -> Table:
@@ -101,8 +107,11 @@ class _Columns:
             return _parameters(self.observed.plain, explained=width >= 100)
         if not self.wanted:
             return _list(self.observed)
-        labelled = (("now   ", self.observed), ("wanted", self.wanted))
-        return Group(*(hanging(Text(label, "dim italic"), _list(value)) for label, value in labelled))
+        labelled = ((_("now"), self.observed), (_("wanted"), self.wanted))
+        label_width = max(cell_len(label) for label, _value in labelled)
+        return Group(
+            *(hanging(Text(set_cell_size(label, label_width), "dim italic"), _list(value)) for label, value in labelled)
+        )
 
 
 def _list(value: Text) -> Group:
@@ -116,8 +125,10 @@ def _parameters(pairs: str, explained: bool) -> Table:
     table = Table.grid(padding=(0, 1))
     table.add_column()
     table.add_column(justify="right")
-    for name, _, value in (pair.partition("=") for pair in pairs.split(", ")):
-        about = [tunable.unit, tunable.meaning * explained] if (tunable := TUNABLES.get(name)) else []
+    for name, value in (pair.split("=", 1) for pair in pairs.split(", ")):
+        about = []
+        if tunable := TUNABLES.get(name):
+            about = [tunable.unit, tunable.meaning if explained else ""]
         table.add_row(Text(name), Text(value), *(Text(text, "dim") for text in about))
     return table
 
@@ -132,12 +143,13 @@ def contrast(value: str, other: str) -> str:
 def notes_of(change: Change | None) -> Notes:
     if not change:
         return ()
-    notes = [(change.detail, SIGNS[change.status][1].removeprefix("bold "))] if change.detail else []
+    notes = [(change.detail, colour_of(change.status))] if change.detail else []
     if change.status in ("planned", "requested"):
         notes += [(shown(command), "dim") for command in change.commands]
     if change.status == "planned":
         notes += [(f"asks first ({kind}): {reason}", "dark_orange3") for kind, reason in change.needs.items()]
-        notes += [(f"{change.timed_undo}; a timed undo protects it", "dark_orange3")] * bool(change.timed_undo)
+        if change.timed_undo:
+            notes.append((_("{danger}; a timed undo protects it", danger=change.timed_undo), "dark_orange3"))
     return tuple(notes)
 
 
@@ -147,7 +159,8 @@ def _note(text: str, style: str) -> RenderableType:
 
 
 def titles_view(wanted: bool) -> RenderableType:
-    return _Columns(*(Text(title, "dim italic") for title in ("", "Setting", "Observed", "Wanted" * wanted)))
+    titles = "", _("Setting"), _("Observed"), _("Wanted") if wanted else ""
+    return _Columns(*(Text(title, "dim italic") for title in titles))
 
 
 def row_view(alike: Sequence[SettingRow], notes: Notes) -> RenderableType:
@@ -184,11 +197,14 @@ def changes_view(changes: Iterable[Change]) -> Iterator[RenderableType]:
     changes = list(changes)
     settings = [change.setting for change in changes]
     many = on_many_devices(settings) or on_many_ports(settings)
-    for alike, odd in alike_changes(changes) if many else (([change], False) for change in changes):
+    groups = alike_changes(changes) if many else [([change], False) for change in changes]
+    for alike, odd in groups:
         first, notes = alike[0], notes_of(alike[0])
         place = fold_places((change.device, change.setting.port) for change in alike)
         before, after = one_for_all(c.before_text for c in alike), one_for_all(c.after_text for c in alike)
-        summary = plain(f"{place} {first.setting.name}: {before} → {after}") + Text("  differs" * odd, "bold")
+        summary = plain(f"{place} {first.setting.name}: {before} → {after}")
+        if odd:
+            summary.append(f"  {_('differs')}", "bold")
         if any(notes_of(change) != notes for change in alike[1:]):
             notes = (example_note(first.setting), *notes)
         yield hanging(sign(first.status), summary, *(_note(*note) for note in notes))
@@ -200,13 +216,14 @@ def example_note(setting: Setting) -> tuple[str, str]:
 
 def finding_view(found: Finding, place: str, with_fix: bool = True) -> RenderableType:
     """What to do comes before the evidence, which can fill a small screen. A command has its own line."""
-    head = Text.assemble(plain(f"{place}: " * bool(place), "bold"), plain(found.summary))
+    head = Text.assemble(plain(f"{place}: " if place else "", "bold"), plain(found.summary))
     fix = _AS_ROOT.sub(lambda ending: f"{ending[1]}\n$ " + ending[2].replace(" && ", " &&\n  "), found.fix)
     advice = [hanging(Text("Do:", "bold"), plain(fix))] if fix and with_fix else []
     if found.accepted:
         advice = [hanging(Text("Accepted:", "bold"), plain(found.accepted))]
-    seen = [hanging(Text("Seen:", "dim"), *(plain(line, "dim") for line in found.evidence))] * bool(found.evidence)
-    return hanging(sign(found.severity), head, *advice, *seen)
+    if found.evidence:
+        advice.append(hanging(Text("Seen:", "dim"), *(plain(line, "dim") for line in found.evidence)))
+    return hanging(sign(found.severity), head, *advice)
 
 
 def findings_view(findings: Sequence[Finding]) -> Iterator[RenderableType]:

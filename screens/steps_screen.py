@@ -1,6 +1,9 @@
 """The wizard's main screen: step list, the step's page, what Enter does, and the transcript."""
 
 import re
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import or_
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,14 +13,15 @@ from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Static
 
 from roce_tui.errors import RoceError
+from roce_tui.i18n import _
 from roce_tui.runs.journal import Journal
-from roce_tui.screens.dialogs.basic import QuestionDialog, plain
+from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog, plain
 from roce_tui.screens.dialogs.help import help_for
 from roce_tui.screens.dialogs.undo import undo
 from roce_tui.screens.forms import draft
 from roce_tui.screens.forms.all_settings import AllSettings
+from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.form import Field, Form, Values, typed_path
-from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.pages.device_browser import Browser
 from roce_tui.screens.pages.finish import FinishPage
 from roce_tui.screens.pages.page import Page
@@ -25,7 +29,7 @@ from roce_tui.screens.pages.site import SitePage
 from roce_tui.screens.pages.step import StepPage
 from roce_tui.screens.pages.traffic import TrafficPage
 from roce_tui.screens.preflight import Seen, WizardPreflight
-from roce_tui.screens.rendering import SIGNS
+from roce_tui.screens.rendering import colour_of
 from roce_tui.screens.switch_cli import SwitchCli
 from roce_tui.screens.widgets.key_bar import KeyBar
 from roce_tui.screens.widgets.status_line import StatusLine
@@ -39,6 +43,8 @@ _PASSABLE = ("verified", "warning", "skipped", "deferred")
 
 
 class StepsScreen(Screen[None]):
+    """Leads from page to page, and has the keys that all pages share."""
+
     BINDINGS = [
         Binding("enter", "go", show=False, id="wizard.go"),
         Binding("question_mark", "help", "Help", key_display="?", id="wizard.help"),
@@ -61,7 +67,7 @@ class StepsScreen(Screen[None]):
     def __init__(self, state: WizardState) -> None:
         super().__init__()
         self.state = state
-        self._preflight = preflight = WizardPreflight(self, state, self._seen)
+        self._preflight = preflight = WizardPreflight(self, state, self._seen, self._skipped)
         self.traffic = TrafficPage(state)
         site, finish = (
             SitePage(state, self._offer_unfinished),
@@ -108,7 +114,7 @@ class StepsScreen(Screen[None]):
 
     def _tick(self) -> None:
         page = self.page
-        style = SIGNS.get(page.status, ("", ""))[1].removeprefix("bold ")
+        style = "" if page.status == "new" else colour_of(page.status)
         title = Text.assemble(
             (page.title, "bold"), "  ", plain(self.state.worker.present_batch or page.headline, style)
         )
@@ -130,11 +136,10 @@ class StepsScreen(Screen[None]):
         if not state.changing:
             self.traffic.forget_if_outdated()
             self._revisit_after_restart()
-        simulated = state.engine and state.engine.fleet.simulated
-        top = Text.assemble(("roce-tui", "bold"), plain(f"  {state.data.get('name') or 'new site'}"))
-        self.query_one("#top", Static).update(
-            top + Text.assemble("  ", (" SIMULATED " * bool(simulated), "bold reverse")), layout=False
-        )
+        top = Text.assemble(("roce-tui", "bold"), plain(f"  {state.data.get('name') or _('new site')}  "))
+        if state.engine and state.engine.fleet.simulated:
+            top.append(f" {_('SIMULATED')} ", "bold reverse")
+        self.query_one("#top", Static).update(top, layout=False)
         self.query_one("#steps", Static).update(
             step_list(self.pages, page, spaced=self.size.height >= 44), layout=False
         )
@@ -149,10 +154,11 @@ class StepsScreen(Screen[None]):
     def _revisit_after_restart(self) -> None:
         """A card that is reset loses what earlier steps have set."""
         restarts = self.state.engine.fleet.restarts if self.state.engine else 0
-        for page in self.pages if restarts > self._restarts else ():
-            volatile = page.key in ("ip", "roce-mode", "nic-qos", "congestion")
-            if volatile and page is not self.page and page.status in ("verified", "warning"):
-                page.status, page.headline = "deferred", "To be read again after the reset"
+        if restarts > self._restarts:
+            for page in self.pages:
+                volatile = page.key in ("ip", "roce-mode", "nic-qos", "congestion")
+                if volatile and page is not self.page and page.status in ("verified", "warning"):
+                    page.set_status("deferred", _("To be read again after the reset"))
         self._restarts = restarts
 
     def on_browser_moved(self, message: Browser.Moved) -> None:
@@ -161,7 +167,7 @@ class StepsScreen(Screen[None]):
     def on_traffic_page_fixed(self, message: TrafficPage.Fixed) -> None:
         for page in self.pages:
             if page.key in message.steps:
-                page.status, page.headline = "verified", "Fixed and read back"
+                page.set_status("verified", _("Fixed and read back"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Hides the keys that mean nothing on this page."""
@@ -175,6 +181,8 @@ class StepsScreen(Screen[None]):
         }.get(action, True)
 
     def show(self, page: Page) -> None:
+        if page is not self.page:
+            self.page.leave()
         self.page, self._resuming = page, False
         self.remove_class("-transcript")
         self.query_one(Transcript).show_device(None)
@@ -245,28 +253,31 @@ class StepsScreen(Screen[None]):
     def _after_undo(self, steps: set[str]) -> None:
         for page in self.pages:
             if page.key in steps:
-                page.status, page.headline = "new", ""
+                page.set_status("new")
         self.page.enter()
 
     def action_cli(self) -> None:
         names = [switch["name"] for switch in self.state.data["switches"]]
 
-        def open_cli(name: str | None) -> None:
-            if name:
-                self.app.push_screen(SwitchCli(self.state, names.index(name)), lambda _: self.page.enter())
+        def open_cli(name: str) -> None:
+            self.app.push_screen(SwitchCli(self.state, names.index(name)), lambda _result: self.page.enter())
 
-        if self._is_free(reading_is_fine=True):
-            self.app.push_screen(QuestionDialog("Which switch?", "", names), open_cli) if names[1:] else open_cli(
-                names[0]
-            )
+        if not self._is_free(reading_is_fine=True):
+            return
+        if len(names) == 1:
+            open_cli(names[0])
+        else:
+            QuestionDialog(_("Which switch?"), "", names).open(self.app, {n: partial(open_cli, n) for n in names})
 
     def action_preflight(self) -> None:
         if not draft.what_is_missing(self.state.data) and self._is_free():
             self._preflight.show(self.page.enter)
 
     def _seen(self) -> Seen:
-        plans = [page.plan for page in self.pages if isinstance(page, StepPage)]
-        return Seen(plans, [page.key for page in self.pages if page.status == "skipped"])
+        return reduce(or_, (page.seen for page in self.pages if isinstance(page, StepPage)))
+
+    def _skipped(self) -> list[str]:
+        return [page.key for page in self.pages if page.status == "skipped"]
 
     def action_transcript(self) -> None:
         self.toggle_class("-transcript")
@@ -299,17 +310,15 @@ class StepsScreen(Screen[None]):
             path = typed_path(values["path"])
             if not values["path"] or path.is_dir() or not path.parent.is_dir():
                 return {"path": "give a file name in a folder that exists"}
-            return (
-                {"path": "another file has this name; choose a new one"} if path.exists() and path != state.path else {}
-            )
+            if path.exists() and path != state.path:
+                return {"path": _("another file has this name; choose a new one")}
+            return {}
 
-        def save(values: Values | None) -> None:
-            if values is None:
-                return
+        def save(values: Values) -> None:
             try:
                 state.save(typed_path(values["path"]))
             except RoceError as error:
-                self.app.push_screen(QuestionDialog("The profile was not saved", str(error), ["Close"]))
+                self.app.push_screen(QuestionDialog("The profile was not saved", str(error), [CLOSE]))
                 return
             self.notify(f"Saved {state.path}", markup=False, timeout=3)
             if then_quit:
@@ -318,7 +327,7 @@ class StepsScreen(Screen[None]):
                 self.page.enter()
 
         proposed = state.path or re.sub(r"[^\w.-]+", "-", state.data["name"]) + ".yaml"
-        self.app.push_screen(Form("Save the profile", [Field("path", "File")], {"path": str(proposed)}, check), save)
+        Form("Save the profile", [Field("path", "File")], {"path": str(proposed)}, check).open(self.app, save)
 
     def _offer_unfinished(self) -> None:
         engine = self.state.engine
@@ -337,15 +346,23 @@ class StepsScreen(Screen[None]):
     def _ask_about(self, journal: Journal, states: list[str]) -> None:
         self._asked_about_run = True
 
-        def take(answer: str | None) -> None:
-            if answer in ("Resume", "Roll back") and self.state.engine:
+        def attach() -> None:
+            if self.state.engine:
                 self.state.engine.attach(journal)
-            if answer == "Resume":
-                self.show(self.pages[1])
-                self._resuming = True
-            elif answer == "Roll back":
-                self.action_undo_all()
 
-        title = f"Run {journal.id} {'did not finish' if journal.unfinished else 'has changed these devices'}"
-        body = "\n".join([*states, "", "Resume reads each step, and stops at the first with something left to do."])
-        self.app.push_screen(QuestionDialog(title, body, ["Resume", "Roll back", "Decide later"]), take)
+        def resume() -> None:
+            attach()
+            self.show(self.pages[1])
+            self._resuming = True
+
+        def roll_back() -> None:
+            attach()
+            self.action_undo_all()
+
+        if journal.unfinished:
+            title = _("Run {run} did not finish", run=journal.id)
+        else:
+            title = _("Run {run} has changed these devices", run=journal.id)
+        body = "\n".join([*states, "", _("Resume reads each step, and stops at the first with something left to do.")])
+        actions: dict[str, Callable[[], None]] = {_("Resume"): resume, _("Roll back"): roll_back}
+        QuestionDialog(title, body, [*actions, _("Decide later")]).open(self.app, actions)

@@ -12,11 +12,12 @@ from textual.widgets import Input, RichLog, Static
 
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Switch
-from roce_tui.screens.dialogs.basic import QuestionDialog, plain
+from roce_tui.screens.dialogs.basic import YES, QuestionDialog, plain
 from roce_tui.screens.forms import draft
-from roce_tui.screens.forms.form import Field, Values
-from roce_tui.screens.forms.profile_forms import Edit
+from roce_tui.screens.forms.edit import Edit
+from roce_tui.screens.forms.form import Field
 from roce_tui.screens.widgets.key_bar import KeyBar
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.switches.registry import PLATFORMS
@@ -114,21 +115,20 @@ class SwitchCli(ModalScreen[None]):
         try:
             new = platform.keep(old, mode, line, None)
         except ValidationError as invalid:
-            self._print(
-                f"Not kept: the line {invalid.errors()[0]['msg'].removeprefix('Value error, ')}", "dark_orange3"
-            )
+            self._print(_("Not kept: the line {problem}", problem=draft.first_message(invalid)), "dark_orange3")
             return
         if new.extra and new.extra[-1].command == line:
             self._keep_with_undo(new)
         else:
-            what = "the command that saves the configuration" if not mode else "a line of this profile"
-            self.app.push_screen(QuestionDialog(f"Keep `{line}` as {what}?"), lambda answer: self._keep(new, answer))
+            title = _("Keep `{line}` as the command that saves the configuration?", line=line)
+            if mode:
+                title = _("Keep `{line}` as a line of this profile?", line=line)
+            QuestionDialog(title).open(self.app, {YES: lambda: self._keep(new)})
 
-    def _keep(self, new: Switch, answer: str | None) -> None:
+    def _keep(self, new: Switch) -> None:
         data = deepcopy(self._state.data)
         data["switches"][self._index] = new.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-        if answer == "Yes":
-            self._store(data)
+        self._store(data)
 
     def _keep_with_undo(self, new: Switch) -> None:
         extra, data = new.extra[-1], deepcopy(self._state.data)
@@ -144,16 +144,11 @@ class SwitchCli(ModalScreen[None]):
             _FIELDS,
             proposed,
         )
-
-        def take(values: Values | None) -> None:
-            if values is not None:
-                self._store(edit.result(values))
-
-        self.app.push_screen(edit.form(), take)
+        edit.form().open(self.app, lambda values: self._store(edit.result(values)))
 
     def _store(self, data: draft.Data) -> None:
         if problems := draft.problems(data):
-            self._print(f"Not kept: the line {problems[0].message}", "dark_orange3")
+            self._print(_("Not kept: the line {problem}", problem=problems[0].message), "dark_orange3")
         else:
             self._state.data = data
             self._print("Kept in the profile.", "green")
@@ -162,8 +157,9 @@ class SwitchCli(ModalScreen[None]):
         self._state.worker.on_screen(self._print, without_secrets(f"{session.prompt} {line}"), "bold")
 
     def _print(self, text: str, style: str = "") -> None:
-        for log in self.query(RichLog) if text else ():  # there is none once the screen has begun to close
-            log.write(plain(text, style))
+        if text:
+            for log in self.query(RichLog):  # there is none once the screen has begun to close
+                log.write(plain(text, style))
 
     def _send(self, work: Callable[[SwitchSession], str], try_again: bool = False) -> None:
         def job(engine: Engine) -> tuple[str, str]:

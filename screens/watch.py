@@ -6,6 +6,7 @@ from textual.widgets import Static
 
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import RoceError, Stopped
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Profile
 from roce_tui.screens import rendering
 from roce_tui.screens.base import EngineApp
@@ -26,7 +27,7 @@ class Watch(EngineApp):
         self._failure: RoceError | None = None
 
     def compose(self) -> ComposeResult:
-        yield Static(plain(f"roce-tui  {self._engine.profile.name}  connecting…"), id="top")
+        yield Static(plain(f"roce-tui  {self._engine.profile.name}  {_('connecting…')}"), id="top")
         yield Static(id="faults")
         yield LivePane(classes="alone")
         yield KeyBar()
@@ -43,7 +44,8 @@ class Watch(EngineApp):
 
     def _show(self, frame: Frame) -> None:
         fleet = self._engine.fleet
-        self.query_one("#top", Static).update(plain(f"roce-tui  {fleet.profile.name}  {'SIMULATED' * fleet.simulated}"))
+        kind = _("SIMULATED") if fleet.simulated else ""
+        self.query_one("#top", Static).update(plain(f"roce-tui  {fleet.profile.name}  {kind}"))
         self.query_one("#faults", Static).update(rendering.sections(rendering.errors_view(fleet.errors.values())))
         self.query_one("#faults").display = bool(fleet.errors)
         self.query_one(LivePane).show(frame)

@@ -10,7 +10,8 @@ from textual.app import App
 from textual.screen import ModalScreen
 
 from roce_tui.errors import RoceError
-from roce_tui.screens.dialogs.basic import Checklist, PasswordDialog, QuestionDialog
+from roce_tui.i18n import _
+from roce_tui.screens.dialogs.basic import NO, YES, Checklist, PasswordDialog, QuestionDialog
 from roce_tui.screens.dialogs.switch_question import SwitchQuestion
 from roce_tui.screens.widgets.recent_lines import RecentLines
 from roce_tui.storage import debug_log
@@ -33,6 +34,8 @@ _CONSENTS = {
 
 
 class Worker(Operator):
+    """Runs jobs one after the other, and passes their results and questions to the screen's thread."""
+
     def __init__(self, app: App[Any]) -> None:
         self.consents_given = False
         self.recent = RecentLines()
@@ -121,8 +124,9 @@ class Worker(Operator):
             self.transcript("demo", "note", f"consent `{kind}` is given: {'; '.join(folded)}")
             return True
         if len(folded) < len(reasons):
-            answer = self.ask(lambda: QuestionDialog(title, "\n\n".join(folded), ["No", "Yes", "List each"]))
-            return answer == "Yes" or (answer == "List each" and self.choose(title, "\n".join(reasons)))
+            list_each = _("List each")
+            answer = self.ask(lambda: QuestionDialog(title, "\n\n".join(folded), [NO, YES, list_each]))
+            return answer == YES or (answer == list_each and self.choose(title, "\n".join(reasons)))
         return self.choose(title, "\n\n".join(folded))
 
     def checklist(self, device: str, tasks: Sequence[str]) -> Sequence[str]:
@@ -135,7 +139,7 @@ class Worker(Operator):
         return () if self.ask(make) is None else dialogs[0].ticked
 
     def choose(self, title: str, body: RenderableType) -> bool:
-        return self.ask(lambda: QuestionDialog(title, body)) == "Yes"
+        return self.ask(lambda: QuestionDialog(title, body)) == YES
 
     def ask(self, dialog: Callable[[], ModalScreen[str | None]]) -> str | None:
         answers: list[str | None] = []

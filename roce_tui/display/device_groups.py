@@ -24,13 +24,15 @@ _OWN = re.compile(rf"{ADDRESS}|\bmlx\d_\d+|^interface .*")
 
 
 @lru_cache(maxsize=4096)
-def _impersonal(text: str, port: str | None, addresses: bool = True) -> str:
+def _masked(text: str, port: str | None, addresses: bool = True) -> str:
     text = text.replace(port, "*") if port and not port[0].isdecimal() else text
     return _OWN.sub("*", text) if addresses else text
 
 
 @dataclass(eq=False)
 class SettingRow:
+    """One setting as it is listed: its state, and observed beside wanted."""
+
     setting: Setting
     change: Change | None
     state: str
@@ -41,7 +43,8 @@ class SettingRow:
     def of(cls, setting: Setting, change: Change | None) -> "SettingRow":
         observed = setting.observed_text
         if change:
-            return cls(setting, change, change.status, observed, change.after_text * (change.status != "verified"))
+            wanted = "" if change.status == "verified" else change.after_text
+            return cls(setting, change, change.status, observed, wanted)
         if setting.observed.state == "unsupported":
             refused = setting.observed.reason.startswith("`")  # a tool's own complaint, which the transcript has
             observed = "not supported by the driver" if refused else setting.observed.reason or observed
@@ -73,8 +76,8 @@ class SettingRow:
     def values(self) -> tuple[str, ...]:
         """Its state and values, without what is meant to differ from port to port."""
         port, personal = self.setting.port, self.setting.name in _PERSONAL
-        values = _impersonal(self.observed, port, personal), _impersonal(self.wanted, port, personal)
-        return *self.topic, self.state, *values, _impersonal(self.detail, port)
+        values = _masked(self.observed, port, personal), _masked(self.wanted, port, personal)
+        return *self.topic, self.state, *values, _masked(self.detail, port)
 
     def is_ahead_of(self, other: "SettingRow") -> bool:
         """As a canary is: it has the value that the other has or is to get."""
@@ -88,9 +91,7 @@ class SettingRow:
         change, port = self.change, self.setting.port
         if not change or change.status != "planned":
             return self.values
-        commands = tuple(
-            _impersonal(text, port) for each in change.commands for text in (" ".join(each.argv), each.stdin)
-        )
+        commands = tuple(_masked(text, port) for each in change.commands for text in (" ".join(each.argv), each.stdin))
         needs = tuple((kind, wording(reason)) for kind, reason in change.needs.items())
         return self.values, commands, needs, bool(change.timed_undo)
 
@@ -130,11 +131,14 @@ def usual_rows(rows: Iterable[SettingRow]) -> tuple[dict[tuple[str, str], Settin
 
 @dataclass(eq=False)
 class Device:
+    """One device's rows, findings and error in a step."""
+
     name: str
     rows: list[SettingRow] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     error: DeviceError | None = None
     differs: bool = False  # from most of its kind
+    words: str = ""  # what a filter searches
 
     @cached_property
     def state(self) -> str:
@@ -148,7 +152,7 @@ class Device:
 
     @cached_property
     def failed(self) -> bool:
-        taken_back = any(row.change and row.state == "undone" != row.change.goal for row in self.rows)
+        taken_back = any(row.change and row.state == "undone" and row.change.goal != "undone" for row in self.rows)
         return self.state in ("unreachable", "failed") or taken_back
 
     @cached_property
@@ -168,20 +172,19 @@ class Device:
         findings = frozenset((found.id, found.port) for found in self.findings if found.severity != "info")
         return self.state, rows, findings, self.error and wording(self.error.message)
 
-    @cached_property
-    def words(self) -> str:
-        """What a filter searches."""
-        texts = [self.name, self.error.message if self.error else ""]
-        texts += [f"{found.id} {found.summary}" for found in self.findings]
-        for row in self.rows:
-            name = row.setting.name
-            texts.append(f"{row.setting.port or ''} {name} {name.replace('-', ' ')} {row.observed} {row.wanted}")
-            texts.append(row.detail)
-        return "\n".join(dict.fromkeys(texts)).casefold()
+
+def _words_of(device: Device) -> str:
+    texts = [device.name, device.error.message if device.error else ""]
+    texts += [f"{found.id} {found.summary}" for found in device.findings]
+    for row in device.rows:
+        name = row.setting.name
+        texts.append(f"{row.setting.port or ''} {name} {name.replace('-', ' ')} {row.observed} {row.wanted}")
+        texts.append(row.detail)
+    return "\n".join(dict.fromkeys(texts)).casefold()
 
 
 class Overview:
-    """Building one takes time in step with the rows. Asking it anything takes time in step with the devices."""
+    """A step's devices in groups. Building it takes time in step with the rows; asking it, with the devices."""
 
     def __init__(
         self, rows: Sequence[SettingRow] = (), findings: Sequence[Finding] = (), errors: Iterable[DeviceError] = ()
@@ -204,7 +207,7 @@ class Overview:
         self.crowded = len(devices) > 2 * FEW or on_many_devices(settings) or on_many_ports(settings)
         for each in devices.values():
             each.differs = self.crowded and any(row.likeness in self.odd for row in each.rows)
-            _ = each.words  # now, so that the first key of a filter does not pay for it
+            each.words = _words_of(each)  # now, so that the first key of a filter does not pay for it
         ordered = sorted(devices.values(), key=lambda each: in_natural_order(each.name))
         self._groups = sorted(grouped(ordered, lambda each: each.likeness), key=_oddest_first)
 

@@ -1,11 +1,11 @@
 """The heat map and a large test's trials as lines, for the terminal and the wizard alike."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from roce_tui.text.phrases import counted
+from roce_tui.i18n import _, joined, ngettext
+from roce_tui.text.summarize import grouped
 from roce_tui.traffic.perftest_run import AnyPerftestRun
 from roce_tui.traffic.verdict.fault_isolation import percent
 from roce_tui.traffic.verdict.heat_map import ROWS_IN_FULL, SIGNS, CellState, HeatMap, figure
@@ -23,7 +23,10 @@ _MEANINGS: dict[CellState, str] = {
 
 def heat_lines(heat: HeatMap, width: int) -> Iterator[StyledLine]:
     folded = heat.folded()
-    yield [("Percent of ceiling" + "; of several hosts, the lowest" * (len(folded) < len(heat.rows)), None)]
+    if len(folded) < len(heat.rows):
+        yield [(_("Percent of ceiling; of several hosts, the lowest"), None)]
+    else:
+        yield [(_("Percent of ceiling"), None)]
     names, rails = [row.device for row in folded], heat.rails
     column = max(*map(cell_len, rails), 4) + 1
     numbered = min(max(map(cell_len, names)), 12) + column * len(rails) > width
@@ -33,7 +36,9 @@ def heat_lines(heat: HeatMap, width: int) -> Iterator[StyledLine]:
     yield [(" " * left + "".join(_right(rail, column) for rail in rails), None)]
     for row in folded:
         first, *rest = chop_cells(row.device, left)
-        figures = (_right(figure(cell) + " " * (not cell or cell.state == "ok"), column) for cell in row.cells)
+        figures = (
+            _right(figure(cell) if cell and cell.state != "ok" else f"{figure(cell)} ", column) for cell in row.cells
+        )
         yield [(set_cell_size(first, left), None), *zip(figures, row.states, strict=True)]
         yield from ([(part, None)] for part in rest)
     if len(heat.rows) > ROWS_IN_FULL:
@@ -63,33 +68,42 @@ def _tiles(heat: HeatMap, rails: Sequence[str], width: int) -> Iterator[StyledLi
     """A sign for each port, with the hosts across in eights, which shows a bad rack or rail as a shape."""
     single = len(rails) == 1
     left = min(max(map(cell_len, [row.device for row in heat.rows] if single else rails)), width - 18)
-    step = 64 if left + 72 <= width else 32 if left + 36 <= width else 16
+    step = next((hosts for hosts in (64, 32) if left + hosts + hosts // 8 <= width), 16)
     for start in range(0, len(heat.rows), step):
         rows = heat.rows[start : start + step]
         if not single:
             yield from ([(part, None)] for part in chop_cells(f"{rows[0].device} … {rows[-1].device}", width))
         for at, rail in enumerate(rails):
-            states = enumerate(row.states[at] for row in rows)
-            signs = [(" " * (n % 8 == 0) + (SIGNS[state] if state else " "), state) for n, state in states]
+            signs: list[Piece] = []
+            for number, row in enumerate(rows):
+                state = row.states[at]
+                sign = SIGNS[state] if state else " "
+                signs.append((sign if number % 8 else f" {sign}", state))
             yield [(set_cell_size(rows[0].device if single else rail, left), None), *signs]
 
 
 def trial_lines(trials: Sequence[AnyPerftestRun]) -> Iterator[tuple[bool, str, str]]:
-    """Whether it worked, its rung, and what it showed. Trials that ran in rounds are summed up by rung."""
+    """Whether it worked, its kind, and what it showed. Tests that ran in rounds are summed up by kind."""
     if not any(trial.concurrent_with for trial in trials):
         yield from ((trial.worked, trial.rung, f"{trial.title}: {trial.result}") for trial in trials)
         return
-    by_rung: dict[str, list[AnyPerftestRun]] = defaultdict(list)
-    for trial in trials:
-        by_rung[trial.rung].append(trial)
-    for rung, all_of_them in by_rung.items():
-        standing = [trial for trial in all_of_them if not trial.superseded]
-        failed = [trial for trial in standing if not trial.worked]
-        shares = [share for trial in standing if (share := percent(trial))]
-        parts = [f"{counted(len(standing), 'trial')} in {counted(len({t.round for t in all_of_them}), 'round')}"]
-        span = dict.fromkeys(str(int(extreme(shares))) for extreme in (min, max) if shares)
-        parts += [f"{' to '.join(span)}% of ceiling"] if span else []
-        parts += [f"{len(all_of_them) - len(standing)} repeated"] * (len(standing) < len(all_of_them))
-        parts += [f"{len(failed)} did not run"] * bool(failed)
-        yield not failed, rung, ", ".join(parts)
-        yield from ((False, rung, f"{trial.title}: {trial.result}") for trial in failed[:FAILURES_IN_FULL])
+    for of_kind in grouped(trials, lambda trial: trial.rung):
+        kind, failed = of_kind[0].rung, [trial for trial in of_kind if not trial.superseded and not trial.worked]
+        yield not failed, kind, _summed_up(of_kind, len(failed))
+        yield from ((False, kind, f"{trial.title}: {trial.result}") for trial in failed[:FAILURES_IN_FULL])
+
+
+def _summed_up(trials: Sequence[AnyPerftestRun], failed: int) -> str:
+    latest = [trial for trial in trials if not trial.superseded]
+    rounds = ngettext("{count} round", "{count} rounds", len({trial.round for trial in trials}))
+    parts = [ngettext("{count} trial in {rounds}", "{count} trials in {rounds}", len(latest), rounds=rounds)]
+    shares = [int(share) for trial in latest if (share := percent(trial))]
+    if len(set(shares)) > 1:
+        parts.append(_("{low} to {high}% of ceiling", low=min(shares), high=max(shares)))
+    elif shares:
+        parts.append(_("{percent}% of ceiling", percent=shares[0]))
+    if repeated := len(trials) - len(latest):
+        parts.append(_("{count} repeated", count=repeated))
+    if failed:
+        parts.append(_("{count} did not run", count=failed))
+    return joined(", ", parts)

@@ -1,13 +1,11 @@
 """Accepting a finding, with a reason that goes into the profile."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
-
-from pydantic import ValidationError
 
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
 from roce_tui.profile.accept import Accepted
+from roce_tui.screens.forms.draft import mistake_in
 from roce_tui.screens.forms.form import Field, Form, Values
 from roce_tui.screens.pages.page import Page
 from roce_tui.text.summarize import SharedFinding, fold_findings, fold_places
@@ -46,20 +44,15 @@ def ask_to_accept(page: Page, findings: Sequence[Finding], then: Callable[[], ob
     def check(values: Values) -> dict[str, str]:
         if not values["reason"]:
             return {"reason": "say why the site can live with it"}
-        try:
-            Accepted.model_validate(entries(values)[0])
-        except ValidationError as error:
-            return {"reason": error.errors()[0]["msg"].removeprefix("Value error, ")}
-        return {}
+        mistake = mistake_in(Accepted, entries(values)[0])
+        return {"reason": mistake} if mistake else {}
 
-    def take(values: Values | None) -> None:
-        if values is not None:
-            data = deepcopy(page.state.data)
-            data["accept"] = [*data.get("accept", []), *entries(values)]
-            page.state.data = data
-            then()
+    def take(values: Values) -> None:
+        data = page.state.data
+        page.state.data = data | {"accept": [*data.get("accept", []), *entries(values)]}
+        then()
 
-    page.app.push_screen(Form("Accept a finding", fields, {}, check, remark), take)
+    Form("Accept a finding", fields, {}, check, remark).open(page.app, take)
 
 
 def _entries(shared: SharedFinding, reason: str) -> list[dict[str, str]]:

@@ -1,15 +1,21 @@
-from collections.abc import Sequence
+"""The plain dialogs: a question, a checklist and a password."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
+from roce_tui.i18n import _
 from roce_tui.text.sanitize import printable
+
+YES, NO, BACK, CLOSE = _("Yes"), _("No"), _("Back"), _("Close")
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -27,12 +33,12 @@ class QuestionDialog(ModalScreen[str | None]):
         Binding("down", "scroll(1)", id="question.scroll-down"),
         Binding("pageup", "scroll(-10)", id="question.page-up"),
         Binding("pagedown", "scroll(10)", id="question.page-down"),
-        Binding("y", "answer('Yes')", id="question.yes"),
-        Binding("n", "answer('No')", id="question.no"),
+        Binding("y", "yes", id="question.yes"),
+        Binding("n", "no", id="question.no"),
     ]
     AUTO_FOCUS = "Button"
 
-    def __init__(self, title: str, body: RenderableType = "", answers: Sequence[str] = ("No", "Yes")) -> None:
+    def __init__(self, title: str, body: RenderableType = "", answers: Sequence[str] = (NO, YES)) -> None:
         super().__init__()
         self.heading, self.body, self.answers = title, body, answers
 
@@ -50,9 +56,22 @@ class QuestionDialog(ModalScreen[str | None]):
         for body in self.query(VerticalScroll):
             body.scroll_relative(y=lines, animate=False)
 
-    def action_answer(self, answer: str) -> None:
-        if answer in self.answers:
-            self.dismiss(answer)
+    def open(self, app: App[Any], actions: Mapping[str, Callable[[], object]]) -> None:
+        """Does what `actions` has for the chosen answer, if anything."""
+
+        def take(answer: str | None) -> None:
+            if answer is not None and answer in actions:
+                actions[answer]()
+
+        app.push_screen(self, take)
+
+    def action_yes(self) -> None:
+        if YES in self.answers:
+            self.dismiss(YES)
+
+    def action_no(self) -> None:
+        if NO in self.answers:
+            self.dismiss(NO)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.name)
@@ -88,7 +107,10 @@ class Checklist(ModalScreen[str | None]):
     def action_tick(self) -> None:
         options = self.query_one(OptionList)
         task = self.tasks[index := options.highlighted or 0]
-        self.ticked.remove(task) if task in self.ticked else self.ticked.append(task)
+        if task in self.ticked:
+            self.ticked.remove(task)
+        else:
+            self.ticked.append(task)
         options.replace_option_prompt_at_index(index, self._row(task))
         if left := [at for at, other in enumerate(self.tasks) if other not in self.ticked]:
             options.highlighted = next((at for at in left if at >= index), left[0])

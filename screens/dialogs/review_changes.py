@@ -11,14 +11,14 @@ from textual.widgets import Static
 from roce_tui.display.device_groups import SettingRow
 from roce_tui.engine.changes import Change
 from roce_tui.screens import rendering
-from roce_tui.screens.dialogs.basic import QuestionDialog, plain
+from roce_tui.screens.dialogs.basic import YES, QuestionDialog, plain
 from roce_tui.screens.pages.device_browser import Browser
 from roce_tui.screens.pages.step_rows import Contents
 from roce_tui.screens.worker import Worker
 
 
 class Review(QuestionDialog):
-    BINDINGS = [Binding("escape", "back", id="review.back"), Binding("enter", "answer('No')", id="review.no")]
+    BINDINGS = [Binding("escape", "back", id="review.back"), Binding("enter", "no", id="review.no")]
     AUTO_FOCUS = "VirtualList"
 
     def __init__(self, title: str, contents: Contents) -> None:
@@ -41,5 +41,5 @@ def approves(worker: Worker, title: str, changes: Sequence[Change]) -> bool:
     """Asks from the engine's thread."""
     contents = Contents([SettingRow.of_change(change) for change in changes])
     if contents.overview.crowded:
-        return worker.ask(lambda: Review(title, contents)) == "Yes"
+        return worker.ask(lambda: Review(title, contents)) == YES
     return worker.choose(title, Group(*rendering.changes_view(changes)))

@@ -1,6 +1,8 @@
 """Undo, for one step or all: it shows what it will send, and asks first."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rich.console import RenderableType
@@ -10,20 +12,26 @@ from roce_tui.engine.changes import Plan, Rejection
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.rollback import Rollback
 from roce_tui.errors import ConsentMissing, RoceError
+from roce_tui.i18n import _, ngettext
 from roce_tui.screens import rendering
-from roce_tui.screens.dialogs import correct_switch
-from roce_tui.screens.dialogs.basic import QuestionDialog
+from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog
+from roce_tui.screens.dialogs.correct_switch import CORRECT, ask_to_correct, rejected
 from roce_tui.screens.dialogs.review_changes import approves
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps.step import Step
-from roce_tui.text.phrases import counted
 
-_Ending = tuple[str, RenderableType | None]  # what to say, and what is left
-_CORRECT = "Correct the rejected line"
+_INCOMPLETE = _("Not everything was undone")
 
 
 class _Declined(ConsentMissing):
     pass
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    title: str
+    left: RenderableType | None = None
+    rejection: Rejection | None = None  # a line that can be corrected, for another try
 
 
 def undo(app: App[Any], state: WizardState, steps: Sequence[Step], then: Callable[[set[str]], None]) -> None:
@@ -35,43 +43,46 @@ def undo(app: App[Any], state: WizardState, steps: Sequence[Step], then: Callabl
         )
         return
     in_effect = list(journal.in_effect)
-    rejections: list[Rejection] = []
 
     def approve(plan: Plan) -> None:
-        title = f"Undo {counted(len(plan.to_send), 'change')}?"
+        title = ngettext("Undo {count} change?", "Undo {count} changes?", len(plan.to_send))
         if plan.to_send and not approves(state.worker, title, plan.changes):
             raise _Declined("declined")
 
-    def work(engine: Engine) -> _Ending:
-        plan, failure = Plan(), None
+    def work(engine: Engine) -> _Outcome:
         try:
-            plan = Rollback(engine, journal, steps).run(approve)
+            return _outcome(Rollback(engine, journal, steps).run(approve), list(engine.fleet.errors.values()))
+        except _Declined:
+            return _Outcome(_("Nothing was undone."))
+        except ConsentMissing:
+            return _Outcome(_("Consent was not given, so that was not undone."))
         except RoceError as error:
-            failure = error
-        errors = [*engine.fleet.errors.values(), *filter(None, [failure])]
-        left = [change for change in plan.changes if change.status != "undone"]
-        if (change := correct_switch.rejected(left)) and change.rejection:
-            rejections.append(change.rejection)
-        if isinstance(failure, _Declined):
-            return "Nothing was undone.", None
-        if isinstance(failure, ConsentMissing):
-            return "Consent was not given, so that was not undone.", None
-        if not (errors or left or plan.findings):
-            return f"{counted(len(plan.changes), 'change')} undone and read back.", None
-        title = "Undone, except for this" if plan.achieved and not errors else "Not everything was undone"
-        return title, rendering.sections(
-            rendering.errors_view(errors), rendering.changes_view(left), rendering.findings_view(plan.findings)
-        )
+            return _outcome(Plan(), [*engine.fleet.errors.values(), error])
 
-    def go_on(answer: str | None) -> None:
-        if answer == _CORRECT:
-            correct_switch.ask_to_correct(app, state, rejections[0], None, lambda: undo(app, state, steps, then))
-
-    def done(ending: _Ending) -> None:
-        title, body = ending
-        app.push_screen(
-            QuestionDialog(title, body, ["Close", *[_CORRECT] * bool(rejections)]), go_on
-        ) if body else app.notify(title)
+    def done(outcome: _Outcome) -> None:
+        actions: dict[str, Callable[[], None]] = {}
+        if outcome.rejection:
+            again = partial(undo, app, state, steps, then)
+            actions[CORRECT] = partial(ask_to_correct, app, state, outcome.rejection, None, again)
+        if outcome.left:
+            QuestionDialog(outcome.title, outcome.left, [CLOSE, *actions]).open(app, actions)
+        else:
+            app.notify(outcome.title)
         then({entry.step for entry in in_effect if entry.status != "verified"})
 
-    state.run(work, done, lambda error: done(("Not everything was undone", str(error))), changing=True, try_again=True)
+    state.run(work, done, lambda error: done(_Outcome(_INCOMPLETE, str(error))), changing=True, try_again=True)
+
+
+def _outcome(plan: Plan, errors: Sequence[RoceError]) -> _Outcome:
+    left = [change for change in plan.changes if change.status != "undone"]
+    if not (errors or left or plan.findings):
+        count = len(plan.changes)
+        return _Outcome(
+            ngettext("{count} change undone and read back.", "{count} changes undone and read back.", count)
+        )
+    title = _("Undone, except for this") if plan.achieved and not errors else _INCOMPLETE
+    view = rendering.sections(
+        rendering.errors_view(errors), rendering.changes_view(left), rendering.findings_view(plan.findings)
+    )
+    change = rejected(left)
+    return _Outcome(title, view, change.rejection if change else None)

@@ -10,10 +10,11 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
 from roce_tui.screens.dialogs.basic import plain
-from roce_tui.screens.forms import draft, profile_forms
+from roce_tui.screens.forms import device_forms, draft, network_forms, site_forms, step_forms
 from roce_tui.screens.forms.draft import Data
+from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.infiniband import ClassesEdit
-from roce_tui.screens.forms.profile_forms import BY_STEP, Edit
+from roce_tui.screens.forms.step_forms import BY_STEP
 from roce_tui.steps import catalog
 
 _ON_INFINIBAND = ("driver", "traffic")
@@ -23,23 +24,24 @@ def all_edits(data: Data) -> Iterator[Edit]:
     """Without the hosts and their ports, which can be thousands. They are on the Site step."""
     on_infiniband = draft.is_infiniband(data)
     for index, switch in enumerate(data.get("switches", [])):
-        yield profile_forms.device_edit(data, ("switches", index), None)
-        for line in range(len(switch.get("extra", [])) + 1) if switch.get("platform") == "inspur" else ():
-            yield profile_forms.ExtraEdit(data, index, line)
-    yield Edit(data, "Site", (), [*profile_forms.SITE, *profile_forms.PASSWORDS])
+        yield device_forms.device_edit(data, ("switches", index), None)
+        if switch.get("platform") == "inspur":
+            for line in range(len(switch.get("extra", [])) + 1):
+                yield device_forms.ExtraEdit(data, index, line)
+    yield Edit(data, "Site", (), [*site_forms.SITE, *site_forms.PASSWORDS])
     for name, fields in BY_STEP.items():
         if name in _ON_INFINIBAND or not on_infiniband:
             yield Edit(data, catalog.BY_NAME[name].title if name in catalog.BY_NAME else name.title(), (), fields)
     if on_infiniband:
         yield ClassesEdit(data)
     else:
-        yield from filter(None, (profile_forms.dms_edit(data), profile_forms.tuning_edit(data)))
+        yield from filter(None, (step_forms.dms_edit(data), step_forms.tuning_edit(data)))
     for index in range(len(data.get("networks", []))):
-        yield profile_forms.network_edit(data, index)
-        yield profile_forms.network_qos_edit(data, index)
+        yield network_forms.network_edit(data, index)
+        yield network_forms.network_qos_edit(data, index)
     for index in range(len(data.get("links", []))):
-        yield profile_forms.link_edit(data, index)
-    yield Edit(data, "Roll-out", (), profile_forms.ROLLOUT)
+        yield network_forms.link_edit(data, index)
+    yield Edit(data, "Roll-out", (), site_forms.ROLLOUT)
 
 
 class AllSettings(ModalScreen[Edit | None]):

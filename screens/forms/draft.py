@@ -8,6 +8,9 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
+from roce_tui.i18n import _
 from roce_tui.profile.accept import Accepted
 from roce_tui.profile.hostlist.expand import Expansion
 from roce_tui.profile.load import InvalidProfile, validate_profile
@@ -16,7 +19,7 @@ from roce_tui.profile.validate import port_number
 from roce_tui.profile.yaml_source import Location, Problem
 
 Data = dict[str, Any]
-_STAND_IN_PORT = {"interface": "unchosen", "ip": "keep"}
+_PLACEHOLDER_PORT = {"interface": "unchosen", "ip": "keep"}
 
 
 def new_site() -> Data:
@@ -54,13 +57,18 @@ def text_at(section: Data, key: str) -> str:
     value = at(section, tuple(key.split(".")))
     if isinstance(value, list):
         return ", ".join(map(str, value)) or "none"
-    return (
-        ""
-        if value is None or isinstance(value, dict)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+    if value is None or isinstance(value, dict):
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def is_true(section: Data, key: str) -> bool:
+    return text_at(section, key).lower() == "true"
+
+
+def names_in(data: Data, section: str) -> dict[str, str]:
+    """As the choices of a field."""
+    return {entry["name"]: entry["name"] for entry in data.get(section, [])}
 
 
 def put(section: Data, key: str, value: Any) -> None:
@@ -76,24 +84,37 @@ def put(section: Data, key: str, value: Any) -> None:
         section[first] = value
 
 
-def with_stand_ins(data: Data) -> Data:
+def with_placeholders(data: Data) -> Data:
     """Enough of a profile to connect with, before every host has had its ports chosen."""
     data = data | {"name": data.get("name") or "site", "hosts": list(map(dict, data["hosts"]))}
-    for host in data["hosts"] if not is_infiniband(data) else ():
-        host["ports"] = host.get("ports") or [_STAND_IN_PORT | {"network": data["networks"][0].get("name")}]
+    for index in bare_hosts(data):
+        data["hosts"][index]["ports"] = [_PLACEHOLDER_PORT | {"network": data["networks"][0].get("name")}]
     return data
 
 
 def problems(data: Data) -> list[Problem]:
     try:
-        validate_profile(with_stand_ins(data))
+        validate_profile(with_placeholders(data))
     except InvalidProfile as invalid:
         return [problem for problem in invalid.problems if problem.location != ("hosts",)]
     return []
 
 
+def mistake_in(section: type[BaseModel], data: Data) -> str:
+    try:
+        section.model_validate(data)
+    except ValidationError as error:
+        return first_message(error)
+    return ""
+
+
+def first_message(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return str(first["ctx"]["error"]) if first["type"] == "value_error" else first["msg"]
+
+
 def provisional(data: Data) -> Profile | None:
-    return _validated(json.dumps(with_stand_ins(data))) if data["hosts"] else None
+    return _validated(json.dumps(with_placeholders(data))) if data["hosts"] else None
 
 
 @lru_cache(maxsize=1)  # it is asked for at every step, and a large site takes a noticeable time
@@ -108,6 +129,12 @@ def written_out(data: Data) -> Data:
 
 def bare_hosts(data: Data) -> list[int]:
     return [index for index, host in enumerate(data["hosts"]) if not host.get("ports") and not is_infiniband(data)]
+
+
+def model_host(data: Data) -> Data | None:
+    """The host whose ports can be given to all that have none."""
+    bare = bare_hosts(data)
+    return data["hosts"][bare[0] - 1] if len(bare) > 1 and bare[0] > 0 else None
 
 
 def with_ports_of(data: Data, model: Data) -> Data:
@@ -126,8 +153,9 @@ def with_ports_of(data: Data, model: Data) -> Data:
 def what_is_missing(data: Data) -> str:
     if not data.get("name"):
         return "Give the site a name."
-    bare = [host["name"] for host in data["hosts"] if not host.get("ports") and not is_infiniband(data)]
-    return f"Choose a port for {bare[0]}." if bare else "" if data["hosts"] else "Add a host."
+    if bare := bare_hosts(data):
+        return _("Choose a port for {host}.", host=data["hosts"][bare[0]]["name"])
+    return "" if data["hosts"] else _("Add a host.")
 
 
 def ports(data: Data) -> list[Data]:
@@ -142,8 +170,12 @@ def _free_addresses(data: Data, network: Data) -> Iterator[str]:
     """From the eleventh on, since the first ones usually go to gateways."""
     subnet = IPv4Network(network["subnet"])
     taken = {str(port["ip"]).partition("/")[0] for port in ports(data)} | {str(network.get("gateway"))}
-    first = 11 if subnet.num_addresses > 16 else 1 if subnet.num_addresses > 2 else 0
-    candidates = (subnet[offset] for offset in range(first, subnet.num_addresses - bool(first)))
+    offsets = range(subnet.num_addresses)
+    if len(offsets) > 16:
+        offsets = offsets[11:-1]
+    elif len(offsets) > 2:
+        offsets = offsets[1:-1]
+    candidates = (subnet[offset] for offset in offsets)
     return (str(address) for address in candidates if str(address) not in taken)
 
 
@@ -163,17 +195,10 @@ def follow_edit(data: Data, section: str, old: Data, new: Data) -> None:
         _follow_accepted(data, str(old.get("name")), new.get("name"))
     if is_infiniband(data):
         return
-    references = {"switches": ("switch", "gateway_on"), "networks": ("network",)}.get(section, ())
-    for entry in [*ports(data), *data["networks"]]:
-        for key in references:
-            if old.get("name") and entry.get(key) == old["name"]:
-                put(entry, key, new.get("name"))
     if section == "switches":
-        for link in data.get("links", []):
-            link |= {key: new.get("name") for key in ("switch", "to") if link[key] == old.get("name")}
-        put(data, "links", [link for link in data.get("links", []) if link["switch"] and link["to"]] or None)
-        for key in INSPUR_KEYS if old.get("platform") == "inspur" != new.get("platform") else ():
-            new.pop(key, None)
+        _follow_switch(data, old, new)
+    elif section == "networks":
+        _rename(data, "network", old.get("name"), new.get("name"))
     for port in ports(data):
         if "switch" not in port:
             port.pop("switch_port", None)
@@ -181,6 +206,23 @@ def follow_edit(data: Data, section: str, old: Data, new: Data) -> None:
             port.setdefault("network", data["networks"][0].get("name"))
     if section == "networks" and new and old.get("subnet") != new.get("subnet"):
         _readdress(data, new)
+
+
+def _rename(data: Data, key: str, old: str | None, new: str | None) -> None:
+    for entry in [*ports(data), *data["networks"]]:
+        if old and entry.get(key) == old:
+            put(entry, key, new)
+
+
+def _follow_switch(data: Data, old: Data, new: Data) -> None:
+    for key in ("switch", "gateway_on"):
+        _rename(data, key, old.get("name"), new.get("name"))
+    for link in data.get("links", []):
+        link |= {key: new.get("name") for key in ("switch", "to") if link[key] == old.get("name")}
+    put(data, "links", [link for link in data.get("links", []) if link["switch"] and link["to"]] or None)
+    if old.get("platform") == "inspur" and new.get("platform") != "inspur":
+        for key in INSPUR_KEYS:
+            new.pop(key, None)
 
 
 def _follow_accepted(data: Data, old: str, new: str | None) -> None:

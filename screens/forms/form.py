@@ -4,17 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import expanduser
 from pathlib import Path
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Select, Static
 
+from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import plain
 
 Values = dict[str, str]
 Mistakes = Mapping[str, str]  # by field key; any other key is shown under the form
+NO_YES = {"": "no", "true": "yes"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,8 @@ class Field:
 
 def typed_path(text: str) -> Path:
     """A file that is dragged into a terminal arrives in quotes."""
-    bare = text[1:-1] if text[:1] == text[-1:] in ("'", '"') else text
+    is_quoted = text.startswith(("'", '"')) and text[0] == text[-1]
+    bare = text[1:-1] if is_quoted else text
     return Path(expanduser(bare))  # noqa: PTH111 - Path's own raises for an unknown ~user
 
 
@@ -39,6 +43,8 @@ def newest_file(*patterns: str) -> str:
 
 
 class Form(ModalScreen[Values | None]):
+    """Asks for values until `check` finds no mistake in them."""
+
     BINDINGS = [
         Binding("escape", "dismiss(None)", id="form.cancel"),
         Binding("ctrl+s", "submit", id="form.submit"),
@@ -53,7 +59,7 @@ class Form(ModalScreen[Values | None]):
         title: str,
         fields: Sequence[Field],
         values: Values,
-        check: Callable[[Values], Mistakes],
+        check: Callable[[Values], Mistakes] = lambda values: {},
         remark: str = "",
         names_keys: bool = False,
         start_at: str = "",
@@ -76,7 +82,7 @@ class Form(ModalScreen[Values | None]):
                 for field in self.fields:
                     value = self._initial.get(field.key, "")
                     with Horizontal(classes="field"):
-                        yield Static(plain(field.label), classes="label" + " -long" * bool(field.note))
+                        yield Static(plain(field.label), classes="label -long" if field.note else "label")
                         if field.choices:
                             yield _Choice(field, value)
                         else:
@@ -88,11 +94,24 @@ class Form(ModalScreen[Values | None]):
                     yield Static(plain(self._footnote), classes="purpose")
             yield Static(classes="mistake general", name="")
             with Horizontal(classes="answers"):
-                lists = "Space: choices  " * any(field.choices for field in self.fields)
-                at_once = len(self.fields) == 1 and not lists
-                keys = "Enter: done" if at_once else f"Enter: next  {lists}Ctrl+S: done"
-                yield Static(f"{keys}  Esc: cancel", classes="hint")
+                yield Static(self._keys(), classes="hint")
                 yield Button("Done", compact=True)
+
+    def _keys(self) -> str:
+        if any(field.choices for field in self.fields):
+            return _("Enter: next  Space: choices  Ctrl+S: done  Esc: cancel")
+        if len(self.fields) == 1:
+            return _("Enter: done  Esc: cancel")
+        return _("Enter: next  Ctrl+S: done  Esc: cancel")
+
+    def open(self, app: App[Any], then: Callable[[Values], object]) -> None:
+        """`then` is not called if the form is cancelled."""
+
+        def take(values: Values | None) -> None:
+            if values is not None:
+                then(values)
+
+        app.push_screen(self, take)
 
     def on_mount(self) -> None:
         for entry in self.query("Input, Select"):

@@ -1,5 +1,6 @@
 """A new site from the profile of another. The draft gets none of its addresses, so none can be dialled."""
 
+from roce_tui.i18n import _
 from roce_tui.profile import template
 from roce_tui.profile.schema import Profile
 from roce_tui.screens.forms import draft
@@ -12,9 +13,12 @@ def form(base: Profile) -> Form:
     if base.login.jump not in (None, "none"):
         fields.append(Field("login.jump", "Jump host", f"none; {base.name} has {base.login.jump}"))
     for index, network in enumerate(base.networks):
-        for key in ("subnet", "gateway") if network.gateway else ("subnet",):
-            fields.append(Field(f"networks[{index}].{key}", f"{network.name[:10]} {key}", "none"))
-            values[fields[-1].key] = str(getattr(network, key))
+        name = network.name[:10]
+        labels = {"subnet": _("{network} subnet", network=name), "gateway": _("{network} gateway", network=name)}
+        for key, label in labels.items():
+            if stated := getattr(network, key):
+                fields.append(Field(f"networks[{index}].{key}", label, "none"))
+                values[fields[-1].key] = str(stated)
 
     def mistakes(values: Values) -> dict[str, str]:
         found = {problem.key: problem.message for problem in draft.problems(new_site(base, values))}
@@ -30,8 +34,9 @@ def new_site(base: Profile, values: Values) -> Data:
     for index, old in enumerate(base.as_data().get("networks", [])):
         network = template.moved_network(old, values[f"networks[{index}].subnet"])
         draft.put(network, "gateway", values.get(f"networks[{index}].gateway"))
-        for key in ("gateway_on",) if "gateway" in network else ("gateway_on", "routes"):
-            network.pop(key, None)
+        network.pop("gateway_on", None)
+        if "gateway" not in network:
+            network.pop("routes", None)
         data.setdefault("networks", []).append(network)
     return data
 

@@ -6,12 +6,13 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from roce_tui.i18n import _
 from roce_tui.infiniband.schema import InfiniBand
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.forms import draft
 from roce_tui.screens.forms.draft import Data
+from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.form import Field, Form, Values
-from roce_tui.screens.forms.profile_forms import Edit
 
 _OPTIONS = [
     Field("infiniband.lanes", "Lanes on a link", "as they are; or 1, 2, 4, 8, 15"),
@@ -28,23 +29,34 @@ def classes_view(wanted: InfiniBand | None) -> list[RenderableType]:
     table = Table.grid(padding=(0, 2))
     for each in wanted.classes:
         share = f"{wanted.shares(each.priority)[each.sl]:.0f}%"
-        served = f"{share} of a busy link"
-        if each.priority == "high":
-            served = "served first" + f", with {share}" * (share != "100%")
+        if each.priority != "high":
+            served = _("{share} of a busy link", share=share)
+        elif share == "100%":
+            served = _("served first")
+        else:
+            served = _("served first, with {share}", share=share)
         table.add_row(plain(each.name, "bold"), f"SL {each.sl}", served)
     return [table, Text("SL2VL lists each SL's lane; high and low are lane:weight.", "dim")]
 
 
 def _line(entry: Data) -> str:
-    words = [entry.get("name"), entry.get("sl"), entry.get("share"), entry.get("priority") == "high" and "high"]
-    return ", ".join(str(word) for word in words if word not in (None, "") and word is not False)
+    words = [entry.get("name"), entry.get("sl"), entry.get("share")]
+    if entry.get("priority") == "high":
+        words.append("high")
+    return ", ".join(str(word) for word in words if word not in (None, ""))
 
 
 def _entry(line: str) -> Data:
     name, *rest = (word.strip() for word in line.replace("，", ",").split(","))
     numbers = [word for word in rest if word and word.lower() not in ("high", "low")]
-    stated = dict(zip(("sl", "share"), [*numbers[:1], *[",".join(numbers[1:])] * bool(numbers[1:])], strict=False))
-    return {"name": name, **stated} | ({"priority": "high"} if "high" in map(str.lower, rest) else {})
+    entry = {"name": name}
+    if numbers:
+        entry["sl"] = numbers[0]
+    if len(numbers) > 1:
+        entry["share"] = ",".join(numbers[1:])  # a surplus number is then refused, and not lost
+    if "high" in map(str.lower, rest):
+        entry["priority"] = "high"
+    return entry
 
 
 class ClassesEdit(Edit):

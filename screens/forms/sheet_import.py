@@ -6,17 +6,17 @@ from pathlib import Path
 from textual.widget import Widget
 
 from roce_tui.errors import RoceError
+from roce_tui.i18n import _, ngettext
 from roce_tui.profile.load import validate_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.spreadsheet import to_profile
 from roce_tui.profile.spreadsheet.rows import AmbiguousWorkbook, InvalidSheet
-from roce_tui.screens.dialogs.basic import QuestionDialog
+from roce_tui.screens.dialogs.basic import CLOSE, YES, QuestionDialog
 from roce_tui.screens.forms import draft, from_template
 from roce_tui.screens.forms.draft import Data
 from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_path
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.text.hostlist import fold_names
-from roce_tui.text.phrases import counted
 
 _TITLE = "Import a cabling sheet"
 _UNNAMED = {"name": "(no host yet)", "address": "none"}
@@ -30,12 +30,8 @@ class SheetImport:
         def check(values: Values) -> dict[str, str]:
             return {} if typed_path(values["path"]).is_file() else {"path": "there is no such file"}
 
-        def take(values: Values | None) -> None:
-            if values:
-                self._read(typed_path(values["path"]).absolute())
-
-        field = Field("path", "File", "CSV or xlsx")
-        self._app.push_screen(Form(_TITLE, [field], {"path": newest_file("*.csv", "*.xlsx")}, check), take)
+        form = Form(_TITLE, [Field("path", "File", "CSV or xlsx")], {"path": newest_file("*.csv", "*.xlsx")}, check)
+        form.open(self._app, lambda values: self._read(typed_path(values["path"]).absolute()))
 
     def _read(self, path: Path, tab: str | None = None) -> None:
         before = self._state.data
@@ -52,31 +48,35 @@ class SheetImport:
         def failed(error: RoceError) -> None:
             if isinstance(error, AmbiguousWorkbook):
                 field = Field("tab", "Sheet", choices={name: name for name in error.tabs})
-                form = Form("Which sheet has the cables?", [field], {}, lambda _: {})
-                self._app.push_screen(form, lambda values: self._read(path, values["tab"]) if values else None)
+                form = Form("Which sheet has the cables?", [field], {})
+                form.open(self._app, lambda values: self._read(path, values["tab"]))
                 return
             body = "\n".join(p.message for p in error.problems) if isinstance(error, InvalidSheet) else str(error)
-            question = QuestionDialog(f"{path.name} was not imported", body, ["Close", "Read it again"])
-            self._app.push_screen(question, lambda answer: self._read(path, tab) if answer == "Read it again" else None)
+            again = _("Read it again")
+            question = QuestionDialog(_("{file} was not imported", file=path.name), body, [CLOSE, again])
+            question.open(self._app, {again: lambda: self._read(path, tab)})
 
         self._state.worker.submit(work, lambda result: self._confirm(*result), failed)
 
     def _confirm(self, data: Data, notes: list[str]) -> None:
-        lines = [f"Hosts: {fold_names(host['name'] for host in data['hosts'])[:200]}"]
+        lines: list[str] = [_("Hosts: {names}", names=fold_names(host["name"] for host in data["hosts"])[:200])]
         if switches := data.get("switches"):
-            lines.append(f"Switches: {fold_names(switch['name'] for switch in switches)[:200]}")
+            lines.append(_("Switches: {names}", names=fold_names(switch["name"] for switch in switches)[:200]))
         if networks := data.get("networks"):
-            lines.append("Networks: " + ", ".join(network["subnet"] for network in networks))
+            lines.append(_("Networks: {subnets}", subnets=", ".join(network["subnet"] for network in networks)))
         if self._state.data["hosts"] or self._state.data.get("switches"):
-            lines.append("They replace the devices that the profile has now.")
-        title = f"Use these {counted(len(data['hosts']), 'host')}, with {counted(len(draft.ports(data)), 'port')}?"
-        body = "\n".join([*lines, *([""] if notes else []), *notes])
-        self._app.push_screen(QuestionDialog(title, body), lambda answer: self._use(data) if answer == "Yes" else None)
+            lines.append(_("They replace the devices that the profile has now."))
+        if notes:
+            lines += ["", *notes]
+        hosts = ngettext("{count} host", "{count} hosts", len(data["hosts"]))
+        ports = ngettext("{count} port", "{count} ports", len(draft.ports(data)))
+        question = QuestionDialog(_("Use these {hosts}, with {ports}?", hosts=hosts, ports=ports), "\n".join(lines))
+        question.open(self._app, {YES: lambda: self._use(data)})
 
 
 def _as_base(data: Data) -> Profile:
     """The draft, which may have no host yet. A network that the wizard proposed is not the engineer's word."""
-    data = draft.with_stand_ins(data) | ({} if data["hosts"] else {"hosts": [_UNNAMED]})
+    data = draft.with_placeholders(data) | ({} if data["hosts"] else {"hosts": [_UNNAMED]})
     if data["hosts"] == [_UNNAMED] and data.get("networks") == draft.new_site()["networks"]:
         del data["networks"]
     return Profile.model_validate(data)

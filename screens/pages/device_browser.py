@@ -11,10 +11,10 @@ from textual.message import Message
 from textual.widgets import Input, Static
 
 from roce_tui.display.device_filter import matching
+from roce_tui.i18n import _, ngettext
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.pages.step_rows import Contents
 from roce_tui.screens.widgets.virtual_list import ListItem, Position, VirtualList
-from roce_tui.text.phrases import counted
 from roce_tui.text.summarize import short_names
 
 
@@ -27,6 +27,8 @@ class _Level:
 
 
 class Browser(Vertical):
+    """A step's devices in groups, which can be opened and filtered."""
+
     BINDINGS = [
         Binding("slash", "filter", "Filter", key_display="/", id="devices.filter"),
         Binding("left", "back", "All", show=False, id="devices.back"),
@@ -120,8 +122,8 @@ class Browser(Vertical):
             items = contents.in_groups(scope and set(scope))
         self.listing.show(items, position)
         self._where.display = crowded or scope is not None
-        trail = " › ".join(["All", *(level.title for level in self._trail)])
-        count = f"{len(scope or ())} of {counted(everyone, 'device')}"
+        trail = " › ".join([_("All"), *(level.title for level in self._trail)])
+        count = ngettext("{shown} of {count} device", "{shown} of {count} devices", everyone, shown=len(scope or ()))
         self._where.update(plain(contents.census if scope is None else f"← {trail}: {count}"), layout=False)
         self.refresh_bindings()
 

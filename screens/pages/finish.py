@@ -1,6 +1,5 @@
 """The last page: where every step stands, and how to do it again or take it back."""
 
-import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.engine.reboot_test import reboot_and_check
 from roce_tui.errors import RoceError
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.i18n import _, ngettext
 from roce_tui.report import write_handover
 from roce_tui.report.handover import gather
 from roce_tui.screens import rendering
@@ -29,8 +29,9 @@ from roce_tui.screens.widgets.step_list import status_sign
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps.catalog import SAFE_ORDER
 from roce_tui.text.hostlist import fold_names
-from roce_tui.text.phrases import counted
 from roce_tui.traffic.with_report import unsettled
+
+_DONE = ("verified", "warning", "unverified")
 
 
 @dataclass
@@ -78,7 +79,7 @@ class FinishPage(Page):
 
     def _look(self, read: Callable[[Engine], Plan], try_again: bool, rebooted: bool) -> None:
         """A step that was done counts only if the devices still say so."""
-        done = {page.key for page in self._pages if page.status in ("verified", "warning", "unverified")}
+        done = {page.key for page in self._pages if page.status in _DONE}
         noted = [p for p in self._pages if isinstance(p, StepPage) and p.status in ("warning", "failed", "deferred")]
         tested = next(page.result for page in self._pages if isinstance(page, TrafficPage))
 
@@ -120,14 +121,14 @@ class FinishPage(Page):
         for page in self._pages:
             if isinstance(page, StepPage) and page.key in reading.findings:
                 page.restate(reading.findings[page.key])
-            if page.key in reading.drifted and page.status in ("verified", "warning", "unverified"):
-                page.status, page.headline = "planned", "No longer as wanted"
-        done = [page for page in self._pages[1:] if page.status in ("verified", "warning", "unverified", "skipped")]
-        commands = {}
+            if page.key in reading.drifted and page.status in _DONE:
+                page.set_status("planned", _("No longer as wanted"))
+        done = [page for page in self._pages[1:] if page.status in (*_DONE, "skipped")]
+        commands: dict[str, str] = {}
         if state.path and not state.unsaved:
-            commands["Do again"] = f"roce-tui replay {shlex.quote(str(state.path))}"
+            commands[_("Do again")] = f"roce-tui replay {shlex.quote(str(state.path))}"
         if state.journal and state.journal.in_effect:
-            commands["Undo"] = f"roce-tui rollback {state.journal.id}"
+            commands[_("Undo")] = f"roce-tui rollback {state.journal.id}"
         self.query_one("#body", Static).update(
             rendering.sections(
                 [*rendering.errors_view(self.errors), *reading.devices],
@@ -141,16 +142,18 @@ class FinishPage(Page):
             )
         )
         offer = Offer("Save the profile", self._save) if state.unsaved else Offer("Quit", self.app.action_quit)
-        self.announce(*self._standing(bool(reading.drifted), reading.points), offer)
+        self.announce(*self._verdict(bool(reading.drifted), reading.points), offer)
 
-    def _standing(self, drifted: bool, points: Sequence[OpenPoint]) -> tuple[StepStatus, str]:
+    def _verdict(self, drifted: bool, points: Sequence[OpenPoint]) -> tuple[StepStatus, str]:
         unfinished = sum(page.status in ("new", "planned", "deferred", "failed") for page in self._pages)
-        if unfinished or drifted or self.errors:
-            return "failed", f"{counted(unfinished, 'step')} not done" if unfinished else "Not as wanted"
+        if unfinished:
+            return "failed", ngettext("{count} step not done", "{count} steps not done", unfinished)
+        if drifted or self.errors:
+            return "failed", _("Not as wanted")
         if any(page.key == "traffic" and page.status != "verified" for page in self._pages):
             return "warning", "No traffic ran, so nothing is proven"
         if points:
-            return "warning", counted(len(points), "open point")
+            return "warning", ngettext("{count} open point", "{count} open points", len(points))
         return "verified", ""
 
     def _add_report(self, reading: _Reading) -> None:
@@ -182,23 +185,29 @@ def _devices(plan: Plan) -> list[RenderableType]:
     behind = {change.device for change in plan.changes}
     faulty = {found.device for found in plan.findings if found.device and found.severity == "error"}
     read = {setting.device for setting in plan.settings}
+    behind -= faulty
+    right = read - behind - faulty
     lines = (
-        ("failed", faulty, "with errors"),
-        ("planned", behind - faulty, "with changes left"),
-        ("met", read - behind - faulty, "as wanted"),
+        ("failed", faulty, ngettext("{count} device with errors", "{count} devices with errors", len(faulty))),
+        (
+            "planned",
+            behind,
+            ngettext("{count} device with changes left", "{count} devices with changes left", len(behind)),
+        ),
+        ("met", right, ngettext("{count} device as wanted", "{count} devices as wanted", len(right))),
     )
     return [
-        rendering.hanging(rendering.sign(state), plain(f"{fold_names(names)}: {counted(len(names), 'device')} {said}"))
-        for state, names, said in lines
+        rendering.hanging(rendering.sign(state), plain(f"{fold_names(names)}: {count}"))
+        for state, names, count in lines
         if names
     ]
 
 
 def _step_line(page: Page) -> RenderableType:
-    return rendering.hanging(Text.assemble(status_sign(page.status), f" {page.title:13}"), plain(_said(page)))
+    return rendering.hanging(Text.assemble(status_sign(page.status), f" {page.title:13}"), plain(_summary(page)))
 
 
-def _said(page: Page) -> str:
-    if page.status in ("new", "skipped") and not page.headline.startswith("Does not"):
-        return "Not run" if page.status == "new" else "Skipped"
-    return re.sub(r"; (s skips it|f retries|\d+ open points?)$", "", page.headline) or "Not finished"
+def _summary(page: Page) -> str:
+    if page.status == "new":
+        return _("Not run")
+    return page.summary or (_("Skipped") if page.status == "skipped" else _("Not finished"))

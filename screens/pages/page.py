@@ -8,8 +8,9 @@ from textual.containers import VerticalScroll
 from textual.message import Message
 
 from roce_tui.errors import RoceError
+from roce_tui.i18n import joined
+from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.form import Values
-from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.wizard_state import WizardState
 
 StepStatus = Literal["new", "planned", "verified", "warning", "deferred", "unverified", "failed", "skipped"]
@@ -24,6 +25,8 @@ class Offer:
 
 
 class Page(VerticalScroll):
+    """A step's part of the main screen, with its status and what Enter does there."""
+
     class Changed(Message):
         pass
 
@@ -36,7 +39,8 @@ class Page(VerticalScroll):
         super().__init__(id=key)
         self.state, self.key, self.title, self.purpose = state, key, title, purpose
         self.status: StepStatus = "new"
-        self.headline = ""
+        self.summary = ""  # where the step stands, as the Finish page lists it
+        self.headline = ""  # the same, with what only matters on this page
         self.offer: Offer | None = None
         self.failure: RoceError | None = None
 
@@ -57,17 +61,23 @@ class Page(VerticalScroll):
         """The forms that `e` opens, one after the other. None is one that the answers so far make needless."""
         return []
 
-    def announce(self, status: StepStatus, headline: str, offer: Offer | None) -> None:
-        self.status, self.headline, self.offer = status, headline, offer
+    def leave(self) -> None:
+        """Called when another page takes its place."""
+
+    def set_status(self, status: StepStatus, summary: str = "", hint: str = "") -> None:
+        self.status, self.summary, self.headline = status, summary, joined("; ", [summary, hint])
+
+    def announce(self, status: StepStatus, summary: str, offer: Offer | None, hint: str = "") -> None:
+        self.set_status(status, summary, hint)
+        self.offer = offer
         self.post_message(self.Changed())
 
     def edit(self, edit: Edit, then: Callable[[], object]) -> None:
-        def take(values: Values | None) -> None:
-            if values is not None:
-                self.state.data = edit.result(values)
-                then()
+        def take(values: Values) -> None:
+            self.state.data = edit.result(values)
+            then()
 
-        self.app.push_screen(edit.form(), take)
+        edit.form().open(self.app, take)
 
     def edit_all(self, edits: Sequence[Callable[[], Edit | None]]) -> None:
         def go_on() -> None:
@@ -84,5 +94,5 @@ class Page(VerticalScroll):
     def skip(self) -> None:
         """A failure stays one."""
         if self.status in ("new", "planned", "deferred"):
-            self.status = "skipped"
+            self.status, self.summary = "skipped", ""
         self.post_message(self.Leave(self))

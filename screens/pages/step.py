@@ -1,9 +1,11 @@
 """A step that reads the devices, shows observed beside wanted, and applies on Enter."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
+from rich.console import RenderableType
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
@@ -16,28 +18,38 @@ from roce_tui.engine.engine import Engine
 from roce_tui.engine.rollout import RolloutProgress
 from roce_tui.errors import ConsentMissing, RoceError
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _, joined, ngettext
 from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.infiniband.topology import tree
 from roce_tui.screens.dialogs import correct_switch, keep_qos
 from roce_tui.screens.dialogs.accept_finding import acceptable, ask_to_accept
 from roce_tui.screens.dialogs.basic import plain
-from roce_tui.screens.forms import profile_forms
+from roce_tui.screens.forms import device_forms, network_forms, step_forms
+from roce_tui.screens.forms.draft import Data
+from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.infiniband import ClassesEdit, classes_view
-from roce_tui.screens.forms.profile_forms import Edit
 from roce_tui.screens.pages import device_subset
 from roce_tui.screens.pages.device_browser import Browser
 from roce_tui.screens.pages.page import Offer, Page, StepStatus
 from roce_tui.screens.pages.step_rows import Contents
-from roce_tui.screens.preflight import WizardPreflight
+from roce_tui.screens.preflight import Seen, WizardPreflight
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import persist, switch
 from roce_tui.steps.step import Step
-from roce_tui.text.phrases import counted
 from roce_tui.text.summarize import short_names
 
 _Result = tuple[Plan, RoceError | None, Contents]
 _CHANGED = "The devices have changed since this was shown, so nothing was sent. Look again."
+_CAN_SKIP = _("s skips it")
 _AFTER_STOP = "Mend the cause and press r, pick other hosts with /, or undo the step with u."
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    status: StepStatus
+    summary: str
+    offer: Offer
+    hint: str = ""
 
 
 class StepPage(Page):
@@ -52,8 +64,11 @@ class StepPage(Page):
         self.step = step
         self._preflight = preflight
         self.plan = Plan()
+        self.seen = Seen()
+        self._made = 0  # changes
+        self._is_shown = False
         self.browser = Browser()
-        self._standing: tuple[StepStatus, str, Offer] | None = None
+        self._verdict: _Verdict | None = None
 
     def compose(self) -> ComposeResult:
         yield Static(self.purpose, classes="purpose")
@@ -64,6 +79,7 @@ class StepPage(Page):
         return self
 
     def enter(self, try_again: bool = False) -> None:
+        self._is_shown = True
         if not try_again:
             self.browser.widen()
         earlier, scope = self.plan, self.browser.scope
@@ -74,26 +90,34 @@ class StepPage(Page):
                 return self._result(engine, self._settled(engine, engine.plan([self.step])))
             return self._result(engine, device_subset.read_again(engine, self.step, earlier, names))
 
-        self.failure = self._standing = None
+        self.failure = self._verdict = None
         self.announce(self.status, "", None)
         self.state.run(read, self._show, self._fail, try_again=try_again and names is None)
         self.focus()
 
+    def leave(self) -> None:
+        """A large site's plan takes much memory, and the page reads again when it is next shown."""
+        self._is_shown = False
+        self.plan, self._verdict, self.offer = Plan(), None, None
+        self.browser.show(Contents())
+
     def edits(self) -> list[Callable[[], Edit | None]]:
         state, name = self.state, self.step.name
+
+        def each(section: str, edit: Callable[[Data, int], Edit]) -> list[Callable[[], Edit]]:
+            return [partial(lambda at: edit(state.data, at), at) for at in range(len(state.data.get(section, [])))]
+
         edits: list[Callable[[], Edit | None]] = []
-        if name in profile_forms.BY_STEP:
-            edits.append(lambda: Edit(state.data, self.title, (), profile_forms.BY_STEP[name]))
+        if name in step_forms.BY_STEP:
+            edits.append(lambda: Edit(state.data, self.title, (), step_forms.BY_STEP[name]))
         if name in ("ib-fabric", "ib-qos"):
             edits.append(lambda: ClassesEdit(state.data))
         if name == "congestion":
-            edits += [lambda: profile_forms.dms_edit(state.data), lambda: profile_forms.tuning_edit(state.data)]
-        for steps, section, edit in (
-            (("ip", "switch-vlan"), "networks", profile_forms.network_edit),
-            (("switch-qos", "persist"), "switches", profile_forms.switch_details_edit),
-        ):
-            for index in range(len(state.data.get(section, [])) if name in steps else 0):
-                edits.append(partial(lambda make, at: make(state.data, at), edit, index))
+            edits += [lambda: step_forms.dms_edit(state.data), lambda: step_forms.tuning_edit(state.data)]
+        if name in ("ip", "switch-vlan"):
+            edits += each("networks", network_forms.network_edit)
+        if name in ("switch-qos", "persist"):
+            edits += each("switches", device_forms.switch_details_edit)
         return edits
 
     def action_retry_failed(self) -> None:
@@ -112,7 +136,8 @@ class StepPage(Page):
     @property
     def _findings_in_view(self) -> list[Finding]:
         devices, scope = self.browser.contents.overview.devices, self.browser.scope
-        return [found for name in (devices if scope is None else scope) for found in devices[name].findings]
+        names = list(devices) if scope is None else scope
+        return [found for name in names for found in devices[name].findings]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "accept":
@@ -180,97 +205,131 @@ class StepPage(Page):
         sending = bool(plan.to_send)
         findings = [found for found in plan.findings if not (sending and found.fix.startswith("Apply the"))]
         findings = [replace(found, fix=_AFTER_STOP) if found.id == "rollout-stopped" else found for found in findings]
-        subnets = IbSubnet.of(engine.site) if self.step.name == "ib-fabric" and not failure else ()
-        lines = [plain(line, "dim" * ("lanes" in line and "←" not in line)) for each in subnets for line in tree(each)]
         errors = list(dict.fromkeys([*filter(None, [failure]), *engine.fleet.errors.values()]))
+        topology = _topology(engine) if self.step.name == "ib-fabric" and not failure else []
+        preface = self._preface(engine, plan, findings, failure)
+        return plan, failure, Contents(rows_of(plan), findings, errors, topology, preface)
+
+    def _preface(
+        self, engine: Engine, plan: Plan, findings: Sequence[Finding], failure: RoceError | None
+    ) -> list[RenderableType]:
         preface = classes_view(engine.profile.infiniband) if self.step.name == "ib-qos" else []
         if self.step in (switch.QOS, switch.VLAN) and not failure:
-            preface += [
-                plain(line, "bold") for line in change_request.where(engine, change_request.write_requests(engine))
-            ]
-        if sending and (outline := RolloutProgress(engine.profile, plan).outline):
+            requests = change_request.write_requests(engine)
+            preface += [plain(line, "bold") for line in change_request.where(engine, requests)]
+        if plan.to_send and (outline := RolloutProgress(engine.profile, plan).outline):
             preface.append(plain(outline, "italic"))
         if keep_qos.keepable(findings):
             preface.append(plain(keep_qos.HINT, "bold"))
-        if not sending and any(found.severity == "error" for found in acceptable(self, findings)):
-            preface.append(plain("To go on with a fault, press a and give a reason.", "italic"))
-        return plan, failure, Contents(rows_of(plan), findings, errors, lines, preface)
+        if not plan.to_send and any(found.severity == "error" for found in acceptable(self, findings)):
+            preface.append(plain(_("To go on with a fault, press a and give a reason."), "italic"))
+        return preface
 
     def _fail(self, error: RoceError) -> None:
         self._show((Plan(), error, Contents(errors=list(dict.fromkeys([error, *self.errors])))))
 
     def _show(self, result: _Result) -> None:
         self.plan, self.failure, contents = result
+        self.seen, self._made = Seen.of(self.plan), sum(change.status == "verified" for change in self.plan.changes)
         self.browser.show(contents)
-        self._standing = self._verdict(self.plan)
+        self._verdict = self._judge(self.plan)
         self._announce()
+        if not self._is_shown:  # it was left while it read
+            self.leave()
 
     def _announce(self) -> None:
         """The step's state is that of the whole site. Enter acts on the devices that are in view, and on no other."""
-        if not self._standing:
-            return
-        status, headline, offer = self._standing
-        if (scope := self.browser.scope) is not None:
-            devices = [self.browser.contents.overview.devices[name] for name in scope]
-            count, whom = sum(device.tally["planned"] for device in devices), short_names(scope)
-            offer = Offer("Show all again", self.browser.widen)
-            if count:
-                offer = Offer(f"Apply {counted(count, 'change')} to {whom} alone", self._apply)
-            elif any(device.failed or device.state == "skipped" for device in devices):
-                offer = Offer(f"Read {whom} again", lambda: self.enter(try_again=True))
-        self.announce(status, headline, offer)
+        if verdict := self._verdict:
+            scope = self.browser.scope
+            offer = verdict.offer if scope is None else self._offer_for(scope)
+            self.announce(verdict.status, verdict.summary, offer, verdict.hint)
 
-    def _verdict(self, plan: Plan) -> tuple[StepStatus, str, Offer]:
-        statuses = {change.status for change in plan.changes if not change.accepted}
-        retry, failed = Offer("Read again", lambda: self.enter(try_again=True)), self._failed
+    def _offer_for(self, scope: list[str]) -> Offer:
+        devices, whom = [self.browser.contents.overview.devices[name] for name in scope], short_names(scope)
+        if count := sum(device.tally["planned"] for device in devices):
+            label = ngettext(
+                "Apply {count} change to {devices} alone",
+                "Apply {count} changes to {devices} alone",
+                count,
+                devices=whom,
+            )
+            return Offer(label, self._apply)
+        if any(device.failed or device.state == "skipped" for device in devices):
+            return Offer(_("Read {devices} again", devices=whom), lambda: self.enter(try_again=True))
+        return Offer(_("Show all again"), self.browser.widen)
+
+    def _judge(self, plan: Plan) -> _Verdict:
         if way_on := correct_switch.offer(self, plan.changes, self.errors):
-            return "failed", "The switch differs from what was expected; s skips it", way_on
-        if to_send := plan.to_send:
-            count = counted(len(to_send), "change")
-            headline = f"{count} to make" + f"; {short_names(failed)} failed" * bool(self.errors and failed)
-            return "failed" if self.errors else "planned", headline, Offer(f"Apply {count}", self._apply)
+            return _Verdict("failed", _("The switch differs from what was expected"), way_on, _CAN_SKIP)
+        if plan.to_send:
+            return self._ready_to_send(len(plan.to_send))
+        statuses: set[str] = {change.status for change in plan.changes if not change.accepted}
+        return self._gone_wrong(plan, statuses) or self._nothing_to_send(plan, statuses)
+
+    def _ready_to_send(self, count: int) -> _Verdict:
+        summary = ngettext("{count} change to make", "{count} changes to make", count)
+        if self.errors and self._failed:
+            summary = _("{summary}; {devices} failed", summary=summary, devices=short_names(self._failed))
+        offer = Offer(ngettext("Apply {count} change", "Apply {count} changes", count), self._apply)
+        return _Verdict("failed" if self.errors else "planned", summary, offer)
+
+    def _gone_wrong(self, plan: Plan, statuses: set[str]) -> _Verdict | None:
         if not self.errors and "failed" not in statuses and less_access.unready(plan.findings):
-            return "failed", "Waits for the network team; s skips it", retry
+            return self._not_done(_("Waits for the network team"))
         wrong = self.failure or plan.has_errors or {"failed", "undone"} & statuses
-        if (wrong or self.errors) and not self.failure and failed and plan.settings:
+        if not wrong and not self.errors:
+            return None
+        if not self.failure and (failed := self._failed) and plan.settings:
             whom = short_names(failed)
             if not wrong and not {"skipped", "unverified"} & statuses:
-                return "failed", f"Not done on {whom}; f retries", Offer(f"Go on without {whom}", self.skip)
+                go_on = Offer(_("Go on without {devices}", devices=whom), self.skip)
+                return _Verdict("failed", _("Not done on {devices}", devices=whom), go_on, _("f retries"))
             if self.browser.contents.overview.crowded:
-                waiting = {change.device for change in plan.changes if change.status == "skipped"} - set(failed)
-                left = f"; {len(waiting)} more not done" * bool(waiting)
-                return "failed", f"Failed on {whom}{left}; s skips it", Offer(f"Retry {whom}", self.action_retry_failed)
-        if wrong or self.errors:
-            return "failed", "Not done; s skips it", retry
-        if "unverified" in statuses:
-            return "unverified", "Sent, but not read back", Offer("Accept it unverified", self._apply)
-        if "skipped" in statuses:
-            return "failed", "Not done; s skips it", retry
-        if "deferred" in statuses:
-            return "deferred", "Waits for another step; the wizard comes back to it", self.next_offer
-        if "requested" in statuses:
-            return "warning", "The rest is for the network team", self.next_offer
-        if not plan.settings:
-            return "skipped", "Does not apply: no device here has such settings", self.next_offer
-        return *self._success(plan), self.next_offer
+                summary = _("Failed on {devices}", devices=whom)
+                if waiting := {change.device for change in plan.changes if change.status == "skipped"} - set(failed):
+                    summary = _("Failed on {devices}; {count} more not done", devices=whom, count=len(waiting))
+                retry = Offer(_("Retry {devices}", devices=whom), self.action_retry_failed)
+                return _Verdict("failed", summary, retry, _CAN_SKIP)
+        return self._not_done(_("Not done"))
 
-    def _success(self, plan: Plan) -> tuple[StepStatus, str]:
-        doubtful = [setting for setting in plan.settings if not setting.met]
-        if doubtful:
-            return "unverified", f"{counted(len(doubtful), 'setting')} accepted unverified"
-        return _done(plan, plan.findings)
+    def _not_done(self, summary: str) -> _Verdict:
+        return _Verdict("failed", summary, Offer(_("Read again"), lambda: self.enter(try_again=True)), _CAN_SKIP)
+
+    def _nothing_to_send(self, plan: Plan, statuses: set[str]) -> _Verdict:
+        go_on = self.next_offer
+        if "unverified" in statuses:
+            return _Verdict("unverified", _("Sent, but not read back"), Offer(_("Accept it unverified"), self._apply))
+        if "skipped" in statuses:
+            return self._not_done(_("Not done"))
+        if "deferred" in statuses:
+            return _Verdict("deferred", _("Waits for another step; the wizard comes back to it"), go_on)
+        if "requested" in statuses:
+            return _Verdict("warning", _("The rest is for the network team"), go_on)
+        if not plan.settings:
+            return _Verdict("skipped", _("Does not apply: no device here has such settings"), go_on)
+        if doubtful := sum(not setting.met for setting in plan.settings):
+            summary = ngettext("{count} setting accepted unverified", "{count} settings accepted unverified", doubtful)
+            return _Verdict("unverified", summary, go_on)
+        return _Verdict(*_done(self._made, plan.findings), go_on)
 
     def restate(self, findings: Sequence[Finding]) -> None:
         """For a step with nothing left to change, whose findings a later step may have cured."""
         if not any(found.severity == "error" for found in findings):
-            self.status, self.headline = _done(self.plan, findings)
+            self.set_status(*_done(self._made, findings))
 
 
-def _done(plan: Plan, findings: Sequence[Finding]) -> tuple[StepStatus, str]:
-    made = sum(change.status == "verified" for change in plan.changes)
-    headline = f"{counted(made, 'change')} made and read back" if made else "Nothing to change"
-    notes = sum(found.severity == "warning" or found.id == "switch-needs-input" for found in findings)
-    return ("warning", f"{headline}; {counted(notes, 'note')}") if notes else ("verified", headline)
+def _topology(engine: Engine) -> list[Text]:
+    lines = [line for subnet in IbSubnet.of(engine.site) for line in tree(subnet)]
+    return [plain(line, "dim" if "lanes" in line and "←" not in line else "") for line in lines]
+
+
+def _done(made: int, findings: Sequence[Finding]) -> tuple[StepStatus, str]:
+    summary = ngettext("{count} change made and read back", "{count} changes made and read back", made)
+    if not made:
+        summary = _("Nothing to change")
+    if notes := sum(found.severity == "warning" or found.id == "switch-needs-input" for found in findings):
+        return "warning", joined("; ", [summary, ngettext("{count} note", "{count} notes", notes)])
+    return "verified", summary
 
 
 def _commands(plan: Plan, names: Collection[str] | None) -> dict[str, list[str]]:

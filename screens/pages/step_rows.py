@@ -1,25 +1,35 @@
 """What a step's page lists: the whole site in groups, a group's members, or one device in full."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from roce_tui.display.device_groups import STATES, Device, Overview, SettingRow
+from roce_tui.display.device_groups import Device, Overview, SettingRow
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import N_, _, fill, joined, ngettext
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.rendering import Lazy
 from roce_tui.screens.widgets.virtual_list import ListItem
 from roce_tui.text.hostlist import fold_names
-from roce_tui.text.phrases import counted, port_title
+from roce_tui.text.phrases import port_title
 from roce_tui.text.summarize import SharedFinding, fold_findings, fold_lines, fold_places
 
-_WORDS = {"planned": "to change", "deferred": "waiting", "verified": "made", "skipped": "not sent"}
+_TALLIES = {
+    "failed": N_("{count} failed"),
+    "undone": N_("{count} undone"),
+    "unverified": N_("{count} unverified"),
+    "skipped": N_("{count} not sent"),
+    "requested": N_("{count} requested"),
+    "planned": N_("{count} to change"),
+    "deferred": N_("{count} waiting"),
+    "verified": N_("{count} made"),
+}
 
 
 class Contents:
@@ -43,8 +53,14 @@ class Contents:
     def census(self) -> str:
         devices = self.overview.devices.values()
         failed, differing = sum(each.failed for each in devices), sum(e.differs and not e.failed for e in devices)
-        odd = [f"{failed} failed"] * bool(failed) + [f"{differing} unlike most"] * bool(differing)
-        return ", ".join([counted(len(devices), "device"), *(odd or ["those alike together"])])
+        parts = [ngettext("{count} device", "{count} devices", len(devices))]
+        if failed:
+            parts.append(_("{count} failed", count=failed))
+        if differing:
+            parts.append(_("{count} unlike most", count=differing))
+        if not failed and not differing:
+            parts.append(_("those alike together"))
+        return joined(", ", parts)
 
     def in_full(self, names: Collection[str] | None) -> list[ListItem]:
         rows, findings, errors = self._rows, self._findings, self._errors
@@ -73,13 +89,17 @@ class Contents:
         odd = [group for group in groups if group[0].failed or group[0].differs]
         usual = groups[len(odd) :]
         said = {row.likeness for group in usual for row in group[0].rows}
-        titles = [ListItem(rendering.titles_view(wanted=True))] * self._sending
+        odd_items = [item for group in odd for item in self._group(group, said)]
+        usual_items = [list(self._group(group, None)) for group in usual]
+        if self._sending and groups:
+            first = odd_items or usual_items[0]
+            first.insert(0, ListItem(rendering.titles_view(wanted=True)))
         return _spaced(
             map(ListItem, rendering.errors_view(error for error in self._errors if not isinstance(error, DeviceError))),
             map(ListItem, self._preface if names is None else ()),
-            chain(titles * bool(odd), *(self._group(group, said) for group in odd)),
+            odd_items,
             findings(urgent=True),
-            *(chain(titles * (not odd and not at), self._group(group, None)) for at, group in enumerate(usual)),
+            *usual_items,
             map(ListItem, self._appendix if names is None else ()),
             findings(urgent=False),
         )
@@ -123,19 +143,31 @@ class Contents:
 def _heading(group: list[Device]) -> RenderableType:
     first = group[0]
     state = "differs" if first.differs and not first.failed and first.state != "skipped" else first.state
-    tally = [(each, sum(device.tally[each] for device in group)) for each in STATES if each in first.tally]
-    said = [f"{count} {_WORDS.get(each, each)}" for each, count in tally if each not in ("met", "read")]
-    if state in ("unreachable", "differs") or (state == "failed" and not first.tally["failed"]):
-        said.insert(0, state)
-    said = said or ["as wanted" if first.tally["met"] else "read"]
+    said = _tallies(group, state)
     if notes := sum(found.severity == "warning" for device in group for found in device.findings):
-        said.append(counted(notes, "note"))
+        said.append(ngettext("{count} note", "{count} notes", notes))
         state = "warning" if state in ("verified", "met", "read") else state
-    size = f" ({len(group)})" * (len(group) > 1)
-    style = rendering.SIGNS[state][1].removeprefix("bold ") if first.failed or first.differs else ""
-    head = Text.assemble(plain(fold_names(each.name for each in group) + size, "bold"), ("  " + ", ".join(said), style))
-    detail = _common_detail(first) if first.state == "skipped" else ""
-    return rendering.hanging(rendering.sign(state), head, *[plain(detail)] * bool(detail))
+    names = fold_names(each.name for each in group)
+    if len(group) > 1:
+        names += f" ({len(group)})"
+    style = rendering.colour_of(state) if first.failed or first.differs else ""
+    lines = [Text.assemble(plain(names, "bold"), ("  " + ", ".join(said), style))]
+    if first.state == "skipped" and (detail := _common_detail(first)):
+        lines.append(plain(detail))
+    return rendering.hanging(rendering.sign(state), *lines)
+
+
+def _tallies(group: list[Device], state: str) -> list[str]:
+    said: list[str] = []
+    tally = sum((device.tally for device in group), Counter[str]())
+    if state == "unreachable":
+        said.append(_("unreachable"))
+    elif state == "differs":
+        said.append(_("differs"))
+    elif state == "failed" and not tally["failed"]:
+        said.append(_("failed"))
+    said += [fill(template, {"count": tally[each]}) for each, template in _TALLIES.items() if tally[each]]
+    return said or [_("as wanted") if tally["met"] else _("read")]
 
 
 def _common_detail(device: Device) -> str:

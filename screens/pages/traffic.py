@@ -19,22 +19,23 @@ from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import ConsentMissing, RoceError, Stopped
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _, joined, ngettext
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs.accept_finding import acceptable, ask_to_accept
-from roce_tui.screens.dialogs.basic import QuestionDialog, plain
-from roce_tui.screens.forms import draft, profile_forms
-from roce_tui.screens.forms.profile_forms import Edit
-from roce_tui.screens.pages.page import Offer, Page
+from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog, plain
+from roce_tui.screens.forms import draft, step_forms
+from roce_tui.screens.forms.edit import Edit
+from roce_tui.screens.pages.page import Offer, Page, StepStatus
 from roce_tui.screens.widgets.heat_map import HeatView
 from roce_tui.screens.widgets.live_pane import LivePane
 from roce_tui.screens.widgets.priority_trace import trace_view
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
-from roce_tui.text.phrases import counted
 from roce_tui.traffic.live import Frame
 from roce_tui.traffic.result import TestResult
 from roce_tui.traffic.suite import PortsInUse
+from roce_tui.traffic.verdict.priority_trace import Trace
 from roce_tui.traffic.with_report import run_test
 
 _ON_INFINIBAND = (
@@ -97,7 +98,7 @@ class TrafficPage(Page):
         yield Static(id="body")
 
     def edits(self) -> list[Callable[[], Edit]]:
-        fields = profile_forms.BY_STEP["traffic"]
+        fields = step_forms.BY_STEP["traffic"]
         if draft.is_infiniband(self.state.data):
             fields = [field for field in fields if field.key not in ("test.program", "test.options", "test.rate_limit")]
         return [lambda: Edit(self.state.data, self.title, (), fields)]
@@ -116,7 +117,8 @@ class TrafficPage(Page):
 
     def forget(self) -> None:
         """A verdict holds only for the settings that it was reached with."""
-        self.result, self.failure, self.status, self.headline = None, None, "new", ""
+        self.result = self.failure = None
+        self.set_status("new")
         self.query_one(LivePane).clear()
         self.remove_class("-live")
         for part in ("#faults", "#body"):
@@ -159,28 +161,43 @@ class TrafficPage(Page):
         self.result = result
         faults = [found for found in result.findings if found.severity == "error"]
         others = [found for found in result.findings if found not in faults and not open_points.is_open(found)]
-        broken = [trace for trace in result.traces if trace.first_wrong]
-        broken = sorted(broken, key=lambda trace: [hop.state for hop in trace.hops].index("wrong"))[:1]
-        traces = [trace_view(trace) for trace in broken or result.traces[:1]]
-        above, below = (traces, []) if broken and faults else ([], traces)
-        heat = [HeatView(result.heat_map)] if result.heat_map and result.heat_map.worth_showing else []
-        offer = self.next_offer if result.passed else Offer("Start the traffic again", self._start)
-        sizes = ", ".join(map(str, result.short_paths.values()))
-        # To lower the MTU changes every host, so it comes second to fixing the one port that is wrong.
-        lower = [Text(f"Or press m to lower the MTU of every host to {sizes}.", "italic")] if sizes else []
-        if faults and (steps := fixing_steps(result.findings)):
-            offer = Offer(f"Fix it: {', '.join(step.title for step in steps)}", self.action_fix)
-        elif any(found.device in self._switches for found in faults):
-            offer = Offer("Fix it in the switch's CLI (r tests again)", lambda: self.call_later(self._open_cli))
-        elif sizes:
-            offer, lower = Offer(f"Use the MTU that passes ({sizes})", self.action_lower_mtu), []
-        points = list(rendering.open_points_view(result.open_points))
-        first, last = (points, []) if result.passed else ([], points)
-        found_first = [*rendering.findings_view(faults), *lower]
-        self._fill("#faults", rendering.errors_view(self.errors), found_first, *above, heat, first)
-        self._fill("#body", *below, _summary(result), rendering.findings_view(others), last)
+        offer, alternative = self._next_move(result, faults)
+        top: list[Iterable[RenderableType]] = [rendering.errors_view(self.errors)]
+        top.append([*rendering.findings_view(faults), *alternative])
+        bottom: list[Iterable[RenderableType]] = [_summary(result), rendering.findings_view(others)]
+        if trace := _most_telling(result.traces):
+            if trace.first_wrong and faults:
+                top.append(trace_view(trace))
+            else:
+                bottom.insert(0, trace_view(trace))
+        if result.heat_map and result.heat_map.worth_showing:
+            top.append([HeatView(result.heat_map)])
+        if result.passed:
+            top.append(rendering.open_points_view(result.open_points))
+        else:
+            bottom.append(rendering.open_points_view(result.open_points))
+        self._fill("#faults", *top)
+        self._fill("#body", *bottom)
         self.scroll_home(animate=False)
-        self.announce("verified" if result.passed else "failed", result.headline, offer)
+        self._announce_verdict("verified" if result.passed else "failed", result, offer)
+
+    def _announce_verdict(self, status: StepStatus, result: TestResult, offer: Offer) -> None:
+        self.announce(status, result.proof.headline, offer)
+        self.headline = result.headline  # with the count of open points, which the Finish page lists itself
+
+    def _next_move(self, result: TestResult, faults: Sequence[Finding]) -> tuple[Offer, list[Text]]:
+        """To lower the MTU changes every host, so it comes second to fixing the one port that is wrong."""
+        sizes = ", ".join(map(str, result.short_paths.values()))
+        lower = [Text(_("Or press m to lower the MTU of every host to {mtu}.", mtu=sizes), "italic")] if sizes else []
+        if faults and (steps := fixing_steps(result.findings)):
+            return Offer(_("Fix it: {steps}", steps=joined(", ", [s.title for s in steps])), self.action_fix), lower
+        if any(found.device in self._switches for found in faults):
+            return Offer(
+                _("Fix it in the switch's CLI (r tests again)"), lambda: self.call_later(self._open_cli)
+            ), lower
+        if sizes:
+            return Offer(_("Use the MTU that passes ({mtu})", mtu=sizes), self.action_lower_mtu), []
+        return self.next_offer if result.passed else Offer(_("Start the traffic again"), self._start), []
 
     @property
     def _switches(self) -> list[str]:
@@ -216,7 +233,7 @@ class TrafficPage(Page):
             return
 
         def approve(plan: Plan) -> None:
-            title = f"Make {counted(len(plan.to_send), 'change')}?"
+            title = ngettext("Make {count} change?", "Make {count} changes?", len(plan.to_send))
             if plan.to_send and not self.state.worker.choose(title, Group(*rendering.changes_view(plan.changes))):
                 raise ConsentMissing("declined")
 
@@ -233,10 +250,10 @@ class TrafficPage(Page):
                 title = (
                     "The fix did not take" if plan.changes or plan.lost else "Those settings are as the profile wants"
                 )
-                self.app.push_screen(QuestionDialog(title, body, ["Close"]))
-                self.announce("failed", result.headline, Offer("Start the traffic again", self._start))
+                self.app.push_screen(QuestionDialog(title, body, [CLOSE]))
+                self._announce_verdict("failed", result, Offer("Start the traffic again", self._start))
             elif not isinstance(plan, ConsentMissing):
-                self.app.push_screen(QuestionDialog("The fix did not take", str(plan), ["Close"]))
+                self.app.push_screen(QuestionDialog("The fix did not take", str(plan), [CLOSE]))
 
         steps, unchanged = fixing_steps(result.findings), self.state.data
         if self.state.engine:
@@ -260,11 +277,19 @@ class TrafficPage(Page):
         self.post_message(self.Leave(self, "ip"))
 
 
+def _most_telling(traces: Sequence[Trace]) -> Trace | None:
+    """The one that goes wrong soonest, or else the first."""
+    if broken := [trace for trace in traces if trace.first_wrong]:
+        return min(broken, key=lambda trace: [hop.state for hop in trace.hops].index("wrong"))
+    return traces[0] if traces else None
+
+
 def _summary(result: TestResult) -> Iterator[RenderableType]:
-    for worked, rung, text in trial_lines(result.trials):
-        mark = Text.assemble(rendering.sign("read" if worked else "failed"), f" {rung:11}")
+    for worked, kind, text in trial_lines(result.trials):
+        mark = Text.assemble(rendering.sign("read" if worked else "failed"), f" {kind:11}")
         yield rendering.hanging(mark, plain(text))
-    for reason in result.proof.missing if result.proof.verdict != "failed" else ():
-        yield rendering.hanging(rendering.sign("info"), plain(f"Not proven: {reason}."))
+    if result.proof.verdict != "failed":
+        for reason in result.proof.missing:
+            yield rendering.hanging(rendering.sign("info"), plain(f"Not proven: {reason}."))
     if result.congestion_control:
         yield rendering.hanging(rendering.sign("info"), Text(f"Congestion control: {result.congestion_control}."))

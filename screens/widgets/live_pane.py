@@ -11,6 +11,7 @@ from textual.containers import Vertical
 from textual.widget import Widget
 from textual.widgets import Static
 
+from roce_tui.i18n import _
 from roce_tui.infiniband.traffic.verdict import TOLERANCE
 from roce_tui.nics.nvidia.cc_algorithms import TITLES
 from roce_tui.screens.dialogs.basic import plain
@@ -47,7 +48,7 @@ class Chart(Widget):
             0 if second >= len(shown) or (last and gaps) else round((shown[second] or 0) / top * rows * 8)
             for second, last in columns
         ]
-        label = " ceiling " if self.ceiling else " highest "
+        label = f" {_('ceiling') if self.ceiling else _('highest')} "
         lines = [Text(f"{figure(top):>6}┌{label:╌^{width}}", "dim")]
         for row in reversed(range(rows)):
             tick = f"{figure(top * (row + 0.5) / rows):>6}┤" if rows > 4 and row == rows // 2 else f"{'':6}│"
@@ -87,7 +88,7 @@ def _counters(frame: Frame, every_priority: bool) -> Table:
     for priority in range(8):
         if priority == frame.priority or priority in used or (every_priority and counted):
             ours = priority == frame.priority
-            row(f"Gb/s, priority {priority}", partial(rate, priority), "bold" * ours)
+            row(f"Gb/s, priority {priority}", partial(rate, priority), "bold" if ours else "")
     row("Pauses sent", lambda column: _count(column.pauses_sent))
     row("Pauses received", lambda column: _count(column.pauses_received))
     row("ECN marks", lambda column: _count(column.ecn_marks))
@@ -115,22 +116,22 @@ def _levels(frame: Frame) -> Table:
     return table
 
 
-def _loop(frame: Frame) -> Text:
+def _feedback(frame: Frame) -> Text:
     links = Text(" → ").join(Text(text, "green" if acted else "dark_orange3") for text, acted in frame.loop)
     return Text.assemble((f"{TITLES.get(frame.algorithm)}: ", "bold"), links)
 
 
 class LivePane(Vertical):
     frame: Frame | None = None
-    _telling: tuple[Frame, list[float | None]] | None = None  # the last one under load, with the rates before it
+    _under_load: tuple[Frame, list[float | None]] | None = None  # the last such frame, with the rates before it
 
     def clear(self) -> None:
-        self.frame = self._telling = None
+        self.frame = self._under_load = None
 
     def settle(self) -> None:
         """Beside a verdict, an idle link or traffic that was unmarked on purpose would look like a fault."""
-        if self._telling:
-            frame, self.query_one(Chart).rates = self._telling
+        if self._under_load:
+            frame, self.query_one(Chart).rates = self._under_load
             self.frame = frame
             self.show(replace(frame, round=None))
 
@@ -147,7 +148,7 @@ class LivePane(Vertical):
             chart.rates = []
         self.frame = frame
         if frame.gbps and not frame.aside and frame.elapsed <= (frame.duration or 0) + ROW_DELAY:
-            self._telling = frame, chart.rates
+            self._under_load = frame, chart.rates
         chart.rates = [*chart.rates[-600:], frame.gbps] if chart.rates or frame.gbps is not None else []
         chart.ceiling, chart.seconds = frame.ceiling, int(frame.duration or 60)
         chart.refresh()
@@ -162,6 +163,6 @@ class LivePane(Vertical):
         self.query_one("#counters", Static).update(table)
         loop = self.query_one("#loop", Static)
         loop.display = bool(frame.loop)
-        loop.update(_loop(frame))
+        loop.update(_feedback(frame))
         # So that the chart keeps some rows.
         self.styles.min_height = table.row_count + loop.display + progress.display + (11 if roomy else 7)

@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.rendering import sign
 from roce_tui.traffic.verdict.priority_trace import Trace
@@ -17,15 +18,17 @@ _NAMES = {"dscp": "DSCP", "switch-pfc": "switch PFC", "switch-ecn": "switch ECN"
 def trace_view(trace: Trace) -> Iterator[RenderableType]:
     yield plain(f"A packet's way: {trace.title}", "bold")
     grid = Table.grid(padding=(0, 1))
-    for _ in range(2):
-        grid.add_column(no_wrap=True)
+    grid.add_column(no_wrap=True)
+    grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
-    for hop in trace.hops:
-        first = hop is trace.first_wrong
-        joint = "┌" if hop is trace.hops[0] else "└" if hop is trace.hops[-1] else "├"
-        name = Text(_NAMES.get(hop.name, hop.name.replace("-", " ")), "bold reverse" * first)
-        detail = Text.assemble(plain(hop.setting, "bold" * first), plain(f"; {hop.evidence}", "" if first else "dim"))
-        if first:
-            detail += plain(f"\n◀ first to disagree: {hop.place}", "bold red")
-        grid.add_row(Text.assemble((joint, "dim"), sign(_SIGNS[hop.state])), name, detail)
+    joints = {len(trace.hops) - 1: "└", 0: "┌"}
+    for at, hop in enumerate(trace.hops):
+        name = Text(_NAMES.get(hop.name, hop.name.replace("-", " ")))
+        if hop is trace.first_wrong:
+            name.style = "bold reverse"
+            pointer = plain("\n◀ " + _("first to disagree: {place}", place=hop.place), "bold red")
+            detail = Text.assemble(plain(hop.setting, "bold"), plain(f"; {hop.evidence}"), pointer)
+        else:
+            detail = Text.assemble(plain(hop.setting), plain(f"; {hop.evidence}", "dim"))
+        grid.add_row(Text.assemble((joints.get(at, "├"), "dim"), sign(_SIGNS[hop.state])), name, detail)
     yield grid

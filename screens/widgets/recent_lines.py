@@ -46,8 +46,10 @@ class RecentLines:
             for tail in own, self._all:
                 tail.add(piece)
             self._all.trim(KEPT_CHARACTERS)
-            for tail in self._own.values() if is_new else [own]:
-                tail.trim(share)
+            own.trim(share)
+            if is_new:  # so every share has shrunk
+                for tail in self._own.values():
+                    tail.trim(share)
             self.added += 1
 
     def last(self, count: int | None, device: str | None) -> list[TranscriptLine]:

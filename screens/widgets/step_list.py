@@ -11,12 +11,9 @@ def status_sign(status: StepStatus) -> Text:
 
 
 def step_list(pages: Sequence[Page], current: Page, spaced: bool) -> Text:
-    lines = [
-        Text.assemble(
-            "▸" if page is current else " ",
-            status_sign(page.status),
-            (f" {page.title}", "bold" if page is current else "dim" if page.status == "new" else ""),
-        )
-        for page in pages
-    ]
-    return Text("\n\n" if spaced else "\n").join(lines)
+    def line(page: Page) -> Text:
+        if page is current:
+            return Text.assemble("▸", status_sign(page.status), (f" {page.title}", "bold"))
+        return Text.assemble(" ", status_sign(page.status), (f" {page.title}", "dim" if page.status == "new" else ""))
+
+    return Text("\n\n" if spaced else "\n").join(map(line, pages))

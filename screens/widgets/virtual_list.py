@@ -98,7 +98,7 @@ class VirtualList(Widget, can_focus=True):
             return Strip.blank(self.size.width, base)
         index, line = spots[y]
         chosen = (index, line) == (self._cursor, 0)
-        gutter = Strip([Segment("▸" if chosen else " ")] * (self._cursor is not None))
+        gutter = Strip([] if self._cursor is None else [Segment("▸" if chosen else " ")])
         text = self._lines(index)[line]
         if chosen:  # in one colour, or each part would become a block of its own
             text = Strip([Segment(text.text, Style(reverse=True, bold=True))])
@@ -110,7 +110,9 @@ class VirtualList(Widget, can_focus=True):
         above, below = spots[0] != (0, 0), self._next(spots[-1], 1) is not None
         first = min(max(spots[0][0] * height // len(self.items), above), height - 1 - below)
         last = max(min((spots[-1][0] + 1) * height // len(self.items), height - below), first + 1)
-        return " " if not above and not below else "┃" if first <= y < last else "│"
+        if not above and not below:
+            return " "
+        return "┃" if first <= y < last else "│"
 
     def _lines(self, index: int) -> list[Strip]:
         width = max(self.size.width - 2 - (self._cursor is not None), 20)

@@ -7,7 +7,9 @@ from roce_tui.profile import template
 from roce_tui.profile.load import InvalidProfile, parse_profile, validate_profile
 from roce_tui.profile.save import profile_text
 from roce_tui.screens.forms import draft
-from roce_tui.screens.forms.profile_forms import BY_STEP, Edit, device_edit
+from roce_tui.screens.forms.device_forms import device_edit
+from roce_tui.screens.forms.edit import Edit
+from roce_tui.screens.forms.step_forms import BY_STEP
 from tests.profile.test_json_schema import accepts
 
 __all__ = ["accepts"]

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from roce_tui.profile.schema import Profile
 from roce_tui.screens.app import Wizard
-from roce_tui.screens.forms import draft, profile_forms
+from roce_tui.screens.forms import device_forms, draft, port_form
 from roce_tui.screens.forms.all_settings import all_edits
 from roce_tui.simulator.lab import infiniband_site
 from tests.engine.support import edit, site
@@ -18,7 +18,7 @@ from tests.switches.sites import two_switches
 
 ROOT = Path(__file__).parent.parent.parent
 # What speaks of a profile's file, of the command line or of the simulator is not advice in the wizard.
-ELSEWHERE = ("profile", "cli", "simulator", "adoption", "ansible")
+ELSEWHERE = ("profile", "cli", "simulator", "adopt", "export")
 # These are set by a key or a question of their own, where the advice appears. The choice of a port sets `adapter`.
 WITHOUT_A_FORM = {"accept", "corrections", "answers", "adapter"}
 
@@ -49,7 +49,7 @@ def keys_named_in(text, paths):
 
 def advised_keys():
     paths, found = set(paths_in(Profile)), {}
-    for file in [*(ROOT / "roce_tui").rglob("*.py"), *(ROOT / "screens").glob("*.py")]:
+    for file in [*(ROOT / "roce_tui").rglob("*.py"), *(ROOT / "screens").rglob("*.py")]:
         if file.relative_to(ROOT).parts[1] in ELSEWHERE:
             continue
         nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
@@ -63,7 +63,7 @@ def advised_keys():
 def keys_with_a_field():
     ethernet = two_switches("inspur").as_data() | {"congestion": {"via": "dms"}}
     edits = [*all_edits(ethernet), *all_edits(infiniband_site(2).as_data())]
-    edits += [profile_forms.device_edit(ethernet, ("hosts", 0), None), profile_forms.port_edit(ethernet, 0, 0, None)]
+    edits += [device_forms.device_edit(ethernet, ("hosts", 0), None), port_form.port_edit(ethernet, 0, 0, None)]
     keys = {".".join([*(p for p in each.location if isinstance(p, str)), f.key]) for each in edits for f in each.fields}
     return keys | {"infiniband.classes"}  # each class has a line of its own
 
@@ -72,7 +72,7 @@ def test_every_key_that_advice_names_has_a_field():
     advised, fields = advised_keys(), keys_with_a_field()
     assert {"buffers", "threshold_unit", "driver.files", "login.key_file", "test.rate_limit"} <= advised.keys()
     lacking = {key: at for key, at in advised.items() if key not in WITHOUT_A_FORM and not is_part_of(key, fields)}
-    assert lacking == {}, "give each a Field in screens/forms/profile_forms.py"
+    assert lacking == {}, "give each a Field in screens/forms/"
 
 
 def test_every_field_is_a_key_of_the_profile_and_an_untouched_form_changes_nothing():
@@ -105,9 +105,9 @@ async def test_the_buffers_that_a_consent_asks_for_are_given_from_that_step(make
 
 def test_an_extra_command_is_added_and_removed():
     data, blank = site().as_data(), {"context": "", "command": "", "undo": ""}
-    added = profile_forms.ExtraEdit(data, 0, 0).result(blank | {"command": "qos trust dscp"})
+    added = device_forms.ExtraEdit(data, 0, 0).result(blank | {"command": "qos trust dscp"})
     assert added["switches"][0]["extra"] == [{"command": "qos trust dscp"}]
-    assert profile_forms.ExtraEdit(added, 0, 0).result(blank) == data
+    assert device_forms.ExtraEdit(added, 0, 0).result(blank) == data
 
 
 async def test_no_switch_is_an_answer_on_the_site_step():
