@@ -50,7 +50,7 @@ def keys_named_in(text, paths):
 def advised_keys():
     paths, found = set(paths_in(Profile)), {}
     for file in [*(ROOT / "roce_tui").rglob("*.py"), *(ROOT / "screens").rglob("*.py")]:
-        if file.relative_to(ROOT).parts[1] in ELSEWHERE:
+        if file.relative_to(ROOT).parts[1] in ELSEWHERE or file.name == "schema.py":
             continue
         nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
