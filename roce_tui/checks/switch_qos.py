@@ -1,6 +1,5 @@
 """Where a switch's configuration shows that a port is not lossless."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,17 +13,12 @@ from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import QosFeature, SwitchState
 
 _KEPT_QOS = _("Have the switch's owner put it right, or take `qos: keep` off the switch and apply the switch-qos step.")
 _MISREAD = _("roce-tui cannot read this setting, which the profile lists under `by_eye`. Look at it on the switch.")
-# What the drivers call the settings from which each finding is read.
-_SETTINGS_BEHIND = {
-    "switch-misclassifies": r"trust|class|dscp|roce-mode",
-    "switch-pfc-off": r"^pfc$|network-qos|roce-mode",
-    "ecn-off": r"^ecn(-profile)?$|wred|queuing|roce-mode",
-}
-SWITCH_PORT_IDS = (SwitchMisclassifies.id, SwitchPfcOff.id, EcnOff.id)
+_READ_FROM: dict[str, QosFeature] = {SwitchMisclassifies.id: "classification", SwitchPfcOff.id: "pfc", EcnOff.id: "ecn"}
+SWITCH_PORT_IDS = tuple(_READ_FROM)
 
 
 class SwitchPortQos(Check):
@@ -65,6 +59,6 @@ def _for_its_owner(found: Finding, switch: SwitchState) -> Finding:
     """No step fixes a switch that keeps its own QoS, or a setting that the engineer judges by eye."""
     if switch.spec.qos == KEEP:
         return replace(found, fix=_KEPT_QOS)
-    if any(re.search(_SETTINGS_BEHIND[found.id], name) for name in switch.spec.by_eye):
+    if switch.is_judged_by_eye(_READ_FROM[found.id]):
         return replace(found, severity="warning", fix=_MISREAD)
     return found
