@@ -8,6 +8,7 @@ import pytest
 from roce_tui.model.fact import parsed
 from roce_tui.switches.cumulus import parsers
 from roce_tui.switches.cumulus.config import Config, expand
+from roce_tui.switches.cumulus.counters import parse_counters
 from roce_tui.switches.ports import Neighbour
 from tests.linux.captures import cuts, raw, reply, seen
 
@@ -46,7 +47,7 @@ def test_a_counter_that_is_missing_or_rounded_is_left_out():
     }
     groups = {"0": {"rx-buffer-discards": 0, "rx-shared-buffer-discards": 0}}
     text = json.dumps({"egress-queue-stats": queues, "ingress-buffer-stats": groups})
-    assert parsers.parse_counters(text) == {"tx_bytes.3": 900, "discards.3": 7}
+    assert parse_counters(text) == {"tx_bytes.3": 900, "discards.3": 7}
 
 
 def test_folded_names():

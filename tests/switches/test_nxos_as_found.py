@@ -8,7 +8,8 @@ from roce_tui.profile.schema import Qos
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
-from roce_tui.switches.nxos import parsers, qos
+from roce_tui.switches.nxos import qos
+from roce_tui.switches.nxos.counters import parse_counters
 from roce_tui.switches.wanted_config import PortConfig
 from roce_tui.traffic.counters import growth
 from tests.engine.support import edit, engine_for, record, state
@@ -158,7 +159,7 @@ def test_the_queues_are_counted_on_a_port_where_the_systems_policies_are_not_und
 @pytest.mark.parametrize(("old", "new"), [("wred_drops3", "watchdog_drops3"), ("watchdog_drops3", "wred_drops3")])
 def test_neither_row_of_drops_hides_the_other_and_tail_drops_count_once(switch, old, new):
     def counted():
-        return parsers.counters(switch.cli().run(f"show queuing interface {ONE}"))
+        return parse_counters(switch.cli().run(f"show queuing interface {ONE}"))
 
     switch.counters[1][old] = 1_000_000
     before = counted()

@@ -2,6 +2,7 @@ import pytest
 
 from roce_tui.model.fact import parsed
 from roce_tui.switches.nxos import DIALECT, NXOS, parsers
+from roce_tui.switches.nxos.counters import parse_counters
 from roce_tui.switches.nxos.parsers import InterfaceBrief
 from roce_tui.switches.ports import Neighbour
 from roce_tui.traffic.counters import growth
@@ -56,15 +57,15 @@ def test_eight_queues():
 
 
 def test_counters():
-    assert parsers.counters(published("queuing_interface.1")) == {
+    assert parse_counters(published("queuing_interface.1")) == {
         "tx_bytes.5": 203884632744,
         "discards.5": 0,
         "discards.5|WD & Tail Drop Pkts": 0,
     }
-    counted = parsers.counters(published("queuing_interface.2"))
+    counted = parse_counters(published("queuing_interface.2"))
     assert {name: count for name, count in counted.items() if count} == {"pauses_sent.5": 150, "rx_discards": 19490}
     assert len(counted) == 17
-    assert parsers.counters(published("queuing_summary")) == {}
+    assert parse_counters(published("queuing_summary")) == {}
 
 
 def case(name):
@@ -72,7 +73,7 @@ def case(name):
 
 
 def test_old_wred_drops_do_not_hide_the_watchdogs():
-    before, after = (parsers.counters(case(f"queue_drops.{when}")) for when in ("before", "after"))
+    before, after = (parse_counters(case(f"queue_drops.{when}")) for when in ("before", "after"))
     assert growth(before, after) == {"discards.3": 5000}
 
 
@@ -92,7 +93,7 @@ def test_counters_of_older_chips_and_of_the_control_group():
         "WRED Drop Pkts     2\nIngress MMU Drop Pkts    6\n   3    3    3  Active    7   Inactive    8\n"
     )
     wanted = {"discards.3": 5, "tx_discards": 2, "rx_discards": 6, "pauses_sent.3": 7, "pauses_received.3": 8}
-    assert parsers.counters(text) == wanted
+    assert parse_counters(text) == wanted
 
 
 @pytest.mark.parametrize("parse", [parsers.version, parsers.statuses, parsers.macs, parsers.pfc, parsers.queue_count])

@@ -8,7 +8,7 @@ from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import SwitchState
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 

@@ -11,6 +11,7 @@ from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.base import Counters, EcnCurve, Transaction
 from roce_tui.switches.cumulus import CUMULUS, commit, files, parsers, qos
+from roce_tui.switches.cumulus.counters import parse_counters
 from roce_tui.switches.cumulus.facts import RECORD, CumulusFacts, diff
 from roce_tui.switches.cumulus.modes import is_lossless
 from roce_tui.switches.cumulus.policies import ECN, PortProfiles
@@ -158,7 +159,7 @@ class CumulusDriver(Bridging):
 
     def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         replies = {port: ask(command(*self.raw_counters(port).argv, "-o", "json")) for port in ports}
-        return {port: parsed(reply, parsers.parse_counters).otherwise({}) for port, reply in replies.items()}
+        return {port: parsed(reply, parse_counters).otherwise({}) for port, reply in replies.items()}
 
     def raw_counters(self, port: str) -> Command:
         return command("nv", "show", "interface", port, "counters", "qos")

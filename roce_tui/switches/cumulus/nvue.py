@@ -7,7 +7,7 @@ from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Switch
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.cumulus.config import nv_set, nv_unset
 from roce_tui.switches.cumulus.facts import CumulusFacts
 

@@ -4,9 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
-from roce_tui.switches.base import Counters
 from roce_tui.switches.ports import Neighbour, plain_mac
 from roce_tui.text.number_ranges import parse_ranges
 from roce_tui.text.sanitize import whole_lines
@@ -121,24 +119,3 @@ def parse_macs(output: str) -> dict[str, str]:
     """From `bridge -j fdb show`. The permanent entries are the switch's own addresses."""
     learned = [entry for entry in json.loads(output) if "master" in entry and entry.get("state") != "permanent"]
     return {mac: entry["ifname"] for entry in learned if (mac := plain_mac(entry["mac"]))}
-
-
-def parse_counters(output: str) -> Counters:
-    """From JSON, because the tables round bytes and print dropped frames as if they were bytes."""
-    data = json.loads(output)
-    queues, pauses, groups = (data.get(f"{name}-stats", {}) for name in ("egress-queue", "pfc", "ingress-buffer"))
-    parts: dict[str, list[Any]] = {}
-    for number in map(str, range(8)):
-        queue, paused = queues.get(number, {}), pauses.get(number, {})
-        early = queue.get("wred-discards", queue.get("tx-wred-discards"))
-        parts |= {
-            f"tx_bytes.{number}": [queue.get("tx-bytes")],
-            f"discards.{number}": [queue.get("tx-uc-buffer-discards"), early],
-            f"ecn_marks.{number}": [queue.get("ecn-marked-frames")],
-            f"pauses_sent.{number}": [paused.get("tx-pause-frames")],
-            f"pauses_received.{number}": [paused.get("rx-pause-frames")],
-        }
-    kinds = ("rx-buffer-discards", "rx-shared-buffer-discards")
-    parts["rx_discards"] = [groups.get(str(number), {}).get(kind) for number in range(8) for kind in kinds]
-    parts["ecn_marks"] = [data.get("port-stats", {}).get("ECN Marked Packets", {}).get("transmit")]
-    return {name: sum(values) for name, values in parts.items() if all(type(value) is int for value in values)}

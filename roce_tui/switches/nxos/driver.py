@@ -16,6 +16,7 @@ from roce_tui.switches.base import Counters, Transaction
 from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
 from roce_tui.switches.nxos import DIALECT, NXOS, parsers
 from roce_tui.switches.nxos.buffers import PauseBuffers
+from roce_tui.switches.nxos.counters import parse_counters
 from roce_tui.switches.nxos.policies import (
     CLASSIFYING,
     NETWORK,
@@ -29,7 +30,7 @@ from roce_tui.switches.nxos.policies import (
 )
 from roce_tui.switches.nxos.qos import NxosQos, vlan_policy
 from roce_tui.switches.nxos.shaper import shaper
-from roce_tui.switches.nxos.switchport import keeping_qos
+from roce_tui.switches.nxos.vlan import keeping_qos
 from roce_tui.switches.ports import PortFacts
 from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
@@ -273,7 +274,7 @@ class NxosDriver(IosLikeSwitch):
         return show(f"show queuing interface {port}")
 
     def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
-        return {port: parsed(ask(self.raw_counters(port)), parsers.counters).otherwise({}) for port in ports}
+        return {port: parsed(ask(self.raw_counters(port)), parse_counters).otherwise({}) for port in ports}
 
 
 def _entry(table: Fact[dict[str, T]], port: str) -> Fact[T]:

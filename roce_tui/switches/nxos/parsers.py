@@ -3,11 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from roce_tui.switches.base import Counters
 from roce_tui.switches.ports import Neighbour, plain_mac
 
 _PORT = r"Eth(?:ernet)?(\d+(?:/\d+)+)"
-_QUEUE_ROWS = {"tx_bytes": r"Tx Byts", "discards": r".*Drop(ped)? Pkts", "ecn_marks": r"ECN( Marked)? Pkts"}
 
 
 @dataclass(frozen=True)
@@ -102,29 +100,3 @@ def checkpoints(text: str) -> list[str]:
 
 def sessions(text: str) -> list[str]:
     return re.findall(r"(?m)^(\S+) +\S+ +\d\d:\d\d:\d\d ", text)
-
-
-def counters(text: str) -> Counters:
-    """Of `show queuing interface` for one port. Its labels vary with the chip."""
-    found: Counters = {}
-    queue = None
-    for line in text.splitlines():
-        if "QOS GROUP" in line:
-            title = re.fullmatch(r"\| +QOS GROUP ([0-7]) +\| *", line)
-            queue = title and title[1]  # CONTROL and SPAN have groups of their own
-        elif queue and (row := re.fullmatch(r"\| *([^|]*?) *\|((?: *\d+\|)+) *", line)):
-            for name in (f"{name}.{queue}" for name, label in _QUEUE_ROWS.items() if re.fullmatch(label, row[1])):
-                # Tail drops are in two rows, with WRED's and with the watchdog's, so the rows cannot be added.
-                found[f"{name}|{row[1]}" if name in found else name] = _sum(re.findall(r"\d+", row[2]))
-        elif row := re.fullmatch(r" *([0-7])(?: +[\d-]+){1,2} +(?:Ina|A)ctive +(\d+) +(?:Ina|A)ctive +(\d+) *", line):
-            found |= {f"pauses_sent.{row[1]}": int(row[2]), f"pauses_received.{row[1]}": int(row[3])}
-    own = text.partition("Per Slice")[0]  # a slice is shared with other ports
-    if drops := re.findall(r"(?m)^ *(?:Ingress \w+|(?:Hi|Low) Priority) Drop Pkts +(\d+) *$", own):
-        found["rx_discards"] = _sum(drops)
-    if drops := re.findall(r"(?m)^ *WRED Drop Pkts +(\d+) *$", own):
-        found["tx_discards"] = _sum(drops)
-    return found
-
-
-def _sum(numbers: list[str]) -> int:
-    return sum(map(int, numbers))

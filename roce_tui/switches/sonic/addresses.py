@@ -11,7 +11,7 @@ from roce_tui.model.fact import known, parsed
 from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.sonic.database import Database, config, flat, put, remove
 from roce_tui.switches.sonic.facts import port_addresses, routed_entries
 from roce_tui.switches.wanted_config import SwitchConfig

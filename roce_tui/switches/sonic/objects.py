@@ -10,7 +10,7 @@ from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, Stage, UndoRules, plain
 from roce_tui.profile.schema import Ecn
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import Database, Fields, put, remove
 from roce_tui.switches.sonic.qos_maps import MAP_TABLES

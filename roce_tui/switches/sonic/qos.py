@@ -9,7 +9,7 @@ from roce_tui.model.fact import known
 from roce_tui.model.setting import Render, Setting, plain
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.sonic import objects
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import DERIVED, Fields, numbers, put, put_field, remove

@@ -7,7 +7,7 @@ from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
 from roce_tui.switches.base import HALF_MADE
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.sonic.database import Fields, put, put_field, remove
 from roce_tui.switches.sonic.objects import LIMITED
 from roce_tui.switches.sonic.qos_maps import Pipeline

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.model.setting import Setting, Stage
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.sonic.database import DERIVED, Database, Fields, config, flat, remove
 from roce_tui.switches.sonic.objects import OURS
 from roce_tui.switches.sonic.parsers import Hardware

@@ -10,7 +10,7 @@ from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Network
-from roce_tui.switches.common.l2 import StandardSwitch
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.sonic.addresses import FactoryAddresses, overlapping, overlaps, removal
 from roce_tui.switches.sonic.database import Database, config, numbers, put, put_field, remove
 from roce_tui.switches.sonic.facts import FEC_NAMES, memberships, routed_entries

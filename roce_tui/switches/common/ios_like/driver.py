@@ -10,6 +10,7 @@ from roce_tui.model.setting import Risk, Setting, UndoRules
 from roce_tui.profile.schema import Network, Switch
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.base import EcnCurve
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.common.ios_like import IOS_LIKE, switchport
 from roce_tui.switches.common.ios_like.config import (
     ALL_VLANS,
@@ -19,7 +20,6 @@ from roce_tui.switches.common.ios_like.config import (
     vlans_in,
     without_comments,
 )
-from roce_tui.switches.common.l2 import StandardSwitch
 from roce_tui.switches.ports import PortFacts
 from roce_tui.text.number_ranges import format_ranges
 
