@@ -4,7 +4,6 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any, Literal, NamedTuple
@@ -15,7 +14,7 @@ from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.platform import Platform as Platform  # TRANSITION: the re-export, for engine/sessions.py
-from roce_tui.switches.ports import PortFacts, find_port
+from roce_tui.switches.ports import PortFacts, find_all, find_port
 from roce_tui.switches.wanted_config import SwitchConfig
 
 HALF_MADE = "half made"  # a shaper whose commands were cut short; it limits nothing, and is still to be undone
@@ -37,6 +36,21 @@ class EcnCurve(NamedTuple):
         if least and most and probability and f"{least}{most}{probability}".isdecimal():
             return cls(int(least), int(most), int(probability))
         return None
+
+
+class FailedRead(str):
+    """A reason for not going on that comes of one read. The engineer may know another command for it."""
+
+    source: str
+
+    @classmethod
+    def of(cls, cause: "Fact[object] | str", text: str) -> str:
+        """The text, with the read behind `cause` if there is one."""
+        if not isinstance(cause, Fact | FailedRead):
+            return text
+        reason = cls(text)
+        reason.source = cause.source
+        return reason
 
 
 @dataclass(frozen=True)
@@ -100,6 +114,10 @@ class SwitchState(ABC):
         self.set_by_us: SetByUs = {}
         self.replies: dict[str, Reply] = {}  # by a fact's source, to show the engineer what was not understood
 
+    def reply_behind(self, reason: str) -> Reply | None:
+        """For `unreadable`, or for why a setting is blocked."""
+        return self.replies.get(reason.source) if isinstance(reason, FailedRead) else None
+
     def is_ours(self, setting: Setting, value: Any) -> bool:
         """Whether this is what roce-tui last gave the setting. To replace it is then no conflict."""
         return list(self.set_by_us.get((setting.name, setting.subject), ()))[-1:] == [value]
@@ -109,11 +127,7 @@ class SwitchState(ABC):
         return find_port(spelled, self.ports)
 
     def found(self, spelled: Sequence[str]) -> list[str]:
-        names = []
-        for text in spelled:
-            with suppress(LookupError):
-                names.append(self.find(text))
-        return names
+        return find_all(spelled, self.find)
 
     def on_panel(self, number: int) -> list[str]:
         return [name for name, port in self.ports.items() if port.panel == number]
@@ -151,10 +165,6 @@ class SwitchState(ABC):
     def record(self, commands: Sequence[Command]) -> Sequence[Command]:
         """Sent after `begin`, where staged changes have no name by which a later run could know them for ours."""
         return ()
-
-    def note_leftover(self, what: str) -> None:
-        """Something that a run that died has left outside the configuration. A rollback then reports it."""
-        self.running_config = self.running_config.map(lambda text: f"{text}\n# left by an interrupted run: {what}")
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:
         """For a person to type or paste."""

@@ -61,6 +61,7 @@ class ManualDriver(SwitchState):
             where,
             where or "",
             wave=Stage.SWITCH,
+            bounces_link=name in ("pfc", "speed", "fec"),
             read_back=ReadBackRules(assumed_value=None),
             undo=UndoRules(impossible_reason="it was set by hand, so undo it by hand"),
         )

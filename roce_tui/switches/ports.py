@@ -1,7 +1,8 @@
 """A switch port as every platform describes it, and finding the one that a profile names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,6 +50,15 @@ def find_port(spelled: str, ports: Mapping[str, PortFacts]) -> str:
     if fitting:
         raise LookupError(f"{spelled} could be {' or '.join(fitting)}; give the full name")
     raise LookupError(f"the switch has no port {spelled}; {did_you_mean(spelled, list(ports))}")
+
+
+def find_all(spelled: Iterable[str], find: Callable[[str], str]) -> list[str]:
+    """The switch's own names for those of the ports that it has."""
+    names = []
+    for text in spelled:
+        with suppress(LookupError):
+            names.append(find(text))
+    return names
 
 
 def _parts(name: str) -> tuple[str, list[str]]:

@@ -37,7 +37,7 @@ def test_a_status_cut_short_is_never_another_value():
 
 def test_counter_tables_are_not_taken_for_json():
     table = raw("switches/cumulus_nvue/nv_show_interface_swp1_counters_qos_egress-queue-stats")
-    assert seen(parsed(reply(table), parsers.parse_counters)) == "unread"
+    assert seen(parsed(reply(table), parse_counters)) == "unread"
 
 
 def test_a_counter_that_is_missing_or_rounded_is_left_out():

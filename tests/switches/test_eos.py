@@ -12,6 +12,7 @@ from roce_tui.simulator.switches.eos.switch import EosSwitch
 from roce_tui.switches.common.ios_like.config import allowed_vlans, parse_config
 from roce_tui.switches.eos import EOS, counters, parsers
 from roce_tui.switches.eos.speeds import forced_gbps
+from roce_tui.switches.eos.vlan import EosVlans
 from roce_tui.switches.ports import Neighbour
 from roce_tui.switches.wanted_config import intent_for
 from roce_tui.text.redaction import without_secrets
@@ -282,7 +283,7 @@ def test_the_shaper_disturbs_nothing_and_is_taken_back(earlier):
 
 def test_a_script_saves_only_after_its_commit():
     state = Bench("vlan 5").read()
-    (save,), vlan = state.save_settings(), next(state.vlan(6))
+    (save,), vlan = state.save_settings(), next(EosVlans(state).vlan(6))
     script = state.as_script([*vlan.move(None, "active"), *save.move(False, True)])
     assert script == ["configure session", "vlan 6", "exit", "commit", "copy running-config startup-config"]
 

@@ -11,6 +11,7 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.switches.common.ios_like.config import parse_config, vlans_in
 from roce_tui.switches.eos import EOS, counters, lines, parsers
+from roce_tui.switches.eos.vlan import EosVlans
 from roce_tui.switches.wanted_config import intent_for
 from tests.engine.support import edit, state
 from tests.shared import shared_path
@@ -97,7 +98,7 @@ def test_the_simulator_takes_the_forms_that_switches_print():
 
 def test_a_port_that_inherits_a_trunk_is_read_as_one_and_refused():
     switch, intent = reading(case("interface_profile"))
-    assert switch.ports[PORT].mode == "trunk" and switch.users_of(205) == [PORT]
+    assert switch.ports[PORT].mode == "trunk" and EosVlans(switch).users_of(205) == [PORT]
     unmet = [s for s in switch.vlan_settings(intent) + switch.qos_settings(intent) if s.port == PORT and not s.met]
     assert {"access", "trust", "pfc"} <= {setting.name for setting in unmet}
     assert all("interface profile GPU" in setting.blocked for setting in unmet)
@@ -216,7 +217,7 @@ def test_a_port_with_100g_lanes_does_not_get_the_word_for_four_lanes():
 
 def test_sfp_ports_need_consent_for_their_speed_group():
     switch, _ = reading("".join(f"interface Ethernet{n}\n" for n in range(1, 10)) + "end", "Ethernet6")
-    (setting,) = switch.speed("Ethernet6", 25)
+    (setting,) = EosVlans(switch).speed("Ethernet6", 25)
     assert (
         setting.risk.needs["conflict"].endswith("Ethernet5, Ethernet7, Ethernet8") and "conflict" in setting.undo.needs
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from roce_tui.switches.eos.vlan import EosVlans
 from tests.switches.test_eos import PORT
 from tests.switches.test_eos_as_found import reading
 
@@ -105,8 +106,8 @@ def test_each_line_that_we_send_to_a_new_switch_is_one_that_avd_writes(rendered)
 
 def test_a_trunk_a_speed_fec_and_a_dscp_map_are_read(rendered):
     switch, intent = reading(rendered["trunk"], network={"tagged": True})
-    settings = [*switch.vlan_settings(intent), *switch.speed(PORT, 400), *switch.fec(PORT, "rs")]
-    assert all(setting.met for setting in settings) and switch.class_of("dscp", 40) == 3
+    settings = [*switch.vlan_settings(intent), *EosVlans(switch).speed(PORT, 400), *EosVlans(switch).fec(PORT, "rs")]
+    assert all(setting.met for setting in settings) and switch.facts.class_of("dscp", 40) == 3
 
 
 def test_an_interface_profile_does_not_hide_a_trunk(rendered):

@@ -93,7 +93,7 @@ def test_ports_are_described(site, roce):
     assert (port.enabled.value, port.link.value, port.speed.value) == (True, True, 100)
     assert port.optic.value and reading.macs[nic.mac] == port.name
     assert (trunk.mode, 20 in trunk.tagged, trunk.link.value) == ("trunk", True, False)
-    assert reading.description.known and reading.vlan_addresses[20] == ["172.20.0.1/24"]
+    assert reading.description.known and reading.facts.vlan_addresses[20] == ["172.20.0.1/24"]
     nic.host.speaks_lldp = True
     assert read(lab).ports[port.name].neighbour.system == "node1"
 

@@ -10,6 +10,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.nxos.switch import NxosSwitch
 from roce_tui.switches.nxos import qos
 from roce_tui.switches.nxos.counters import parse_counters
+from roce_tui.switches.nxos.vlan import NxosVlans
 from roce_tui.switches.wanted_config import PortConfig
 from roce_tui.traffic.counters import growth
 from tests.engine.support import edit, engine_for, record, state
@@ -206,5 +207,5 @@ def test_a_vlan_on_a_wrapped_line_is_not_taken_for_ours(switch):
 
     running = switch.cli().run("show running-config")
     assert wrapped("", running) != running
-    (vlan,) = read(switch, wrapped).vlan(1299)
+    (vlan,) = NxosVlans(read(switch, wrapped)).vlan(1299)
     assert vlan.met

@@ -182,5 +182,5 @@ async def test_one_key_keeps_it_in_the_wizard(make_lab):
         assert wizard.page.status == "planned" and "Keep the switch's own QoS" in wizard.words
         await wizard.press("k")
         assert (wizard.page.status, wizard.page.headline) == ("verified", "Nothing to change")
-        assert wizard.app.steps.bench.data["switches"][0]["qos"] == "keep"
+        assert wizard.app.steps.state.data["switches"][0]["qos"] == "keep"
     assert switch.snapshot() == start

@@ -57,7 +57,7 @@ def test_a_session_to_a_loopback_is_in_band_whatever_the_management_port_holds(s
         management = "mgmt0" if platform == "nxos" else "Management1"
         switch.running.open(f"interface {management}").put("ip address", "192.0.2.254/24")
     reading, ports = read(lab)[0], [switch.names[1], switch.names[3]]
-    assert reading.management_addresses
+    assert reading.facts.management_addresses
     assert reading.management_ports(ports, "10.255.0.1") == {switch.names[3]}
     assert reading.management_ports(ports, "198.51.100.1") == set()
 

@@ -152,7 +152,7 @@ def test_a_failed_read_is_never_a_value(switch):
     assert SonicDriver(SPEC, [], asking(switch, "APPL_DB")).pfc(FIRST).state == "unread"
     assert SonicDriver(SPEC, [], asking(switch, "jq")).saved()[0].state == "unread"
     assert "WRED_PROFILE" in SonicDriver(SPEC, [], asking(switch, "'WRED_PROFILE|*'")).unreadable
-    assert "number of ASICs" in SonicDriver(SPEC, [], asking(switch, "platform summary")).refusal
+    assert "number of ASICs" in SonicDriver(SPEC, [], asking(switch, "platform summary")).facts.refusal
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_the_buffers_that_the_manual_shows_are_enough():
 def test_enterprise_builds_are_refused():
     switch = SonicSwitch("sw1", 1)
     for switch.version in [*case("enterprise_build_versions.txt").split(), "SONiC-OS-4.1.1-Enterprise_Premium"]:
-        assert "Enterprise SONiC" in read(switch).refusal, switch.version
+        assert "Enterprise SONiC" in read(switch).facts.refusal, switch.version
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def test_an_overlap_in_another_vrf_is_none_and_one_with_management_is_refused(sw
     switch.db |= {"VLAN_INTERFACE|Vlan20": {"vrf_name": "Vrf1"}, "VLAN_INTERFACE|Vlan20|10.0.9.1/16": {"NULL": "NULL"}}
     assert refusals(switch, with_gateway()) == ""
     reading = SonicDriver(SPEC, [], asking(switch))
-    reading.management_in_default_vrf = ["10.0.3.3/16"]
+    reading.facts.management_in_default_vrf = ["10.0.3.3/16"]
     assert any("overlaps the management address" in s.blocked for s in reading.vlan_settings(with_gateway()))
 
 

@@ -67,7 +67,7 @@ def _is_ours(state: SwitchState, setting: Setting) -> bool:
 
 def _refused(state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting]) -> set[str | None]:
     """The ports, or the objects of the whole switch, whose change the driver refuses."""
-    if isinstance(state, StandardSwitch) and (state.refusal or state.uncommitted):
+    if isinstance(state, StandardSwitch) and (state.facts.refusal or state.facts.uncommitted):
         settings = list(state.qos(intent))  # that refusal is of every change, and says nothing about the QoS
     return {setting.port for setting in settings if setting.blocked and not setting.met}
 

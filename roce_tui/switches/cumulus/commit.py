@@ -8,7 +8,6 @@ from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import parsed
 from roce_tui.switches.base import Commit, CommitQuestion, Transaction
 from roce_tui.switches.cumulus import files, parsers
-from roce_tui.switches.cumulus.config import Config
 from roce_tui.switches.cumulus.facts import RECORD, REVISIONS, CumulusFacts
 from roce_tui.text.redaction import without_secrets
 
@@ -31,21 +30,6 @@ def question_in(text: str) -> CommitQuestion:
 
 def files_in(text: str) -> list[str]:
     return re.findall(r"(?m)^\s*- (/\S+)\s*$", text)
-
-
-def foreseen(config: Config, ask: RunCommand) -> CommitQuestion | None:
-    """What the next apply will ask, in NVUE's words, as far as reading can tell."""
-    lines = []
-    if edited := files.edited(config, ask):
-        lines.append(
-            "Warning: The following files have been changed since the last save, and they WILL be overwritten."
-        )
-        lines += [f"- {path}" for path in edited]
-    for stated in config.search(r"system hostname ([\w.-]+)$"):
-        current = parsed(ask(command("cat", "/etc/hostname")), parsers.parse_hostname).otherwise(stated)
-        if current != stated:
-            lines.append(f"Warning: current hostname `{current}` will be replaced with `{stated}`")
-    return question_in("\n".join(lines)) if lines else None
 
 
 class Applying:

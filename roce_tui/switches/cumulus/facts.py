@@ -1,19 +1,22 @@
 """One reading of a switch: NVUE's applied configuration, and what the kernel has made of it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from roce_tui.linux import iproute
+from roce_tui.linux import ethtool, iproute
 from roce_tui.model.command import Command, RunCommand, command
-from roce_tui.model.fact import UNREAD, known, parsed
+from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.netdev import Netdev
-from roce_tui.switches.cumulus import modes, parsers
+from roce_tui.switches.common.facts import StandardFacts
+from roce_tui.switches.cumulus import files, modes, parsers
 from roce_tui.switches.cumulus.config import BRIDGE, Config, explains
 from roce_tui.switches.ports import PortFacts
 
 OLDEST = (5, 6)  # the first with a PFC watchdog
 RECORD = "/run/roce-tui-staged"  # the commands that we have staged since our last apply
 REVISIONS = command("nv", "config", "revision", "-o", "json")
+NEIGHBOURS = command("lldpcli", "-f", "keyvalue", "show", "neighbors")
 _PORT = re.compile(r"swp(\d+)(?:s(\d+))?")
 
 
@@ -21,9 +24,22 @@ def diff(*revisions: object) -> Command:
     return command("nv", "config", "diff", *revisions, "-o", "commands")
 
 
-class CumulusFacts:
-    def __init__(self, ask: RunCommand, read_only: bool) -> None:
+class CumulusFacts(StandardFacts):
+    def __init__(self, named_ports: Sequence[str], ask: RunCommand, read_only: bool) -> None:
+        super().__init__()
         self._ask = ask
+        self._read_nvue(ask, read_only)
+        model = parsed(ask(command("cat", "/sys/class/dmi/id/product_name")), str.strip)
+        self.description = known(", ".join(filter(None, (model.value, f"Cumulus Linux {self.version}"))))
+        self._note_addresses()
+        self.refusal = files.refusal(self.config, ask)
+        self.foreseen_warnings = files.foreseen_warnings(self.config, ask)
+        self.open_revisions = self._open_revisions()
+        self.unsaved = parsed(ask(diff("applied", "startup")), parsers.parse_differs)
+        self.roce_status: dict[str, Fact[parsers.RoceStatus]] = {}
+        self._read_ports(named_ports, ask)
+
+    def _read_nvue(self, ask: RunCommand, read_only: bool) -> None:
         release = parsed(ask(command("cat", "/etc/os-release")), parsers.parse_release)
         config = parsed(ask(command("nv", "config", "show", "-o", "commands")), Config)
         links = parsed(ask(iproute.SHOW_LINKS), iproute.parse_links)
@@ -34,20 +50,51 @@ class CumulusFacts:
         self.config: Config = config.otherwise(Config())
         self.links: dict[str, Netdev] = links.otherwise({})
         self.revisions: dict[int, str] = revisions.otherwise({})
-        self.abandoned = bool(staged.value) and self._is_ours(diff())
-        self.staged = bool(staged.value) and not self.abandoned  # by root; each user has a revision of their own
+        self.renamed = self.release >= (5, 15)  # `enable on` became `state enabled`, and `ip` became `ipv4`
+        self.running_config = known(str(self.config))
+        self.timer_runs = "confirm" in self.revisions.values()
+        if staged.value and self._is_ours(diff()):
+            self.note_leftover("root's staged changes; drop them with `sudo nv config detach`")
+        elif staged.value:  # by root; each user has a revision of their own
+            self.uncommitted = "root has staged changes; see `sudo nv config diff`, then apply or detach them"
         roce = self.config.leaves("qos", "roce")
         self.on_unless_stated = modes.is_unstated(roce) and (
             parsed(ask(command("nv", "show", "qos", "roce")), parsers.parse_roce_is_on).otherwise(False)
         )
         self.mode = modes.mode_of(roce, self.on_unless_stated)
-        # A login that may only read stages nothing, and may not be allowed to list revisions.
-        essential = (release, config, links) if read_only else (release, config, links, revisions, staged)
-        self.unreadable = next((fact.reason for fact in essential if not fact.known), "")
+        self.require(release, config, links)
+        if not read_only:  # a login that may only read stages nothing, and may not be allowed to list revisions
+            self.require(revisions, staged)
         if release.known and not OLDEST <= self.release < (6,):
             self.unreadable = f"it runs Cumulus Linux {self.version}, not 5.6 or a later 5.x; use `platform: manual`"
 
-    def open_revisions(self) -> list[int]:
+    def _note_addresses(self) -> None:
+        self.vlan_addresses = {vlan: self.addresses(name) for vlan, name in self.vlan_interfaces().items()}
+        self.management_addresses = self.addresses("eth0") + self.addresses("eth1")
+        inner = (name for name, link in self.links.items() if name == "lo" or link.kind in ("bond", "vrf"))
+        self.inner_addresses = [held for name in inner for held in self.addresses(name) if not held.startswith("127.")]
+
+    def _read_ports(self, named_ports: Sequence[str], ask: RunCommand) -> None:
+        self.ports = self._ports()
+        macs = parsed(ask(command("bridge", "-j", "fdb", "show")), parsers.parse_macs).otherwise({})
+        self.macs = {mac: port for mac, port in macs.items() if port in self.ports}
+        # `nv show interface` would tell speeds and neighbours, but it visits every port and may take minutes.
+        neighbours = parsed(ask(NEIGHBOURS), parsers.parse_neighbours)
+        for name, port in self.ports.items():
+            self.ports[name] = replace(port, neighbour=neighbours.otherwise({}).get(name))
+        for name in self.found(named_ports):
+            port = replace(self.ports[name], optic=parsed(ask(ethtool.show_module(name)), ethtool.parse_module))
+            if port.link.value:
+                port = replace(port, speed=parsed(ask(ethtool.show_link(name)), parsers.parse_speed))
+            if port.link.value and not neighbours.known:  # lldpd answers only root and its own group
+                shown = ask(command("nv", "show", "interface", name, "-o", "json"))
+                port = replace(port, neighbour=parsed(shown, parsers.parse_neighbour).value)
+            self.ports[name] = port
+            if self.mode != "off":
+                status = ask(command("nv", "show", "interface", name, "qos", "roce", "status"))
+                self.roce_status[name] = parsed(status, parsers.parse_roce_status)
+
+    def _open_revisions(self) -> list[int]:
         """Those with changes that were begun since the last apply."""
         applied = max((number for number, state in self.revisions.items() if state.startswith("applied")), default=0)
         pending = [number for number, state in self.revisions.items() if state == "pending" and number > applied]
@@ -61,14 +108,13 @@ class CumulusFacts:
         return bool(record.ok and differs and explains(record.output, reply.output))
 
     def addresses(self, name: str) -> list[str]:
-        held = self.links[name].addresses if name in self.links else ()
-        return [address for address in held if not address.startswith("fe80:")]
+        return list(map(str, self.links[name].assigned)) if name in self.links else []
 
     def vlan_interfaces(self) -> dict[int, str]:
         bridges = {name for name, link in self.links.items() if link.kind == "bridge"}
         return {link.vlan: name for name, link in self.links.items() if link.vlan and link.parent in bridges}
 
-    def ports(self) -> dict[str, PortFacts]:
+    def _ports(self) -> dict[str, PortFacts]:
         numbered = [(int(m[1]), int(m[2] or 0), name) for name in self.links if (m := _PORT.fullmatch(name))]
         return {name: self._in_vlans(self._port(name, panel)) for panel, _, name in sorted(numbered)}
 
@@ -78,7 +124,6 @@ class CumulusFacts:
         bonds = [bond for bond in config.keys("interface") if config.has("interface", bond, "bond", "member", name)]
         own = [name, *(other for other, below in self.links.items() if below.parent == name)]
         speed = config.value("interface", name, "link", "speed") or "auto"
-        forced = re.fullmatch(r"([\d.]+)G", speed)
         return PortFacts(
             name,
             panel,
@@ -87,7 +132,7 @@ class CumulusFacts:
             group=master.name if master and master.kind == "bond" else next(iter(bonds), None),
             enabled=known(link.up),
             link=known(link.carrier),
-            forced_speed=known(float(forced[1])) if forced else known(None) if speed == "auto" else UNREAD,
+            forced_speed=_forced_speed(speed),
             fec=known(config.value("interface", name, "link", "fec") or "auto"),
         )
 
@@ -104,3 +149,9 @@ class CumulusFacts:
         tagged = frozenset(config.numbers(*member, "vlan") or config.numbers(*bridge, "vlan")) - {untagged or 0}
         mode_is_trunk = tagged or config.keys(*member, "vlan")
         return replace(port, mode="trunk" if mode_is_trunk else "access", untagged=untagged, tagged=tagged)
+
+
+def _forced_speed(stated: str) -> Fact[float | None]:
+    if forced := re.fullmatch(r"([\d.]+)G", stated):
+        return known(float(forced[1]))
+    return known(None) if stated == "auto" else UNREAD

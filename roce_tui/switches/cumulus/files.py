@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from roce_tui.model.command import RunCommand, command
+from roce_tui.model.fact import Fact, parsed
+from roce_tui.switches.base import FailedRead
 from roce_tui.switches.cumulus import parsers
 from roce_tui.switches.cumulus.config import Config
 
@@ -39,7 +41,7 @@ def refusal(config: Config, ask: RunCommand, asked_about: Collection[str] = ()) 
             return (
                 f"{problem}; have NVUE leave it alone with `nv set system config apply ignore {path}`, and apply that"
             )
-        return f"{problem}; move the switch to NVUE first, or use `platform: manual`"
+        return FailedRead.of(problem, f"{problem}; move the switch to NVUE first, or use `platform: manual`")
     return ""
 
 
@@ -52,7 +54,7 @@ def _problems(config: Config, ask: RunCommand) -> Iterator[tuple[str, str]]:
                 yield path, f"NVUE is set to ignore {path}, so changes would not take effect"
         elif not reply.ok:
             if path == INTERFACES:
-                yield path, reply.complaint
+                yield path, FailedRead.of(Fact("unread", source=str(reply.command)), reply.complaint)
         elif parsers.is_stamped(text):
             if not parsers.is_untouched(text):
                 yield path, _EDITED.format(path)
@@ -62,7 +64,22 @@ def _problems(config: Config, ask: RunCommand) -> Iterator[tuple[str, str]]:
             yield path, f"{path} is not managed by NVUE, and an apply would overwrite it"
 
 
-def edited(config: Config, ask: RunCommand) -> list[str]:
+def _edited(config: Config, ask: RunCommand) -> list[str]:
     """The other files that NVUE has written, and that no longer match its checksum."""
     texts = {path: ask(command("cat", path)).output for path in _OTHERS if path not in _ignored(config)}
     return [path for path, text in texts.items() if parsers.is_stamped(text) and not parsers.is_untouched(text)]
+
+
+def foreseen_warnings(config: Config, ask: RunCommand) -> str:
+    """What the next apply will warn of, in NVUE's words, as far as reading can tell."""
+    lines = []
+    if paths := _edited(config, ask):
+        lines.append(
+            "Warning: The following files have been changed since the last save, and they WILL be overwritten."
+        )
+        lines += [f"- {path}" for path in paths]
+    for stated in config.search(r"system hostname ([\w.-]+)$"):
+        current = parsed(ask(command("cat", "/etc/hostname")), parsers.parse_hostname).otherwise(stated)
+        if current != stated:
+            lines.append(f"Warning: current hostname `{current}` will be replaced with `{stated}`")
+    return "\n".join(lines)

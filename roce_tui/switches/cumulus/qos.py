@@ -10,6 +10,7 @@ from roce_tui.model.fact import known
 from roce_tui.model.setting import Risk, Setting, UndoRules
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
+from roce_tui.switches.cumulus import nvue
 from roce_tui.switches.cumulus.config import Leaves, amend, nv_set, nv_unset, replace
 from roce_tui.switches.cumulus.modes import ROCE, is_lossless, is_on, mode_of
 from roce_tui.switches.cumulus.nvue import NvueSwitch
@@ -33,9 +34,9 @@ _NAMES = {MAPPING: "classification", PFC: "pfc", ECN: "ecn", SCHEDULER: "schedul
 
 class CumulusQos:
     def __init__(self, switch: NvueSwitch, intent: SwitchConfig) -> None:
-        self._switch, self._config, self._intent = switch, switch.config, intent
+        self._switch, self._config, self._intent = switch, switch.facts.config, intent
         self._lossless = any(qos.lossless not in (KEEP, []) for qos in intent.qos.values())
-        mode = switch.reading.mode
+        mode = switch.facts.mode
         self._policies = PortProfiles(self._config, "lossless" if self._lossless and not is_lossless(mode) else mode)
         # A profile would bring a spare port up.
         self._spare = [p for p in intent.qos if p not in intent.cabled and not self._config.has("interface", p)]
@@ -58,7 +59,7 @@ class CumulusQos:
                     key = (feature, binding.wanted)
                     profiles.setdefault(key, self._profile(*key)).wanted = body
             own.append(self._watchdog(port, qos))
-            of_ports += [self._switch.listed(port)] if any(setting.managed for setting in own) else []
+            of_ports += [nvue.listed(self._switch, port)] if any(setting.managed for setting in own) else []
             of_ports += own
             if refusal := self._refusal(port, qos):
                 of_ports.append(self._switch.setting("qos", known(False), True, None, port, blocked=refusal))
@@ -82,13 +83,15 @@ class CumulusQos:
     def _mode(self) -> Setting:
         path, switch = ("qos", "roce"), self._switch
         now = self._config.leaves(*path) or None
-        wanted = (now or {}) | ({"state": "enabled"} if switch.renamed else {"enable": "on"}) | {"mode": "lossless"}
+        wanted = (
+            (now or {}) | ({"state": "enabled"} if switch.facts.renamed else {"enable": "on"}) | {"mode": "lossless"}
+        )
         setting = switch.setting(
             "roce-mode", known(now), wanted if self._lossless else KEEP, lambda old, new: amend(path, old, new)
         )
-        setting.describe = lambda value: mode_of(value, switch.reading.on_unless_stated)
+        setting.describe = lambda value: mode_of(value, switch.facts.on_unless_stated)
         setting.accepts = lambda value: is_lossless(setting.describe(value))
-        if (mode := switch.reading.mode) != "off" and not is_lossless(mode):
+        if (mode := switch.facts.mode) != "off" and not is_lossless(mode):
             setting.risk.needs["conflict"] = f"someone has chosen the RoCE mode {mode} for the switch"
         if pools := self._policies.own_pools():
             setting.blocked = f"RoCE mode would divide the buffer anew, and someone has made the pool {pools[0]}"
@@ -116,7 +119,9 @@ class CumulusQos:
         """With the profile to bind, if the port needs one: a copy of what it has, with our changes."""
         bound, now = self._policies.bound(port, feature), self._policies.in_force(port, feature)
         asked = self._asked(port, qos, feature)
-        setting = self._switch.attribute(_NAMES[feature], port, ("qos", feature, "profile"), bound if asked else KEEP)
+        setting = nvue.attribute(
+            self._switch, _NAMES[feature], port, ("qos", feature, "profile"), bound if asked else KEEP
+        )
         if asked.items() <= now.items():
             return setting, None
         body = asked if feature == SCHEDULER else now | asked
@@ -160,7 +165,9 @@ class CumulusQos:
         kept = qos.lossless == KEEP or self._policies.bound(port, "link-pause")
         wanted = KEEP if kept else "enable" if qos.lossless else None
         path = ("qos", "pfc-watchdog", "state")
-        return self._switch.attribute("pfc-watchdog", port, path, wanted, accepts=lambda w: is_on(w) == is_on(wanted))
+        return nvue.attribute(
+            self._switch, "pfc-watchdog", port, path, wanted, accepts=lambda w: is_on(w) == is_on(wanted)
+        )
 
     def _refusal(self, port: str, qos: Qos) -> str:
         if qos.lossless not in (KEEP, [], [ROCE]):
@@ -184,11 +191,11 @@ def _describe(body: Leaves | None) -> str:
 
 
 def shaper(switch: NvueSwitch, port: str, priority: int, gbps: int) -> Setting:
-    policies, name = PortProfiles(switch.config, switch.reading.mode), OURS + port
+    policies, name = PortProfiles(switch.facts.config, switch.facts.mode), OURS + port
     binding, profile = ("interface", port, "qos", SHAPER), ("qos", SHAPER, name)
     rate = (*profile, "traffic-class", str(policies.queue(priority)), "max-rate")
     bound = policies.bound(port, SHAPER)
-    kbps = min(switch.config.numbers(*rate), default=None) if bound == name else None
+    kbps = min(switch.facts.config.numbers(*rate), default=None) if bound == name else None
 
     def move(_old: float | None, new: float | None) -> list[Command]:
         if new is None:

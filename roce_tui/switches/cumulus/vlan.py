@@ -8,8 +8,11 @@ from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
+from roce_tui.switches.common.vlan import VlanPlanner
+from roce_tui.switches.cumulus import nvue
 from roce_tui.switches.cumulus.config import BRIDGE, expand, nv_set, nv_unset
-from roce_tui.switches.cumulus.nvue import NvueSwitch, in_effect
+from roce_tui.switches.cumulus.facts import CumulusFacts
+from roce_tui.switches.cumulus.nvue import in_effect
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import format_ranges
 
@@ -18,39 +21,41 @@ RESERVED = range(3725, 4000)
 Membership = dict[str, Any] | None  # outside the bridge, {"access": 100}, {"tagged": [100]} or {"tagged": "all"}
 
 
-class Bridging(NvueSwitch):
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        bridge = self.presence("bridge", BRIDGE, "vlan-aware")
+class CumulusVlans(VlanPlanner[CumulusFacts]):
+    def settings(self, intent: SwitchConfig) -> list[Setting]:
+        bridge = nvue.presence(self.switch, "bridge", BRIDGE, "vlan-aware")
         if members := self._members():
             bridge.undo.impossible_reason = f"{members[0]} is still in {BRIDGE[-1]}"
-        first = [bridge if intent.vlans else None, *map(self.listed, intent.cabled)]
-        settings = [*self.guarded(filter(None, first)), *super().vlan_settings(intent)]
+        first = [bridge if intent.vlans else None, *(nvue.listed(self.switch, port) for port in intent.cabled)]
+        settings = [*self.switch.guarded(filter(None, first)), *super().settings(intent)]
         others = [name for name in members if name not in intent.cabled]
         for setting in (setting for setting in settings if setting.name == "vlan"):
             self._mind_others(setting, others)
         return settings
 
     def _members(self) -> list[str]:
-        return [name for name in self.config.keys("interface") if self.config.has("interface", name, *BRIDGE)]
+        return [
+            name for name in self.facts.config.keys("interface") if self.facts.config.has("interface", name, *BRIDGE)
+        ]
 
     def _mind_others(self, vlan: Setting, others: list[str]) -> None:
         if heirs := [name for name in others if self._membership(name, ()) == {"tagged": "all"}]:
             reason = f"ports with no VLAN list of their own carry every VLAN of the bridge: {', '.join(heirs[:8])}"
             vlan.risk.needs["switch-wide"] = vlan.undo.needs["switch-wide"] = reason
         for name in others:
-            if any(self.config.has("interface", name, *BRIDGE, way, vlan.subject) for way in ("vlan", "access")):
+            if any(self.facts.config.has("interface", name, *BRIDGE, way, vlan.subject) for way in ("vlan", "access")):
                 vlan.undo.needs.setdefault("conflict", f"{name} is also in VLAN {vlan.subject}")
 
     def vlan(self, vlan: int) -> Iterator[Setting]:
         path = (*BRIDGE, "vlan", str(vlan))
         # A bridge with no list has VLAN 1.
-        exists = self.config.has(*path) or (vlan == 1 and not self.config.keys(*path[:-1]))
+        exists = self.facts.config.has(*path) or (vlan == 1 and not self.facts.config.keys(*path[:-1]))
         setting = self.setting(
             "vlan", known(exists), True, lambda _, new: [(nv_set if new else nv_unset)(*path)], subject=str(vlan)
         )
         setting.describe = lambda present: str(vlan) if present else "none"
-        setting.undo.deletes_block, setting.undo.dependents = True, self.config.lines(*path)
-        if vlan in RESERVED and not self.config.search("system global reserved vlan internal range"):
+        setting.undo.deletes_block, setting.undo.dependents = True, self.facts.config.lines(*path)
+        if vlan in RESERVED and not self.facts.config.search("system global reserved vlan internal range"):
             setting.blocked = f"Cumulus Linux reserves VLANs {format_ranges(RESERVED)}"
         yield setting
 
@@ -72,20 +77,20 @@ class Bridging(NvueSwitch):
         yield setting
 
     def _is_bridged(self, port: str) -> bool:
-        return self.reading.links[port].master == BRIDGE[-1]
+        return self.facts.links[port].master == BRIDGE[-1]
 
     def _membership(self, port: str, ours: Sequence[int]) -> Membership:
         path = ("interface", port, *BRIDGE)
-        if not self.config.has(*path):
+        if not self.facts.config.has(*path):
             return None
-        if access := self.config.numbers(*path, "access"):
+        if access := self.facts.config.numbers(*path, "access"):
             return {"access": access.pop()}
-        listed = self.config.numbers(*path, "vlan")
+        listed = self.facts.config.numbers(*path, "vlan")
         return {"tagged": [vlan for vlan in ours if vlan in listed] if listed else "all"}
 
     def _member(self, name: str, port: str, wanted: Membership, ours: Sequence[int]) -> Setting:
         path = ("interface", port, *BRIDGE)
-        theirs = self.config.numbers(*path, "vlan") - set(ours)
+        theirs = self.facts.config.numbers(*path, "vlan") - set(ours)
 
         def listed(value: Membership) -> set[int]:
             tagged = (value or {}).get("tagged", "all")
@@ -110,41 +115,46 @@ class Bridging(NvueSwitch):
 
     def _other_use(self, port: str) -> str:
         own = ("interface", port)
-        if (bridge := self.config.value(*own, *BRIDGE[:2])) not in (None, BRIDGE[-1]):
+        if (bridge := self.facts.config.value(*own, *BRIDGE[:2])) not in (None, BRIDGE[-1]):
             return f"{port} is in the bridge {bridge}, and only {BRIDGE[-1]} is supported"
-        if any(port in expand(names) for names in self.config.search(r"vrf \S+ router bgp neighbor (\S+)")):
+        if any(port in expand(names) for names in self.facts.config.search(r"vrf \S+ router bgp neighbor (\S+)")):
             return f"{port} has an unnumbered BGP session, which a VLAN would end"
-        if (vrf := self.config.value(*own, "ip", "vrf") or self.config.value(*own, "vrf")) not in (None, "default"):
+        if (vrf := self.facts.config.value(*own, "ip", "vrf") or self.facts.config.value(*own, "vrf")) not in (
+            None,
+            "default",
+        ):
             return f"{port} is a routed port of the VRF {vrf}"
-        if not bridge and (master := self.reading.links[port].master):
+        if not bridge and (master := self.facts.links[port].master):
             return f"{port} has been put in {master} without NVUE"
         return ""
 
     def mtu(self, port: str, least: int) -> Iterator[Setting]:
-        setting = self.attribute("mtu", port, ("link", "mtu"), str(MTU))
-        link = self.reading.links.get(port) if self.config.has("interface", port) else None
+        setting = nvue.attribute(self.switch, "mtu", port, ("link", "mtu"), str(MTU))
+        link = self.facts.links.get(port) if self.facts.config.has("interface", port) else None
         in_effect(setting, lambda size: int(size or MTU) >= least, not link or link.mtu >= least)
         if least > MTU:
             setting.blocked = f"the largest MTU of Cumulus Linux is {MTU}"
         yield setting
 
     def speed(self, port: str, gbps: float) -> Iterator[Setting]:
-        yield self.attribute("speed", port, ("link", "speed"), f"{gbps:g}G")
+        yield nvue.attribute(self.switch, "speed", port, ("link", "speed"), f"{gbps:g}G")
 
     def fec(self, port: str, mode: str) -> Iterator[Setting]:
         # A stated `auto` makes the link flap at every apply.
         wanted = None if mode == "auto" else mode
-        yield self.attribute("fec", port, ("link", "fec"), wanted, accepts=lambda now: (now or "auto") == mode)
+        yield nvue.attribute(
+            self.switch, "fec", port, ("link", "fec"), wanted, accepts=lambda now: (now or "auto") == mode
+        )
 
     def enabled(self, port: str) -> Iterator[Setting]:
-        link = self.reading.links.get(port) if self.config.has("interface", port) else None
-        setting = self.attribute("enabled", port, ("link", "state"), "up")
+        link = self.facts.links.get(port) if self.facts.config.has("interface", port) else None
+        setting = nvue.attribute(self.switch, "enabled", port, ("link", "state"), "up")
         yield in_effect(setting, lambda state: state != "down", not link or link.up)
 
     def gateway(self, network: Network) -> Iterator[Setting]:
         vlan, address = int(network.vlan), f"{network.gateway}/{network.subnet.prefixlen}"
-        name = self.reading.vlan_interfaces().get(vlan, f"vlan{vlan}")
-        path, family = ("interface", name), "ipv4" if self.renamed else "ip"
+        name = self.facts.vlan_interfaces().get(vlan, f"vlan{vlan}")
+        path, family = ("interface", name), "ipv4" if self.facts.renamed else "ip"
         entry = (*path, family, "address", address)
 
         def move(old: dict[str, str | None] | None, new: dict[str, str | None] | None) -> list[Command]:
@@ -153,16 +163,20 @@ class Bridging(NvueSwitch):
             made = [nv_set(*path, "type", "svi"), nv_set(*path, "vlan", vlan)] if old is None else []
             return [*made, *([nv_set(*entry)] if new["address"] else [nv_unset(*entry)] if old else [])]
 
-        shared = self.config.has(*path, family, "vrr", "address", address)  # with a redundant peer
-        now = {"address": address if shared or self.config.has(*entry) else None} if self.config.has(*path) else None
+        shared = self.facts.config.has(*path, family, "vrr", "address", address)  # with a redundant peer
+        now = (
+            {"address": address if shared or self.facts.config.has(*entry) else None}
+            if self.facts.config.has(*path)
+            else None
+        )
         setting = self.setting(
             "gateway", known(now), {"address": address}, move, subject=name, undo=UndoRules(deletes_block=True)
         )
         setting.describe = lambda value: (value or {}).get("address") or "none"
         ours = ("type ", "vlan ", "base-interface ", "link mtu ", "link state ", " ".join(entry[2:]))
-        setting.undo.dependents = [line for line in self.config.lines(*path) if not line.startswith(ours)]
-        in_effect(setting, lambda value: value == setting.wanted, shared or address in self.reading.addresses(name))
-        if name in self.reading.links and self.reading.links[name].parent != BRIDGE[-1]:
+        setting.undo.dependents = [line for line in self.facts.config.lines(*path) if not line.startswith(ours)]
+        in_effect(setting, lambda value: value == setting.wanted, shared or address in self.facts.addresses(name))
+        if name in self.facts.links and self.facts.links[name].parent != BRIDGE[-1]:
             setting.accepts, setting.blocked = lambda _: False, f"{name} is not an interface of {BRIDGE[-1]}"
         yield setting
         yield from self.mtu(name, network.mtu) if network.mtu != KEEP else ()

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from roce_tui.model.command import RunCommand, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
-from roce_tui.profile.schema import Switch
+from roce_tui.switches.base import FailedRead
 from roce_tui.switches.common.ios_like.config import ConfigBlock
-from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
+from roce_tui.switches.common.ios_like.facts import CONFIG, IosLikeFacts
 from roce_tui.switches.eos import counters, interface_profiles, parsers
 from roce_tui.switches.eos.lines import matching, removal
 from roce_tui.switches.eos.speeds import forced_gbps
@@ -32,20 +32,20 @@ FEC_LINES = {
 }
 
 
-class EosFacts(IosLikeSwitch):
+class EosFacts(IosLikeFacts):
     physical = re.compile(r"Ethernet(?P<panel>\d+)(/\d+){0,2}")
     management = re.compile(r"Management[\d/]+")
 
-    def __init__(self, spec: Switch, ask: RunCommand) -> None:
+    def __init__(self, ask: RunCommand) -> None:
         # Before the configuration, or a timer could take back what was read and be gone by now.
-        self.sessions = parsed(ask(show("show configuration sessions detail", pipe="json")), parsers.sessions)
-        super().__init__(spec, ask)
+        sessions = parsed(ask(show("show configuration sessions detail", pipe="json")), parsers.sessions)
+        super().__init__(ask)
         if self.running_config.known and self.running_config.otherwise("").split()[-1:] != ["end"]:
             self.unreadable = "the configuration was cut short: it has no closing `end`"
         self.description = parsed(ask(show("show version")), parsers.description)
         self.counts_marks = parsed(ask(counters.MARKS), counters.marks).known
         self.speeds = parsed(ask(show("show interfaces hardware")), parsers.speeds).otherwise({})
-        self._pfc_active = parsers.pfc_is_active(ask(show("show priority-flow-control status")).output)
+        self.pfc_active = parsers.pfc_is_active(ask(show("show priority-flow-control status")).output)
         statuses = parsed(ask(show("show interfaces status", pipe="json")), parsers.statuses)
         heard = parsed(ask(show("show lldp neighbors", pipe="json")), parsers.neighbours).otherwise({})
         learned = parsed(ask(show("show mac address-table", pipe="json")), parsers.macs).otherwise({})
@@ -60,6 +60,23 @@ class EosFacts(IosLikeSwitch):
             self.ports = {name: replace(port, panel=None) for name, port in self.ports.items()}
         self._queue_word = self._find_queue_word(ask)
         self.macs = {mac: port for mac, port in learned.items() if port in self.ports}
+        self.abandoned: list[str] = []  # the sessions of a run that died before its commit
+        self._note_sessions(sessions)
+
+    def _note_sessions(self, listing: Fact[parsers.Sessions]) -> None:
+        if not (sessions := listing.value):
+            self.refusal = FailedRead.of(listing, f"its configuration sessions could not be read: {listing.reason}")
+            return
+        self.timer_runs = sessions.timer_runs
+        for name, in_use in sessions.pending.items():
+            if _is_ours(name) and not in_use:
+                self.abandoned.append(name)
+                self.note_leftover(f"a session; drop it with `configure session {name} abort`")
+            else:
+                self.uncommitted = (
+                    f"the configuration session {name} is pending, and committing it later could undo these changes;"
+                    f" see `show session-config named {name} diffs`, then have it committed or aborted"
+                )
 
     def _described(self, port: PortFacts, statuses: Fact[dict[str, parsers.InterfaceStatus]]) -> PortFacts:
         lines, status = (
@@ -134,21 +151,7 @@ class EosFacts(IosLikeSwitch):
         stated = (self.mapped("traffic-class", number, word) for word in QUEUE_WORDS)
         return int(next(filter(None, stated), number))
 
-    def queue_of(self, port: str, dscp: int) -> Fact[int]:
-        if port not in self.ports or self.ports[port].group:
-            return UNREAD
-        if self._has_policy(port):
-            return Fact("unread", None, CONFIG, f"a policy or a map of its own may classify what enters {port}")
-        mode = self.ports[port].mode
-        trust = self.qos_lines(port, TRUST) or ["qos trust dscp" if mode == "routed" else "qos trust cos"]
-        if trust == ["qos trust dscp"]:
-            return known(self.queue_of_class(self.class_of("dscp", dscp)), CONFIG)
-        if trust == ["qos trust cos"] and mode == "access":
-            cos = next(iter(self.qos_lines(port, r"qos cos \d")), "0")
-            return known(self.queue_of_class(self.class_of("cos", int(cos[-1]))), CONFIG)
-        return Fact("unread", None, CONFIG, f"{port} does not trust DSCP")
-
-    def _has_policy(self, port: str) -> bool:
+    def has_policy(self, port: str) -> bool:
         """On the port, on a VLAN that it carries, or on a whole VRF."""
         facts, vrfs = self.ports[port], self.config.under("traffic-policies")
         vlans = [
@@ -157,27 +160,10 @@ class EosFacts(IosLikeSwitch):
         others = [*vlans, *(vrfs.under(f"vrf {name}") for name in vrfs.values("vrf"))]
         return bool(self.qos_lines(port, POLICY)) or any(matching(lines, POLICY) for lines in others)
 
-    def pfc(self, port: str) -> Fact[list[int]]:
-        if port not in self.ports:
-            return UNREAD
-        # Without a link nothing is active, which says nothing about what will be.
-        if self.ports[port].link.value and self._pfc_active.get(port) is False:
-            return known([], "show priority-flow-control status")
-        on = self.qos_lines(port, PFC_ON) and PFC_ALL_OFF not in self.config
-        return known([int(line.split()[2]) for line in self.qos_lines(port, NO_DROP) if on], CONFIG)
-
-    def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
-        if port not in self.ports:
-            return UNREAD
-        queue = self.queue_of_class(CLASS_OF[priority])
-        lines = [line for level in (None, queue) for line in self.qos_lines(port, r"random-detect ecn .*", level)]
-        if any(re.fullmatch(MARKING, line) for line in lines):
-            return known(True, CONFIG)
-        lines += matching(self.config, r"qos random-detect ecn global-buffer .*")
-        if others := [line for line in lines if line != "random-detect ecn count"]:
-            return Fact("unread", None, CONFIG, f"`{others[0]}` may mark ECN on {port}")
-        return known(False, CONFIG)
-
 
 def _queue_word_in(blocks: Collection[ConfigBlock]) -> str | None:
     return next((word for word in QUEUE_WORDS if any(lines.values(word) for lines in blocks)), None)
+
+
+def _is_ours(name: str) -> bool:
+    return name.startswith("roce-tui-") and name.replace("-", "").isalnum()

@@ -8,14 +8,17 @@ from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.common.ios_like.driver import CONFIG
+from roce_tui.switches.common.driver import StandardSwitch
+from roce_tui.switches.common.ios_like.facts import CONFIG
 from roce_tui.switches.eos import DIALECT, interface_profiles, lines
 from roce_tui.switches.eos.facts import CLASS_OF, NO_DROP, PFC_ALL_OFF, PFC_ON, TRUST, EosFacts
 from roce_tui.switches.eos.lines import WATCHDOG, ByQueue
 from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
+EosSwitch = StandardSwitch[EosFacts]
 
-def settings(switch: EosFacts, intent: SwitchConfig) -> Iterator[Setting]:
+
+def settings(switch: EosSwitch, intent: SwitchConfig) -> Iterator[Setting]:
     wanted: dict[int, set[int]] = {}
     for qos in intent.qos.values():
         for dscp, priority in _classes(qos):
@@ -27,8 +30,8 @@ def settings(switch: EosFacts, intent: SwitchConfig) -> Iterator[Setting]:
     for port, qos in intent.qos.items():
         wish = intent.cabled.get(port, PortConfig())
         stays_routed = switch.ports[port].mode == "routed" and not (wish.untagged or wish.tagged)
-        refusal = interface_profiles.refusal(switch.config, port, of_qos=True)
-        if profile := switch.qos_profile(port):
+        refusal = interface_profiles.refusal(switch.facts.config, port, of_qos=True)
+        if profile := switch.facts.qos_profile(port):
             refusal = f"{port} takes its QoS from the profile {profile}; change that, or take it off the port"
         for setting in _port(switch, port, qos, stays_routed):
             setting.blocked = refusal or setting.blocked
@@ -42,14 +45,14 @@ def _classes(qos: Qos) -> Iterator[tuple[int, int]]:
         yield qos.cnp.dscp, qos.cnp.priority
 
 
-def _dscp_map(switch: EosFacts, dscp: int, priorities: list[int]) -> Setting:
-    priority, stated, now = priorities[0], switch.mapped("dscp", dscp), switch.class_of("dscp", dscp)
+def _dscp_map(switch: EosSwitch, dscp: int, priorities: list[int]) -> Setting:
+    priority, stated, now = priorities[0], switch.facts.mapped("dscp", dscp), switch.facts.class_of("dscp", dscp)
     refusal = ""
     if priorities[1:]:
         refusal = f"DSCP {dscp} is wanted on priorities {priority} and {priorities[1]}, but the switch has one map"
     elif priority < 2:
         refusal = "EOS swaps the queues of priorities 0 and 1; choose a priority from 2 to 6"
-    elif (queue := switch.queue_of_class(priority)) != priority:
+    elif (queue := switch.facts.queue_of_class(priority)) != priority:
         refusal = f"someone has mapped traffic class {priority} to queue {queue}; choose another priority"
     elif stated and not stated.isdecimal() and now != priority:
         refusal = f"someone has mapped DSCP {dscp} to traffic class {stated}; change that yourself"
@@ -73,9 +76,9 @@ def _refusing(setting: Setting, reason: str) -> Setting:
     return setting
 
 
-def _watchdog(switch: EosFacts) -> Setting:
+def _watchdog(switch: EosSwitch) -> Setting:
     """One that runs is left as it is. Without an action, a stuck queue would disable its whole port."""
-    held = lines.matching(switch.config, rf"{WATCHDOG} (action|default timeout) .*")
+    held = lines.matching(switch.facts.config, rf"{WATCHDOG} (action|default timeout) .*")
     action = [line for line in held if " action " in line] or [f"{WATCHDOG} action drop"]
     setting = switch.setting(
         "pfc-watchdog",
@@ -88,23 +91,23 @@ def _watchdog(switch: EosFacts) -> Setting:
     return switch.switch_wide(setting, "the PFC watchdog")
 
 
-def _port(switch: EosFacts, port: str, qos: Qos, stays_routed: bool) -> Iterator[Setting]:
+def _port(switch: EosSwitch, port: str, qos: Qos, stays_routed: bool) -> Iterator[Setting]:
     if qos.trust != KEEP:
         yield _trust(switch, port, stays_routed)
     if qos.lossless != KEEP:
         yield _pfc(switch, port, qos.lossless)
     if qos.lossless not in (KEEP, []):
-        yield port_lines(switch, "port-watchdog", port, switch.qos_lines(port, f"no {WATCHDOG}"), [])
+        yield port_lines(switch, "port-watchdog", port, switch.facts.qos_lines(port, f"no {WATCHDOG}"), [])
     if qos.shares != KEEP:
         yield _scheduling(switch, port, qos.shares)
     if qos.ecn != KEEP and qos.priority != KEEP:
         yield _ecn(switch, port, CLASS_OF[qos.priority], qos.ecn)
-        if switch.counts_marks and not switch.qos_profile(port):
+        if switch.facts.counts_marks and not switch.facts.qos_profile(port):
             count = "random-detect ecn count"
             yield queue_lines(switch, "ecn-counter", port, count, {CLASS_OF[qos.priority]: [count]})
 
 
-def port_lines(switch: EosFacts, name: str, port: str, held: list[str], wanted: list[str]) -> Setting:
+def port_lines(switch: EosSwitch, name: str, port: str, held: list[str], wanted: list[str]) -> Setting:
     def move(old: list[str], new: list[str]) -> list[Command]:
         return DIALECT.block(f"interface {port}", *lines.moved(old, new))
 
@@ -114,9 +117,9 @@ def port_lines(switch: EosFacts, name: str, port: str, held: list[str], wanted: 
     return setting
 
 
-def queue_lines(switch: EosFacts, name: str, port: str, pattern: str, wanted: dict[int, list[str]]) -> Setting:
-    word = switch.queue_word(port)
-    held = {str(queue): own for queue in wanted if (own := switch.qos_lines(port, pattern, queue))}
+def queue_lines(switch: EosSwitch, name: str, port: str, pattern: str, wanted: dict[int, list[str]]) -> Setting:
+    word = switch.facts.queue_word(port)
+    held = {str(queue): own for queue in wanted if (own := switch.facts.qos_lines(port, pattern, queue))}
     setting = switch.setting(
         name,
         known(held, CONFIG),
@@ -133,24 +136,26 @@ def queue_lines(switch: EosFacts, name: str, port: str, pattern: str, wanted: di
     return setting
 
 
-def _trust(switch: EosFacts, port: str, stays_routed: bool) -> Setting:
+def _trust(switch: EosSwitch, port: str, stays_routed: bool) -> Setting:
     """A routed port trusts DSCP unasked, and so need not show the line."""
-    setting = port_lines(switch, "trust", port, switch.qos_lines(port, TRUST), ["qos trust dscp"])
+    setting = port_lines(switch, "trust", port, switch.facts.qos_lines(port, TRUST), ["qos trust dscp"])
     setting.accepts = lambda now: now == setting.wanted or (stays_routed and not now)
     return setting
 
 
-def _pfc(switch: EosFacts, port: str, priorities: list[int]) -> Setting:
-    on = switch.qos_lines(port, PFC_ON)
+def _pfc(switch: EosSwitch, port: str, priorities: list[int]) -> Setting:
+    on = switch.facts.qos_lines(port, PFC_ON)
     no_drop = [f"priority-flow-control priority {priority} no-drop" for priority in sorted(priorities)]
     wanted = [*(on or ["priority-flow-control on"]), *no_drop] if priorities else []
-    drop = [line for n in priorities for line in switch.qos_lines(port, f"priority-flow-control priority {n} drop")]
-    setting = port_lines(switch, "pfc", port, on + switch.qos_lines(port, NO_DROP) + drop, wanted)
-    all_off = priorities and PFC_ALL_OFF in switch.config
+    drop = [
+        line for n in priorities for line in switch.facts.qos_lines(port, f"priority-flow-control priority {n} drop")
+    ]
+    setting = port_lines(switch, "pfc", port, on + switch.facts.qos_lines(port, NO_DROP) + drop, wanted)
+    all_off = priorities and PFC_ALL_OFF in switch.facts.config
     return _refusing(setting, f"someone has set `{PFC_ALL_OFF}`; remove that yourself" if all_off else "")
 
 
-def _scheduling(switch: EosFacts, port: str, shares: Sequence[int | str]) -> Setting:
+def _scheduling(switch: EosSwitch, port: str, shares: Sequence[int | str]) -> Setting:
     by_queue = {CLASS_OF[priority]: share for priority, share in enumerate(shares)}
     weighted = [queue for queue, share in by_queue.items() if share != "strict"]
     wanted: dict[int, list[str]] = {queue: [] for queue in range(8)}
@@ -175,7 +180,7 @@ def _describe_shares(queues: ByQueue) -> str:
     return ",".join(_shares(queues)) if queues else "all strict"
 
 
-def _ecn(switch: EosFacts, port: str, queue: int, ecn: Ecn) -> Setting:
+def _ecn(switch: EosSwitch, port: str, queue: int, ecn: Ecn) -> Setting:
     low, high = (max(round(size / 1000), 1) for size in (ecn.min, ecn.max))
     line = f"random-detect ecn minimum-threshold {low} kbytes maximum-threshold {high} kbytes"
     wanted = {queue: [f"{line} max-mark-probability {ecn.probability}"]}

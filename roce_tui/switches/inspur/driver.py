@@ -29,8 +29,8 @@ class InspurDriver(SwitchState):
 
     def __init__(self, spec: Switch, _named: Sequence[str], ask: RunCommand) -> None:
         super().__init__(spec)
-        self._reading = InspurFacts(spec, ask)
-        self.running_config = self._reading.running_config
+        self.facts = InspurFacts(spec, ask)
+        self.running_config = self.facts.running_config
 
     def find(self, spelled: str) -> str:
         return str(port_number(spelled))
@@ -39,13 +39,13 @@ class InspurDriver(SwitchState):
         return [str(number)]
 
     def pfc(self, port: str) -> Fact[list[int]]:
-        return self._reading.pfc(int(port))
+        return self.facts.pfc(int(port))
 
     def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
-        return self._reading.marks_ecn(int(port), priority)
+        return self.facts.marks_ecn(int(port), priority)
 
     def ecn_curves(self) -> Iterator[EcnCurve]:
-        return qos.ecn_curves(self._reading)
+        return qos.ecn_curves(self.facts)
 
     def access_vlan(self, port: str) -> int | None:
         block = rf"(?m)^interface ethernet {re.escape(port)}\s*\n(?:[ \t].*\n)*?[ \t]+switchport access vlan (\d+)"
@@ -53,7 +53,7 @@ class InspurDriver(SwitchState):
         return int(found[1]) if found else None
 
     def management_ports(self, ports: Collection[str], address: str) -> set[str]:
-        return set(map(str, self._reading.management_ports(list(map(int, ports)), address)))
+        return set(map(str, self.facts.management_ports(list(map(int, ports)), address)))
 
     def read_counters(self, ports: Sequence[str], ask: RunCommand) -> dict[str, Counters]:
         return {str(port): found for port, found in counters.read(list(map(int, ports)), ask).items()}
@@ -63,19 +63,19 @@ class InspurDriver(SwitchState):
 
     def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
         ports = sorted(intent.qos, key=lambda port: (port not in intent.cabled, int(port)))
-        return list(qos.settings(self._reading, {int(port): intent.qos[port] for port in ports}))
+        return list(qos.settings(self.facts, {int(port): intent.qos[port] for port in ports}))
 
     def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return list(vlan.settings(self._reading, intent, self.set_by_us))
+        return list(vlan.settings(self.facts, intent, self.set_by_us))
 
     def save_settings(self) -> list[Setting]:
-        stored = self._reading.startup_config
+        stored = self.facts.startup_config
         if not self.spec.save_command or not stored:
             return []
         save = CliLine((self.spec.save_command,), timeout=120, configures=False)
         running = _digest(self.running_config.otherwise(""))
         # Two replies that are not understood could be the same refusal.
-        startup: Fact[str] = stored.map(_digest) if self._reading.blocks.known else UNREAD
+        startup: Fact[str] = stored.map(_digest) if self.facts.blocks.known else UNREAD
         return [
             Setting(
                 self.spec.name,
@@ -100,7 +100,7 @@ class InspurDriver(SwitchState):
                 f"The output of `{reply.command}` was not understood; judge it by eye.",
                 tuple(reply.output.splitlines()),
             )
-            for reply in self._reading.not_understood
+            for reply in self.facts.not_understood
         ]
         return [*self._qos_to_supply(intent), *raw]
 
@@ -140,9 +140,9 @@ class InspurDriver(SwitchState):
         if not self.spec.threshold_unit and any(policy.ecn != KEEP for policy in policies):
             fix = "Type `green min-threshold ?` in `qos queue-profile ecn`, then set `threshold_unit`."
             yield self._to_supply("the unit of the ECN thresholds, which are sent as bytes", fix)
-        if empty := qos.empty_buffer_profiles(self._reading):
+        if empty := qos.empty_buffer_profiles(self.facts):
             fix = "Type the lines inside each `qos buffer-profile` and keep them, or set `buffers: keep`."
-            listing = self._reading.buffer_listing.splitlines()
+            listing = self.facts.buffer_listing.splitlines()
             yield self._to_supply(f"the buffer profiles {', '.join(empty)}", fix, *listing)
         if any(policy.shares != KEEP for policy in policies) and not self._supplied("weight", "wrr"):
             yield self._to_supply("the weights of the queues that are not strict")

@@ -11,7 +11,7 @@ from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.text.number_ranges import by_number, by_range, format_ranges
 
 
-def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str], **details: Any) -> Setting:
+def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str], port: str | None = None) -> Setting:
     """Lines of the block that the profile does not speak of are kept."""
     observed = switch.block(context)
     ours = set(map(commands.keyword, lines))
@@ -34,7 +34,7 @@ def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str
         accepts=accepts,
         read_back=ReadBackRules(assumed_value=None),
         undo=UndoRules(deletes_block=True),
-        **details,
+        port=port,
     )
     if observed.value and context.startswith("qos"):
         setting.risk.needs["switch-wide"] = f"`{context}` exists with other values, and other ports may use it"
@@ -87,6 +87,7 @@ def port_settings(
             port=format_ranges(ports),
             subject=format_ranges(ports),
             wave=wave,
+            bounces_link=name == "pfc",
             describe=described,
             accepts=all_accepted,
             risk=Risk(switch_ports=lambda old, new: list(map(str, differing(old, new)))),

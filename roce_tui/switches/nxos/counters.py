@@ -2,9 +2,14 @@
 
 import re
 
+from roce_tui.model.command import Command, show
 from roce_tui.switches.base import Counters
 
 _QUEUE_ROWS = {"tx_bytes": r"Tx Byts", "discards": r".*Drop(ped)? Pkts", "ecn_marks": r"ECN( Marked)? Pkts"}
+
+
+def show_queuing(port: str) -> Command:
+    return show(f"show queuing interface {port}")
 
 
 def parse_counters(text: str) -> Counters:

@@ -8,9 +8,11 @@ from roce_tui.model.fact import Fact, known
 from roce_tui.model.setting import Setting, Stage, UndoRules
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
+from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.common.ios_like.config import vlans_in
-from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
+from roce_tui.switches.common.ios_like.facts import CONFIG
 from roce_tui.switches.nxos import DIALECT, policy_plan
+from roce_tui.switches.nxos.facts import NxosFacts
 from roce_tui.switches.nxos.policies import (
     CLASSIFYING,
     NETWORK,
@@ -18,7 +20,6 @@ from roce_tui.switches.nxos.policies import (
     QUEUING,
     SYSTEM,
     Body,
-    PolicyMaps,
     PolicyType,
     name_in,
     reattach,
@@ -36,20 +37,20 @@ _SYSTEM_ONLY = (
 )
 
 
-def vlan_policy(switch: IosLikeSwitch, port: str, wish: PortConfig | None = None) -> str | None:
+def vlan_policy(facts: NxosFacts, port: str, wish: PortConfig | None = None) -> str | None:
     """That of a VLAN which the port carries, or is to carry. A policy on the port itself hides it."""
-    facts, wish, policies = switch.ports[port], wish or PortConfig(), PolicyMaps(switch.config)
-    carried = {facts.untagged, *facts.tagged, wish.untagged, *wish.tagged}
-    listed = (text for text in switch.config.values("vlan configuration") if vlans_in(text) & carried)
+    now, wish, policies = facts.ports[port], wish or PortConfig(), facts.policies
+    carried = {now.untagged, *now.tagged, wish.untagged, *wish.tagged}
+    listed = (text for text in facts.config.values("vlan configuration") if vlans_in(text) & carried)
     return next(filter(None, (policies.attached(CLASSIFYING, f"vlan configuration {text}") for text in listed)), None)
 
 
 class NxosQos:
-    def __init__(self, switch: IosLikeSwitch, intent: SwitchConfig, jumbo: int) -> None:
+    def __init__(self, switch: StandardSwitch[NxosFacts], intent: SwitchConfig) -> None:
         self._switch, self._intent = switch, intent
-        self._policies = policies = PolicyMaps(switch.config)
+        self._policies = policies = switch.facts.policies
         self._needs = {
-            NETWORK: policy_plan.network_needs(policies, intent, jumbo),
+            NETWORK: policy_plan.network_needs(policies, intent, switch.facts.jumbo),
             QUEUING: policy_plan.queuing_needs(policies, intent, switch.spec.queuing == "system"),
             CLASSIFYING: policy_plan.classifying_needs(policies, intent),
         }
@@ -74,7 +75,7 @@ class NxosQos:
         return [place.split()[-1] for place in self._policies.users(kind, name) if place not in places]
 
     def _class_maps(self) -> Iterator[Setting]:
-        policies, config = self._policies, self._switch.config
+        policies, config = self._policies, self._switch.facts.config
         used = {header for need in self._needs[CLASSIFYING] for header in need.wanted}
         asked = {dscp for qos in self._intent.qos.values() for dscp in dscp_groups(qos)}
         for dscp in range(64):
@@ -146,7 +147,9 @@ class NxosQos:
             if others := [other for name in sharing for other in self._strangers(CLASSIFYING, name)]:
                 setting.undo.needs["conflict"] = f"{', '.join(others[:8])} also relies on it"
             return self._switch.switch_wide(setting, f"the system's {kind.type} policy")
-        hidden = kind is CLASSIFYING and not now and vlan_policy(self._switch, port, self._intent.cabled.get(port))
+        hidden = (
+            kind is CLASSIFYING and not now and vlan_policy(self._switch.facts, port, self._intent.cabled.get(port))
+        )
         if hidden:
             setting.risk.needs["conflict"] = f"a policy on {port} would hide from it {hidden}, the policy of its VLAN"
         return setting
@@ -154,7 +157,7 @@ class NxosQos:
     def _line(self, name: str, port: str | None, keyword: str, wanted: Any) -> Setting:
         """Further words, such as `send-tlv` after `on`, are left as they are."""
         context = port and f"interface {port}"
-        lines = self._switch.interface(port) if port else self._switch.config
+        lines = self._switch.facts.interface(port) if port else self._switch.facts.config
 
         def move(old: str | None, new: str | None) -> list[Command]:
             return DIALECT.block(context, f"{keyword} {new}" if new else f"no {keyword} {old}")
@@ -171,7 +174,7 @@ class NxosQos:
                 f"interface {port}", *(f"flowcontrol {way} {'on' if way in new else 'off'}" for way in changed)
             )
 
-        ways = [way for way in ("receive", "send") if f"flowcontrol {way} on" in self._switch.interface(port)]
+        ways = [way for way in ("receive", "send") if f"flowcontrol {way} on" in self._switch.facts.interface(port)]
         yield self._switch.setting("global-pause", known(ways, CONFIG), [] if qos.pause is False else KEEP, move, port)
         # `auto` waits for DCBX, which the hosts are not set up to speak.
         mode = KEEP if qos.lossless == KEEP else "on" if qos.lossless else "off"

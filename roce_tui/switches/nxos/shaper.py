@@ -7,14 +7,16 @@ from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
 from roce_tui.switches.base import HALF_MADE
-from roce_tui.switches.common.ios_like.driver import CONFIG, IosLikeSwitch
-from roce_tui.switches.nxos.policies import QUEUING, Body, PolicyMaps, queue_class, reattach, rewrite, shaper_name
+from roce_tui.switches.common.driver import StandardSwitch
+from roce_tui.switches.common.ios_like.facts import CONFIG
+from roce_tui.switches.nxos.facts import NxosFacts
+from roce_tui.switches.nxos.policies import QUEUING, Body, queue_class, reattach, rewrite, shaper_name
 
 _PER_GBPS = {"bps": 1e9, "kbps": 1e6, "mbps": 1e3, "gbps": 1}
 
 
-def shaper(switch: IosLikeSwitch, port: str, queue: int, gbps: int) -> Setting | None:
-    policies, place, header = PolicyMaps(switch.config), f"interface {port}", queue_class(queue)
+def shaper(switch: StandardSwitch[NxosFacts], port: str, queue: int, gbps: int) -> Setting | None:
+    policies, place, header = switch.facts.policies, f"interface {port}", queue_class(queue)
     own, inherited = policies.attached(QUEUING, place), policies.inherited(QUEUING, place)
     written, names = policies.written(QUEUING, place), policies.names(QUEUING)
     # Between its two lines the port has no policy. The copy's name tells which it had.

@@ -1,22 +1,98 @@
-"""`switchport` and `no switchport`, which remove a port's layer-dependent configuration.
+"""VLANs, ports and gateways. A port that changes its layer loses part of its configuration."""
 
-Cisco does not say whether that includes QoS. So the policies are detached first, and all of it is typed again after.
-"""
-
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from roce_tui.model.command import Command
-from roce_tui.model.setting import Setting
+from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting, Stage
+from roce_tui.profile.schema import Network
 from roce_tui.switches.common.ios_like.config import ConfigBlock
+from roce_tui.switches.common.ios_like.facts import CONFIG
+from roce_tui.switches.common.ios_like.vlan import IosLikeVlans
 from roce_tui.switches.nxos import DIALECT
+from roce_tui.switches.nxos.facts import FEC_NAMES, NxosFacts
 from roce_tui.switches.nxos.policies import is_typable
+from roce_tui.switches.ports import PortFacts
+from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
+
+_ROUTING = "feature interface-vlan"
+
+_MEMBERSHIP = ("vlan", "routed-mtu", "access", "trunk", "trunk-vlans")
 
 _QOS = ("service-policy ", "priority-flow-control ", "flowcontrol ")
 
 
-def keeping_qos(setting: Setting, interface: ConfigBlock) -> Setting:
-    """For a setting whose move may change the port's layer."""
+class NxosVlans(IosLikeVlans[NxosFacts]):
+    def vlan(self, vlan: int) -> Iterator[Setting]:
+        moved = (text.split()[0] for text in self.facts.config.values("system vlan") if text.endswith(" reserve"))
+        first = int(next(moved, 3968))
+        for setting in super().vlan(vlan):
+            if first <= vlan < first + 128:
+                setting.blocked = f"NX-OS reserves the 128 VLANs from {first}; choose another"
+            yield setting
+
+    def port(self, port: PortFacts, wish: PortConfig) -> Iterator[Setting]:
+        """A routed port loses its MTU on becoming switched. Clearing it first lets a rollback put it back last."""
+        converts = port.mode == "routed" and bool(wish.untagged or wish.tagged)
+        if wish.untagged or wish.tagged:
+            cleared = self.valued("routed-mtu", port.name, "mtu", None)
+            yield cleared if converts else replace(cleared, observed=known(None, CONFIG))
+        for setting in super().port(port, wish):
+            yield replace(setting, observed=known(None, CONFIG)) if converts and setting.name == "mtu" else setting
+
+    def access(self, port: str, vlan: int) -> Iterator[Setting]:
+        return (_keeping_qos(setting, self.facts.interface(port)) for setting in super().access(port, vlan))
+
+    def trunk(self, port: str, vlans: Sequence[int]) -> Iterator[Setting]:
+        return (_keeping_qos(setting, self.facts.interface(port)) for setting in super().trunk(port, vlans))
+
+    def mtu(self, port: str, least: int) -> Iterator[Setting]:
+        """A switched port takes only 1500 and the system's jumbo size."""
+        setting = self.least_mtu("mtu", port, least, 1500)
+        if not self.ports[port].addresses:
+            setting.wanted = str(self.facts.jumbo)
+            if least > self.facts.jumbo:
+                setting.blocked = f"`system jumbomtu` is {self.facts.jumbo}, less than the profile's MTU of {least}"
+        yield setting
+
+    def speed(self, port: str, gbps: float) -> Iterator[Setting]:
+        yield self.valued("speed", port, "speed", str(round(gbps * 1000)))
+
+    def fec(self, port: str, mode: str) -> Iterator[Setting]:
+        word = next((word for word, meaning in FEC_NAMES.items() if meaning == mode), None)
+        yield self.valued("fec", port, "fec", word, accepts=lambda held: FEC_NAMES.get(held, held or "auto") == mode)
+
+    def gateway(self, network: Network) -> Iterator[Setting]:
+        def move(_old: bool, new: bool) -> list[Command]:
+            return DIALECT.block(None, _ROUTING if new else f"no {_ROUTING}")
+
+        yield self.setting(
+            "feature", known(_ROUTING in self.facts.config, CONFIG), True, move, subject="interface-vlan"
+        )
+        yield from super().gateway(network)
+
+    def settings(self, intent: SwitchConfig) -> list[Setting]:
+        """The feature is turned on once for all gateways. Turning it off deletes every VLAN interface."""
+        settings = list({setting.key: setting for setting in super().settings(intent)}.values())
+        for setting in (setting for setting in settings if setting.name in _MEMBERSHIP):
+            setting.wave = Stage.SWITCH_FIRST_PORT  # a port changes its layer before it gets its QoS
+        ours = {network.vlan for network in intent.gateways}
+        others = [
+            n for n in self.facts.vlan_addresses if n not in ours and (n != 1 or self.facts.interface("Vlan1").lines)
+        ]
+        for feature in (setting for setting in settings if setting.name == "feature"):
+            feature.undo.dependents = [address for setting in settings for address in setting.undo.dependents]
+            feature.undo.impossible_reason = f"someone's interface Vlan{others[0]} needs it" if others else ""
+        return settings
+
+
+def _keeping_qos(setting: Setting, interface: ConfigBlock) -> Setting:
+    """`switchport` and `no switchport` remove a port's layer-dependent configuration.
+
+    Cisco does not say whether that includes QoS. So the policies are detached first, and all is typed again after.
+    """
     kept = [line for line in interface if line.startswith(_QOS) and is_typable(line)]
     detach = [f"no {line.removesuffix(' no-stats')}" for line in kept if line.startswith("service-policy ")]
     if not kept or not (plain := setting.move):

@@ -8,16 +8,28 @@ from ipaddress import ip_interface
 
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import known, parsed
+from roce_tui.model.netdev import ip_version
 from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network
 from roce_tui.profile.values import KEEP
+from roce_tui.switches.base import FailedRead
 from roce_tui.switches.common.driver import StandardSwitch
+from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.sonic.database import Database, config, flat, put, remove
-from roce_tui.switches.sonic.facts import port_addresses, routed_entries
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import in_natural_order
 
 _TABLES = ("INTERFACE", "VLAN_SUB_INTERFACE", "VLAN_INTERFACE", "PORTCHANNEL_INTERFACE", "LOOPBACK_INTERFACE")
+
+
+def routed_entries(db: Database, port: str) -> list[str]:
+    """The keys that make it a router interface. A subinterface may be spelled Eth0.10."""
+    own = re.compile(rf"({re.escape(port)}|{re.escape(port.replace('Ethernet', 'Eth'))})(\.\d+)?(\|.*)?")
+    return [key for table in ("INTERFACE", "VLAN_SUB_INTERFACE") for key in db.table(table) if own.fullmatch(key)]
+
+
+def port_addresses(db: Database, port: str) -> Iterator[str]:
+    return (key.partition("|")[2] for key in routed_entries(db, port) if "|" in key)
 
 
 def removal(name: str, address: str) -> str:
@@ -54,9 +66,9 @@ class FactoryAddresses:
         else:
             self._sessions, self._resolved = known(set()), known(set())
 
-    def settings(self, switch: StandardSwitch, intent: SwitchConfig) -> Iterator[Setting]:
+    def settings(self, switch: StandardSwitch[StandardFacts], intent: SwitchConfig) -> Iterator[Setting]:
         """Also where the address has gone, so that its undo can find it."""
-        new = [net for net in intent.gateways if not switch.vlan_addresses.get(int(net.vlan))]
+        new = [net for net in intent.gateways if not switch.facts.vlan_addresses.get(int(net.vlan))]
         for port, sample in self._samples.items():
             wish = intent.cabled.get(port)
             if wish and (wish.untagged or wish.tagged):
@@ -67,7 +79,7 @@ class FactoryAddresses:
                     setting.wanted = KEEP
                 yield setting
 
-    def _setting(self, switch: StandardSwitch, port: str, why: str, cabled: bool) -> Setting:
+    def _setting(self, switch: StandardSwitch[StandardFacts], port: str, why: str, cabled: bool) -> Setting:
         def move(old: list[str] | None, new: list[str] | None) -> Sequence[Command]:
             if new is None and old:  # the router interface goes with its last address
                 return [config("interface", "ip", "remove", port, self._samples[port])]
@@ -83,14 +95,13 @@ class FactoryAddresses:
         if held is None:
             setting.wanted = KEEP
         elif not self._is_as_delivered(port):
-            setting.wanted, setting.undo.impossible_reason = (
-                KEEP,
-                f"someone has configured {port} as a router interface since",
-            )
+            setting.wanted = KEEP
+            setting.undo.impossible_reason = f"someone has configured {port} as a router interface since"
         elif held and (use := self._use(port, cabled)):
-            setting.blocked = (
+            setting.blocked = FailedRead.of(
+                use,
                 f"{port} has the factory address {held[0]}, and {use}; choose another port or subnet, "
-                f"or move that use elsewhere and run {removal(port, held[0])}"
+                f"or move that use elsewhere and run {removal(port, held[0])}",
             )
         return setting
 
@@ -101,7 +112,8 @@ class FactoryAddresses:
     def _use(self, port: str, cabled: bool) -> str:
         """Management and BGP both show as sessions. A neighbour on a port of the profile is one of its own hosts."""
         if self._sessions.value is None or self._resolved.value is None:
-            return f"it is not known whether it is in use: {self._sessions.reason or self._resolved.reason}"
+            unread = self._resolved if self._sessions.known else self._sessions
+            return FailedRead.of(unread, f"it is not known whether it is in use: {unread.reason}")
         if ends := sorted(self._sessions.value & set(map(str, ip_interface(self._samples[port]).network))):
             return f"a management or BGP session uses {ends[0]}"
         return "a neighbour answers on that port" if port in self._resolved.value and not cabled else ""
@@ -114,4 +126,4 @@ def _session_ends(text: str) -> set[str]:
 
 
 def _resolved_on(text: str) -> set[str]:
-    return {entry["dev"] for entry in json.loads(text) if entry.get("lladdr") and "." in entry["dst"]}
+    return {entry["dev"] for entry in json.loads(text) if entry.get("lladdr") and ip_version(entry["dst"]) == 4}

@@ -2,19 +2,60 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Literal
 
 from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
+from roce_tui.switches.base import FailedRead
+from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.ports import PortFacts
-from roce_tui.switches.sonic import parsers
+from roce_tui.switches.sonic import database, parsers, release
+from roce_tui.switches.sonic.addresses import FactoryAddresses, port_addresses
+from roce_tui.switches.sonic.asic import read_asic
 from roce_tui.switches.sonic.database import Database, Fields, numbers, read_database
+from roce_tui.switches.sonic.templates import read_templates
 
 FEC_NAMES = {"auto": "auto", "none": "off", "fc": "baser", "rs": "rs"}
 
 
-def read_ports(ask: RunCommand, db: Database) -> dict[str, PortFacts]:
+class SonicFacts(StandardFacts):
+    def __init__(self, ask: RunCommand) -> None:
+        super().__init__()
+        summary = parsed(ask(command("show", "platform", "summary")), parsers.summary)
+        hardware = summary.otherwise(parsers.Hardware())
+        version = parsed(ask(command("cat", "/etc/sonic/sonic_version.yml")), release.build_version)
+        configured = read_database(ask, "CONFIG_DB", database.CONFIG_KEYS)
+        self.db = configured.otherwise(Database({}))
+        self.ports = _read_ports(ask, self.db)
+        learned = parsed(ask(command("show", "mac")), parsers.macs).otherwise({})
+        self.macs = {mac: port for mac, port in learned.items() if port in self.ports}
+        self.vlan_addresses = _vlan_addresses(self.db)
+        management = _management_addresses(ask)
+        self.management_addresses = list(management)
+        self.management_in_default_vrf = [address for address, in_vrf in management.items() if not in_vrf]
+        self.factory_addresses = FactoryAddresses(self.db, ask)
+        self.templates = read_templates(ask, self.db, hardware)
+        self.inner_addresses = _inner_addresses(self.db)
+        self.saved = parsed(ask(database.SAVED), database.saved_lines)
+        self.buffers = read_database(ask, "APPL_DB", ["BUFFER_P*"])  # last, to give the buffer manager time
+        self.asic = read_asic(ask)
+        self.running_config = configured.map(lambda db: "\n".join(db.comparable()))
+        self.description = version.map(lambda build: f"{hardware.sku} SONiC {build}".strip())
+        self.fork = release.fork(version.otherwise(""))
+        if unread := next((fact for fact in (summary, version) if not fact.known), None):
+            self.refusal = FailedRead.of(unread, f"its release and number of ASICs are not known: {unread.reason}")
+        else:
+            self.refusal = release.refusal(version.otherwise(""), self.db)
+        if self.refusal:  # its tables may mean something else
+            self.buffers = UNREAD
+        if hardware.asic_count != 1:
+            self.unreadable = f"it has {hardware.asic_count} ASICs, and multi-ASIC SONiC is not supported"
+        elif not self.ports:
+            self.require(configured)
+            self.unreadable = self.unreadable or "CONFIG_DB has no ports"
+
+
+def _read_ports(ask: RunCommand, db: Database) -> dict[str, PortFacts]:
     links = parsed(ask(command("show", "interfaces", "status")), parsers.links).otherwise({})
     heard = parsed(ask(command("show", "lldp", "table")), parsers.neighbours).otherwise({})
     modules = read_database(ask, "STATE_DB", ["TRANSCEIVER_INFO|*"]).value
@@ -26,12 +67,11 @@ def read_ports(ask: RunCommand, db: Database) -> dict[str, PortFacts]:
         vlans = memberships(db, name)
         untagged = next((vlan for vlan, tagging in vlans.items() if tagging == "untagged"), None)
         tagged = frozenset(vlans.keys() - {untagged})
-        mode: Literal["access", "trunk", "routed"] = "trunk" if tagged else "access" if untagged else "routed"
         optic = known(parsers.optic(modules.entry("TRANSCEIVER_INFO", name))) if modules else UNREAD
         ports[name] = PortFacts(
             name,
             _panel(row, from_zero),
-            mode,
+            _mode(untagged, tagged),
             untagged,
             tagged,
             tuple(port_addresses(db, name)),
@@ -45,6 +85,12 @@ def read_ports(ask: RunCommand, db: Database) -> dict[str, PortFacts]:
             neighbour=heard.get(name),
         )
     return ports
+
+
+def _mode(untagged: int | None, tagged: frozenset[int]) -> Literal["access", "trunk", "routed"]:
+    if tagged:
+        return "trunk"
+    return "access" if untagged else "routed"
 
 
 def _panel(row: Fields, from_zero: bool) -> int | None:
@@ -65,17 +111,7 @@ def memberships(db: Database, port: str) -> dict[int, str]:
     return {int(key[1]): row.get("tagging_mode", "untagged") for key, row in keys.items() if key}
 
 
-def routed_entries(db: Database, port: str) -> list[str]:
-    """The keys that make it a router interface. A subinterface may be spelled Eth0.10."""
-    own = re.compile(rf"({re.escape(port)}|{re.escape(port.replace('Ethernet', 'Eth'))})(\.\d+)?(\|.*)?")
-    return [key for table in ("INTERFACE", "VLAN_SUB_INTERFACE") for key in db.table(table) if own.fullmatch(key)]
-
-
-def port_addresses(db: Database, port: str) -> Iterator[str]:
-    return (key.partition("|")[2] for key in routed_entries(db, port) if "|" in key)
-
-
-def vlan_addresses(db: Database) -> dict[int, list[str]]:
+def _vlan_addresses(db: Database) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
     for key in db.table("VLAN_INTERFACE"):
         if parts := re.fullmatch(r"Vlan(\d+)\|(.+)", key):
@@ -83,12 +119,12 @@ def vlan_addresses(db: Database) -> dict[int, list[str]]:
     return found
 
 
-def inner_addresses(db: Database) -> list[str]:
+def _inner_addresses(db: Database) -> list[str]:
     keys = [*db.table("LOOPBACK_INTERFACE"), *db.table("PORTCHANNEL_INTERFACE")]
     return [key.partition("|")[2] for key in keys if "|" in key]
 
 
-def management_addresses(ask: RunCommand) -> dict[str, bool]:
+def _management_addresses(ask: RunCommand) -> dict[str, bool]:
     """Each, with whether it is in a VRF of its own. From the kernel, since one from DHCP is not in the database."""
 
     def addresses(text: str) -> dict[str, bool]:

@@ -11,6 +11,7 @@ from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, Stage, UndoRules, plain
 from roce_tui.profile.schema import Ecn
 from roce_tui.switches.common.driver import StandardSwitch
+from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import Database, Fields, put, remove
 from roce_tui.switches.sonic.qos_maps import MAP_TABLES
@@ -46,7 +47,7 @@ class Objects:
         self._needed[field][name] = content
         return name
 
-    def settings(self, switch: StandardSwitch, asic: Asic) -> Iterator[Setting]:
+    def settings(self, switch: StandardSwitch[StandardFacts], asic: Asic) -> Iterator[Setting]:
         """One for each table, since a name that depends on what was copied might not be found again for the undo.
 
         Their wave is the earlier one: they are read back before they are bound, and removed only once unbound.

@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from typing_extensions import Unpack
+
 from roce_tui.model.command import Command, command
 from roce_tui.model.fact import known
-from roce_tui.model.setting import Render, Setting, plain
+from roce_tui.model.setting import Render, Setting, SettingOptions, plain
 from roce_tui.profile.schema import Ecn, Qos
 from roce_tui.profile.values import KEEP
+from roce_tui.switches.base import FailedRead
 from roce_tui.switches.common.driver import StandardSwitch
+from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.sonic import objects
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import DERIVED, Fields, numbers, put, put_field, remove
@@ -35,7 +39,9 @@ _UNBOUND = {  # what our map starts from on a port that has none
 
 
 class SonicPortQos:
-    def __init__(self, switch: StandardSwitch, line: Pipeline, own: Objects, templates: Templates, asic: Asic) -> None:
+    def __init__(
+        self, switch: StandardSwitch[StandardFacts], line: Pipeline, own: Objects, templates: Templates, asic: Asic
+    ) -> None:
         self._switch, self._line, self._own, self._templates, self._asic = switch, line, own, templates, asic
         self._db, self._port = line.db, line.port
 
@@ -81,10 +87,13 @@ class SonicPortQos:
     def _buffer_problem(self, lossless: list[int]) -> str:
         for priority in lossless:
             if problem := self._line.buffer_problem(priority):
-                return f"{problem}; {self._templates.way_forward(self._port, priority)}"
+                advice = self._templates.way_forward(self._port, priority)
+                return FailedRead.of(advice, f"{problem}; {advice}")
         return ""
 
-    def _setting(self, name: str, observed: Any, wanted: Any, move: Render | None, **details: Any) -> Setting:
+    def _setting(
+        self, name: str, observed: Any, wanted: Any, move: Render | None, **details: Unpack[SettingOptions]
+    ) -> Setting:
         return self._switch.setting(name, known(observed), wanted, move, self._port, **details)
 
     def _made_lossy(self, qos: Qos) -> dict[int, int]:

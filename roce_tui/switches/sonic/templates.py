@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.model.setting import Setting, Stage
+from roce_tui.switches.base import FailedRead
 from roce_tui.switches.common.driver import StandardSwitch
+from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.sonic.database import DERIVED, Database, Fields, config, flat, remove
 from roce_tui.switches.sonic.objects import OURS
 from roce_tui.switches.sonic.parsers import Hardware
@@ -66,7 +68,7 @@ class Templates:
         """CONFIG_DB as `config qos reload` would leave it."""
         return self.db.replacing({table: {} for table in _CLEARED} | self._given.tables)
 
-    def setting(self, switch: StandardSwitch, ports: Collection[str], load: bool) -> Setting:
+    def setting(self, switch: StandardSwitch[StandardFacts], ports: Collection[str], load: bool) -> Setting:
         """`ports` are those whose QoS this run sets."""
 
         def move(_old: bool, new: bool) -> Sequence[Command]:
@@ -98,7 +100,8 @@ class Templates:
         if self.rendered.state == "absent":
             return f"the SKU {self.sku} has no QoS templates, so {never}; {BY_HAND}"
         if not self.rendered.known:
-            return f"the templates of the SKU {self.sku} cannot be rendered ({self.rendered.reason}); {BY_HAND}"
+            text = f"the templates of the SKU {self.sku} cannot be rendered ({self.rendered.reason}); {BY_HAND}"
+            return FailedRead.of(self.rendered, text)
         if problem := Pipeline(self.loaded, port).buffer_problem(priority):
             others = "" if self._held() else self._usable(self.loaded, port)
             choice = f"use priority {others}, or " if others else ""
@@ -162,7 +165,7 @@ def read_templates(ask: RunCommand, db: Database, hardware: Hardware) -> Templat
     folder = f"/usr/share/sonic/device/{hardware.platform}/{hardware.sku}"
     listed = parsed(ask(command("ls", f"{folder}/")), str.split)
     if listed.value is None:
-        return Templates(db, hardware, Fact("unread", reason=listed.reason))
+        return Templates(db, hardware, Fact("unread", None, listed.source, listed.reason))
     if not set(files) <= set(listed.value):
         return Templates(db, hardware, Fact("absent"))
     chosen = [word for file in files for word in ("-t", f"{folder}/{file}")]

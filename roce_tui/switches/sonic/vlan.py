@@ -11,38 +11,41 @@ from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, UndoRules
 from roce_tui.profile.schema import Network
 from roce_tui.switches.common.driver import StandardSwitch
-from roce_tui.switches.sonic.addresses import FactoryAddresses, overlapping, overlaps, removal
-from roce_tui.switches.sonic.database import Database, config, numbers, put, put_field, remove
-from roce_tui.switches.sonic.facts import FEC_NAMES, memberships, routed_entries
+from roce_tui.switches.common.vlan import VlanPlanner
+from roce_tui.switches.sonic.addresses import overlapping, overlaps, removal, routed_entries
+from roce_tui.switches.sonic.database import config, numbers, put, put_field, remove
+from roce_tui.switches.sonic.facts import FEC_NAMES, SonicFacts, memberships
 from roce_tui.switches.wanted_config import SwitchConfig
 
 DEFAULT_MTU, LARGEST_MTU = 9100, 9216
 
 
-class Switching(StandardSwitch):
-    db: Database
-    factory_addresses: FactoryAddresses
-    management_in_default_vrf: list[str]
+class SonicVlans(VlanPlanner[SonicFacts]):
+    def __init__(self, switch: StandardSwitch[SonicFacts]) -> None:
+        super().__init__(switch)
+        self.db = switch.facts.db
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
+    def settings(self, intent: SwitchConfig) -> list[Setting]:
         """The rest is planned for the switch as it will be once its factory addresses have gone."""
-        removals = list(self.factory_addresses.settings(self, intent))
+        removals = list(self.facts.factory_addresses.settings(self.switch, intent))
         freed = {setting.port for setting in removals if setting.managed}
         after = copy(self)
         kept = {key: row for key, row in self.db.table("INTERFACE").items() if key.partition("|")[0] not in freed}
         after.db = self.db.replacing({"INTERFACE": kept})
         after.ports = {name: replace(port, addresses=()) for name, port in self.ports.items()}  # `_routes` names them
-        return [*self.guarded(removals), *StandardSwitch.vlan_settings(after, intent)]
+        return [*self.switch.guarded(removals), *VlanPlanner.settings(after, intent)]
 
-    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
+    def findings(self, intent: SwitchConfig) -> list[Finding]:
         findings = []
-        for network in (net for net in intent.gateways if self.vlan_addresses.get(int(net.vlan))):
+        for network in (net for net in intent.gateways if self.facts.vlan_addresses.get(int(net.vlan))):
             if held := list(overlapping(self.db, network)):
                 summary = (
                     f"Other interfaces of the switch have addresses in {network.subnet}, so it cannot route there."
                 )
                 evidence, fix = tuple(" ".join(pair) for pair in held[:8]), f"Remove each, as with {removal(*held[0])}."
-                findings.append(Finding("shared-subnet", "warning", self.spec.name, None, summary, evidence, fix))
+                findings.append(
+                    Finding("shared-subnet", "warning", self.switch.spec.name, None, summary, evidence, fix)
+                )
         return findings
 
     def vlan(self, vlan: int) -> Iterator[Setting]:
@@ -81,7 +84,7 @@ class Switching(StandardSwitch):
 
         tagging = memberships(self.db, port).get(vlan)
         setting = self.setting(f"trunk VLAN {vlan}", known(tagging), "tagged", move, port, blocked=self._routes(port))
-        if tagging == "untagged" and not self._own_access(self.ports[port]):
+        if tagging == "untagged" and not self.is_own_access(self.ports[port]):
             setting.risk.needs["conflict"] = f"{port} carries VLAN {vlan} untagged"
         return setting
 
@@ -174,7 +177,7 @@ class Switching(StandardSwitch):
         def move_status(_old: str | None, new: str | None) -> Sequence[Command]:
             return [put_field(key, "admin_status", new)]
 
-        held = address if address in self.vlan_addresses.get(int(network.vlan), []) else None
+        held = address if address in self.facts.vlan_addresses.get(int(network.vlan), []) else None
         gateway = self.setting("gateway", known(held), address, move_address, subject=name)
         gateway.risk.switch_ports = lambda old, _new: self.members(network.vlan) if old else ()
         gateway.blocked = self._overlap(network)
@@ -191,7 +194,7 @@ class Switching(StandardSwitch):
             return (
                 f"{network.subnet} overlaps {address} on {name}; choose another subnet, or run {removal(name, address)}"
             )
-        for address in self.management_in_default_vrf:
+        for address in self.facts.management_in_default_vrf:
             if overlaps(address, network):
                 return f"{network.subnet} overlaps the management address {address}; choose another subnet"
         return ""

@@ -1,0 +1,116 @@
+"""Ports, VLANs and addresses, read from the running configuration."""
+
+import re
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from roce_tui.model.command import RunCommand, show
+from roce_tui.model.fact import UNREAD, Fact, known, parsed
+from roce_tui.switches.common.facts import StandardFacts
+from roce_tui.switches.common.ios_like import switchport
+from roce_tui.switches.common.ios_like.config import (
+    ConfigBlock,
+    allowed_vlans,
+    parse_config,
+    vlans_in,
+    without_comments,
+)
+from roce_tui.switches.ports import PortFacts
+
+CONFIG = "show running-config"
+
+_ROUTING = re.compile(r"(ip|ipv6|vrf|isis|ospf|ospfv3|mpls|pim|bfd|hsrp|vrrp|medium|encapsulation) .*")
+
+
+class IosLikeFacts(StandardFacts):
+    """A platform's subclass says how its ports are named, and what holds where the configuration is silent."""
+
+    physical: re.Pattern[str]  # a port's whole name, with the group `panel`
+    management: re.Pattern[str]
+    vlan_interfaces_start_shut = False
+
+    def __init__(self, ask: RunCommand) -> None:
+        super().__init__()
+        self.config = ConfigBlock()
+        self.vlans: dict[int, ConfigBlock] = {1: ConfigBlock()}
+        reply = ask(show(CONFIG))
+        read = parsed(reply, self._read_config)
+        self.require(read)
+        self.running_config = read.map(lambda _: without_comments(reply.output))
+        self._startup = ask(show("show startup-config"))
+
+    def starts_switched(self) -> bool:
+        """Of a port whose configuration does not say. `config` has been read."""
+        return True
+
+    def starts_shut(self, switched: bool) -> bool:
+        return False
+
+    def default_mtu(self) -> int:
+        """Of a VLAN interface."""
+        return 1500
+
+    def interface(self, name: str) -> ConfigBlock:
+        return self.config.under(f"interface {name}")
+
+    def _read_config(self, text: str) -> None:
+        self.config = parse_config(text)
+        for listed in self.config.values("vlan"):
+            if re.fullmatch(r"[\d,-]+", listed):
+                for vlan in vlans_in(listed):
+                    self.vlans.setdefault(vlan, ConfigBlock()).lines |= self.config.under(f"vlan {listed}").lines
+        names = self.config.values("interface")
+        for name in names:
+            if match := self.physical.fullmatch(name):
+                own = [other for other in names if other.partition(".")[0] == name]
+                self.ports[name] = self._port_facts(name, int(match["panel"]), own)
+            elif self.management.fullmatch(name):
+                self.management_addresses += self.addresses(name)
+            elif match := re.fullmatch(r"Vlan(\d+)", name):
+                self.vlan_addresses[int(match[1])] = self.addresses(name)
+            else:
+                self.inner_addresses += self.addresses(name)
+
+    def addresses(self, name: str) -> list[str]:
+        """One from DHCP counts, as `dhcp`."""
+        held = [*self.interface(name).values("ip address"), *self.interface(name).values("ipv6 address")]
+        return [text.removeprefix("virtual ").split()[0] for text in held]
+
+    def _port_facts(self, name: str, panel: int, with_subinterfaces: list[str]) -> PortFacts:
+        lines, now = self.interface(name), self.switching(name)
+        group = lines.value("channel-group")
+        routing = [
+            *filter(_ROUTING.fullmatch, lines),
+            *(f"interface {own}" for own in with_subinterfaces if own != name),
+        ]
+        port = PortFacts(
+            name,
+            panel,
+            addresses=tuple(address for own in with_subinterfaces for address in self.addresses(own)),
+            group=group and f"port-channel {group.split()[0]}",
+            enabled=known(not lines.flag("shutdown", self.starts_shut(now["switched"])), CONFIG),
+        )
+        if not now["switched"]:
+            return replace(port, mode="routed", routing=next(iter(routing), ""))
+        if now["mode"] != "trunk":
+            untagged = switchport.access_vlan(lines)
+            return replace(port, mode="access" if now["mode"] == "access" else "trunk", untagged=untagged)
+        native, carried = switchport.native_vlan(lines), allowed_vlans(lines) & self.vlans.keys()
+        return replace(
+            port, mode="trunk", untagged=native if native in carried else None, tagged=frozenset(carried - {native})
+        )
+
+    def switching(self, port: str) -> dict[str, Any]:
+        lines = self.interface(port)
+        switched = lines.flag("switchport", self.starts_switched())
+        return {"switched": switched, "mode": lines.value("switchport mode") or "access"}
+
+    def is_saved(self) -> Fact[bool]:
+        if not self.running_config.known:
+            return UNREAD
+        if re.search(r"(?i)no startup.config|startup-config \(No such file", self._startup.output[:300]):
+            return known(False, str(self._startup.command))
+        return parsed(self._startup, lambda text: parse_config(text) == self.config)
+
+
+IosF = TypeVar("IosF", bound=IosLikeFacts, covariant=True)
