@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from roce_tui.model.netdev import IpInterface, Netdev, parse_address
 SHOW_LINKS = command("ip", "-j", "-d", "addr")
 SHOW_ROUTES = command("ip", "-j", "route", "show", "table", "all")
 SHOW_QUEUE_PAIRS = command("rdma", "-j", "resource", "show", "qp")
-_HOUSEKEEPING = {"ib_core", "mlx5_ib", "mlx4_ib", "ib_ipoib"}
+_HOUSEKEEPING = ("ib_core", "ib_ipoib")
 
 
 def parse_links(output: str) -> dict[str, Netdev]:
@@ -65,13 +65,17 @@ def parse_routes(output: str) -> list[tuple[str, str]]:
     ]
 
 
-def parse_users(output: str, rdma: str, port: int) -> list[str]:
-    """Who has queue pairs on the port, apart from those that the kernel always keeps."""
+def parse_users(output: str, rdma: str, port: int, drivers: Collection[str] = ()) -> list[str]:
+    """Who has queue pairs on the port, apart from those that the kernel and the adapters' `drivers` always keep."""
     users = set()
     for pair in filter(None, json.loads(output)):
         name = pair.get("comm", "unknown").strip("[]")
         ours = pair["ifname"] == rdma and pair.get("port", port) == port
-        if ours and pair.get("type") not in ("GSI", "SMI") and (pair.get("pid") or name not in _HOUSEKEEPING):
+        if (
+            ours
+            and pair.get("type") not in ("GSI", "SMI")
+            and (pair.get("pid") or name not in (*_HOUSEKEEPING, *drivers))
+        ):
             users.add(f"{name} (pid {pair['pid']})" if pair.get("pid") else f"{name} (kernel)")
     return sorted(users)
 

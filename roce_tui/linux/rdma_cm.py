@@ -1,4 +1,4 @@
-"""RDMA-CM's default RoCE mode and ToS: through NVIDIA's `cma_*` scripts, or configfs where they are missing."""
+"""RDMA-CM's default RoCE mode and ToS, through configfs."""
 
 from dataclasses import dataclass
 
@@ -25,23 +25,20 @@ def parse_tos(output: str) -> int:
 class RdmaCm:
     rdma: str
     port: int
-    has_scripts: bool
+    has_scripts: bool = False  # TRANSITION
 
     def read(self, ask: RunCommand) -> tuple[Fact[str], Fact[int]]:
-        if self.has_scripts:
-            mode, tos = ask(self._script("mode")), ask(self._script("tos"))
-        else:
-            ask(self._make_folder())
-            mode, tos = ask(command("cat", self._file("mode"))), ask(command("cat", self._file("tos")))
+        ask(self._make_folder())
+        mode, tos = ask(sysfs.cat(self._file("mode"))), ask(sysfs.cat(self._file("tos")))
         return parsed(mode, parse_mode), parsed(tos, parse_tos)
 
     def set_mode(self, mode: str) -> list[Command]:
-        if self.has_scripts:
+        if self.has_scripts:  # TRANSITION
             return [self._script("mode", "-m", mode.removeprefix("v"))]
         return [self._make_folder(), sysfs.write(self._file("mode"), _MODES[mode])]
 
     def set_tos(self, tos: int) -> list[Command]:
-        if self.has_scripts:
+        if self.has_scripts:  # TRANSITION
             return [self._script("tos", "-t", tos)]
         return [self._make_folder(), sysfs.write(self._file("tos"), tos)]
 

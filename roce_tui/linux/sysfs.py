@@ -8,11 +8,12 @@ from dataclasses import replace
 from ipaddress import IPv6Address
 
 from roce_tui.model.command import Command, Pattern, RunCommand, command
-from roce_tui.model.fact import Fact, known, parsed, unsupported
+from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.model.nic import Gid
 from roce_tui.model.pcie import Bridge, Pcie
 from roce_tui.text.sanitize import whole_lines
 
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 HEADER = "# Written by roce-tui.\n"  # of a file that is ours alone
 _MOST_BRIDGES = 7  # a root port and three PCIe switches
 # QEMU's root ports and switch, and VMware's. Their speed is made up, and limits nothing.
@@ -30,6 +31,11 @@ def parse_files(output: str) -> dict[str, str]:
     for match in re.finditer(r"(?m)^((?:[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|[^:\n])+):(.*)$", whole_lines(output)):
         lines[match[1]].append(match[2])
     return {path: "\n".join(content) for path, content in lines.items()}
+
+
+def parse_counters(output: str) -> dict[str, int]:
+    """By file name, from `grep -H`."""
+    return {path.rpartition("/")[2]: int(text) for path, text in parse_files(output).items() if text.isdecimal()}
 
 
 def parse_assignments(text: str) -> dict[str, str]:
@@ -76,7 +82,7 @@ def parse_gids(output: str) -> list[Gid]:
     return sorted(gids, key=lambda gid: gid.index)
 
 
-def read_pcie(pci: str, ask: RunCommand) -> Fact[Pcie]:
+def read_pcie(pci: str, ask: RunCommand, vendor_id: str = "15b3") -> Fact[Pcie]:  # TRANSITION: the default
     """The kernel follows the device's link before `..`, so each `..` is the next bridge toward the processor."""
     card = f"/sys/bus/pci/devices/{pci}"
     above = [card + "/.." * level for level in range(1, _MOST_BRIDGES + 1)]
@@ -84,7 +90,7 @@ def read_pcie(pci: str, ask: RunCommand) -> Fact[Pcie]:
 
     def parse(output: str) -> Pcie:
         files = parse_files(output)
-        return Pcie(*_pcie_link(files, card), tuple(_bridges(files, above)))
+        return Pcie(*_pcie_link(files, card), tuple(_bridges(files, above, vendor_id)))
 
     return replace(parsed(ask(grep(*paths)), parse), source=f"{card}/*_link_*, and the same of each bridge")
 
@@ -97,40 +103,22 @@ def _pcie_link(files: dict[str, str], folder: str) -> tuple[float, int, float, i
     return float(speed), int(width), float(max_speed), int(max_width)
 
 
-def _bridges(files: dict[str, str], folders: list[str]) -> Iterator[Bridge]:
+def _bridges(files: dict[str, str], folders: list[str], vendor_id: str) -> Iterator[Bridge]:
+    """Those next to the card that have its vendor are on it."""
     on_card = True
     for folder in folders:
         uevent = parse_assignments(files.get(f"{folder}/uevent", ""))
         if "PCI_SLOT_NAME" not in uevent:  # the root of the tree
             return
         pci_id = uevent.get("PCI_ID", "")
-        on_card = on_card and pci_id.startswith("15B3:")
+        on_card = on_card and pci_id.startswith(f"{vendor_id.upper()}:")
         if not pci_id.startswith(_EMULATED_BRIDGES):
             with suppress(ValueError, LookupError):
                 yield Bridge(*_pcie_link(files, folder), uevent["PCI_SLOT_NAME"], on_card)
 
 
-def _class_file(rdma: str, port: int) -> str:
-    return f"/sys/class/infiniband/{rdma}/tc/{port}/traffic_class"
-
-
-def read_forced_traffic_class(rdma: str, port: int, ask: RunCommand) -> Fact[int | None]:
-    reply = ask(command("cat", _class_file(rdma, port)))
-    if "No such file" in reply.errors:
-        return unsupported("only NVIDIA's own driver can force a traffic class", str(reply.command))
-    return parsed(reply, _forced_traffic_class)
-
-
-def _forced_traffic_class(text: str) -> int | None:
-    """Rules for single addresses also force a class, so they are not read as none."""
-    if not text.strip():
-        return None
-    (tos,) = re.findall(r"Global tclass=(-1|\d+)", text)
-    return None if tos == "-1" else int(tos)
-
-
-def set_forced_traffic_class(rdma: str, port: int, tos: int | None) -> Command:
-    return write(_class_file(rdma, port), -1 if tos is None else tos)
+def set_forced_traffic_class(rdma: str, port: int, tos: int | None) -> Command:  # TRANSITION
+    return write(f"/sys/class/infiniband/{rdma}/tc/{port}/traffic_class", -1 if tos is None else tos)
 
 
 def cat(path: str) -> Command:
@@ -142,11 +130,15 @@ def read_file(path: str, ask: RunCommand) -> Fact[str | None]:
     return known(None, str(reply.command)) if "No such file" in reply.errors else parsed(reply, str)
 
 
+def draft_of(path: str) -> str:
+    """A file is written under this name first, so that a boot never finds half of it."""
+    return f"{path}.new~"
+
+
 def set_file(path: str, text: str | None, mode: str = "644") -> list[Command]:
     if text is None:
         return [command("rm", "-f", path)]
-    # Through a second name, so that a boot never finds half a file.
-    draft = f"{path}.new~"
+    draft = draft_of(path)
     return [
         Command(("install", "-D", "-m", mode, "/dev/stdin", draft), stdin=text),
         command("mv", "-f", draft, path),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.netdev import Netdev, Route, SourceRule
 from roce_tui.model.nic import Nic
+from roce_tui.model.vendor_facts import VendorFacts
 
 if TYPE_CHECKING:
     from roce_tui.infiniband.facts import IbHost
@@ -20,7 +21,7 @@ class HostFacts:
     boot_id: str
     kernel: str
     distribution: str
-    ofed: str | None
+    stacks: dict[str, str]  # by vendor, the release of its own driver stack, where that has replaced the inbox one
     tools: set[str]
     modules: set[str]
     links: dict[str, Netdev]
@@ -38,9 +39,17 @@ class HostFacts:
     files: dict[str, Fact[str | None]] = field(default_factory=dict)
     network_manager: str | None = None
     infiniband: IbHost | None = None
-    mlx4_roce_mode: Fact[int] = UNREAD
-    mlx4_next_roce_mode: Fact[int] = UNREAD
     services: Services | None = None
+    vendor_facts: VendorFacts = field(default_factory=VendorFacts, compare=False)
+
+    @property
+    def stack(self) -> str:
+        """For people."""
+        return ", ".join(self.stacks.values()) or "the distribution's own"
+
+    @property
+    def ofed(self) -> str | None:  # TRANSITION
+        return self.stacks.get("NVIDIA")
 
     def port_owners(self, netdev: str) -> list[str]:
         """The netdevs through which the physical port under this virtual function or twin is configured."""

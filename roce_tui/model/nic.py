@@ -6,6 +6,11 @@ from typing import Any
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.pcie import Pcie
 from roce_tui.model.receive_buffers import ReceiveBuffers
+from roce_tui.model.vendor_facts import VendorFacts
+
+DCQCN_ROLES = ("sender", "receiver")
+CNP_DSCP, CNP_PRIORITY = "cnp_dscp", "cnp_802p_prio"
+DEFAULT_DSCP_MAP = {dscp: dscp >> 3 for dscp in range(64)}  # what a port has once it trusts DSCP
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,15 @@ class CongestionFacts:
 
     # "sender 3": it obeys CNPs on that priority. "receiver 3": it answers ECN marks there with CNPs.
     roles: Fact[dict[str, bool]] = UNREAD
-    parameters: Fact[dict[str, int]] = UNREAD  # DCQCN's, under the names that NVIDIA's driver gives them
-    slots: Fact[dict[str, bool]] = UNREAD  # whether "ztr" and "dcqcn" are enabled; with both, DCQCN is the default
-    legacy: Fact[dict[str, bool]] = UNREAD  # "now" and "next_boot": the firmware has DCQCN only
-    programmable: Fact[dict[str, bool]] = UNREAD  # likewise: it may run someone's own algorithm in place of ZTR-CC
+    parameters: Fact[dict[str, int]] = UNREAD  # DCQCN's, by a profile's names, and CNP_DSCP and CNP_PRIORITY
+
+    def role_is_on(self, role: str, priority: int) -> bool | None:
+        """None where it was not read."""
+        return self.roles.otherwise({}).get(f"{role} {priority}")
+
+    @property
+    def cnp_dscp(self) -> int | None:
+        return self.parameters.otherwise({}).get(CNP_DSCP)
 
 
 @dataclass
@@ -50,7 +60,7 @@ class Nic:
     id: str  # PCI address and port number, or else the permanent MAC: the names below can move
     pci: str | None = None
     port: int = 1
-    pci_id: str | None = None  # of an NVIDIA adapter only
+    pci_id: str | None = None  # the device's; it and `vendor_id` are read only for a vendor that has drivers here
     netdev: str | None = None
     rdma: str | None = None
     driver: str | None = None
@@ -63,8 +73,7 @@ class Nic:
     driver_version: Fact[str] = UNREAD
     pcie: Fact[Pcie] = UNREAD
     next_link_type: Fact[str] = UNREAD
-    can_reset: Fact[bool] = UNREAD  # whether firmware settings can be loaded without a reboot
-    dpu_mode: Fact[bool] = UNREAD  # of a BlueField: its Arm side forwards the traffic
+    dpu_mode: Fact[bool] = UNREAD  # of a DPU: its own processor forwards the traffic
     gids: Fact[list[Gid]] = UNREAD
     qos: PortQos = PortQos()
     pause: Fact[dict[str, bool]] = UNREAD
@@ -72,14 +81,14 @@ class Nic:
     cm_tos: Fact[int] = UNREAD
     forced_traffic_class: Fact[int | None] = UNREAD
     control: CongestionFacts = CongestionFacts()
-    dms: dict[str, Fact[Any]] = field(default_factory=dict)  # by path
-    dms_problem: str = ""
     near_cpus: Fact[str] = UNREAD
     link_modes: Fact[LinkModes] = UNREAD
     fec: Fact[str] = UNREAD
     optic: Fact[str] = UNREAD
     cable_length: Fact[int | None] = UNREAD  # metres, by the transceiver; None for a pluggable optic
     arp: Fact[dict[str, int]] = UNREAD
+    vendor_id: str | None = None
+    vendor_facts: VendorFacts = field(default_factory=VendorFacts, compare=False)
 
     @property
     def forced_speed(self) -> Fact[int | None]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Unpack
 
@@ -19,6 +20,9 @@ from roce_tui.nics.nvidia import models
 from roce_tui.profile.congestion import Congestion
 from roce_tui.profile.schema import Network, Port, Profile, Qos
 from roce_tui.profile.values import KEEP, Keep
+
+if TYPE_CHECKING:
+    from roce_tui.nics.base import NicDriver
 
 NO_NIC = Nic("")
 
@@ -58,7 +62,9 @@ class OnHost:
         options.setdefault("subject", self.subject)
         return Setting(self.device, name, observed, wanted, move, self.label, **options)
 
-    def finding(self, id: str, severity: Severity, summary: str, *evidence: str, fix: str = "") -> Finding:
+    def finding(
+        self, id: str, severity: Severity, summary: str, *evidence: str, fix: str = ""
+    ) -> Finding:  # TRANSITION
         return Finding(id, severity, self.device, self.label, summary, evidence, fix)
 
 
@@ -68,6 +74,8 @@ class PhysicalPort(OnHost):
 
     nic: Nic  # its own PCI function; `nic.shared_with` names the others
     switch_port: str | None  # as the switch names it, once that has been read
+    driver: NicDriver
+    problem: str = field(init=False)  # why no step can work on it
     interface: RoceInterface = field(init=False, repr=False)  # of which it is a member
 
     @property
@@ -87,11 +95,11 @@ class PhysicalPort(OnHost):
         return self.spec.switch
 
     @property
-    def is_soft_roce(self) -> bool:
+    def is_soft_roce(self) -> bool:  # TRANSITION
         return self.spec.adapter == "rxe"
 
     @property
-    def adapter(self) -> models.Adapter:
+    def adapter(self) -> models.Adapter:  # TRANSITION
         return models.of(self.nic.pci_id) if self.nic.pci_id else models.Adapter("Soft-RoCE")
 
     @cached_property
@@ -121,26 +129,6 @@ class PhysicalPort(OnHost):
     def no_carrier(self) -> bool:
         """Up, and with no carrier."""
         return bool(self.link and self.link.up and not self.link.carrier and not self.waits_for_netdev)
-
-    @property
-    def problem(self) -> str:
-        """Why no step can work on this port."""
-        if not self.found:
-            if any(nic.pci_id and not nic.netdev for nic in self.host.nics) and not self.spec.pci:
-                return ""  # it may appear with its driver
-            others = ", ".join(f"{nic.netdev or 'no netdev'} ({nic.id})" for nic in self.host.nics) or "none"
-            return f"there is no such port; the host has {others}"
-        if self.is_soft_roce:
-            return "this is an NVIDIA adapter, which needs no Soft-RoCE" if self.nic.pci_id else ""
-        if not self.nic.pci_id:
-            return "this is not an NVIDIA adapter; for Soft-RoCE, set `adapter: rxe`"
-        if self.nic.pci_id in models.VIRTUAL_FUNCTIONS:
-            return "a virtual function cannot set port QoS"
-        if not self.adapter.roce_v2:
-            return f"a {self.adapter.model} has no RoCE v2; that takes a ConnectX-3 Pro or later"
-        if self.adapter.mlx4 and self.qos.trust == "dscp":
-            return f"a {self.adapter.model} cannot trust DSCP; its network needs `tagged: true` and `trust: pcp`"
-        return ""
 
     @property
     def waits_for_netdev(self) -> str:
@@ -244,7 +232,7 @@ class RoceInterface(OnHost):
 
     @property
     def rdma_port(self) -> int:
-        return 1 if self.primary.is_soft_roce else self.primary.nic.port
+        return self.primary.driver.rdma_port(self.primary)
 
     @property
     def gids(self) -> Fact[list[Gid]]:
@@ -255,7 +243,7 @@ class RoceInterface(OnHost):
         wanted = (self.ip, 2, self.ip_netdev)
         return next((g for g in self.gids.otherwise([]) if (g.address, g.version, g.netdev) == wanted), None)
 
-    @property
+    @cached_property
     def problem(self) -> str:
         """Why no step can work on it."""
         return next(filter(None, (port.problem for port in self.members)), "")
@@ -267,6 +255,14 @@ class RoceInterface(OnHost):
     @property
     def waits_for_rdma(self) -> str:
         return self.waits_for_netdev or self.primary.waits_for_rdma
+
+
+def by_family(ports: Iterable[PhysicalPort]) -> list[list[PhysicalPort]]:
+    """Together, those whose drivers are of one class."""
+    families: dict[type, list[PhysicalPort]] = {}
+    for port in ports:
+        families.setdefault(type(port.driver), []).append(port)
+    return list(families.values())
 
 
 class SitePort(PhysicalPort, RoceInterface):  # TRANSITION: a port that also passes for its interface

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from roce_tui.model.host import HostFacts
 from roce_tui.model.netdev import IpAddress, IpInterface, Netdev
 from roce_tui.model.nic import Nic
+from roce_tui.nics import registry
 from roce_tui.profile.schema import Port, Profile
 from roce_tui.site.port import NO_NIC, PhysicalPort, RoceInterface
 from roce_tui.site.port import SitePort as SitePort  # TRANSITION
@@ -32,35 +33,50 @@ class Site:
     # Each device and step that this run will have applied first.
     pending_steps: frozenset[tuple[str, str]] = frozenset()
     _focus: Collection[str] | None = field(default=None, init=False)
-    _worked_out: dict[Hashable, Any] | None = field(default=None, init=False)
+    _of_site: dict[Hashable, Any] | None = field(default=None, init=False)
+    _of_focus: dict[Hashable, Any] | None = field(default=None, init=False)
 
     @contextmanager
     def planning(self, focus: Collection[str] | None = None) -> Iterator[None]:
-        """For one pass over the steps, which then give the settings of the `focus` devices, or of all."""
-        self._focus, self._worked_out = focus, {}
+        """For one pass over the steps, which then give the settings of the `focus` devices, or of all.
+
+        Passes within another share what it has worked out of the whole site.
+        """
+        outer = self._focus, self._of_site, self._of_focus
+        self._focus, self._of_focus = focus, {}
+        if self._of_site is None:
+            self._of_site = {}
         try:
             yield
         finally:
-            self._focus = self._worked_out = None
+            self._focus, self._of_site, self._of_focus = outer
 
     def once(self, key: Hashable, work_out: Callable[[], T]) -> T:
-        """Within a pass, several steps share the result."""
-        worked_out = {} if self._worked_out is None else self._worked_out
-        if key not in worked_out:
-            worked_out[key] = work_out()
-        result: T = worked_out[key]
-        return result
+        """For what depends on neither the focus nor the pending steps. It is kept until the outermost pass ends."""
+        return _kept(self._of_site, key, work_out)
+
+    def once_in_pass(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        return _kept(self._of_focus, key, work_out)
 
     def in_focus(self, device: str) -> bool:
         return self._focus is None or device in self._focus
 
     @property
+    def focused_hosts(self) -> list[str]:
+        """Those that were read, in the profile's order."""
+        return self.once_in_pass("hosts", lambda: list(filter(self.in_focus, self._host_names)))
+
+    @cached_property
+    def _host_names(self) -> list[str]:
+        return [host.name for host in self.profile.hosts if host.name in self.hosts]
+
+    @property
     def focused_ports(self) -> list[SitePort]:
-        return [port for port in self.ports if self.in_focus(port.device)]
+        return [port for device in self.focused_hosts for port in self.ports_of(device) if not port.problem]
 
     @property
     def focused_interfaces(self) -> list[RoceInterface]:
-        return [interface for interface in self.interfaces if self.in_focus(interface.device)]
+        return [interface for interface in interfaces_on(self.focused_ports) if not interface.problem]
 
     @cached_property
     def all_ports(self) -> list[SitePort]:
@@ -108,7 +124,9 @@ class Site:
         host, network = self.hosts[device], self.profile.network_of(spec)
         nic = find_nic(host, spec, self.remembered(host.identity, spec.label))
         cable = self.switch_port(spec.switch, spec.switch_port) if spec.switch and spec.switch_port else None
-        port = SitePort(self.profile, device, host, spec, network, self.profile.qos_of(network), nic, cable)
+        qos, driver = self.profile.qos_of(network), registry.driver_for(spec, nic, host)
+        port = SitePort(self.profile, device, host, spec, network, qos, nic, cable, driver)
+        port.problem = registry.problem(port)
         RoceInterface.on(port)
         return port
 
@@ -146,6 +164,15 @@ class Site:
     def intents(self) -> dict[str, SwitchConfig]:
         states = ((spec, self.switches[spec.name]) for spec in self.profile.switches if spec.name in self.switches)
         return {spec.name: intent_for(self.profile, spec, state.find, state.on_panel) for spec, state in states}
+
+
+def _kept(results: dict[Hashable, Any] | None, key: Hashable, work_out: Callable[[], T]) -> T:
+    if results is None:
+        return work_out()
+    if key not in results:
+        results[key] = work_out()
+    result: T = results[key]
+    return result
 
 
 def interfaces_on(ports: Iterable[PhysicalPort]) -> list[RoceInterface]:

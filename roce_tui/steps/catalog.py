@@ -1,9 +1,11 @@
+"""All steps, and choosing among them by name."""
+
 from collections.abc import Iterable
 
 from roce_tui.errors import BadInput
 from roce_tui.infiniband.steps import fabric, mlx4_qos, qos
 from roce_tui.profile.suggestions import did_you_mean
-from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, persist, roce_mode, switch
+from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, persist, roce_mode, safe_order, switch
 from roce_tui.steps.step import Step
 
 WIZARD_ORDER = (
@@ -18,19 +20,7 @@ WIZARD_ORDER = (
     persist.STEP,
 )
 INFINIBAND = (fabric.STEP, mlx4_qos.STEP, qos.STEP)
-# Traffic is marked last, once the priority that it moves to is lossless.
-SAFE_ORDER = (
-    driver_check.STEP,
-    link_mode.STEP,
-    switch.QOS,
-    switch.VLAN,
-    ip.STEP,
-    nic_qos.STEP,
-    roce_mode.STEP,
-    congestion.STEP,
-    *INFINIBAND,
-    persist.STEP,
-)
+SAFE_ORDER = (*safe_order.ETHERNET, *INFINIBAND, persist.STEP)
 BY_NAME = {step.name: step for step in SAFE_ORDER}
 
 

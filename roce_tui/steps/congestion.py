@@ -1,238 +1,68 @@
 """Congestion control: the algorithm, DCQCN's roles and parameters, and the marking of CNPs."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from roce_tui.checks import congestion
-from roce_tui.linux import systemd
-from roce_tui.model.command import Command
-from roce_tui.model.fact import UNREAD, Fact, known, unsupported
-from roce_tui.model.setting import ReadBackRules, Render, Risk, Setting, Stage, plain
-from roce_tui.nics.nvidia import cc_algorithms, dcqcn, dms, mlxconfig, mlxreg, via_dms
-from roce_tui.nics.nvidia.cc_algorithms import PROGRAMMED, TITLES, EnabledFlags, is_legacy, wanted_roles
-from roce_tui.nics.nvidia.cc_facts import NO_MLXREG, files_of, read_control
-from roce_tui.nics.nvidia.mlxconfig import Firmware
-from roce_tui.profile.congestion import TUNABLES
-from roce_tui.profile.values import KEEP
+from roce_tui.findings.catalog.adapter import ZtrUnsupported
+from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
+from roce_tui.model.command import RunCommand
+from roce_tui.model.fact import known, unsupported
+from roce_tui.model.setting import Setting
+from roce_tui.nics.congestion import TITLES
+from roce_tui.site import congestion
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
-from roce_tui.steps import link_mode
-from roce_tui.steps.step import Step
+from roce_tui.steps.step import Step, service_findings
+
+
+def read_control(port: PhysicalPort, ask: RunCommand) -> None:
+    port.driver.congestion.read(port, ask)
 
 
 def _settings(site: Site) -> Iterator[Setting]:
-    chosen = cc_algorithms.by_network(site)
-    unseen = {network.name: cc_algorithms.unseen_hosts(site, network) for network in site.profile.networks}
-    for port in (port for port in site.all_ports if port.found and site.in_focus(port.device)):
-        if refusal := cc_algorithms.refusal(port):
-            asked, cause = refusal.id.removesuffix("-unsupported"), refusal.summary.rstrip(".")
-            yield port.setting("algorithm", unsupported(cause), asked, blocked=cause, stops_run=True)
-        elif not port.problem:
-            yield from _port_settings(port, chosen[port.network.name], unseen[port.network.name])
+    for device in site.focused_hosts:
+        for port in site.ports_of(device):
+            if port.found:
+                yield from _port_settings(port, site)
 
 
-def _port_settings(port: PhysicalPort, algorithm: str, unseen: list[str]) -> Iterator[Setting]:
-    can = cc_algorithms.supported(port)
-    yield port.setting("supports", known(", ".join(TITLES[name] for name in can)))
-    if can == ["none"]:
-        yield port.setting("algorithm", known(TITLES["none"]))
-    else:
-        if "ztr" in can:
-            yield _firmware(port, algorithm)
-        selection = _selection(port, algorithm)
-        if algorithm != "none" and unseen:
-            selection.deferred_reason = (
-                f"`auto` depends on {', '.join(unseen[:3])} too; read them, or name the algorithm"
-            )
-        for setting in (selection, *_parameters(port, algorithm)):
-            setting.deferred_reason = port.waits_for_rdma or setting.deferred_reason
-            yield setting.repeated_at_boot(_left_at_boot(port, algorithm))
-    yield from via_dms.further_settings(port)
+def _port_settings(port: PhysicalPort, site: Site) -> Iterator[Setting]:
+    control = port.driver.congestion
+    if refusal := control.refusal(port):
+        asked, cause = "ztr" if refusal.id == ZtrUnsupported.id else "dcqcn", refusal.summary.rstrip(".")
+        yield port.setting("algorithm", unsupported(cause), asked, blocked=cause, stops_run=True)
+    elif not port.problem:
+        yield port.setting("supports", known(", ".join(TITLES[name] for name in control.supported(port))))
+        algorithm = congestion.by_network(site)[port.network.name]
+        yield from control.settings(port, algorithm, "" if algorithm == "none" else _undecided(port, site))
 
 
-def _left_at_boot(port: PhysicalPort, algorithm: str) -> EnabledFlags:
-    """Roles that are not named, and the slots as from the factory, which only ZTR-CC needs to change.
-
-    A named role that has one value for all eight priorities gets it on all eight at boot too.
-    """
-    control, named = port.nic.control, wanted_roles(port, algorithm)
-    roles = control.roles.otherwise({}) | cc_algorithms.roles_to_write(port, algorithm)
-    for role in {name.split()[0] for name in named}:
-        values = {roles.get(name) for name in dcqcn.switches_of(role)}
-        if values in ({True}, {False}) and not _is_scripted_alone(port, role, True in values):
-            named |= dict.fromkeys(dcqcn.switches_of(role), True in values)
-    roles = {name: on for name, on in roles.items() if name not in named}
-    return roles if algorithm == "ztr" else roles | control.slots.otherwise({}) | {"dcqcn": True}
+def _undecided(port: PhysicalPort, site: Site) -> str:
+    unseen = site.once(("unseen", port.network.name), lambda: congestion.unseen_hosts(site, port.network))
+    if not unseen:
+        return ""
+    return _("`auto` depends on {hosts} too; read them, or name the algorithm", hosts=", ".join(unseen[:3]))
 
 
-def _is_scripted_alone(port: PhysicalPort, role: str, on: bool) -> bool:
-    """Earlier releases' boot scripts set the RoCE priority alone, and still count as in place."""
-    scripts = "".join(file.value or "" for file in port.host.files.values())
-    files = files_of(port)
-    return bool(scripts) and sum(str(files.set_role(name, on)) in scripts for name in dcqcn.switches_of(role)) == 1
-
-
-def _firmware(port: PhysicalPort, algorithm: str) -> Setting:
-    firmware, legacy = Firmware.of(port.nic, port.host.tools), port.nic.control.legacy
-    reboots = port.profile.link_mode.activate == "reboot"
-
-    def move(old: dict[str, bool], new: dict[str, bool]) -> list[Command]:
-        assert firmware
-        activating = old["now"] != new["now"]
-        stored = new["now"] if activating else new["next_boot"]
-        commands = [firmware.store(mlxconfig.LEGACY_DCQCN, int(stored))] if stored != old["next_boot"] else []
-        return commands + ([systemd.REBOOT if reboots else firmware.reset()] if activating else [])
-
-    def describe(flags: dict[str, bool]) -> str:
-        now, then = ("DCQCN only" if flags[when] else "DCQCN or ZTR-CC" for when in ("now", "next_boot"))
-        return now if now == then else f"{now}; next boot {then}"
-
-    # Where the flag cannot be read, the slots show whether ZTR-CC runs.
-    needed = algorithm == "ztr" and (legacy.known or bool(port.waits_for_rdma))
-    return port.setting(
-        "cc-firmware",
-        legacy,
-        {"now": False, "next_boot": False} if needed else KEEP,
-        move=move,
-        describe=describe,
-        wave=Stage.FIRMWARE,
-        deferred_reason=port.waits_for_rdma,
-        blocked=_why_not_selectable(port) or link_mode.reset_obstacle(port) if needed and is_legacy(port) else "",
-        read_back=ReadBackRules(
-            settle_seconds=60,
-            advice="Where a firmware reset is refused or not enough, set link_mode.activate to `reboot`.",
-        ),
-    )
-
-
-def _why_not_selectable(port: PhysicalPort) -> str:
-    """So that no card is reset for an algorithm that nothing could then select."""
-    if via_dms.client(port):
-        return port.nic.dms_problem
-    return "" if mlxreg.Ppcc.of(port.nic.pci, port.host.tools) else NO_MLXREG
-
-
-def _lists_roles(port: PhysicalPort) -> bool:
-    return any(getattr(port.congestion.dcqcn, role) not in (None, KEEP) for role in dcqcn.ROLES)
-
-
-def _selection(port: PhysicalPort, algorithm: str) -> Setting:
-    control, roles = port.nic.control, wanted_roles(port, algorithm)
-    slots = {"ztr": {"ztr": True, "dcqcn": False}, "dcqcn": {"dcqcn": True}}.get(algorithm, {})
-    # All that was read, so that one undo serves whatever priorities the profiles of a run have named.
-    now, listed = cc_algorithms.switches(port), _lists_roles(port)
-    # The distribution's driver leaves both roles on, and firmware with no slots runs DCQCN: neither needs a change.
-    wanted = now | {
-        name: on for name, on in cc_algorithms.roles_to_write(port, algorithm).items() if name in now or listed
-    }
-    wanted |= {name: on for name, on in slots.items() if name in now or algorithm == "ztr"}
-    setting = port.setting(
-        "algorithm",
-        known(now) if now else cc_algorithms.running(port).map(lambda _: now),
-        wanted if wanted and (roles or slots) else KEEP,
-        move=lambda old, new: _switch_directly(port, _differing(old, new)),
-        describe=lambda value: _describe(value, port),
-        risk=Risk(disturbs="marking"),
-    )
-    if service := via_dms.client(port):
-        named = (name for name in wanted if name in roles or name in mlxreg.SLOTS)
-        setting.blocked = via_dms.obstacle(port, *map(dms.control_leaf, named))
-        if not setting.blocked:
-            by_hand = all(fact.source != dms.PROGRAM for fact in (control.roles, control.slots))
-            setting.boot.unattended = setting.move if by_hand else None
-            setting.move = lambda old, new: service.request(
-                {dms.control_leaf(n): on for n, on in _ordered(new) if n in roles or n in slots or old.get(n) != on}
-            )
-    elif unreadable := wanted.keys() - now.keys():
-        setting.blocked = (control.slots if unreadable & mlxreg.SLOTS.keys() else control.roles).reason
-    if refusal := cc_algorithms.mixed_list(port):
-        setting.blocked, setting.stops_run = refusal.summary.rstrip("."), True
-    if algorithm == "ztr" and cc_algorithms.is_programmable(port):
-        setting.accepts, setting.blocked, setting.stops_run = lambda _: False, PROGRAMMED, True
-    elif algorithm == "ztr" and is_legacy(port):
-        setting.observed, setting.deferred_reason = UNREAD, "the firmware has DCQCN only until it is reset"
-    elif is_legacy(port):
-        _with_dormant_slots(setting)
-    return setting
-
-
-def _with_dormant_slots(setting: Setting) -> None:
-    """Firmware with DCQCN only has no slots. They count as from the factory, so that values compare across a reset."""
-    dormant, describe = dict.fromkeys(mlxreg.SLOTS, True), setting.describe
-
-    def roles(states: EnabledFlags) -> EnabledFlags:
-        return {name: on for name, on in states.items() if name not in dormant}
-
-    def of_roles(move: Render | None) -> Render | None:
-        return (lambda old, new: move(roles(old), roles(new))) if move else None
-
-    setting.observed = setting.observed.map(lambda states: states | dormant)
-    setting.wanted = setting.wanted | dormant if setting.managed else KEEP
-    setting.move, setting.boot.unattended = of_roles(setting.move), of_roles(setting.boot.unattended)
-    setting.describe = lambda states: describe(roles(states))
-
-
-def _ordered(states: EnabledFlags) -> list[tuple[str, bool]]:
-    """One algorithm is enabled before the other is disabled."""
-    return sorted(states.items(), key=lambda item: not item[1])
-
-
-def _differing(old: EnabledFlags, new: EnabledFlags) -> list[tuple[str, bool]]:
-    return [(name, on) for name, on in _ordered(new) if old.get(name) != on]
-
-
-def _switch_directly(port: PhysicalPort, changes: list[tuple[str, bool]]) -> list[Command]:
-    ppcc = mlxreg.Ppcc.of(port.nic.pci, port.host.tools) or mlxreg.Ppcc("mlxreg", port.nic.pci or "")
-    return [(ppcc.set_slot if name in mlxreg.SLOTS else files_of(port).set_role)(name, on) for name, on in changes]
-
-
-def _describe(states: EnabledFlags, port: PhysicalPort) -> str:
-    algorithm = cc_algorithms.selected(states, port.qos.priority)
-    priorities = range(8) if _lists_roles(port) or port.qos.priority == KEEP else [port.qos.priority]
-    on = {role: [p for p in priorities if states.get(f"{role} {p}")] for role in dcqcn.ROLES}
-    if not states.keys() & set(dcqcn.SWITCHES):
-        notes = ["roles not shown"]
-    elif on["sender"] == on["receiver"]:
-        notes = [f"priority {plain(on['sender'])}"] if on["sender"] else []
-    else:
-        notes = [f"{role} on {plain(own)}" for role, own in on.items()]
-    notes += ["RDMA-CM may agree on ZTR-CC"] * (algorithm == "dcqcn" and states.get("ztr", False))
-    programmed = algorithm == "ztr" and cc_algorithms.is_programmable(port)
-    return "; ".join(["a programmed algorithm, or ZTR-CC" if programmed else TITLES[algorithm], *notes])
-
-
-def _parameters(port: PhysicalPort, algorithm: str) -> Iterator[Setting]:
-    files, read, cnp = files_of(port), port.nic.control.parameters, port.qos.cnp
-
-    def setting(title: str, name: str, wanted: Any, unit: str = "") -> Setting:
-        lacking: Fact[int] = unsupported(f"the driver does not show {name}")
-        return port.setting(
-            title,
-            lacking if read.known and name not in read.otherwise({}) else read.map(lambda values: values[name]),
-            wanted,
-            move=lambda _old, new: [files.set_parameter(name, new)],
-            describe=lambda value: "as received" if value == dcqcn.AS_RECEIVED else f"{value} {unit}".strip(),
-            risk=Risk(disturbs="marking"),
-        )
-
-    for title, name, key in (("cnp-dscp", dcqcn.CNP_DSCP, "dscp"), ("cnp-priority", dcqcn.CNP_PRIORITY, "priority")):
-        possible = name in read.otherwise({}) or read is UNREAD
-        yield setting(
-            title, name, getattr(cnp, key) if possible and cnp != KEEP and algorithm in ("dcqcn", "ztr") else KEEP
-        )
-    tuning = port.congestion.dcqcn.tuning
-    yield from (setting(name, name, value, TUNABLES[name].unit) for name, value in tuning.items())
-    others = {name: value for name, value in read.otherwise({}).items() if name in TUNABLES.keys() - tuning.keys()}
-    if others and algorithm in ("dcqcn", KEEP):
-        yield port.setting("parameters", known(", ".join(f"{name}={value}" for name, value in others.items())))
+def _findings(site: Site) -> Iterator[Finding]:
+    yield from congestion.refusals(site)
+    yield from service_findings(site)
+    chosen = congestion.by_network(site)
+    for port in site.ports:
+        if not port.waits_for_rdma and not port.driver.congestion.refusal(port):
+            yield from port.driver.congestion.findings(port, chosen[port.network.name])
 
 
 STEP = Step(
     "congestion",
-    "Congestion",
-    "Makes senders slow down before PFC has to pause them. DCQCN reacts to the switch's ECN marks, ZTR-CC to "
-    "round-trip times.",
+    _("Congestion"),
+    _(
+        "Makes senders slow down before PFC has to pause them. DCQCN reacts to the switch's ECN marks, ZTR-CC to "
+        "round-trip times."
+    ),
     _settings,
-    congestion.findings,
+    _findings,
     (read_control,),
+    runs_at_boot=True,
+    is_lost_at_reset=True,
 )

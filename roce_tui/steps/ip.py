@@ -10,12 +10,11 @@ from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.netdev import IpInterface, Route
 from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
-from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.steps import ip_link_speed, ip_manager, ip_routes
-from roce_tui.steps.step import Step
+from roce_tui.steps.step import Step, service_findings
 
 
 def read_gids(interface: RoceInterface, ask: RunCommand) -> None:
@@ -24,7 +23,7 @@ def read_gids(interface: RoceInterface, ask: RunCommand) -> None:
 
 
 def read_mtu(port: PhysicalPort, ask: RunCommand) -> None:
-    via_dms.read(port, ask, dms.MTU)
+    port.driver.read_service(port, ask, "mtu")
 
 
 def _settings(site: Site) -> Iterator[Setting]:
@@ -87,7 +86,7 @@ def _mtu(interface: RoceInterface, link: Fact[Any]) -> Setting:
         risk=Risk(disturbs="port"),
         boot=BootRules(lines=[] if mtu == KEEP else [iproute.set_mtu(interface.netdev, mtu)]),
     )
-    return via_dms.route(setting, interface.primary, dms.MTU)
+    return interface.primary.driver.through_service(setting, interface.primary)
 
 
 def _link(interface: RoceInterface, link: Fact[Any]) -> Setting:
@@ -201,7 +200,7 @@ def _dependents(interface: RoceInterface, address: IpInterface) -> list[str]:
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    yield from via_dms.findings(site)
+    yield from service_findings(site)
     for interface in site.interfaces:
         yield from ip_manager.findings(interface)
         others = [a for a in interface.addresses if a.ip in interface.network.subnet and a != interface.address]
@@ -241,4 +240,6 @@ STEP = Step(
     _findings,
     (read_mtu, ip_link_speed.read_cable),
     interface_readers=(read_gids, ip_routes.read_routing, ip_manager.read_manager),
+    runs_at_boot=True,
+    is_lost_at_reset=True,
 )

@@ -12,7 +12,7 @@ from roce_tui.site.port import PhysicalPort
 
 def read_cable(port: PhysicalPort, ask: RunCommand) -> None:
     nic, netdev = port.nic, port.netdev
-    if port.waits_for_netdev or (port.is_soft_roce and (port.spec.speed, port.spec.fec) == (KEEP, KEEP)):
+    if port.waits_for_netdev or (not port.driver.offloaded and (port.spec.speed, port.spec.fec) == (KEEP, KEEP)):
         return
     nic.link_modes = parsed(ask(ethtool.show_link(netdev)), ethtool.parse_link)
     nic.fec = parsed(ask(ethtool.show_fec(netdev)), ethtool.parse_fec)

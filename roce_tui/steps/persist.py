@@ -7,21 +7,22 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from roce_tui.findings.catalog.remarks import NotPersistent
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.linux import network_managers, nmcli, routing, sysfs, systemd
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
-from roce_tui.nics.nvidia import mlx4_options
 from roce_tui.profile.values import KEEP
-from roce_tui.site.port import RoceInterface
+from roce_tui.site.port import RoceInterface, by_family
 from roce_tui.site.site import Site
-from roce_tui.steps import congestion, driver_check, ip, ip_routes, nic_qos, persist_memlock, roce_mode
+from roce_tui.steps import congestion, ip_routes, persist_memlock, safe_order
 from roce_tui.steps.ip_manager import addressing_of, advertised
 from roce_tui.steps.step import Step
 
 FOLDER = "/etc/roce-tui"
-_BOOT_ORDER = (driver_check.STEP, ip.STEP, nic_qos.STEP, roce_mode.STEP, congestion.STEP)
+_BOOT_ORDER = [step for step in safe_order.ETHERNET if step.runs_at_boot]
 BootFiles = dict[str, Any]  # path to text, for those that exist
 
 
@@ -46,7 +47,7 @@ def _address_paths(interface: RoceInterface) -> list[str]:
 
 def _with_drafts(paths: list[str]) -> list[str]:
     """A write that is cut short leaves its draft. They come first, to be removed before anything is written."""
-    return [*(sysfs.set_file(path, "")[0].argv[-1] for path in paths), *paths]
+    return [*map(sysfs.draft_of, paths), *paths]
 
 
 def read_files(interface: RoceInterface, ask: RunCommand) -> None:
@@ -57,8 +58,9 @@ def read_files(interface: RoceInterface, ask: RunCommand) -> None:
     paths = _boot_paths(interface) + _address_paths(interface)
     listing = ask(command("ls", "-d", *paths))
     absent = {path for path in paths if f"'{path}': No such file" in listing.errors}
-    for path in paths if listing.status >= 0 else ():
-        host.files[path] = known(None) if path in absent else sysfs.read_file(path, ask)
+    if listing.status >= 0:
+        for path in paths:
+            host.files[path] = known(None) if path in absent else sysfs.read_file(path, ask)
     host.files[_unit(interface)] = known("enabled" if ask(systemd.is_enabled(_unit(interface))).ok else None)
 
 
@@ -87,32 +89,47 @@ def _settings(site: Site) -> Iterator[Setting]:
     yield from persist_memlock.settings(site)
     if site.profile.persist is not True:
         return
+    in_place = _in_place(site)
+    for interface in site.focused_interfaces:
+        labels = {interface.label, *(port.label for port in interface.members)}
+        yield from _interface_files(interface, [s for s in in_place[interface.device] if s.port in labels])
+    for device, ports in groupby(site.focused_ports, lambda port: port.device):
+        with_pfc = {setting.port for setting in in_place[device] if setting.name == "pfc"}
+        for family in by_family(ports):
+            yield from family[0].driver.boot_options(family, [port for port in family if port.label in with_pfc])
+    for name in filter(site.in_focus, site.switches):
+        yield from _saving(site, name)
+
+
+def _in_place(site: Site) -> dict[str, list[Setting]]:
+    """By host. What was skipped or has failed must not arrive by surprise at the next boot."""
     by_host = defaultdict(list)
     for step in _BOOT_ORDER:
         for setting in step.settings(site):
-            # What was skipped or has failed must not arrive by surprise at the next boot.
             if setting.met or (setting.device, setting.step) in site.pending_steps:
                 by_host[setting.device].append(setting)
-    for interface in site.focused_interfaces:
-        labels = {interface.label, *(port.label for port in interface.members)}
-        in_place = [setting for setting in by_host[interface.device] if setting.port in labels]
-        manager = _manager(interface) if any(setting.name == "address" for setting in in_place) else None
-        for setting in (_address_files(interface, in_place, manager), _boot_files(interface, in_place, manager)):
-            setting.wave = Stage.PERSISTENCE
-            setting.deferred_reason = interface.waits_for_rdma
-            if "systemctl" not in interface.host.tools:
-                setting.blocked = "the host has no systemd; set `persist: false` and arrange this yourself"
-            yield setting
-    for device, ports in groupby(site.focused_ports, lambda port: port.device):
-        with_pfc = {setting.port for setting in by_host[device] if setting.name == "pfc"}
-        own = list(ports)
-        yield from mlx4_options.pfc(own, [port for port in own if port.label in with_pfc])
-    for name, switch in site.switches.items():
-        for setting in switch.save_settings() if site.in_focus(name) else ():
-            if site.pending_steps & {(name, "switch-qos"), (name, "switch-vlan")}:
-                setting.deferred_reason = "the switch is saved once its changes are read back"
-                setting.observed = UNREAD
-            yield setting
+    return by_host
+
+
+def _interface_files(interface: RoceInterface, in_place: list[Setting]) -> Iterator[Setting]:
+    manager = _manager(interface) if any(setting.name == "address" for setting in in_place) else None
+    for setting in (_address_files(interface, in_place, manager), _boot_files(interface, in_place, manager)):
+        setting.wave = Stage.PERSISTENCE
+        setting.deferred_reason = interface.waits_for_rdma
+        if "systemctl" not in interface.host.tools:
+            setting.blocked = _("the host has no systemd; set `persist: false` and arrange this yourself")
+        yield setting
+
+
+def _saving(site: Site, switch: str) -> Iterator[Setting]:
+    will_change = any(
+        (switch, step.name) in site.pending_steps for step in safe_order.ETHERNET if step.changes_switches
+    )
+    for setting in site.switches[switch].save_settings():
+        if will_change:
+            setting.deferred_reason = _("the switch is saved once its changes are read back")
+            setting.observed = UNREAD
+        yield setting
 
 
 def _address_files(interface: RoceInterface, in_place: list[Setting], manager: str | None) -> Setting:
@@ -162,7 +179,7 @@ def _boot_files(interface: RoceInterface, in_place: list[Setting], manager: str 
     # An older networkd does not make a VLAN again after a driver reload, though it configures one that appears.
     makes_vlan = interface.network.tagged and manager != nmcli.NAME
     wanted = files_with("mtu", "link", "vlan") if makes_vlan else files_with()
-    if interface.primary.nic.pci and not interface.primary.is_soft_roce:
+    if interface.primary.nic.pci and interface.primary.driver.offloaded:
         wanted[systemd.udev_file(interface.netdev)] = systemd.start_with_rdma_device(
             _unit(interface), interface.primary.nic.pci
         )
@@ -192,7 +209,7 @@ def _boot_files(interface: RoceInterface, in_place: list[Setting], manager: str 
 
 
 def _script_text(interface: RoceInterface, lines: list[str]) -> str:
-    if not interface.primary.is_soft_roce and interface.rdma:
+    if interface.primary.driver.offloaded and interface.rdma:
         # The RDMA device's name can change from boot to boot. It is looked up once the driver is loaded.
         lines = [
             re.sub(rf"(?<=-d ){re.escape(interface.rdma)}\b|(?<=/){re.escape(interface.rdma)}\b", "$rdma", line)
@@ -203,7 +220,7 @@ def _script_text(interface: RoceInterface, lines: list[str]) -> str:
     return header + "".join(f"{line}\n" for line in dict.fromkeys(lines))
 
 
-def _findings(site: Site) -> Iterator[Finding]:
+def _device_findings(site: Site) -> Iterator[Finding]:
     if site.profile.persist is not True:
         return
     unmet = {
@@ -211,16 +228,18 @@ def _findings(site: Site) -> Iterator[Finding]:
         for setting in STEP.settings(site)
         if not setting.met and setting.observed.known and setting.name != persist_memlock.NAME
     }
-    for device, interface in sorted(unmet, key=str):
-        summary = "A reboot would lose these settings, or bring back others."
-        yield Finding("not-persistent", "warning", device, interface, summary, (), "Apply the persist step.")
+    for device, label in sorted(unmet, key=str):
+        yield NotPersistent.differs_at_boot.at(device, label)
     for setting in congestion.STEP.settings(site):
         if setting.met and setting.boot.is_lost:
-            summary = f"No boot script sets {setting.name}, because that would take DMS's password."
-            fix = "Check after a reboot that dmsd has restored it, or log in to DMS by certificate."
-            yield Finding("not-persistent", "warning", setting.device, setting.port, summary, (), fix)
-    for switch in site.switches.values():
-        yield from switch.save_findings()
+            port = next(port for port in site.ports_of(setting.device) if port.label == setting.port)
+            yield port.driver.lost_at_boot.on(port, setting=setting.name)
+
+
+def _findings(site: Site) -> Iterator[Finding]:
+    if site.profile.persist is True:
+        for switch in site.switches.values():
+            yield from switch.save_findings()
 
 
 STEP = Step(
@@ -234,4 +253,6 @@ STEP = Step(
     interface_readers=(read_files, *(reader for step in _BOOT_ORDER for reader in step.interface_readers)),
     reads_switches=True,
     host_readers=(persist_memlock.read_file,),
+    device_findings=_device_findings,
+    is_for_next_boot=True,
 )

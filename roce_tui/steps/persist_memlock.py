@@ -22,9 +22,10 @@ def read_file(site: Site, device: str, ask: RunCommand) -> None:
 
 
 def settings(site: Site) -> Iterator[Setting]:
-    for device, host in site.hosts.items() if site.profile.locked_memory != KEEP else ():
-        if not site.in_focus(device):
-            continue
+    if site.profile.locked_memory == KEEP:
+        return
+    for device in site.focused_hosts:
+        host = site.hosts[device]
         file = host.files.get(FILE, UNREAD)
         is_low = any(found.severity != "info" for found in adapter_rules.locked_memory(device, host.locked_memory))
         yield Setting(

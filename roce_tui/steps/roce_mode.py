@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 
 from roce_tui.findings.finding import Finding
-from roce_tui.linux import iproute, sysfs
+from roce_tui.linux import iproute
 from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import RunCommand
 from roce_tui.model.fact import UNREAD, known
 from roce_tui.model.setting import Risk, Setting, SettingOptions, Stage
-from roce_tui.nics.nvidia import dms, via_dms
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.steps import roce_shared_port
 from roce_tui.steps.nic_qos import read_qos
-from roce_tui.steps.step import Step
+from roce_tui.steps.step import Step, service_findings
 
 
 def rdma_cm(interface: RoceInterface) -> RdmaCm:
-    return RdmaCm(interface.rdma, interface.rdma_port, {"cma_roce_mode", "cma_roce_tos"} <= interface.host.tools)
+    return interface.primary.driver.toolkit.rdma_cm(interface.rdma, interface.rdma_port, interface.host.tools)
 
 
 def _waits(interface: RoceInterface) -> str:
@@ -26,12 +25,12 @@ def _waits(interface: RoceInterface) -> str:
 
 
 def read_marking(interface: RoceInterface, ask: RunCommand) -> None:
-    if not _waits(interface):
-        interface.primary.nic.cm_mode, interface.primary.nic.cm_tos = rdma_cm(interface).read(ask)
-        interface.primary.nic.forced_traffic_class = sysfs.read_forced_traffic_class(
-            interface.rdma, interface.rdma_port, ask
-        )
-        via_dms.read(interface.primary, ask, dms.TOS)
+    if _waits(interface):
+        return
+    port, toolkit = interface.primary, interface.primary.driver.toolkit
+    port.nic.cm_mode, port.nic.cm_tos = rdma_cm(interface).read(ask)
+    port.nic.forced_traffic_class = toolkit.read_forced_traffic_class(interface.rdma, interface.rdma_port, ask)
+    port.driver.read_service(port, ask, "cm-tos")
 
 
 def describe_tos(tos: int | None) -> str:
@@ -78,25 +77,24 @@ def _interface_settings(interface: RoceInterface, site: Site) -> Iterator[Settin
         "deferred_reason": _waits(interface) or _waits_for_pfc(interface, site),
         "wave": Stage.BUSY_MARKING if _may_be_busy(interface) else Stage.HOST,
     }
-    forced = interface.primary.nic.forced_traffic_class
-    cm_tos = interface.setting(
-        "cm-tos", interface.primary.nic.cm_tos, tos, move=lambda _old, new: cm.set_tos(new), **marking
-    )
+    nic, driver = interface.primary.nic, interface.primary.driver
+    forced = nic.forced_traffic_class
+    cm_tos = interface.setting("cm-tos", nic.cm_tos, tos, move=lambda _old, new: cm.set_tos(new), **marking)
     for setting in (
         interface.setting(
             "roce-mode",
-            interface.primary.nic.cm_mode,
+            nic.cm_mode,
             interface.qos.roce_mode,
             move=lambda _old, new: cm.set_mode(new),
             describe=lambda mode: f"RoCE {mode}",
             deferred_reason=_waits(interface),
         ),
-        via_dms.route(cm_tos, interface.primary, dms.TOS),
+        driver.through_service(cm_tos, interface.primary),
         interface.setting(
             "traffic-class",
             forced,
-            tos if (interface.host.ofed and forced.state != "unsupported") or forced.known else KEEP,
-            move=lambda _old, new: [sysfs.set_forced_traffic_class(interface.rdma, interface.rdma_port, new)],
+            tos if (interface.host.stacks and forced.state != "unsupported") or forced.known else KEEP,
+            move=lambda _old, new: driver.toolkit.force_traffic_class(interface.rdma, interface.rdma_port, new),
             **marking,
         ),
     ):
@@ -123,7 +121,7 @@ def _egress_map(interface: RoceInterface, site: Site, socket_priority: int, mark
 
 
 def _findings(site: Site) -> Iterator[Finding]:
-    yield from via_dms.findings(site)
+    yield from service_findings(site)
     for interface in site.interfaces:
         for port in interface.members:
             yield from roce_shared_port.findings(port)
@@ -158,5 +156,7 @@ STEP = Step(
     _findings,
     (read_qos, roce_shared_port.read_marking),
     interface_readers=(read_marking,),
+    runs_at_boot=True,
+    is_lost_at_reset=True,
     reads_switches=True,
 )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from roce_tui.findings.finding import Finding
-from roce_tui.linux import sysfs
 from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import RunCommand
 from roce_tui.model.nic import Nic
@@ -21,14 +20,14 @@ def _devices(port: PhysicalPort) -> list[Nic]:
 
 
 def _rdma_cm(nic: Nic) -> RdmaCm:
-    """Without NVIDIA's scripts, which are slow where there are a hundred virtual functions."""
-    return RdmaCm(nic.rdma or "", nic.port, has_scripts=False)
+    """Without a vendor's scripts, which are slow where there are a hundred virtual functions."""
+    return RdmaCm(nic.rdma or "", nic.port)
 
 
 def read_marking(port: PhysicalPort, ask: RunCommand) -> None:
     for nic in _devices(port):
         nic.cm_mode, nic.cm_tos = _rdma_cm(nic).read(ask)
-        nic.forced_traffic_class = sysfs.read_forced_traffic_class(nic.rdma or "", nic.port, ask)
+        nic.forced_traffic_class = port.driver.toolkit.read_forced_traffic_class(nic.rdma or "", nic.port, ask)
 
 
 def _tos(nic: Nic) -> int | None:
@@ -41,9 +40,8 @@ def findings(port: PhysicalPort) -> Iterator[Finding]:
         return
     first = unmarked[0]
     commands = _rdma_cm(first).set_tos(tos)
-    commands += (
-        [sysfs.set_forced_traffic_class(first.rdma or "", first.port, tos)] if first.forced_traffic_class.known else []
-    )
+    if first.forced_traffic_class.known:
+        commands += port.driver.toolkit.force_traffic_class(first.rdma or "", first.port, tos)
     yield port.finding(
         "shared-port-unmarked",
         "warning",

@@ -1,6 +1,6 @@
 """A step says what to read, and turns a site into settings and findings. It does no I/O."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from roce_tui.findings.finding import Finding
@@ -17,21 +17,36 @@ HostReader = Callable[[Site, str, RunCommand], None]  # for InfiniBand, where a 
 
 @dataclass(frozen=True)
 class Step:
+    """One page of the wizard, and one name for `--steps`."""
+
     name: str
     title: str
     purpose: str
     make_settings: Callable[[Site], Iterable[Setting]]
-    findings: Callable[[Site], Iterable[Finding]] = lambda site: ()
+    site_findings: Callable[[Site], Iterable[Finding]] = lambda site: ()
     readers: tuple[PortReader, ...] = ()
     reads_switches: bool = False
     host_readers: tuple[HostReader, ...] = ()
     interface_readers: tuple[InterfaceReader, ...] = ()
+    # Those of the devices in focus that rest on settings. `site_findings` plans nothing.
+    device_findings: Callable[[Site], Iterable[Finding]] = lambda site: ()
+    changes_switches: bool = False
+    sets_far_end: bool = False  # gives the switch port its speed and FEC
+    is_fabric_wide: bool = False  # all of its hosts are changed together
+    runs_at_boot: bool = False  # the boot script repeats it
+    is_lost_at_reset: bool = False  # of the card
+    outlasts_reboot: bool = False  # with no help from the persist step
+    is_for_next_boot: bool = False  # it changes nothing that runs now
 
     def __post_init__(self) -> None:  # TRANSITION
         object.__setattr__(self, "readers", tuple(dict.fromkeys(self.readers + self.interface_readers)))
 
+    def findings(self, site: Site) -> list[Finding]:
+        """For a caller that does not go device by device."""
+        return [*self.device_findings(site), *self.site_findings(site)]
+
     def settings(self, site: Site) -> list[Setting]:
-        return site.once(self.name, lambda: self._named_settings(site))
+        return site.once_in_pass(("settings", self.name), lambda: self._named_settings(site))
 
     def _named_settings(self, site: Site) -> list[Setting]:
         settings = list(self.make_settings(site))
@@ -40,3 +55,8 @@ class Step:
             if switch := site.switches.get(setting.device):
                 adjust(setting, switch.spec)
         return settings
+
+
+def service_findings(site: Site) -> Iterator[Finding]:
+    """For a step whose changes a vendor's management service may have to make."""
+    return (found for port in site.ports for found in port.driver.service_findings(port))

@@ -30,13 +30,17 @@ def _settings(site: Site, plan: Callable[[SwitchState, SwitchConfig], list[Setti
             yield setting
 
 
+def _bond_members(site: Site, vlans: bool) -> dict[tuple[str | None, str | None], str]:
+    return {
+        (port.switch, port.switch_port): f"{port.title} belongs to {port.link.master}"
+        for port in site.ports
+        if port.link and port.link.master and port.switch and (vlans or port.interface.address)
+    }
+
+
 def _minding_bonds(site: Site, settings: Iterator[Setting], vlans: bool) -> Iterator[Setting]:
     """The IP step refuses a bond's member, and the switch goes first. QoS alone suits a bond that is kept as it is."""
-    bonded = {
-        (port.spec.switch, port.switch_port): f"{port.title} belongs to {port.link.master}"
-        for port in site.ports
-        if port.link and port.link.master and port.spec.switch and (vlans or port.interface.address)
-    }
+    bonded = site.once(("bond members", vlans), lambda: _bond_members(site, vlans))
     for setting in settings:
         if reason := bonded.get((setting.device, setting.port)):
             setting.blocked = setting.blocked or f"{reason}; bonds and bridges are not supported"
@@ -99,6 +103,7 @@ QOS = Step(
     "Gives the switch its classification, strict queues, PFC, ECN marking and buffers.",
     lambda site: _minding_bonds(site, _settings(site, _qos_settings), vlans=False),
     lambda site: chain(_findings(site, _qos_findings), _kept_and_lossy(site)),
+    changes_switches=True,
     reads_switches=True,
 )
 VLAN = Step(
@@ -107,5 +112,7 @@ VLAN = Step(
     "Puts the cabled ports in the VLAN, enables them, and gives the switch the gateway address.",
     lambda site: _minding_bonds(site, _settings(site, lambda state, intent: state.vlan_settings(intent)), vlans=True),
     lambda site: _findings(site, lambda state, intent: state.vlan_findings(intent)),
+    changes_switches=True,
+    sets_far_end=True,
     reads_switches=True,
 )

@@ -4,17 +4,20 @@ import json
 
 import pytest
 
-from roce_tui.linux import host_facts, iproute, sysfs
+from roce_tui.linux import iproute, sysfs
 from roce_tui.model.command import Reply
 from roce_tui.model.fact import parsed
 from roce_tui.model.netdev import Netdev, parse_address
 from roce_tui.model.nic import Gid
 from roce_tui.model.pcie import Pcie
+from roce_tui.nics.nvidia.toolkit import TOOLKIT
+from roce_tui.nics.nvidia.vendor import parse_ofed
+from roce_tui.site import inventory
 from tests.linux.captures import answering, capture, cuts, raw, reply, seen
 
 ADDRESSES = (parse_address("192.0.2.1/24"), parse_address("fe80::5054:ff:fe00:101/64"))
 ENS4 = Netdev("ens4", 3, "52:54:00:00:01:01", 4200, True, True, ADDRESSES)
-FILES = f"{host_facts.BOOT_ID}:b007\n/sys/class/net/ens4/device/uevent:DRIVER=virtio_net\n"
+FILES = f"{sysfs.BOOT_ID}:b007\n/sys/class/net/ens4/device/uevent:DRIVER=virtio_net\n"
 
 
 def test_gid_table_among_greps_complaints():
@@ -50,7 +53,7 @@ def test_files():
 def test_pcie(pci, speed, width, expected):
     files = {"current_link_speed": speed, "current_link_width": width, "max_link_speed": 16, "max_link_width": 16}
     output = "".join(f"/sys/bus/pci/devices/{pci}/{name}:{value}\n" for name, value in files.items())
-    assert seen(sysfs.read_pcie(pci, answering(output))) == expected
+    assert seen(sysfs.read_pcie(pci, answering(output), "15b3")) == expected
 
 
 @pytest.mark.parametrize(
@@ -65,7 +68,7 @@ def test_pcie(pci, speed, width, expected):
     ],
 )
 def test_forced_traffic_class(answer, expected):
-    assert seen(sysfs.read_forced_traffic_class("mlx5_0", 1, answering(*answer))) == expected
+    assert seen(TOOLKIT.read_forced_traffic_class("mlx5_0", 1, answering(*answer))) == expected
 
 
 def test_links():
@@ -102,12 +105,12 @@ def test_listeners():
 
 
 def test_ofed_version():
-    assert host_facts.parse_ofed(raw("hosts/ofed_info/s-and-n").partition("\n\n")[0]) == "MLNX_OFED_LINUX-5.4-3.1.0.0"
+    assert parse_ofed(raw("hosts/ofed_info/s-and-n").partition("\n\n")[0]) == "MLNX_OFED_LINUX-5.4-3.1.0.0"
 
 
 def test_mounts():
     text = "nas:/a /a nfs4 rw,clientaddr=10.0.0.2,addr=10.0.0.9 0 0\n10.0.0.7@o2ib:10.0.0.8@o2ib:/b /b lustre rw 0 0\n"
-    assert host_facts.parse_mounts(text) == {"/a": ["10.0.0.9"], "/b": ["10.0.0.7", "10.0.0.8"]}
+    assert inventory.parse_mounts(text) == {"/a": ["10.0.0.9"], "/b": ["10.0.0.7", "10.0.0.8"]}
 
 
 def read_guest(files, name="ens4"):
@@ -115,11 +118,11 @@ def read_guest(files, name="ens4"):
 
     def ask(asked):
         outputs = {iproute.SHOW_LINKS: links, iproute.SHOW_ROUTES: "[]", iproute.SHOW_QUEUE_PAIRS: "[]"}
-        if host_facts.BOOT_ID in asked.argv:
+        if sysfs.BOOT_ID in asked.argv:
             return Reply(asked, 2, files.replace("ens4", name))
         return Reply(asked, 0, outputs[asked]) if asked in outputs else Reply(asked, 1, "")
 
-    return host_facts.read_host(ask)
+    return inventory.read_host(ask)
 
 
 def test_inventory_of_a_soft_roce_guest():

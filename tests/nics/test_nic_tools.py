@@ -1,13 +1,16 @@
 """ethtool, the NIC's counters, mlxconfig and RDMA-CM."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from roce_tui.linux import ethtool, rdma_cm
+from roce_tui.linux import ethtool, rdma_cm, sysfs
 from roce_tui.model.fact import parsed
-from roce_tui.nics import nic_counters
+from roce_tui.model.nic import Nic
+from roce_tui.nics import registry
 from roce_tui.nics.nvidia import mlxconfig
+from roce_tui.nics.nvidia.toolkit import CmaScripts
 from tests.linux.captures import answering, capture, cuts, names, raw, reply, seen
 
 DRIVERS = {"lab/ethtool/driver": "virtio_net 1.0.0", "hosts/ethtool/i-doca-cx5": "mlx5_core 26.04-0.8.5"}
@@ -26,6 +29,11 @@ COUNTERS = {
 }
 FIRMWARE = mlxconfig.Firmware("mlx", "0000:3b:00.0", "LINK_TYPE_P1")
 HEADER = "Configurations:      Default   Current   Next Boot\n"
+PORT = SimpleNamespace(netdev="ens4", nic=Nic("", rdma="rxe0"))
+
+
+def from_ethtool(output):
+    return registry.USUAL.translate_counters(ethtool.parse_statistics(output))
 
 
 @pytest.mark.parametrize("name", names("*/ethtool/*"))
@@ -34,11 +42,11 @@ def test_ethtool_whole_and_cut(name):
     driver, pause = (table.get(name, "unread" if answer.ok else "unsupported") for table in (DRIVERS, PAUSES))
     assert seen(parsed(answer, ethtool.parse_driver)) == driver
     assert seen(parsed(answer, ethtool.parse_pause)) == pause
-    assert nic_counters.from_ethtool(answer.output) == COUNTERS.get(name, {})
+    assert from_ethtool(answer.output) == COUNTERS.get(name, {})
     for text in cuts(answer.output):
         assert seen(parsed(reply(text), ethtool.parse_driver)) in (driver, "unread")
         assert seen(parsed(reply(text), ethtool.parse_pause)) in (pause, "unread")
-        assert nic_counters.from_ethtool(text).items() <= COUNTERS.get(name, {}).items()
+        assert from_ethtool(text).items() <= COUNTERS.get(name, {}).items()
 
 
 def test_statistics_under_their_own_names():
@@ -57,7 +65,7 @@ def test_statistics_under_their_own_names():
     ],
 )
 def test_drops_behind_the_port_buffer_count_as_discards(output, expected):
-    assert nic_counters.from_ethtool(output) == expected
+    assert from_ethtool(output) == expected
 
 
 def test_soft_roce_counters():
@@ -65,19 +73,22 @@ def test_soft_roce_counters():
         return reply(capture("lab/ip/link-stats-json" if asked.argv[0] == "ip" else "lab/sysfs/hw-counters").output)
 
     expected = {"sequence_errors": 0, "rx_bytes": 502, "tx_bytes": 822, "rx_discards": 0, "tx_discards": 0}
-    assert nic_counters.read("ens4", "rxe0", 1, True, ask) == expected | {"duplicates": 127}
+    assert registry.SOFT_ROCE.read_counters(PORT, ask) == expected | {"duplicates": 127}
 
 
 @pytest.mark.parametrize(("end", "errors", "duplicates"), [("sender", 35, 127), ("receiver", 198, 0)])
 def test_loss_shows_at_both_ends(end, errors, duplicates):
     (counted,) = json.loads(capture(f"lab/rdma/statistic-after-loss-{end}").output)
     files = "".join(f"hw_counters/{name}:{value}\n" for name, value in counted.items())
-    assert nic_counters.from_hw_counters(files) == {"sequence_errors": errors, "duplicates": duplicates}
+    assert registry.SOFT_ROCE.translate_counters(sysfs.parse_counters(files)) == {
+        "sequence_errors": errors,
+        "duplicates": duplicates,
+    }
 
 
-@pytest.mark.parametrize("soft", [False, True])
-def test_counters_that_fail_to_read_are_not_zero(soft):
-    assert nic_counters.read("ens4", "rxe0", 1, soft, answering("", 2, "No such device")) == {}
+@pytest.mark.parametrize("driver", [registry.USUAL, registry.SOFT_ROCE])
+def test_counters_that_fail_to_read_are_not_zero(driver):
+    assert driver.read_counters(PORT, answering("", 2, "No such device")) == {}
 
 
 def test_mlxconfig_query():
@@ -142,11 +153,11 @@ def test_configfs():
     def ask(asked):
         return reply(files.get(asked.argv[-1].removeprefix("/sys/kernel/config/rdma_cm/"), ""))
 
-    assert list(map(seen, rdma_cm.RdmaCm("rxe0", 1, has_scripts=False).read(ask))) == ["v2", 106]
+    assert list(map(seen, rdma_cm.RdmaCm("rxe0", 1).read(ask))) == ["v2", 106]
 
 
 @pytest.mark.parametrize(
     ("output", "status"), [("You must be root to run this\n", 1), ("", 0), ("RoCE v", 0), ("300\n", 0), ("106\n", 1)]
 )
 def test_cma_failures(output, status):
-    assert list(map(seen, rdma_cm.RdmaCm("rxe0", 1, True).read(answering(output, status)))) == ["unread"] * 2
+    assert list(map(seen, CmaScripts("rxe0", 1).read(answering(output, status)))) == ["unread"] * 2

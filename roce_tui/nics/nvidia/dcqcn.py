@@ -1,4 +1,4 @@
-"""DCQCN's files: in sysfs with NVIDIA's driver, and in debugfs, which has no switches, with the distribution's."""
+"""DCQCN's files: in sysfs with NVIDIA's driver, and in debugfs, which has no enable flags, with the distribution's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,23 +6,27 @@ from dataclasses import dataclass
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed, unsupported
+from roce_tui.model.nic import CNP_DSCP as CNP_DSCP
+from roce_tui.model.nic import CNP_PRIORITY as CNP_PRIORITY
 from roce_tui.profile.congestion import TUNABLES
 
 ROLES = {"sender": "rp", "receiver": "np"}
-SWITCHES = [f"{role} {priority}" for role in ROLES for priority in range(8)]
-CNP_DSCP, CNP_PRIORITY = "cnp_dscp", "cnp_802p_prio"
+FLAGS = [f"{role} {priority}" for role in ROLES for priority in range(8)]
 AS_RECEIVED = -1  # a CNP takes the priority of the marked packet
 _RECEIVERS = (CNP_DSCP, CNP_PRIORITY, "min_time_between_cnps")
 _IN_DEBUGFS = {CNP_PRIORITY: "cnp_prio", "clamp_tgt_rate_after_time_inc": "clamp_tgt_rate_ati"}
 
 
-def switches_of(role: str) -> list[str]:
+def flags_of(role: str) -> list[str]:
     return [f"{role} {priority}" for priority in range(8)]
+
+
+switches_of = flags_of  # TRANSITION
 
 
 def mixed_roles(states: Mapping[str, bool]) -> list[str]:
     """Those that are on for some priorities and off for others."""
-    return [role for role in ROLES if {states.get(name) for name in switches_of(role)} >= {True, False}]
+    return [role for role in ROLES if {states.get(name) for name in flags_of(role)} >= {True, False}]
 
 
 @dataclass(frozen=True)
@@ -46,29 +50,29 @@ class DcqcnFiles:
         files = parsed(reply, sysfs.parse_files)
         if self.in_sysfs:
             held = files.otherwise({})
-            roles = parsed(reply, lambda _: {name: bool(int(held[self.switch(name)])) for name in SWITCHES})
+            roles = parsed(reply, lambda _: {name: bool(int(held[self._flag_file(name)])) for name in FLAGS})
         else:
             roles = unsupported("the distribution's driver has no switch for DCQCN's roles", source)
         return roles, parsed(reply, lambda _: self._parameters(files.otherwise({})))
 
-    def switch(self, name: str) -> str:
+    def _flag_file(self, name: str) -> str:
         role, priority = name.split()
         return f"{self.folder}/roce_{ROLES[role]}/enable/{priority}"
 
     def set_role(self, name: str, on: bool) -> Command:
-        return sysfs.write(self.switch(name), int(on))
+        return sysfs.write(self._flag_file(name), int(on))
 
     def set_parameter(self, name: str, value: int) -> Command:
         if value == AS_RECEIVED:  # writing a priority ends this mode again
             return sysfs.write(f"{self.folder}/np_cnp_prio_mode", 1)
-        return sysfs.write(self._path(name), value)
+        return sysfs.write(self.parameter_file(name), value)
 
     def _parameters(self, files: dict[str, str]) -> dict[str, int]:
-        paths = {name: self._path(name) for name in (CNP_DSCP, CNP_PRIORITY, *TUNABLES)}
+        paths = {name: self.parameter_file(name) for name in (CNP_DSCP, CNP_PRIORITY, *TUNABLES)}
         found = {name: int(files[path]) for name, path in paths.items() if path in files or name == CNP_DSCP}
         return found | ({CNP_PRIORITY: AS_RECEIVED} if files.get(f"{self.folder}/np_cnp_prio_mode") == "1" else {})
 
-    def _path(self, name: str) -> str:
+    def parameter_file(self, name: str) -> str:
         role = "np" if name in _RECEIVERS else "rp"
         if self.in_sysfs:
             return f"{self.folder}/roce_{role}/{name}"

@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.linux import iproute, sysfs
 from roce_tui.model.command import Command, RunCommand, Secret, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.nics.nvidia import dcqcn, mlxreg
+from roce_tui.nics.nvidia.facts import DmsProblem
 from roce_tui.profile.congestion import Dms
 
 PROGRAM = "/opt/mellanox/doca/services/dms/dmsc"
-HOW_TO_START = (
-    "Give dmsd a login or client certificates, as NVIDIA's DOCA Management Service Guide describes, and run "
-    "`systemctl start dmsd`. Or leave out `via: dms`."
-)
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ NOT_DSCP = "pfc"  # what NVIDIA's operator sends for PCP trust
 
 
 def control_leaf(name: str) -> Leaf:
-    """For a key of Control.roles or Control.slots."""
+    """For a role at one priority, or for a slot."""
     if name in mlxreg.SLOTS:
         return Leaf(f"nvidia/cc/slot[id={mlxreg.SLOTS[name]}]/config/enabled", "bool")
     role, priority = name.split()
@@ -76,17 +74,16 @@ class Client:
     pci: str
     netdev: str
 
-    def problem(self, ask: RunCommand) -> str:
+    def problem(self, ask: RunCommand) -> DmsProblem | None:
         """Why it cannot be used. Asked first and alone, so that a wrong password costs one failed login."""
         installed, listeners = ask(command("test", "-e", PROGRAM)), ask(iproute.LISTENERS)
         if not installed.ok:
-            return f"{PROGRAM} is not installed"
-        if int(self.access.address.rpartition(":")[2]) not in parsed(listeners, iproute.parse_listeners).otherwise(
-            set()
-        ):
-            return f"dmsd is not running: nothing listens on {self.access.address}"
+            return DmsProblem("not-installed", _("{program} is not installed", program=PROGRAM))
+        address, listening = self.access.address, parsed(listeners, iproute.parse_listeners).otherwise(set())
+        if int(address.rpartition(":")[2]) not in listening:
+            return DmsProblem("not-running", _("dmsd is not running: nothing listens on {address}", address=address))
         reply = ask(self._get(TRUST))
-        return "" if reply.ok else f"dmsd does not answer: {reply.said}"
+        return None if reply.ok else DmsProblem("no-answer", _("dmsd does not answer: {reply}", reply=reply.said))
 
     def read(self, leaf: Leaf, ask: RunCommand) -> Fact[Any]:
         """One to a command, since a path that the device lacks fails the whole of it."""
@@ -123,7 +120,10 @@ class Client:
             "--tls-key": access.tls_key,
         }
         words = [PROGRAM, "-a", access.address, *(word for pair in valued.items() if pair[1] for word in pair)]
-        words += ["--skip-verify"] * access.skip_verify + ["--insecure"] * (not access.uses_tls)
+        if access.skip_verify:
+            words.append("--skip-verify")
+        if not access.uses_tls:
+            words.append("--insecure")
         rest = ["--target", self.pci, "--timeout", "60s", *action]
         if not access.user or (access.tls_cert and not access.password_env):
             return command(*words, *rest, timeout=90)

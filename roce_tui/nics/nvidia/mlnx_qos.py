@@ -6,7 +6,7 @@ from typing import Any
 
 from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import parsed, unsupported
-from roce_tui.model.nic import PortQos
+from roce_tui.model.nic import DEFAULT_DSCP_MAP, PortQos
 from roce_tui.model.receive_buffers import ReceiveBuffers
 
 RETURNS_DCBX_TO_FIRMWARE = True
@@ -95,7 +95,7 @@ def set_dscp_map(netdev: str, old: dict[int, int], new: dict[int, int]) -> list[
     commands = []
     if not old:
         commands.append(_mlnx_qos(netdev, "--trust", "dscp"))
-        old = {dscp: dscp >> 3 for dscp in range(64)}  # what that writes
+        old = DEFAULT_DSCP_MAP  # what that writes
     edits = [f"set,{dscp},{priority}" for dscp, priority in sorted(new.items()) if old.get(dscp) != priority]
     edits += [f"del,{dscp},{priority}" for dscp, priority in sorted(old.items()) if dscp not in new]
     return commands + [_mlnx_qos(netdev, "--dscp2prio", edit) for edit in edits]  # older versions take one at a time

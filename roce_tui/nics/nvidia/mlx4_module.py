@@ -25,14 +25,16 @@ def read_qos(ask: RunCommand) -> Fact[bool]:
 def restart_driver(ofed: bool, managers: Sequence[str]) -> list[Command]:
     """One job of systemd's, which outlasts the session, and starts the subnet manager however it ends."""
     script, units = "/run/roce-tui-driver.sh", " ".join(managers)
-    lines = [f"systemctl stop {units}"] * bool(managers)  # the driver does not unload under it
     if ofed:
-        lines.append("/etc/init.d/openibd restart")
+        lines = ["/etc/init.d/openibd restart"]
     else:  # loaded again even if unloading stopped half-way
-        lines += ["modprobe -r mlx4_ib mlx4_en mlx4_core", "modprobe -a mlx4_core mlx4_en mlx4_ib"]
-    lines += ["sleep 5"] * bool(managers)  # its ports appear a little later
-    # By its full path, which every version of systemd takes.
-    after = [f"--property=ExecStopPost=/bin/systemctl --no-block start {units}"] * bool(managers)
+        lines = ["modprobe -r mlx4_ib mlx4_en mlx4_core", "modprobe -a mlx4_core mlx4_en mlx4_ib"]
+    after = []
+    if managers:
+        # The driver does not unload under a subnet manager, and its ports appear a little after it has loaded.
+        lines = [f"systemctl stop {units}", *lines, "sleep 5"]
+        # By its full path, which every version of systemd takes.
+        after = [f"--property=ExecStopPost=/bin/systemctl --no-block start {units}"]
     job = ("systemd-run", "--quiet", "--collect", "--wait", "--property=RuntimeMaxSec=240", *after, "/bin/sh", script)
     return [
         sysfs.write_private(script, "".join(f"{line}\n" for line in lines)),

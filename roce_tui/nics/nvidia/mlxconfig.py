@@ -80,7 +80,7 @@ class Firmware:
         if not prefix or not nic.pci:
             return None
         # From ConnectX-4 on, each port is a PCI function of its own.
-        port = nic.port if models.of(nic.pci_id or "").mlx4 else int(nic.pci[-1]) + 1
+        port = nic.port if models.of_nic(nic).mlx4 else int(nic.pci[-1]) + 1
         return cls(prefix, f"{nic.pci[:-1]}0", f"LINK_TYPE_P{port}")
 
     def read_link_type(self, ask: RunCommand) -> Fact[str]:

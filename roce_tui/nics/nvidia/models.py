@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from roce_tui.i18n import N_
+from roce_tui.model.nic import Nic
+
 
 @dataclass(frozen=True)
 class Adapter:
@@ -17,9 +20,10 @@ class Adapter:
         return self.ztr
 
 
+CONNECTX_3_PRO = "1007"
 ADAPTERS = {
     "1003": Adapter("ConnectX-3", mlx4=True, roce_v2=False),
-    "1007": Adapter("ConnectX-3 Pro", mlx4=True),
+    CONNECTX_3_PRO: Adapter("ConnectX-3 Pro", mlx4=True),
     "1013": Adapter("ConnectX-4"),
     "1015": Adapter("ConnectX-4 Lx"),
     "1017": Adapter("ConnectX-5"),
@@ -36,9 +40,7 @@ ADAPTERS = {
 VIRTUAL_FUNCTIONS = {"1004", "1014", "1016", "1018", "101a", "101c", "101e", "a2d3"}
 ZTR_FIRMWARE = 37  # the second part of its version; the first names the adapter
 CNP_COUNTER_FIRMWARE = 37  # NVIDIA's issue 3327847: x.36 counts no CNP in programmable congestion control
-RDMA_CORE_MODULES = ("ib_uverbs", "rdma_cm", "rdma_ucm")
-ALL_MODULES = ("mlx5_core", "mlx5_ib", "mlx4_core", "mlx4_en", "mlx4_ib", "rdma_rxe", *RDMA_CORE_MODULES)
-PFC_ALONE = "PFC alone works on a ConnectX-3 Pro: set `tagged: true`, `trust: pcp` and `algorithm: none`."
+PFC_ALONE = N_("PFC alone works on a ConnectX-3 Pro: set `tagged: true`, `trust: pcp` and `algorithm: none`.")
 
 
 def of(pci_id: str) -> Adapter:
@@ -46,6 +48,10 @@ def of(pci_id: str) -> Adapter:
     if pci_id in VIRTUAL_FUNCTIONS:
         return Adapter("virtual function", mlx4=pci_id == "1004")
     return ADAPTERS.get(pci_id) or Adapter(f"NVIDIA device {pci_id}", ztr=True)
+
+
+def of_nic(nic: Nic) -> Adapter:
+    return of(nic.pci_id or "")
 
 
 def is_older(firmware: str | None, release: int) -> bool:
@@ -57,8 +63,6 @@ def has_ztr(pci_id: str, firmware: str | None) -> bool:
     return of(pci_id).ztr and not is_older(firmware, ZTR_FIRMWARE)
 
 
-def modules(pci_id: str | None) -> list[str]:
-    """Those that RoCE needs on this adapter; None is Soft-RoCE."""
-    if pci_id is None:
-        return ["rdma_rxe", *RDMA_CORE_MODULES]
-    return [*(("mlx4_core", "mlx4_en", "mlx4_ib") if of(pci_id).mlx4 else ("mlx5_core", "mlx5_ib")), *RDMA_CORE_MODULES]
+def modules(pci_id: str | None) -> list[str]:  # TRANSITION
+    own = ("mlx4_core", "mlx4_en", "mlx4_ib") if of(pci_id or "").mlx4 else ("mlx5_core", "mlx5_ib")
+    return [*(["rdma_rxe"] if pci_id is None else own), "ib_uverbs", "rdma_cm", "rdma_ucm"]

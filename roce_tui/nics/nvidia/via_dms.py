@@ -3,22 +3,38 @@
 Its answers may only repeat what it was told. So where the driver shows a value too, that is the one that counts.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from roce_tui.findings.catalog.adapter import DmsUnavailable
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import N_, _, joined
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
+from roce_tui.model.nic import DEFAULT_DSCP_MAP
 from roce_tui.model.setting import Render, Risk, Setting
 from roce_tui.nics.nvidia import dms
 from roce_tui.nics.nvidia.dms import Leaf
+from roce_tui.nics.nvidia.facts import CardFacts, card
 from roce_tui.site.port import PhysicalPort
-from roce_tui.site.site import Site
+from roce_tui.text.number_ranges import by_range
+
+LEAVES = {"mtu": dms.MTU, "trust": dms.TRUST, "pfc": dms.PFC, "cm-tos": dms.TOS}  # by the name of the setting
+UNAVAILABLE = DmsUnavailable.case("error", N_("DMS cannot be used."))
+_START = _(
+    "Give dmsd a login or client certificates, as NVIDIA's DOCA Management Service Guide describes, and run "
+    "`systemctl start dmsd`. Or leave out `via: dms`."
+)
+_FIXES = {
+    "not-installed": joined(" ", [_("Install DOCA with its Management Service."), _START]),
+    "not-running": _START,
+    "no-answer": _("Check `congestion.dms` against dmsd's login, its TLS settings and the cards in its -target_pci."),
+}
 
 
 def client(port: PhysicalPort) -> dms.Client | None:
-    if port.congestion.via != "dms" or port.is_soft_roce or port.waits_for_netdev:
+    if port.congestion.via != "dms" or port.waits_for_netdev:
         return None
     return dms.Client(port.congestion.dms, port.nic.pci or "", port.netdev)
 
@@ -27,54 +43,56 @@ def read(port: PhysicalPort, ask: RunCommand, *leaves: Leaf) -> None:
     """Each path is asked for before it is relied on."""
     if not (service := client(port)):
         return
-    if not port.nic.dms and not port.nic.dms_problem:
+    facts = card(port)
+    if not facts.dms and not facts.dms_problem:
         # A login that one port was refused is not tried for the next.
-        refused = (nic.dms_problem for nic in port.host.nics if nic.dms_problem and service.access.user)
-        port.nic.dms_problem = next(refused, "") or service.problem(ask)
-    if not port.nic.dms_problem:
-        port.nic.dms |= {leaf.path: service.read(leaf, ask) for leaf in leaves}
+        earlier = (nic.vendor_facts.of(CardFacts).dms_problem for nic in port.host.nics if service.access.user)
+        facts.dms_problem = next(filter(None, earlier), None) or service.problem(ask)
+    if not facts.dms_problem:
+        facts.dms |= {leaf.path: service.read(leaf, ask) for leaf in leaves}
 
 
 def answer(port: PhysicalPort, leaf: Leaf) -> Fact[Any]:
-    return port.nic.dms.get(leaf.path, UNREAD)
+    return card(port).dms.get(leaf.path, UNREAD)
 
 
 def obstacle(port: PhysicalPort, *leaves: Leaf) -> str:
-    lacking = ((leaf, fact) for leaf in leaves if not (fact := answer(port, leaf)).known)
-    return port.nic.dms_problem or next((f"DMS has no {leaf.path} here: {fact.reason}" for leaf, fact in lacking), "")
+    if problem := card(port).dms_problem:
+        return problem.text
+    for leaf in leaves:
+        if not (fact := answer(port, leaf)).known:
+            return _("DMS has no {path} here: {reason}", path=leaf.path, reason=fact.reason)
+    return ""
 
 
-def route(
-    setting: Setting, port: PhysicalPort, leaf: Leaf, convert: Callable[[Any], Any] = lambda value: value
-) -> Setting:
-    if service := client(port):
-        _reroute(setting, port, leaf, lambda _old, new: [service.update(leaf, convert(new))])
+def route(setting: Setting, port: PhysicalPort) -> Setting:
+    """For one of the LEAVES."""
+    service, leaf, direct = client(port), LEAVES[setting.name], setting.move
+    if not service or not direct:
+        return setting
+    setting.boot.unattended = direct
+    if reason := obstacle(port, leaf):  # an undo still works, without DMS
+        setting.blocked = setting.blocked or reason
+    elif leaf == dms.TRUST:
+        setting.move = _trust_move(service, direct)
+    else:
+        setting.move = lambda _old, new: [service.update(leaf, dms.pfc_text(new) if leaf == dms.PFC else new)]
     return setting
 
 
-def route_trust(setting: Setting, port: PhysicalPort, default: dict[str, Any]) -> Setting:
-    """DMS has the mode, which brings the `default` map, but no path for the map's entries."""
-    service, direct = client(port), setting.move
-    if not service or not direct:
-        return setting
+def _trust_move(service: dms.Client, direct: Render) -> Render:
+    """DMS has the mode, which brings the default map, but no path for the map's entries."""
 
     def move(old: dict[str, Any], new: dict[str, Any]) -> Sequence[Command]:
         if old["trust"] == new["trust"]:
             return direct(old, new)
         if new["trust"] == "dscp":
+            default = {"trust": "dscp", "map": by_range(DEFAULT_DSCP_MAP)}
             return [service.update(dms.TRUST, "dscp"), *direct(default, new)]
         # No source shows that DMS takes this word, so the driver's own tool follows it.
         return [replace(service.update(dms.TRUST, dms.NOT_DSCP), accepts=(0, 1, 123)), *direct(old, new)]
 
-    _reroute(setting, port, dms.TRUST, move)
-    return setting
-
-
-def _reroute(setting: Setting, port: PhysicalPort, leaf: Leaf, move: Render) -> None:
-    setting.boot.unattended = setting.move
-    setting.blocked = setting.blocked or obstacle(port, leaf)
-    if not obstacle(port, leaf):  # otherwise an undo still works, without DMS
-        setting.move = move
+    return move
 
 
 def further_leaves(port: PhysicalPort) -> dict[Leaf, Any]:
@@ -97,15 +115,9 @@ def further_settings(port: PhysicalPort) -> Iterator[Setting]:
             risk=Risk(disturbs="port"),  # nothing says what it does
         ).repeated_at_boot()
 
-    return (setting(leaf, wanted) for leaf, wanted in further_leaves(port).items() if not port.is_soft_roce)
+    return (setting(leaf, wanted) for leaf, wanted in further_leaves(port).items())
 
 
-def findings(site: Site) -> Iterator[Finding]:
-    for port in (port for port in site.ports if port.nic.dms_problem):
-        problem = port.nic.dms_problem
-        fix = dms.HOW_TO_START
-        if "does not answer" in problem:
-            fix = "Check `congestion.dms` against dmsd's login, its TLS settings and the cards in its -target_pci."
-        elif "not installed" in problem:
-            fix = f"Install DOCA with its Management Service. {fix}"
-        yield port.finding("dms-unavailable", "error", "DMS cannot be used.", problem, fix=fix)
+def findings(port: PhysicalPort) -> Iterator[Finding]:
+    if problem := card(port).dms_problem:
+        yield UNAVAILABLE.on(port, problem.text, fix=_FIXES[problem.code])

@@ -1,32 +1,32 @@
-"""The part of the NIC QoS step that sets a port's receive buffers and the cable length that they are sized for."""
+"""An mlx5 port's receive buffers, and the cable length that they are sized for."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 from roce_tui.linux import ethtool, iproute, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed
-from roce_tui.model.receive_buffers import DEFAULT_CABLE, LARGEST_CELL, ReceiveBuffers, least_lossless_size
+from roce_tui.model.receive_buffers import ReceiveBuffers
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules, plain
+from roce_tui.nics.toolkit import QosTool
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort
 
 Layout = dict[str, Any]  # "by_priority", "sizes" and "cable_length"
+DEFAULT_CABLE = 7  # metres
+LARGEST_CELL = 256  # a size is rounded down to whole cells, whose size depends on the chip
+_LARGEST_MTU = 9978
 
 
-class BufferTool(Protocol):
-    def set_buffer_map(self, netdev: str, by_priority: list[int]) -> Command: ...
-    def set_buffer_sizes(self, netdev: str, sizes: list[int]) -> Command: ...
-    def set_cable_length(self, netdev: str, metres: int) -> Command: ...
+def least_lossless_size(metres: int, gbps: float, mtu: int) -> int:
+    """The headroom for what still arrives after a pause, and room for one frame (`calculate_xoff` in Linux)."""
+    headroom = (301 + 216 * metres // 100) * max(int(gbps), 40) + 272 * mtu // 100
+    return headroom + _LARGEST_MTU + LARGEST_CELL
 
 
-def apply_to(port: PhysicalPort) -> bool:
-    return not port.is_soft_roce and not port.adapter.mlx4
-
-
-def read_cable_length(port: PhysicalPort, ask: RunCommand) -> None:
+def read(port: PhysicalPort, ask: RunCommand) -> None:
     """Reading a transceiver is slow, so it is left out where its answer would not be used."""
-    if apply_to(port) and not port.waits_for_netdev and port.cable_length == KEEP and port.qos.lossless != []:
+    if not port.waits_for_netdev and port.cable_length == KEEP and port.qos.lossless != []:
         port.nic.cable_length = parsed(ask(ethtool.show_module(port.netdev)), ethtool.parse_cable_length)
 
 
@@ -96,7 +96,7 @@ def _waits(port: PhysicalPort) -> str:
     return ""
 
 
-def _move(port: PhysicalPort, tool: BufferTool, old: Layout, new: Layout) -> Iterator[Command]:
+def _move(port: PhysicalPort, tool: QosTool, old: Layout, new: Layout) -> Iterator[Command]:
     """The driver checks each write against the values that it has, so every step on the way must be valid."""
     netdev, pfc = port.netdev, port.nic.qos.pfc.otherwise([])
     before, after = _lossless_buffers(old, pfc), _lossless_buffers(new, pfc)
@@ -109,7 +109,9 @@ def _move(port: PhysicalPort, tool: BufferTool, old: Layout, new: Layout) -> Ite
     elif new["sizes"] == old["sizes"]:
         # The driver uses the cable length only after a write that has changed a buffer.
         spare = [n for n in range(8) if new["sizes"][n] and n not in after] or sorted(after)
-        yield tool.set_buffer_sizes(netdev, [size - (n in spare[:1]) for n, size in enumerate(new["sizes"])])
+        yield tool.set_buffer_sizes(
+            netdev, [size - 1 if n in spare[:1] else size for n, size in enumerate(new["sizes"])]
+        )
     yield tool.set_buffer_sizes(netdev, new["sizes"])
     if new["cable_length"] > old["cable_length"]:
         yield tool.set_cable_length(netdev, new["cable_length"])
@@ -120,10 +122,11 @@ def _shared_out(old: Layout, new: Layout, lossless: set[int]) -> list[int]:
     total, lossy = sum(new["sizes"]), {*old["by_priority"], *new["by_priority"]} - lossless
     each_lossy = total // 8 // max(len(lossy), 1)
     each_lossless = (total - each_lossy * len(lossy)) // len(lossless)
-    return [each_lossless if n in lossless else each_lossy if n in lossy else 0 for n in range(8)]
+    sizes = dict.fromkeys(lossy, each_lossy) | dict.fromkeys(lossless, each_lossless)
+    return [sizes.get(number, 0) for number in range(8)]
 
 
-def _at_boot(port: PhysicalPort, tool: BufferTool, layout: Layout) -> list[Command | str]:
+def _at_boot(port: PhysicalPort, tool: QosTool, layout: Layout) -> list[Command | str]:
     """The headroom is worked out from the speed and MTU of that moment. A failure must not end the script."""
     pfc = port.nic.qos.pfc.otherwise([])
     factory = layout | {"by_priority": [int(p in pfc) for p in range(8)], "cable_length": DEFAULT_CABLE}
@@ -139,8 +142,8 @@ def _at_boot(port: PhysicalPort, tool: BufferTool, layout: Layout) -> list[Comma
     return [f"{line} || true" for line in commands]
 
 
-def setting(port: PhysicalPort, tool: BufferTool) -> Setting:
-    observed, stated = _observed(port), _stated(port)
+def setting(port: PhysicalPort) -> Setting:
+    observed, stated, tool = _observed(port), _stated(port), port.driver.qos_tool(port)
     now = observed.otherwise({})
     wanted = now | stated
 
