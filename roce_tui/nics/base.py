@@ -18,6 +18,7 @@ from roce_tui.nics.toolkit import QosTool, Toolkit
 if TYPE_CHECKING:
     from roce_tui.site.port import PhysicalPort
 
+LOST_AT_BOOT = NotPersistent.case("warning", N_("No boot script sets {setting}, because that takes a password."))
 RDMA_CORE_MODULES = ("ib_uverbs", "rdma_cm", "rdma_ucm")
 Counters = dict[str, int]  # under the names that traffic/counters.py explains; one that the NIC lacks is left out
 
@@ -48,7 +49,6 @@ class NicDriver:
     no_rdma_device_advice = N_("Read `dmesg`; RoCE may be off in firmware.")
     pause_counters_advice = N_("Under the real workload, check that the NIC sends pauses and drops nothing.")
     early_resend_advice = N_("the NIC sent packets again that the receiver did not get twice, so some may be lost")
-    lost_at_boot = NotPersistent.case("warning", N_("No boot script sets {setting}, because that takes a password."))
 
     def __init__(self, model: str) -> None:
         self.model = model
@@ -82,7 +82,7 @@ class NicDriver:
     def rdma_device(self, port: PhysicalPort) -> Setting:
         """It appears with the modules, which the boot script therefore loads."""
         observed: Fact[str] = known(port.nic.rdma) if port.nic.rdma else Fact("absent")
-        return port.setting("rdma-device", observed, boot=BootRules(lines=[self.load_modules()]))
+        return port.setting("rdma-device", observed, boot=BootRules(lines=[self.load_modules()]), is_port_specific=True)
 
     def load_modules(self) -> Command:
         return command("modprobe", "-a", *self.modules)
@@ -128,6 +128,10 @@ class NicDriver:
 
     def service_findings(self, port: PhysicalPort) -> Iterable[Finding]:
         return ()
+
+    def lost_at_boot(self, port: PhysicalPort, setting: Setting) -> Finding:
+        """For a setting that only the service can make, with a password."""
+        return LOST_AT_BOOT.on(port, setting=setting.name)
 
     def read_counters(self, port: PhysicalPort, ask: RunCommand) -> Counters:
         folder = sysfs.port_folder(port.nic.rdma or "", self.rdma_port(port))

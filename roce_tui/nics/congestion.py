@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Algorithm = Literal["dcqcn", "ztr", "none"]  # as a profile names them
 TITLES = {"dcqcn": "DCQCN", "ztr": "ZTR-CC", "none": "PFC alone"}
+CNPS_UNCOUNTED = CongestionUnchecked.case("info", N_("Whether DCQCN reacts cannot be read here."))
 NO_ZTR = ZtrUnsupported.case(
     "error",
     N_("{model} has no ZTR-CC."),
@@ -30,8 +31,7 @@ NO_ZTR = ZtrUnsupported.case(
 class CongestionControl:
     """That of an adapter which has none, and relies on PFC alone. One that has some overrides this."""
 
-    no_dcqcn = DcqcnUnsupported.by_model
-    cnps_uncounted = CongestionUnchecked.case("info", N_("Whether DCQCN reacts cannot be read here."))
+    instead_of_dcqcn: str | None = None  # advice for an adapter that has none
     role_names: Mapping[str, str] = {role: role for role in DCQCN_ROLES}  # as the vendor's documents have them
 
     def supported(self, port: PhysicalPort) -> list[Algorithm]:
@@ -54,7 +54,7 @@ class CongestionControl:
         asked, can = port.congestion, self.supported(port)
         lists_roles = any(getattr(asked.dcqcn, role) not in (None, KEEP, []) for role in DCQCN_ROLES)
         if "dcqcn" not in can and (asked.algorithm == "dcqcn" or asked.dcqcn.tuning or lists_roles):
-            return self.no_dcqcn.on(port, model=port.driver.model)
+            return DcqcnUnsupported.by_model.on(port, fix=self.instead_of_dcqcn, model=port.driver.model)
         if asked.algorithm == "ztr" and "ztr" not in can:
             model = port.driver.model
             if self.depends_on_firmware(port):
@@ -79,6 +79,10 @@ class CongestionControl:
     def counts_cnps(self, port: PhysicalPort) -> bool:
         """Whether a zero in its counters of marks and CNPs can be believed."""
         return True
+
+    def cnps_uncounted(self, port: PhysicalPort) -> Finding:
+        """Why not."""
+        return CNPS_UNCOUNTED.on(port)
 
     def is_set_by(self, script: str, port: PhysicalPort, parameter: str) -> bool:
         """Whether this boot script sets one of DCQCN's parameters."""

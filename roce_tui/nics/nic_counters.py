@@ -4,11 +4,15 @@ from typing import Any
 
 from roce_tui.model.command import RunCommand
 from roce_tui.nics import registry
+from roce_tui.nics.base import NicDriver
 
 from_statistics = registry.counters_of_any
 
 
+class _Any(NicDriver):
+    translate_counters = staticmethod(from_statistics)  # type: ignore[assignment]
+
+
 def read(netdev: str, rdma: str, port: int, soft: bool, ask: RunCommand) -> dict[str, int]:
     given: Any = SimpleNamespace(netdev=netdev, nic=SimpleNamespace(rdma=rdma, port=port))
-    driver = registry.SOFT_ROCE if soft else registry.VENDORS[0].driver("1007" if rdma.startswith("mlx4") else "")
-    return driver.read_counters(given, ask)
+    return (registry.SOFT_ROCE if soft else _Any("")).read_counters(given, ask)

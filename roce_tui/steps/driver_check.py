@@ -73,7 +73,7 @@ def _modules(device: str, host: HostFacts, ports: list[PhysicalPort]) -> Setting
 
 def _adapter(port: PhysicalPort) -> Iterator[Setting]:
     nic, driver = port.nic, port.driver
-    yield port.setting("adapter", known(driver.describe(port)) if port.found else Fact("absent"))
+    yield port.setting("adapter", known(driver.describe(port)) if port.found else Fact("absent"), is_port_specific=True)
     yield port.setting("driver", nic.driver_version)
     yield port.setting("firmware", driver.of_hardware(nic.firmware))
     yield port.setting("pcie", driver.of_hardware(nic.pcie.map(_describe_pcie)))

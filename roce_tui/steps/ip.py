@@ -43,7 +43,10 @@ def _settings(site: Site) -> Iterator[Setting]:
             yield setting
         gid = known(f"index {interface.gid.index}, RoCE v2") if interface.gid else Fact("absent")
         yield interface.setting(
-            "gid", gid if interface.gids.known else interface.gids, deferred_reason=interface.waits_for_rdma
+            "gid",
+            gid if interface.gids.known else interface.gids,
+            deferred_reason=interface.waits_for_rdma,
+            is_port_specific=True,
         )
 
 
@@ -97,6 +100,7 @@ def _link(interface: RoceInterface, link: Fact[Any]) -> Setting:
         move=lambda _old, new: [iproute.set_up(interface.netdev, new)],
         describe=lambda up: "up" if up else "down",
         wave=Stage.LINK,
+        bounces_link=True,
         undo=UndoRules(dependents=_routes(interface, *ip_routes.own_netdevs(interface)), disturbs="port"),
         boot=BootRules(lines=[iproute.set_up(interface.netdev, True)]),
     )
@@ -152,7 +156,9 @@ def _left_behind(interface: RoceInterface) -> dict[str, Any] | None:
 
 def _address(interface: RoceInterface, link: Fact[Any], site: Site) -> Setting:
     if not interface.address:
-        return interface.setting("address", link.map(lambda _: list(map(str, interface.addresses))))
+        return interface.setting(
+            "address", link.map(lambda _: list(map(str, interface.addresses))), is_port_specific=True
+        )
     cidr, ip, netdev = str(interface.address), str(interface.address.ip), interface.ip_netdev
     now = cidr if interface.address in interface.addresses else _left_behind(interface)
     moves_from = (interface.device, now["netdev"]) if isinstance(now, dict) else None
@@ -184,7 +190,8 @@ def _address(interface: RoceInterface, link: Fact[Any], site: Site) -> Setting:
         describe=lambda value: f"{cidr} on {value['netdev']}" if isinstance(value, dict) else value or "none",
         risk=Risk(disturbs="port" if moves_from else None, reroutes=str(interface.address.network)),
         blocked=next(iter(holders), ""),
-        undo=UndoRules(dependents=_dependents(interface, interface.address), disturbs="port"),
+        undo=UndoRules(dependents=_dependents(interface, interface.address), disturbs="port", is_dependent=True),
+        is_port_specific=True,
         wave=Stage.ADDRESS,
         boot=BootRules(lines=[iproute.address("replace", cidr, netdev)]),
     )

@@ -35,6 +35,7 @@ def settings(port: PhysicalPort) -> Iterator[Setting]:
             describe=lambda gbps: f"{gbps} Gb/s" if gbps else "negotiated",
             blocked=f"the adapter reaches {modes.top} Gb/s at most" if modes and too_slow else "",
             wave=Stage.LINK,
+            bounces_link=True,
             risk=Risk(disturbs="port"),
             read_back=ReadBackRules(settle_seconds=10),
             boot=BootRules(lines=[ethtool.set_speed(netdev, speed)]),
@@ -46,6 +47,7 @@ def settings(port: PhysicalPort) -> Iterator[Setting]:
             fec,
             move=lambda _old, new: [ethtool.set_fec(netdev, new)],
             wave=Stage.LINK,
+            bounces_link=True,
             risk=Risk(disturbs="port"),
             boot=BootRules(lines=[ethtool.set_fec(netdev, fec)]),
         )

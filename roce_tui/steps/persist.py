@@ -233,7 +233,7 @@ def _device_findings(site: Site) -> Iterator[Finding]:
     for setting in congestion.STEP.settings(site):
         if setting.met and setting.boot.is_lost:
             port = next(port for port in site.ports_of(setting.device) if port.label == setting.port)
-            yield port.driver.lost_at_boot.on(port, setting=setting.name)
+            yield port.driver.lost_at_boot(port, setting)
 
 
 def _findings(site: Site) -> Iterator[Finding]:

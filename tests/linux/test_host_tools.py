@@ -11,7 +11,7 @@ from roce_tui.model.netdev import Netdev, parse_address
 from roce_tui.model.nic import Gid
 from roce_tui.model.pcie import Pcie
 from roce_tui.nics.nvidia.toolkit import TOOLKIT
-from roce_tui.nics.nvidia.vendor import parse_ofed
+from roce_tui.nics.nvidia.vendor import Nvidia, parse_ofed
 from roce_tui.site import inventory
 from tests.linux.captures import answering, capture, cuts, raw, reply, seen
 
@@ -96,7 +96,7 @@ def test_users():
     pairs = [{"type": "GSI", "comm": "[ib_core]"}, {"type": "UD", "comm": "[mlx5_ib]"}, {"comm": "[nvme_rdma]"}]
     pairs.append({"port": 2, "pid": 9, "comm": "other"})
     output = json.dumps([{"ifname": "rxe0"} | pair for pair in pairs])
-    assert iproute.parse_users(output, "rxe0", 1) == ["nvme_rdma (kernel)"]
+    assert iproute.parse_users(output, "rxe0", 1, Nvidia.modules) == ["nvme_rdma (kernel)"]
     assert parsed(reply(""), lambda text: iproute.parse_users(text, "rxe0", 1)).state == "unread"
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from roce_tui.findings.catalog.adapter import DcqcnUnsupported
 from roce_tui.findings.catalog.congestion import CongestionUnchecked
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import N_
@@ -16,14 +15,15 @@ from roce_tui.nics.nvidia.facts import card
 from roce_tui.profile.values import KEEP, Keep
 from roce_tui.site.port import PhysicalPort
 
+CNPS_UNCOUNTED = CongestionUnchecked.case(
+    "info",
+    N_("Whether DCQCN reacts cannot be read here: in programmable congestion control, CNPs may not be counted."),
+    N_("Update the firmware, or turn USER_PROGRAMMABLE_CC off if it is on."),
+)
+
 
 class NvidiaCongestion(CongestionControl):
-    no_dcqcn = DcqcnUnsupported.case("error", N_("{model} has no DCQCN."), models.PFC_ALONE)
-    cnps_uncounted = CongestionUnchecked.case(
-        "info",
-        N_("Whether DCQCN reacts cannot be read here: in programmable congestion control, CNPs may not be counted."),
-        N_("Update the firmware, or turn USER_PROGRAMMABLE_CC off if it is on."),
-    )
+    instead_of_dcqcn = models.PFC_ALONE
     role_names = {role: f"roce_{short}" for role, short in dcqcn.ROLES.items()}
 
     def supported(self, port: PhysicalPort) -> list[Algorithm]:
@@ -66,6 +66,9 @@ class NvidiaCongestion(CongestionControl):
             return True
         programmed = card(port).programmable.otherwise({}).get("now")
         return not programmed and not models.is_older(port.nic.firmware.value, models.CNP_COUNTER_FIRMWARE)
+
+    def cnps_uncounted(self, port: PhysicalPort) -> Finding:
+        return CNPS_UNCOUNTED.on(port, f"firmware {port.nic.firmware.value}")
 
     def is_set_by(self, script: str, port: PhysicalPort, parameter: str) -> bool:
         return f"{files_of(port).parameter_file(parameter)}\n" in script

@@ -14,6 +14,7 @@ from roce_tui.nics.nvidia.facts import DmsProblem
 from roce_tui.profile.congestion import Dms
 
 PROGRAM = "/opt/mellanox/doca/services/dms/dmsc"
+_SUMMARY = "Error: one or more requests failed"  # gnmic ends with this, after the line that gives the cause
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Client:
 
     def _set(self, updates: Mapping[Leaf, Any], *options: str) -> Command:
         plain, values = self._command("set", *options), {self._full(leaf): value for leaf, value in updates.items()}
-        return Update(plain.argv, timeout=plain.timeout, secret=plain.secret, values=values)
+        return Update(plain.argv, timeout=plain.timeout, secret=plain.secret, error_summary=_SUMMARY, values=values)
 
     def _get(self, leaf: Leaf) -> Command:
         return self._command("get", "--path", self._full(leaf).path)
@@ -119,14 +120,20 @@ class Client:
             "--tls-cert": access.tls_cert,
             "--tls-key": access.tls_key,
         }
-        words = [PROGRAM, "-a", access.address, *(word for pair in valued.items() if pair[1] for word in pair)]
+        words = [
+            PROGRAM,
+            "-a",
+            access.address,
+            *(word for flag, value in valued.items() if value for word in (flag, value)),
+        ]
         if access.skip_verify:
             words.append("--skip-verify")
         if not access.uses_tls:
             words.append("--insecure")
         rest = ["--target", self.pci, "--timeout", "60s", *action]
         if not access.user or (access.tls_cert and not access.password_env):
-            return command(*words, *rest, timeout=90)
+            return Command((*words, *rest), timeout=90, error_summary=_SUMMARY)
         # The password travels on standard input, so that no plan, journal or transcript holds it.
-        with_password = command("xargs", "-0", "-I{}", *words, "-p", "{}", *rest, timeout=90)
-        return replace(with_password, secret=Secret(f"DMS password of {access.user}", access.password_env))
+        with_password = ("xargs", "-0", "-I{}", *words, "-p", "{}", *rest)
+        secret = Secret(f"DMS password of {access.user}", access.password_env)
+        return Command(with_password, timeout=90, secret=secret, error_summary=_SUMMARY)

@@ -16,6 +16,12 @@ from roce_tui.nics.nvidia.toolkit import TOOLKIT
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort
 
+LOST_AT_BOOT = NotPersistent.case(
+    "warning",
+    N_("No boot script sets {setting}, because that would take DMS's password."),
+    N_("Check after a reboot that dmsd has restored it, or log in to DMS by certificate."),
+)
+
 
 class ConnectX(NicDriver):
     """What both families share. With the inbox driver, their QoS is the generic driver's."""
@@ -29,11 +35,6 @@ class ConnectX(NicDriver):
     early_resend_advice = N_(
         "`roce_adp_retrans` grew, and the receiver's `duplicate_request` did not keep up, so packets may have been "
         "lost. To rule the timer out, set `roce_adp_retrans_en=0` in ROCE_ACCL with mlxreg"
-    )
-    lost_at_boot = NotPersistent.case(
-        "warning",
-        N_("No boot script sets {setting}, because that would take DMS's password."),
-        N_("Check after a reboot that dmsd has restored it, or log in to DMS by certificate."),
     )
 
     def __init__(self, adapter: models.Adapter) -> None:
@@ -70,6 +71,9 @@ class ConnectX(NicDriver):
 
     def service_findings(self, port: PhysicalPort) -> Iterable[Finding]:
         return via_dms.findings(port)
+
+    def lost_at_boot(self, port: PhysicalPort, setting: Setting) -> Finding:
+        return LOST_AT_BOOT.on(port, setting=setting.name)
 
 
 class Mlx5(ConnectX):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from roce_tui.i18n import N_
+from roce_tui.i18n import _
 from roce_tui.model.nic import Nic
 
 
@@ -40,7 +40,7 @@ ADAPTERS = {
 VIRTUAL_FUNCTIONS = {"1004", "1014", "1016", "1018", "101a", "101c", "101e", "a2d3"}
 ZTR_FIRMWARE = 37  # the second part of its version; the first names the adapter
 CNP_COUNTER_FIRMWARE = 37  # NVIDIA's issue 3327847: x.36 counts no CNP in programmable congestion control
-PFC_ALONE = N_("PFC alone works on a ConnectX-3 Pro: set `tagged: true`, `trust: pcp` and `algorithm: none`.")
+PFC_ALONE = _("PFC alone works on a ConnectX-3 Pro: set `tagged: true`, `trust: pcp` and `algorithm: none`.")
 
 
 def of(pci_id: str) -> Adapter:
