@@ -10,7 +10,7 @@ from_statistics = registry.counters_of_any
 
 
 class _Any(NicDriver):
-    translate_counters = staticmethod(from_statistics)  # type: ignore[assignment]
+    translate_counters = staticmethod(from_statistics)
 
 
 def read(netdev: str, rdma: str, port: int, soft: bool, ask: RunCommand) -> dict[str, int]:

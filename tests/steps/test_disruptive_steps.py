@@ -152,7 +152,7 @@ def test_a_bundle_is_installed_without_flashing_firmware(bare, roce, distributio
     assert (roce("apply", lab.path, *INSTALL).code, host.ofed) == (2, False)
     assert roce("apply", lab.path, "--yes", "--allow", "irreversible,reboot").code == 0
     assert (host.ofed, host.firmware_flashed, host.boot_id != boot) == (True, False, True)
-    assert host.ports[0].state.forced_traffic_class == 106
+    assert host.ports[0].state.forced_class == 106
 
 
 def test_a_bundle_whose_reboot_did_not_happen_is_not_done(bare, roce):
