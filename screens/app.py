@@ -56,7 +56,7 @@ class Wizard(EngineApp):
         return super().run_to_end()
 
     def compose(self) -> ComposeResult:
-        yield Static("roce-tui  starting…", id="top")
+        yield Static(_("roce-tui  starting…"), id="top")
 
     def on_mount(self) -> None:
         if self._demo:
@@ -75,7 +75,7 @@ class Wizard(EngineApp):
 
         def tell(journal: Journal | None) -> None:
             if journal and start.is_current:
-                start.warn(plain(f"! The last run on {journal.site} did not finish."))
+                start.warn(plain(_("! The last run on {site} did not finish.", site=journal.site)))
 
         self.worker.submit(look, tell, lambda _error: None)
 
@@ -83,8 +83,8 @@ class Wizard(EngineApp):
         if isinstance(self.screen, StartScreen):
             actions: dict[str, Callable[[], None]] = {
                 "new": self._begin,
-                "open": lambda: self._ask_for_profile("Open a profile", self._begin),
-                "reuse": lambda: self._ask_for_profile("New site from a profile", self._reuse),
+                "open": lambda: self._ask_for_profile(_("Open a profile"), self._begin),
+                "reuse": lambda: self._ask_for_profile(_("New site from a profile"), self._reuse),
                 "resume": self._resume,
                 "paste": self._paste,
                 "practise": self._practise,
@@ -114,11 +114,11 @@ class Wizard(EngineApp):
     def _ask_for_profile(self, title: str, then: Callable[[Profile, Path], None]) -> None:
         def check(values: Values) -> dict[str, str]:
             if (path := typed_path(values["path"])).suffix.lower() in (".csv", ".xlsx"):
-                return {"path": "this is a cabling sheet; choose New site, and import it there"}
+                return {"path": _("this is a cabling sheet; choose New site, and import it there")}
             try:
                 _read(path)
             except RoceError as error:
-                lines = str(error).splitlines() if values["path"] else ["give the name of the profile's YAML file"]
+                lines = str(error).splitlines() if values["path"] else [_("give the name of the profile's YAML file")]
                 if len(lines) > MAX_PROBLEMS_LISTED:
                     lines[MAX_PROBLEMS_LISTED:] = [_("`roce-tui validate` lists the rest")]
                 return {"path": "\n".join(lines)}
@@ -128,7 +128,7 @@ class Wizard(EngineApp):
             path = typed_path(values["path"])
             then(_read(path), path)
 
-        Form(title, [Field("path", "File")], {"path": newest_file("*.y*ml")}, check).open(self, take)
+        Form(title, [Field("path", _("File"))], {"path": newest_file("*.y*ml")}, check).open(self, take)
 
     def _reuse(self, original: Profile, path: Path) -> None:
         from roce_tui.profile.load import anchored
@@ -146,18 +146,23 @@ class Wizard(EngineApp):
 
     def _resume(self) -> None:
         from roce_tui.runs.history import History
+        from roce_tui.runs.journal import Journal
 
-        journals = {j.id: j for j in reversed(History().journals) if j.in_effect and not j.running}
-        listed = list(journals.values())[:MAX_RUNS_LISTED]
-        choices = {journal.id: f"{journal.id}  {journal.site}  {journal.state}" for journal in listed}
+        runs = [run for run in reversed(History().runs) if run.changes_in_effect and not run.running]
+        choices = {run.id: f"{run.id}  {run.site}  {run.state}" for run in runs[:MAX_RUNS_LISTED]}
 
         def take(values: Values) -> None:
-            self._begin(journals[values["run"]].profile(), None, journals[values["run"]])
+            try:
+                journal = Journal.load(values["run"])
+            except RoceError as error:  # it was pruned or damaged since it was listed
+                self.notify(str(error), severity="error", markup=False)
+            else:
+                self._begin(journal.profile(), None, journal)
 
         if choices:
-            Form("Resume or undo a run", [Field("run", "Run", choices=choices)], {}).open(self, take)
+            Form(_("Resume or undo a run"), [Field("run", _("Run"), choices=choices)], {}).open(self, take)
         else:
-            self.notify("No run has changes in effect.")
+            self.notify(_("No run has changes in effect."))
 
     def _practise(self, original: Profile | None = None) -> None:
         from roce_tui.simulator.lab import Lab, example_site
@@ -177,7 +182,7 @@ class Wizard(EngineApp):
         elif steps.state.changing:
             self._quitting = True
             steps.state.stop()
-            self.worker.stopping = "Stopping after the running commands; q again quits at once"
+            self.worker.stopping = _("Stopping after the running commands; q again quits at once")
             self.worker.submit(lambda: None, lambda _result: self.call_next(self.action_quit), lambda _error: None)
         elif steps.state.unsaved and not self.lab:
             self._quitting = False
@@ -199,8 +204,8 @@ class Wizard(EngineApp):
             lines: list[str] = [_("The report: {url}", url=report.absolute().as_uri())] if report.exists() else []
             if journal.in_effect:
                 if cut_short or journal.unfinished:
-                    lines.append("This run did not finish. Start roce-tui again to resume it.")
-                lines.append(f"To undo this run: roce-tui rollback {journal.id}")
+                    lines.append(_("This run did not finish. Start roce-tui again to resume it."))
+                lines.append(_("To undo this run: roce-tui rollback {run}", run=journal.id))
             self.farewell = "\n".join(lines)
         self.exit(1 if cut_short or any(page.status == "failed" for page in steps.pages) else 0)
 

@@ -13,6 +13,7 @@ from typing import Any
 from textual.app import App
 from textual.binding import Binding
 
+from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.robustness import close_only_from_the_top, has_no_room_for
 from roce_tui.screens.worker import Worker
@@ -99,5 +100,5 @@ class EngineApp(App[int]):
         """Textual's own prints every frame's variables, which could include a password."""
         self._unattended = True
         told = debug_log.note_fault(self._exception or RuntimeError(), "showing the wizard")
-        self._exit_renderables.append(plain(f"{told}. `roce-tui runs` lists what it has changed."))
+        self._exit_renderables.append(plain(_("{told}. `roce-tui runs` lists what it has changed.", told=told)))
         self._close_messages_no_wait()

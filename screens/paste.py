@@ -16,6 +16,7 @@ from textual.worker import get_current_worker
 from roce_tui.diagnose.diagnosis import MAX_BYTES, Diagnosis, examine
 from roce_tui.errors import BadInput
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.rendering import errors_view, findings_view, sections
 from roce_tui.screens.widgets.key_bar import KeyBar
@@ -23,7 +24,7 @@ from roce_tui.text.sanitize import printable
 
 _MAX_FINDINGS = 200  # more would take seconds to lay out
 _SOURCE = "paste"
-_NEXT = (
+_NEXT = _(
     "Paste more output to add it. After a fix, press Ctrl+N and paste afresh. "
     "To have roce-tui make the changes and test them, press Esc and choose New site."
 )
@@ -38,10 +39,10 @@ class _Editor(TextArea):
 
 class PasteScreen(Screen[None]):
     BINDINGS = [
-        Binding("ctrl+s", "diagnose", "Diagnose", priority=True, id="paste.diagnose"),
-        Binding("ctrl+n", "clear", "Clear", priority=True, id="paste.clear"),
-        Binding("tab", "app.focus_next", "Text or findings", id="paste.next"),
-        Binding("escape", "dismiss(None)", "Back", priority=True, id="paste.back"),
+        Binding("ctrl+s", "diagnose", _("Diagnose"), priority=True, id="paste.diagnose"),
+        Binding("ctrl+n", "clear", _("Clear"), priority=True, id="paste.clear"),
+        Binding("tab", "app.focus_next", _("Text or findings"), id="paste.next"),
+        Binding("escape", "dismiss(None)", _("Back"), priority=True, id="paste.back"),
     ]
     AUTO_FOCUS = "TextArea"
     DEFAULT_CSS = """
@@ -54,8 +55,8 @@ class PasteScreen(Screen[None]):
     """
 
     def compose(self) -> ComposeResult:
-        yield Static("Diagnose pasted output", id="paste-title")
-        hint = "Paste a log or a forum post: mlnx_qos, ethtool, show_gids, perftest…\nThen press Ctrl+S."
+        yield Static(_("Diagnose pasted output"), id="paste-title")
+        hint = _("Paste a log or a forum post: mlnx_qos, ethtool, show_gids, perftest…\nThen press Ctrl+S.")
         yield _Editor(placeholder=hint, soft_wrap=False, show_line_numbers=True, highlight_cursor_line=False)
         with VerticalScroll(id="result"):
             yield Static()
@@ -77,14 +78,16 @@ class PasteScreen(Screen[None]):
         self.query_one(TextArea).focus().clear()
 
     def action_diagnose(self) -> None:
-        self._show(plain("Reading…", "dim"))
+        self._show(plain(_("Reading…"), "dim"))
         self._examine(self.query_one(TextArea).text)
 
     @work(thread=True, exclusive=True)
     def _examine(self, text: str) -> None:
         try:
             if len(text) > MAX_BYTES:
-                raise BadInput(f"the text is over {MAX_BYTES // 10**6} MB; paste only the part that matters")
+                raise BadInput(
+                    _("the text is over {number} MB; paste only the part that matters", number=MAX_BYTES // 10**6)
+                )
             view = _view(examine([(_SOURCE, text)]))
         except BadInput as error:
             view = sections(errors_view([error]))
@@ -102,7 +105,14 @@ class PasteScreen(Screen[None]):
 def _view(diagnosis: Diagnosis) -> RenderableType:
     findings = list(findings_view([_by_line(found) for found in diagnosis.findings[:_MAX_FINDINGS]]))
     if diagnosis.findings[_MAX_FINDINGS:]:
-        findings.append(plain(f"These are the first {_MAX_FINDINGS}; `roce-tui diagnose` prints them all."))
+        findings.append(
+            plain(
+                _(
+                    "These are the first {max_findings}; `roce-tui diagnose` prints them all.",
+                    max_findings=_MAX_FINDINGS,
+                )
+            )
+        )
     notes = [plain(note.replace(f"  {_SOURCE} ", "  ", 1)) for note in diagnosis.notes]
     return sections(
         [plain(diagnosis.headline, "bold")], *([each] for each in findings), notes, [plain(_NEXT, "italic")]

@@ -11,6 +11,7 @@ from textual.screen import Screen
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import LoginRefused, RoceError
+from roce_tui.findings.catalog.switch_commands import LineRejected, QuestionUnanswered
 from roce_tui.i18n import _
 from roce_tui.model.setting import SettingKey
 from roce_tui.preflight import check as checking
@@ -24,8 +25,8 @@ from roce_tui.steps import catalog
 
 GO_ON, REGARDLESS = _("Go on"), _("Go on regardless")
 _OF_CHANGES = ("change-refused", "setting-unread", "change-waits")
-_OF_LINES = ("line-rejected", "question-unanswered")
-_ON_THE_SPOT = "Go on. The switch's step lets you correct the line, or answer the question."
+_OF_LINES = (LineRejected.id, QuestionUnanswered.id)
+_ON_THE_SPOT = _("Go on. The switch's step lets you correct the line, or answer the question.")
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class WizardPreflight:
         self._check(
             None,
             lambda result: show(summary.headline(result[0]), _view(result[0], whole=True)),
-            lambda error: show("The preflight check did not finish", str(error)),
+            lambda error: show(_("The preflight check did not finish"), str(error)),
         )
 
     def _check(
@@ -139,9 +140,9 @@ def _leaving_no_trace(engine: Engine) -> Iterator[None]:
 def _view(found: Preflight, whole: bool) -> RenderableType:
     consents = [hanging(Text(f"{title}:", "bold"), *map(plain, reasons)) for title, reasons in summary.consents(found)]
     return sections(
-        [plain(summary.effect(found, if_none="Nothing has been changed by this check."), "dim")],
+        [plain(summary.effect(found, if_none=_("Nothing has been changed by this check.")), "dim")],
         findings_view([replace(f, fix=_ON_THE_SPOT) if f.id in _OF_LINES else f for f in found.all_blockers]),
         findings_view(found.notes) if whole else (),
-        [Text("The steps will ask for these consents:"), *consents] if consents else (),
+        [Text(_("The steps will ask for these consents:")), *consents] if consents else (),
         [plain(line, "dim") for line in summary.checked(found)],
     )

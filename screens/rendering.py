@@ -15,10 +15,11 @@ from roce_tui.display.device_groups import SettingRow, alike_changes, on_many_de
 from roce_tui.engine.changes import Change
 from roce_tui.engine.open_points import alike_points
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.findings.fix import Fix
 from roce_tui.findings.order import causes_first
-from roce_tui.i18n import _
-from roce_tui.model.command import shown
-from roce_tui.model.setting import Setting
+from roce_tui.i18n import _, joined
+from roce_tui.model.command import Command, Instruction, shown
+from roce_tui.model.setting import SettingSummary
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.text.phrases import port_title
@@ -42,7 +43,6 @@ SIGNS = {
     "info": ("i", "cyan"),
 }
 Notes = tuple[tuple[str, str], ...]  # each with its style
-_AS_ROOT = re.compile(r"\b([Aa]s root:) (.*)")
 _PAIRS = re.compile(r"\w+=\S+(, \w+=\S+)+")
 
 
@@ -140,14 +140,25 @@ def contrast(value: str, other: str) -> str:
     return ", ".join(pair for pair in value.split(", ") if pair not in other.split(", ")) or value
 
 
+class _CommandLine(str):
+    """A note that is drawn behind a prompt."""
+
+
+def _shown(command: Command) -> str:
+    return shown(command) if isinstance(command, Instruction) else _CommandLine(command)
+
+
 def notes_of(change: Change | None) -> Notes:
     if not change:
         return ()
     notes = [(change.detail, colour_of(change.status))] if change.detail else []
     if change.status in ("planned", "requested"):
-        notes += [(shown(command), "dim") for command in change.commands]
+        notes += [(_shown(command), "dim") for command in change.commands]
     if change.status == "planned":
-        notes += [(f"asks first ({kind}): {reason}", "dark_orange3") for kind, reason in change.needs.items()]
+        notes += [
+            (_("asks first ({kind}): {reason}", kind=kind, reason=reason), "dark_orange3")
+            for kind, reason in change.needs.items()
+        ]
         if change.timed_undo:
             notes.append((_("{danger}; a timed undo protects it", danger=change.timed_undo), "dark_orange3"))
     return tuple(notes)
@@ -155,7 +166,7 @@ def notes_of(change: Change | None) -> Notes:
 
 def _note(text: str, style: str) -> RenderableType:
     """A command that wraps stays behind its prompt, so that it is not taken for two."""
-    return hanging(Text("$", style), plain(text[2:], style)) if text.startswith("$ ") else plain(text, style)
+    return hanging(Text("$", style), plain(text, style)) if isinstance(text, _CommandLine) else plain(text, style)
 
 
 def titles_view(wanted: bool) -> RenderableType:
@@ -210,20 +221,25 @@ def changes_view(changes: Iterable[Change]) -> Iterator[RenderableType]:
         yield hanging(sign(first.status), summary, *(_note(*note) for note in notes))
 
 
-def example_note(setting: Setting) -> tuple[str, str]:
-    return f"for {fold_places([(setting.device, setting.port)])}; the others likewise:", "dim italic"
+def example_note(setting: SettingSummary) -> tuple[str, str]:
+    return _("for {place}; the others likewise:", place=fold_places([(setting.device, setting.port)])), "dim italic"
 
 
 def finding_view(found: Finding, place: str, with_fix: bool = True) -> RenderableType:
     """What to do comes before the evidence, which can fill a small screen. A command has its own line."""
     head = Text.assemble(plain(f"{place}: " if place else "", "bold"), plain(found.summary))
-    fix = _AS_ROOT.sub(lambda ending: f"{ending[1]}\n$ " + ending[2].replace(" && ", " &&\n  "), found.fix)
-    advice = [hanging(Text("Do:", "bold"), plain(fix))] if fix and with_fix else []
+    advice = [hanging(Text(_("Do:"), "bold"), plain(_fix_text(found.fix)))] if found.fix and with_fix else []
     if found.accepted:
-        advice = [hanging(Text("Accepted:", "bold"), plain(found.accepted))]
+        advice = [hanging(Text(_("Accepted:"), "bold"), plain(found.accepted))]
     if found.evidence:
-        advice.append(hanging(Text("Seen:", "dim"), *(plain(line, "dim") for line in found.evidence)))
+        advice.append(hanging(Text(_("Seen:"), "dim"), *(plain(line, "dim") for line in found.evidence)))
     return hanging(sign(found.severity), head, *advice)
+
+
+def _fix_text(fix: str) -> str:
+    if isinstance(fix, Fix) and fix.commands:
+        return joined(" ", [fix.advice, _("As root:")]) + "\n$ " + " &&\n  ".join(fix.commands)
+    return fix
 
 
 def findings_view(findings: Sequence[Finding]) -> Iterator[RenderableType]:
@@ -238,7 +254,7 @@ def findings_view(findings: Sequence[Finding]) -> Iterator[RenderableType]:
 
 def open_points_view(points: Sequence[OpenPoint]) -> Iterator[RenderableType]:
     if points:
-        yield Text(f"Open points: {len(points)}", "bold")
+        yield Text(_("Open points: {count}", count=len(points)), "bold")
     for point, places in alike_points(points):
         found = Finding(point.id, "warning", None, None, point.summary, (), point.fix, point.accepted)
         yield finding_view(found, fold_places(places))

@@ -8,25 +8,26 @@ from textual.screen import Screen
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
+from roce_tui.i18n import _
 from roce_tui.screens.widgets.key_bar import KeyBar
 
 CHOICES = {
-    "new": ("New site", "enter the hosts and the switch"),
-    "open": ("Open a profile", "commission or check a saved site"),
-    "reuse": ("New site from a profile", "with its QoS, tests and switch commands"),
-    "resume": ("Resume a run", "finish it, or undo it"),
-    "paste": ("Diagnose", "from pasted terminal output"),
-    "practise": ("Practise", "on a simulated fabric; touches nothing"),
+    "new": (_("New site"), _("enter the hosts and the switch")),
+    "open": (_("Open a profile"), _("commission or check a saved site")),
+    "reuse": (_("New site from a profile"), _("with its QoS, tests and switch commands")),
+    "resume": (_("Resume a run"), _("finish it, or undo it")),
+    "paste": (_("Diagnose"), _("from pasted terminal output")),
+    "practise": (_("Practise"), _("on a simulated fabric; touches nothing")),
 }
 
 
 class StartScreen(Screen[None]):
-    BINDINGS = [Binding("q", "app.quit", "Quit", id="start.quit")]
+    BINDINGS = [Binding("q", "app.quit", _("Quit"), id="start.quit")]
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
             yield Static("roce-tui", classes="heading")
-            yield Static("Commissions a RoCE v2 network, and reads back all that it changes.", classes="purpose")
+            yield Static(_("Commissions a RoCE v2 network, and reads back all that it changes."), classes="purpose")
             yield OptionList(
                 *(
                     Option(Text.assemble((f" {name:25}", "bold"), text), id=key)

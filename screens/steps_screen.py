@@ -47,21 +47,21 @@ class StepsScreen(Screen[None]):
 
     BINDINGS = [
         Binding("enter", "go", show=False, id="wizard.go"),
-        Binding("question_mark", "help", "Help", key_display="?", id="wizard.help"),
-        Binding("b", "back", "Back", id="wizard.back"),
-        Binding("s", "skip", "Skip", id="wizard.skip"),
-        Binding("r", "retry", "Retry", id="wizard.retry"),
-        Binding("e", "edit", "Edit", id="wizard.edit"),
-        Binding("o", "all_settings", "Settings", id="wizard.all-settings"),
-        Binding("u", "undo", "Undo", id="wizard.undo"),
+        Binding("question_mark", "help", _("Help"), key_display="?", id="wizard.help"),
+        Binding("b", "back", _("Back"), id="wizard.back"),
+        Binding("s", "skip", _("Skip"), id="wizard.skip"),
+        Binding("r", "retry", _("Retry"), id="wizard.retry"),
+        Binding("e", "edit", _("Edit"), id="wizard.edit"),
+        Binding("o", "all_settings", _("Settings"), id="wizard.all-settings"),
+        Binding("u", "undo", _("Undo"), id="wizard.undo"),
         Binding("U", "undo_all", show=False, id="wizard.undo-all"),
-        Binding("c", "cli", "CLI", id="wizard.cli"),
+        Binding("c", "cli", _("CLI"), id="wizard.cli"),
         Binding("p", "preflight", show=False, id="wizard.preflight"),
         Binding("t", "transcript", show=False, id="wizard.transcript"),  # the transcript's own title names it
         Binding("d", "device", show=False, id="wizard.device"),
         Binding("ctrl+s", "save", show=False, id="wizard.save"),
         Binding("escape", "stop", show=False, id="wizard.stop"),
-        Binding("q", "app.quit", "Quit", id="wizard.quit"),
+        Binding("q", "app.quit", _("Quit"), id="wizard.quit"),
     ]
 
     def __init__(self, state: WizardState) -> None:
@@ -204,7 +204,7 @@ class StepsScreen(Screen[None]):
 
     def _is_free(self, reading_is_fine: bool = False) -> bool:
         if self.state.changing or (self.state.worker.busy and not reading_is_fine):
-            self.notify("Still working. Esc stops it.", timeout=2)
+            self.notify(_("Still working. Esc stops it."), timeout=2)
             return False
         return True
 
@@ -293,7 +293,7 @@ class StepsScreen(Screen[None]):
             self.action_transcript()
         elif self.state.worker.busy:
             self.state.stop()
-            self.state.worker.stopping = "Stopping after the running commands"
+            self.state.worker.stopping = _("Stopping after the running commands")
         elif isinstance(self.page, StepPage):
             self.page.browser.action_back()
 
@@ -303,13 +303,13 @@ class StepsScreen(Screen[None]):
     def action_save(self, then_quit: bool = False) -> None:
         state = self.state
         if missing := draft.what_is_missing(state.data):
-            self.notify(f"It cannot be saved yet. {missing}", markup=False)
+            self.notify(_("It cannot be saved yet. {missing}", missing=missing), markup=False)
             return
 
         def check(values: Values) -> dict[str, str]:
             path = typed_path(values["path"])
             if not values["path"] or path.is_dir() or not path.parent.is_dir():
-                return {"path": "give a file name in a folder that exists"}
+                return {"path": _("give a file name in a folder that exists")}
             if path.exists() and path != state.path:
                 return {"path": _("another file has this name; choose a new one")}
             return {}
@@ -318,16 +318,16 @@ class StepsScreen(Screen[None]):
             try:
                 state.save(typed_path(values["path"]))
             except RoceError as error:
-                self.app.push_screen(QuestionDialog("The profile was not saved", str(error), [CLOSE]))
+                self.app.push_screen(QuestionDialog(_("The profile was not saved"), str(error), [CLOSE]))
                 return
-            self.notify(f"Saved {state.path}", markup=False, timeout=3)
+            self.notify(_("Saved {path}", path=state.path), markup=False, timeout=3)
             if then_quit:
                 self.app.call_next(self.app.action_quit)
             elif self.page is self.pages[-1]:
                 self.page.enter()
 
         proposed = state.path or re.sub(r"[^\w.-]+", "-", state.data["name"]) + ".yaml"
-        Form("Save the profile", [Field("path", "File")], {"path": str(proposed)}, check).open(self.app, save)
+        Form(_("Save the profile"), [Field("path", _("File"))], {"path": str(proposed)}, check).open(self.app, save)
 
     def _offer_unfinished(self) -> None:
         engine = self.state.engine

@@ -25,7 +25,11 @@ from roce_tui.text.redaction import without_secrets
 from roce_tui.transport.cli_session import SwitchSession
 from roce_tui.transport.read_only import ReadOnlyCli
 
-_FIELDS = [Field("context", "Inside", "the top level"), Field("command", "Command"), Field("undo", "Undo", "none")]
+_FIELDS = [
+    Field("context", _("Inside"), _("the top level")),
+    Field("command", _("Command")),
+    Field("undo", _("Undo"), _("none")),
+]
 
 
 class _Line(Input):
@@ -35,9 +39,9 @@ class _Line(Input):
 
 class SwitchCli(ModalScreen[None]):
     BINDINGS = [
-        Binding("question_mark", "help", "What can follow", key_display="?", priority=True, id="switch-cli.help"),
-        Binding("ctrl+k", "keep", "Keep last line in the profile", priority=True, id="switch-cli.keep"),
-        Binding("escape", "dismiss", "Back", id="switch-cli.back"),
+        Binding("question_mark", "help", _("What can follow"), key_display="?", priority=True, id="switch-cli.help"),
+        Binding("ctrl+k", "keep", _("Keep last line in the profile"), priority=True, id="switch-cli.keep"),
+        Binding("escape", "dismiss", _("Back"), id="switch-cli.back"),
         Binding("pageup", "scroll(-1)", show=False, id="switch-cli.scroll-up"),
         Binding("pagedown", "scroll(1)", show=False, id="switch-cli.scroll-down"),
     ]
@@ -51,10 +55,10 @@ class SwitchCli(ModalScreen[None]):
         self._accepted: tuple[str, str] | None = None  # the mode and the line
 
     def compose(self) -> ComposeResult:
-        warning = "What you type acts at once, and Undo leaves it."
+        warning = _("What you type acts at once, and Undo leaves it.")
         if self._state.data["switches"][self._index].get("access") == "read-only":
-            warning = "The switch is read-only, so only `show` commands are sent."
-        yield Static(plain(f"{self._device}: live CLI. {warning}"), id="top")
+            warning = _("The switch is read-only, so only `show` commands are sent.")
+        yield Static(plain(_("{device}: live CLI. {warning}", device=self._device, warning=warning)), id="top")
         yield RichLog(wrap=True, min_width=20)
         with Horizontal(id="line"):
             yield Static(id="prompt")
@@ -71,14 +75,15 @@ class SwitchCli(ModalScreen[None]):
 
         def type_line(session: SwitchSession) -> str:
             self._echo(session, line)
-            if line and "show" not in line.split()[:2] and not isinstance(session, ReadOnlyCli):
+            may_change = line and session.dialect.show not in line.split()[:2]
+            if may_change and not isinstance(session, ReadOnlyCli):
                 self._state.typed_lines += 1
                 if journal := self._state.journal:  # a test that came before no longer speaks for the switch
                     journal.add({"kind": "typed", "device": self._device, "line": without_secrets(line)})
             mode, reply = session.mode, session.type(line)
             if session.mode != mode:
                 self._opened_by = line
-            elif reply.ok and line and "show" not in line.split()[:2]:
+            elif reply.ok and may_change:
                 self._accepted = mode, line
             return reply.output
 
@@ -99,18 +104,20 @@ class SwitchCli(ModalScreen[None]):
 
     def action_keep(self) -> None:
         if not self._accepted:
-            self._print("Type a command that the switch accepts first.", "dark_orange3")
+            self._print(_("Type a command that the switch accepts first."), "dark_orange3")
             return
         mode, line = self._accepted
         if without_secrets(line) != line:
             self._print(
-                "Not kept: the line seems to hold a password or a key, which a profile never does", "dark_orange3"
+                _("Not kept: the line seems to hold a password or a key, which a profile never does"), "dark_orange3"
             )
             return
         old = Switch.model_validate(self._state.data["switches"][self._index])
         platform = PLATFORMS.get(old.platform)
         if not platform or not platform.keep:
-            self._print("Not kept: this platform's commands are all known, so the profile holds none.", "dark_orange3")
+            self._print(
+                _("Not kept: this platform's commands are all known, so the profile holds none."), "dark_orange3"
+            )
             return
         try:
             new = platform.keep(old, mode, line, None)
@@ -139,7 +146,7 @@ class SwitchCli(ModalScreen[None]):
         proposed = {"context": context, "command": extra.command, "undo": undo}
         edit = Edit(
             data,
-            "Keep in the profile; check the undo",
+            _("Keep in the profile; check the undo"),
             ("switches", self._index, "extra", len(earlier)),
             _FIELDS,
             proposed,
@@ -151,7 +158,7 @@ class SwitchCli(ModalScreen[None]):
             self._print(_("Not kept: the line {problem}", problem=problems[0].message), "dark_orange3")
         else:
             self._state.data = data
-            self._print("Kept in the profile.", "green")
+            self._print(_("Kept in the profile."), "green")
 
     def _echo(self, session: SwitchSession, line: str) -> None:
         self._state.worker.on_screen(self._print, without_secrets(f"{session.prompt} {line}"), "bold")
@@ -165,7 +172,9 @@ class SwitchCli(ModalScreen[None]):
         def job(engine: Engine) -> tuple[str, str]:
             session = engine.fleet.switch(self._device)
             if not isinstance(session, SwitchSession):
-                raise DeviceError(self._device, "has no command line that the wizard can show; use your own terminal")
+                raise DeviceError(
+                    self._device, _("has no command line that the wizard can show; use your own terminal")
+                )
             return work(session), session.prompt
 
         def done(result: tuple[str, str]) -> None:

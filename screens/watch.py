@@ -18,7 +18,7 @@ from roce_tui.traffic.watch import watch
 
 
 class Watch(EngineApp):
-    BINDINGS = [Binding("q,escape", "quit", "Quit", key_display="q", id="watch.quit")]
+    BINDINGS = [Binding("q,escape", "quit", _("Quit"), key_display="q", id="watch.quit")]
 
     def __init__(self, profile: Profile, limit: list[str] | None, seconds: int | None) -> None:
         super().__init__()

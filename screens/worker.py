@@ -21,15 +21,15 @@ from roce_tui.transport.operator import Direction, Operator
 
 T = TypeVar("T")
 _CONSENTS = {
-    "reboot": "Restart hardware?",
-    "irreversible": "Make a change that cannot be undone?",
-    "switch-wide": "Change something that a whole switch or subnet shares?",
-    "busy": "Disturb traffic that is running?",
-    "lock-out": "Risk losing access?",
-    "conflict": "Override someone else's change?",
-    "unverified": "Accept a change that cannot be read back?",
-    "stress": "Force congestion for the test?",
-    "firewall": "Open the firewall for the test?",
+    "reboot": _("Restart hardware?"),
+    "irreversible": _("Make a change that cannot be undone?"),
+    "switch-wide": _("Change something that a whole switch or subnet shares?"),
+    "busy": _("Disturb traffic that is running?"),
+    "lock-out": _("Risk losing access?"),
+    "conflict": _("Override someone else's change?"),
+    "unverified": _("Accept a change that cannot be read back?"),
+    "stress": _("Force congestion for the test?"),
+    "firewall": _("Open the firewall for the test?"),
 }
 
 
@@ -78,7 +78,7 @@ class Worker(Operator):
             self._thread.start()
             self._app.set_interval(0.05, self._deliver)
         self._pending += 1
-        self.doing = ("Working", 0, None)
+        self.doing = (_("Working"), 0, None)
         self._jobs.put(job)
 
     def on_screen(self, call: Callable[..., object], *arguments: object) -> None:
@@ -106,12 +106,14 @@ class Worker(Operator):
         return self.ask(lambda: PasswordDialog(prompt))
 
     def confirm(self, question: str) -> bool:
-        return self.choose("Please check", question)
+        return self.choose(_("Please check"), question)
 
     def answer(self, device: str, question: questions.Question) -> str | None:
-        title = f"After `{question.line}`, {device} asks:"
+        title = _("After `{line}`, {device} asks:", line=question.line, device=device)
         if question.is_yes_or_no:
-            answer = "yes" if self.choose(title, f"{question.text}\n\nA yes is saved in the profile.") else None
+            answer = (
+                "yes" if self.choose(title, _("{text}\n\nA yes is saved in the profile.", text=question.text)) else None
+            )
         else:
             answer = self.ask(lambda: SwitchQuestion(title, question.text))
         if answer is not None:
@@ -121,7 +123,9 @@ class Worker(Operator):
     def consent(self, kind: str, reasons: Sequence[str]) -> bool:
         title, folded = f"{_CONSENTS[kind]} ({kind})", fold_lines(reasons)
         if self.consents_given:
-            self.transcript("demo", "note", f"consent `{kind}` is given: {'; '.join(folded)}")
+            self.transcript(
+                "demo", "note", _("consent `{kind}` is given: {reasons}", kind=kind, reasons="; ".join(folded))
+            )
             return True
         if len(folded) < len(reasons):
             list_each = _("List each")

@@ -1,73 +1,94 @@
 """Each network's subnet and tagging, and each port's address, speed and FEC."""
 
 from collections import Counter
-from ipaddress import IPv4Interface, IPv4Network
-from typing import Any
+from collections.abc import Mapping
 
-from roce_tui.adopt.notes import Disagreement, Remarks, ranked
+from roce_tui.adopt.dry_plan import Data
+from roce_tui.adopt.notes import Disagreement, Notes, ranked
+from roce_tui.model.netdev import IpInterface
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort, RoceInterface
+from roce_tui.site.site import Site
 
-HeldAddress = tuple[IPv4Interface, int | None]  # with its VLAN, where that is tagged
+HeldAddress = tuple[IpInterface, int | None]  # with its VLAN, where that is tagged
 
 
-def adopt_addressing(site: Site, data: dict[str, Any], remarks: Remarks) -> None:
+def adopt_addressing(site: Site, data: Data, notes: Notes) -> None:
     """`data` is the site's profile, and is changed."""
-    held = {port: _held(port) for port in site.ports}
+    held = {interface: own for interface in site.interfaces if (own := _held(interface))}
     stated = {(host["name"], n): port for host in data["hosts"] for n, port in enumerate(host["ports"])}
-    holders = Counter(own[0].ip for own in held.values() if own)
+    holders = Counter(address.ip for address, _vlan in held.values())
     for network in data["networks"]:
-        ports = [port for port in site.ports if port.network.name == network["name"]]
-        places = {port: _place(own) for port in ports if (own := held[port])}
-        if places:
-            asked = {"subnet": str(ports[0].network.subnet), "tag": (network.get("tagged") and network["vlan"]) or None}
-            usual = max(ranked(places), key=lambda entry: (entry[1], entry[0] == asked))[0]
-            if usual["subnet"] != asked["subnet"]:
-                network["subnet"] = usual["subnet"]
-            if usual["tag"] != asked["tag"]:
-                network |= {"tagged": True, "vlan": usual["tag"]} if usual["tag"] else {"tagged": False}
-        else:
-            remarks.keep(network["name"], "ip", "no port has an address")
-            network |= {"tagged": False} if network.get("tagged") and not any(p.ip_link for p in ports) else {}
-        for port in ports:
-            own, spec = held[port], stated[port.device, port.position]
-            if own and places[port] == usual and holders[own[0].ip] == 1 and _is_usable(own[0]):
-                spec |= {} if own[0] == port.address else {"ip": str(own[0])}
-            else:
+        interfaces = [interface for interface in site.interfaces if interface.network.name == network["name"]]
+        usual = _adopt_subnet(network, interfaces, held, notes)
+        for interface in interfaces:
+            own, spec = held.get(interface), stated[interface.device, interface.position]
+            if not own or _place(own) != usual or holders[own[0].ip] > 1 or not _is_usable(own[0]):
                 spec["ip"] = KEEP
-                if places:
-                    value = own and str(own[0]) + (f" on VLAN {own[1]}" if own[1] else "")
-                    remarks.disagreements.append(Disagreement(port.device, port.label, "ip", value, KEEP))
-            for key, fact in (("speed", port.nic.forced_speed), ("fec", port.nic.fec)):
-                if spec.get(key, KEEP) not in (KEEP, fact.value):
-                    spec[key] = fact.value or KEEP
-                    if not fact.value:
-                        remarks.keep(network["name"], key, f"{port.title} has none set, or it could not be read")
+                if usual:
+                    notes.disagreements.append(Disagreement(interface.device, interface.label, "ip", _text(own), KEEP))
+            elif own[0] != interface.address:
+                spec["ip"] = str(own[0])
+            _adopt_cable(interface.primary, spec, notes)
 
 
-def _place(held: HeldAddress) -> dict[str, Any]:
+def _adopt_subnet(
+    network: Data, interfaces: list[RoceInterface], held: Mapping[RoceInterface, HeldAddress], notes: Notes
+) -> Data | None:
+    """Gives the network the subnet and tag that most interfaces have, and returns them. In a tie, its own stay."""
+    places = {interface.primary: _place(held[interface]) for interface in interfaces if interface in held}
+    if not places:
+        notes.keep(network["name"], "ip", "no port has an address")
+        if network.get("tagged") and not any(interface.ip_link for interface in interfaces):
+            network["tagged"] = False
+        return None
+    asked = {"subnet": str(interfaces[0].network.subnet), "tag": network["vlan"] if network.get("tagged") else None}
+    usual: Data = max(ranked(places), key=lambda entry: (entry[1], entry[0] == asked))[0]
+    if usual["subnet"] != asked["subnet"]:
+        network["subnet"] = usual["subnet"]
+    if usual["tag"] != asked["tag"]:
+        network["tagged"] = bool(usual["tag"])
+        if usual["tag"]:
+            network["vlan"] = usual["tag"]
+    return usual
+
+
+def _adopt_cable(port: PhysicalPort, spec: Data, notes: Notes) -> None:
+    for key, fact in (("speed", port.nic.forced_speed), ("fec", port.nic.fec)):
+        if spec.get(key, KEEP) not in (KEEP, fact.value):
+            spec[key] = fact.value or KEEP
+            if not fact.value:
+                notes.keep(port.network.name, key, f"{port.title} has none set, or it could not be read")
+
+
+def _text(held: HeldAddress | None) -> str | None:
+    if not held:
+        return None
+    address, vlan = held
+    return f"{address} on VLAN {vlan}" if vlan else str(address)
+
+
+def _place(held: HeldAddress) -> Data:
     return {"subnet": str(held[0].network), "tag": held[1]}
 
 
-def _is_usable(address: IPv4Interface) -> bool:
-    subnet: IPv4Network = address.network
-    return subnet.prefixlen > 30 or address.ip not in (subnet[0], subnet[-1])
+def _is_usable(address: IpInterface) -> bool:
+    subnet = address.network
+    return subnet.num_addresses <= 2 or address.ip not in (subnet[0], subnet[-1])
 
 
-def _held(port: SitePort) -> HeldAddress | None:
+def _held(interface: RoceInterface) -> HeldAddress | None:
     """Of several addresses: the profile's own, one in its subnet, one on its VLAN, or else the first."""
-    links = [link for link in port.host.links.values() if link.name == port.netdev or link.parent == port.netdev]
+    subnet = interface.network.subnet
     addresses = [
-        (IPv4Interface(text), link.vlan)
-        for link in links
-        if link.name == port.netdev or link.vlan
-        for text in link.addresses
-        if "." in text and not text.startswith("169.254.")
+        (address, link.vlan)
+        for link in interface.own_links
+        if link.name == interface.netdev or link.vlan
+        for address in link.addresses_of(subnet.version)
+        if not address.ip.is_link_local
     ]
-    network = port.network
 
     def likelihood(held: HeldAddress) -> tuple[bool, ...]:
-        tag = network.vlan if network.tagged else None
-        return held[0] == port.address, held[0].ip in network.subnet, held[1] == tag
+        return held[0] == interface.address, held[0].ip in subnet, held[1] == interface.vlan
 
     return max(addresses, key=likelihood, default=None)

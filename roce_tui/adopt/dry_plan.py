@@ -17,7 +17,7 @@ Unmet = dict[SettingKey, Setting]
 HOST_STEPS = (ip.STEP, nic_qos.STEP, roce_mode.STEP, congestion.STEP)
 
 
-def stating(network: Data, path: tuple[str, ...], value: Any) -> Data:
+def with_value(network: Data, path: tuple[str, ...], value: Any) -> Data:
     section = network = deepcopy(network)
     for key in path[:-1]:
         section = section.setdefault(key, {})
@@ -63,7 +63,7 @@ class DryPlan:
         return [setting for key, setting in self.unmet.items() if key not in earlier.unmet]
 
 
-def try_out(read: Site, profile: Profile, networks: Mapping[str, Data]) -> DryPlan:
+def dry_plan(read: Site, profile: Profile, networks: Mapping[str, Data]) -> DryPlan:
     """`profile` with these networks, against what was read."""
     changed = profile.model_copy(update={"networks": list(map(Network.model_validate, networks.values()))})
     site = replace(read, profile=changed, pending_steps=frozenset())

@@ -7,58 +7,68 @@ from typing import Any
 from roce_tui.linux import iproute
 from roce_tui.nics.nvidia import cc_algorithms, dcqcn
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
-from roce_tui.switches import hints
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 
 
 @dataclass(frozen=True)
 class AdoptedField:
+    """A key of a network, and how to read its value from a port."""
+
     path: tuple[str, ...]  # below a network
-    answer: Callable[[SitePort], Any] = lambda port: None  # None where the port does not say
-    hints: Callable[[Site, list[SitePort]], Iterable[Any]] = lambda site, ports: ()  # where only switches know
+    observed: Callable[[PhysicalPort], Any] = lambda port: None  # None where the port does not say
+    hints: Callable[[Site, list[PhysicalPort]], Iterable[Any]] = lambda site, ports: ()  # where only switches know
 
     @property
     def title(self) -> str:
         return ".".join(self.path)
 
 
-def _mtu(port: SitePort) -> int | None:
-    return link.mtu if (link := port.ip_link or port.link) else None
+def _mtu(port: PhysicalPort) -> int | None:
+    return link.mtu if (link := port.interface.ip_link or port.link) else None
 
 
-def _trust(port: SitePort) -> str | None:
+def _trust(port: PhysicalPort) -> str | None:
     return port.nic.qos.dscp_map.map(lambda entries: "dscp" if entries else "pcp").value
 
 
-def _tos(port: SitePort) -> int | None:
+def _tos(port: PhysicalPort) -> int | None:
     return port.nic.forced_traffic_class.value or port.nic.cm_tos.value
 
 
-def _dscp(port: SitePort) -> int | str | None:
+def _dscp(port: PhysicalPort) -> int | str | None:
     """A profile's DSCP always comes with the ECN-capable bit."""
     tos = _tos(port)
-    return None if tos is None else tos >> 2 if tos % 4 == 2 else f"ToS {tos}" if tos else "unmarked"
+    if tos is None:
+        return None
+    if tos % 4 == 2:
+        return tos >> 2
+    return f"ToS {tos}" if tos else "unmarked"
 
 
-def _priority(port: SitePort) -> int | str | None:
+def _priority(port: PhysicalPort) -> int | str | None:
     """Where marked traffic goes, or else the only lossless priority."""
     tos, qos = _tos(port), port.nic.qos
     if tos and qos.dscp_map.value:
         return qos.dscp_map.value.get(tos >> 2, 0)
-    if tos and port.ip_link and (pcp := dict(port.ip_link.egress).get(iproute.socket_priority(tos))):
+    if (
+        tos
+        and port.interface.ip_link
+        and (pcp := dict(port.interface.ip_link.egress).get(iproute.socket_priority(tos)))
+    ):
         return pcp
     return qos.pfc.map(lambda lossless: lossless[0] if len(lossless) == 1 else "no priority of its own").value
 
 
-def _pause(port: SitePort) -> Any:
+def _pause(port: PhysicalPort) -> Any:
     return port.nic.pause.map(lambda pause: pause["rx"] if pause["rx"] == pause["tx"] else pause).value
 
 
-def _ets(port: SitePort) -> Any:
+def _ets(port: PhysicalPort) -> Any:
     return port.nic.qos.ets.map(lambda ets: [ets["shares"][number] for number in ets["classes"]]).value
 
 
-def _cnp(port: SitePort) -> dict[str, int] | None:
+def _cnp(port: PhysicalPort) -> dict[str, int] | None:
     read = port.nic.control.parameters.otherwise({})
     if dcqcn.CNP_DSCP not in read:
         return None
@@ -69,15 +79,15 @@ def _cnp(port: SitePort) -> dict[str, int] | None:
     }
 
 
-def _curves(site: Site, ports: list[SitePort]) -> Iterable[Any]:
+def _curves(site: Site, ports: list[PhysicalPort]) -> Iterable[Any]:
     names = dict.fromkeys(port.spec.switch for port in ports if port.spec.switch in site.switches)
-    curves = dict.fromkeys(curve for name in names for curve in hints.ecn_curves(site.switches[name or ""]))
-    return [dict(zip(("min", "max", "probability"), curve, strict=True)) for curve in curves]
+    curves = dict.fromkeys(curve for name in names for curve in site.switches[name or ""].ecn_curves())
+    return [curve._asdict() for curve in curves]
 
 
-def _vlans(site: Site, ports: list[SitePort]) -> Iterable[Any]:
+def _vlans(site: Site, ports: list[PhysicalPort]) -> Iterable[Any]:
     places = ((site.switches.get(port.spec.switch or ""), port.switch_port) for port in ports)
-    return filter(None, dict.fromkeys(hints.access_vlan(switch, name) for switch, name in places if switch and name))
+    return filter(None, dict.fromkeys(switch.access_vlan(name) for switch, name in places if switch and name))
 
 
 def parameter(name: str) -> AdoptedField:
@@ -85,7 +95,7 @@ def parameter(name: str) -> AdoptedField:
 
 
 def role(name: str) -> AdoptedField:
-    def priorities(port: SitePort) -> list[int] | None:
+    def priorities(port: PhysicalPort) -> list[int] | None:
         return port.nic.control.roles.map(lambda on: [p for p in range(8) if on[f"{name} {p}"]]).value
 
     return AdoptedField(("congestion", "dcqcn", name), priorities)
@@ -94,7 +104,7 @@ def role(name: str) -> AdoptedField:
 VLAN = AdoptedField(("vlan",), hints=_vlans)
 ALGORITHM = AdoptedField(("congestion", "algorithm"), lambda port: cc_algorithms.running(port).value)
 # Each is tried with those before it in place, and those after it as `keep`.
-QUESTIONS = (
+IN_ORDER = (
     VLAN,
     AdoptedField(("mtu",), _mtu),
     AdoptedField(("qos", "trust"), _trust),
@@ -109,4 +119,4 @@ QUESTIONS = (
     AdoptedField(("qos", "ets"), _ets),
     AdoptedField(("qos", "ecn"), hints=_curves),
 )
-UNASKED = {"qos": {q.path[1]: KEEP for q in QUESTIONS if q.path[0] == "qos"}, "mtu": KEEP}
+ALL_KEEP = {"qos": {each.path[1]: KEEP for each in IN_ORDER if each.path[0] == "qos"}, "mtu": KEEP}

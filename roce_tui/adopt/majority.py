@@ -1,6 +1,7 @@
 """Choosing each network's values, from `keep` upwards: one is taken if at least half of the ports have it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
@@ -8,18 +9,20 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from roce_tui.adopt import fields
-from roce_tui.adopt.dry_plan import Data, DryPlan, is_valid, stating, try_out
+from roce_tui.adopt.dry_plan import Data, DryPlan, dry_plan, is_valid, with_value
 from roce_tui.adopt.fields import AdoptedField
-from roce_tui.adopt.notes import Disagreement, Remarks, Votes, ranked, tally
+from roce_tui.adopt.notes import Disagreement, Notes, Votes, ranked, tally
+from roce_tui.model.fact import UNREAD
+from roce_tui.model.netdev import ip_version
 from roce_tui.model.setting import Setting, plain
 from roce_tui.nics.nvidia import dcqcn
 from roce_tui.nics.nvidia.cc_facts import files_of
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.profile.schema import Network, Profile
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps import persist
-from roce_tui.switches import hints
 
 
 def asked(profile: Profile, network: Network, path: Sequence[str]) -> Any:
@@ -30,7 +33,7 @@ def asked(profile: Profile, network: Network, path: Sequence[str]) -> Any:
     return to_jsonable_python(reduce(getattr, path[1:], top.get(path[0]) or getattr(network, path[0])))
 
 
-def unasked(profile: Profile) -> dict[str, Data]:
+def blank_networks(profile: Profile) -> dict[str, Data]:
     """Its networks, asking for nothing but their addresses and tags."""
     return {
         network.name: {
@@ -40,133 +43,165 @@ def unasked(profile: Profile) -> dict[str, Data]:
             "vlan": network.vlan if network.tagged else KEEP,
             "routes": KEEP,
             "congestion": {"algorithm": KEEP},
-            **fields.UNASKED,
+            **fields.ALL_KEEP,
         }
         for network in profile.networks
     }
 
 
+def _boot_script(port: PhysicalPort) -> list[list[str]]:
+    """The words of each line of ours that the host runs at boot."""
+    script = port.host.files.get(f"{persist.FOLDER}/{port.netdev}.sh", UNREAD)
+    return [line.split() for line in script.otherwise("").splitlines()]
+
+
+def _sets(script: list[list[str]], port: PhysicalPort, parameter: str) -> bool:
+    argv = list(files_of(port).set_parameter(parameter, 0).argv)
+    return any(words[-len(argv) :] == argv for words in script)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A value that at least half of the ports have."""
+
+    value: Any
+    network: Data  # with that value
+    plan: DryPlan
+    lacking: set[tuple[str, str]]  # the ports of hosts and switches that do not have it
+
+
 class MajorityVote:
-    def __init__(self, read: Site, original: Profile, blank: Profile, remarks: Remarks) -> None:
+    """Chooses the networks' values one field at a time, and judges each by a dry plan."""
+
+    def __init__(self, read: Site, original: Profile, blank: Profile, notes: Notes) -> None:
         """`blank` has the devices and addresses to be adopted, and asks nothing else of them."""
-        self._read, self._original, self._blank, self._remarks = read, original, blank, remarks
+        self._read, self._original, self._blank, self._notes = read, original, blank, notes
         self._stated = {network.name: network for network in original.networks}
-        self.networks = unasked(blank)
-        self._standing = self._try({})
+        self.networks = blank_networks(blank)
+        self._current = self._try({})
 
     def run(self) -> dict[str, Data]:
-        for question in fields.QUESTIONS:
-            tagged = question is fields.VLAN
-            self._decide(question, [n for n, network in self.networks.items() if not (tagged and network["tagged"])])
+        for field in fields.IN_ORDER:
+            names = list(self.networks)
+            if field is fields.VLAN:  # that of a tagged network came with its addresses
+                names = [name for name in names if not self.networks[name]["tagged"]]
+            self._decide(field, names)
         for role in dcqcn.ROLES:
-            question = fields.role(role)
-            self._decide(question, [name for name in self.networks if self._asked(name, question) is not None])
+            field = fields.role(role)
+            self._decide(field, [name for name in self.networks if self._asked(name, field) is not None])
         for name in self.networks:
             self._tune(name)
-        self._standing = self._try({})
+        self._current = self._try({})
         for name in self.networks:
             self._find_gateway(name)
         self._find_routes()
         return self.networks
 
     def _try(self, changed: dict[str, Data]) -> DryPlan:
-        return try_out(self._read, self._blank, self.networks | changed)
+        return dry_plan(self._read, self._blank, self.networks | changed)
 
-    def _take(self, changed: dict[str, Data], trial: DryPlan) -> None:
-        self.networks, self._standing = self.networks | changed, trial
+    def _take(self, changed: dict[str, Data], plan: DryPlan) -> None:
+        self.networks, self._current = self.networks | changed, plan
 
-    def _ports(self, name: str) -> list[SitePort]:
-        return [port for port in self._standing.site.ports if port.network.name == name]
+    def _ports(self, name: str) -> list[PhysicalPort]:
+        return [port for port in self._current.site.ports if port.network.name == name]
 
-    def _asked(self, name: str, question: AdoptedField) -> Any:
-        return asked(self._original, self._stated[name], question.path)
+    def _asked(self, name: str, field: AdoptedField) -> Any:
+        return asked(self._original, self._stated[name], field.path)
 
-    def _votes(self, name: str, question: AdoptedField) -> Votes:
-        return {port: value for port in self._ports(name) if (value := question.answer(port)) is not None}
+    def _votes(self, name: str, field: AdoptedField) -> Votes:
+        return {port: value for port in self._ports(name) if (value := field.observed(port)) is not None}
 
-    def _candidates(self, name: str, question: AdoptedField, votes: Votes) -> list[Any]:
+    def _candidates(self, name: str, field: AdoptedField, votes: Votes) -> list[Any]:
         """Where no host says, the profile's own value goes first, and stays if nothing contradicts it."""
         values = [value for value, count in ranked(votes) if count * 2 >= len(votes)]
         if not votes:
-            values = [self._asked(name, question), *question.hints(self._standing.site, self._ports(name))]
+            values = [self._asked(name, field), *field.hints(self._current.site, self._ports(name))]
         network = self.networks[name]
         distinct = (value for at, value in enumerate(values) if value not in (KEEP, *values[:at]))
-        return [value for value in distinct if is_valid(stating(network, question.path, value))]
+        return [value for value in distinct if is_valid(with_value(network, field.path, value))]
 
-    def _decide(self, question: AdoptedField, names: list[str]) -> None:
-        votes = {name: self._votes(name, question) for name in names}
-        candidates = {name: self._candidates(name, question, votes[name]) for name in names}
-        # One trial serves all networks where everything agrees, as it mostly does.
+    def _decide(self, field: AdoptedField, names: list[str]) -> None:
+        votes = {name: self._votes(name, field) for name in names}
+        candidates = {name: self._candidates(name, field, votes[name]) for name in names}
+        # One plan serves all networks where everything agrees, as it mostly does.
         clear = [name for name in names if candidates[name] and len(ranked(votes[name])) < 2]
-        changed = {name: stating(self.networks[name], question.path, candidates[name][0]) for name in clear}
-        if changed and not (trial := self._try(changed)).new(self._standing):
-            self._take(changed, trial)
+        changed = {name: with_value(self.networks[name], field.path, candidates[name][0]) for name in clear}
+        if changed and not (plan := self._try(changed)).new(self._current):
+            self._take(changed, plan)
             names = [name for name in names if name not in clear]
         for name in names:
-            self._remarks.compare(
-                question.title, votes[name], self._elect(name, question, votes[name], candidates[name])
-            )
+            self._notes.compare(field.title, votes[name], self._choose(name, field, votes[name], candidates[name]))
 
-    def _elect(self, name: str, question: AdoptedField, votes: Votes, candidates: list[Any]) -> Any:
+    def _choose(self, name: str, field: AdoptedField, votes: Votes, candidates: list[Any]) -> Any:
         ports = self._ports(name)
-        fit: list[tuple[set[tuple[str, str]], Any, dict[str, Data], DryPlan]] = []
+        cables = sum(port.switch in self._read.switches for port in ports)
+        fits: list[_Fit] = []
         uneven: list[Setting] = []  # what only some of the switch ports lack
-        cables = sum(port.spec.switch in self._read.switches for port in ports)
         reason = "no value that a profile can state is on half of the ports" if votes else "no value was found"
         for value in candidates:
-            changed = {name: stating(self.networks[name], question.path, value)}
-            hosts, switches = (trial := self._try(changed)).lacking(self._standing, name)
+            network = with_value(self.networks[name], field.path, value)
+            plan = self._try({name: network})
+            hosts, switches = plan.lacking(self._current, name)
             if len(switches) < cables:
-                uneven += (s for s in trial.new(self._standing) if (s.device, s.port) in switches)
-            if len(hosts) * 2 <= len(ports) and len(switches) * 2 <= cables:
-                if hosts | switches not in (lacking for lacking, *_ in fit):  # else one value in two notations
-                    fit.append((hosts | switches, value, changed, trial))
-            else:
-                lacks = (s for s in trial.new(self._standing) if (s.device in self._read.switches) == bool(switches))
-                examples = [f"{s.device} {s.name}, now {s.observed_text[:60]}" for s in lacks]
-                reason = f"{plain(value)} would change {'; '.join(examples[:1]) or 'most ports'}"
-        fit.sort(key=lambda entry: len(entry[0]))
-        if fit[1:] and len(fit[0][0]) == len(fit[1][0]):
-            fit, reason = [], f"as many ports have {plain(fit[0][1])} as have {plain(fit[1][1])}"
-        if fit:
-            self._take(*fit[0][2:])
-            return fit[0][1]
+                uneven += (s for s in plan.new(self._current) if (s.device, s.port) in switches)
+            if len(hosts) * 2 > len(ports) or len(switches) * 2 > cables:
+                reason = f"{plain(value)} would change {self._example(plan, on_switch=bool(switches))}"
+            elif all(fit.lacking != hosts | switches for fit in fits):  # else it is one value in two notations
+                fits.append(_Fit(value, network, plan, hosts | switches))
+        fewest = min((len(fit.lacking) for fit in fits), default=0)
+        best = [fit for fit in fits if len(fit.lacking) == fewest]
+        if len(best) == 1:
+            self._take({name: best[0].network}, best[0].plan)
+            return best[0].value
+        if best:
+            reason = f"as many ports have {plain(best[0].value)} as have {plain(best[1].value)}"
+        self._note_keep(name, field, votes, candidates, reason)
         odd = (Disagreement(s.device, s.port, s.name, s.observed_text, KEEP) for s in uneven)
-        self._remarks.disagreements += dict.fromkeys(odd)
-        if candidates or votes or self._asked(name, question) != KEEP:
-            self._remarks.keep(name, question.title, reason + f" (the hosts have {tally(votes)})" * bool(votes))
+        self._notes.disagreements += dict.fromkeys(odd)
         return KEEP
+
+    def _example(self, plan: DryPlan, on_switch: bool) -> str:
+        for setting in plan.new(self._current):
+            if (setting.device in self._read.switches) == on_switch:
+                return f"{setting.device} {setting.name}, now {setting.observed_text[:60]}"
+        return "most ports"
+
+    def _note_keep(self, name: str, field: AdoptedField, votes: Votes, candidates: list[Any], reason: str) -> None:
+        if votes:
+            self._notes.keep(name, field.title, f"{reason} (the hosts have {tally(votes)})")
+        elif candidates or self._asked(name, field) != KEEP:
+            self._notes.keep(name, field.title, reason)
 
     def _tune(self, name: str) -> None:
         """Where our boot scripts exist, naming a parameter that they leave out would make them differ."""
         ports = self._ports(name)
-        scripts = [port.host.files.get(f"{persist.FOLDER}/{port.netdev}.sh") for port in ports]
-        lines = {port: script.value for port, script in zip(ports, scripts, strict=True) if script and script.value}
+        scripts = {port: lines for port in ports if (lines := _boot_script(port))}
         named = self._original.congestion_of(self._stated[name]).dcqcn.tuning
         runs = self.networks[name]["congestion"]["algorithm"] in ("dcqcn", "auto")
         for key in TUNABLES:
-            question = fields.parameter(key)
-            votes, value = self._votes(name, question), KEEP
-            scripted = any(f"{files_of(port).set_parameter(key, 0).argv[-1]}\n" in text for port, text in lines.items())
-            if key in named or scripted or (runs and votes and not lines):
+            field = fields.parameter(key)
+            votes, value = self._votes(name, field), KEEP
+            scripted = any(_sets(lines, port, key) for port, lines in scripts.items())
+            if key in named or scripted or (runs and votes and not scripts):
                 usual = [v for v, count in ranked(votes) if count * 2 > len(ports)]
-                network = stating(self.networks[name], question.path, next(iter(usual), KEEP))
+                network = with_value(self.networks[name], field.path, next(iter(usual), KEEP))
                 if usual and len(votes) == len(ports) and is_valid(network):
                     self.networks[name], value = network, usual[0]
                 else:
-                    self._remarks.keep(name, question.title, f"the hosts have {tally(votes) or 'no such parameter'}")
-            self._remarks.compare(question.title, votes, value)
+                    self._notes.keep(name, field.title, f"the hosts have {tally(votes) or 'no such parameter'}")
+            self._notes.compare(field.title, votes, value)
 
     def _gateways(self, name: str) -> Iterator[Data]:
         """From the most that could be stated to the least."""
         stated, network, ports = self._stated[name], self.networks[name], self._ports(name)
-        subnet, taken = IPv4Network(network["subnet"]), {port.ip for port in ports}
+        subnet, taken = IPv4Network(network["subnet"]), {port.interface.ip for port in ports}
         own = [(str(stated.gateway), stated.gateway_on)] if stated.gateway and stated.gateway in subnet else []
         tables = (route for port in ports for route in port.host.route_table.otherwise([]))
-        hops = {route.gateway for route in tables if route.gateway and "." in route.gateway}
+        hops = {route.gateway for route in tables if route.gateway and ip_version(route.gateway) == subnet.version}
         routers = [(hop, None) for hop in sorted(hops) if IPv4Address(hop) in subnet]
         switches = self._read.switches.items() if network["vlan"] != KEEP else ()
-        held = [(str(address), on) for on, state in switches for address in hints.addresses_in(state, subnet)]
+        held = [(str(address), on) for on, state in switches for address in state.addresses_in(subnet)]
         for gateway, on in dict.fromkeys([*own, *held, *routers, *((address, None) for address, _ in own)]):
             if gateway not in taken and not (on and network["vlan"] == KEEP):
                 yield {"gateway": gateway, **({"gateway_on": on} if on else {})}
@@ -175,20 +210,20 @@ class MajorityVote:
         stated = self._stated[name]
         for gateway in self._gateways(name):
             changed = {name: self.networks[name] | gateway}
-            if is_valid(changed[name]) and not (trial := self._try(changed)).new(self._standing):
-                self._take(changed, trial)
+            if is_valid(changed[name]) and not (plan := self._try(changed)).new(self._current):
+                self._take(changed, plan)
                 break
         for key in ("gateway", "gateway_on"):
             if getattr(stated, key) and key not in self.networks[name]:
-                self._remarks.keep(name, key, f"the devices do not have {getattr(stated, key)} as the gateway")
+                self._notes.keep(name, key, f"the devices do not have {getattr(stated, key)} as the gateway")
 
     def _find_routes(self) -> None:
         for name, network in list(self.networks.items()):
             routes = to_jsonable_python(self._stated[name].routes)
             if "gateway" in network and routes != KEEP:
                 changed = {name: network | {"routes": routes}}
-                trial = self._try(changed)
-                if len(trial.lacking(self._standing, name)[0]) * 2 < len(self._ports(name)):
-                    self._take(changed, trial)
+                plan = self._try(changed)
+                if len(plan.lacking(self._current, name)[0]) * 2 < len(self._ports(name)):
+                    self._take(changed, plan)
                 else:
-                    self._remarks.keep(name, "routes", "most hosts lack the routes through the gateway")
+                    self._notes.keep(name, "routes", "most hosts lack the routes through the gateway")

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from roce_tui.findings.catalog.commands import DevicesDisagree, NotAdopted
 from roce_tui.findings.finding import Finding
 from roce_tui.model.setting import plain
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 from roce_tui.text.hostlist import fold_names
 
-Votes = Mapping[SitePort, Any]
+Votes = Mapping[PhysicalPort, Any]
 
 
 def ranked(votes: Votes) -> list[tuple[Any, int]]:
@@ -29,7 +30,7 @@ class Disagreement:
 
 
 @dataclass
-class Remarks:
+class Notes:
     disagreements: list[Disagreement] = field(default_factory=list)
     kept: list[dict[str, Any]] = field(default_factory=list)
 
@@ -50,14 +51,16 @@ class Remarks:
         for odd in self.disagreements:
             by_device[odd.device, odd.setting, plain(odd.value), plain(odd.adopted)].append(odd.port)
         for (device, setting, value, adopted), ports in by_device.items():
-            summary = f"It disagrees on {setting}: it has {value}, and the profile says {adopted}."
-            yield Finding("devices-disagree", "warning", device, fold_names(filter(None, ports)) or None, summary)
+            place = fold_names(filter(None, ports)) or None
+            yield DevicesDisagree.with_majority.at(device, place, setting=setting, value=value, adopted=adopted)
         networks: dict[tuple[str, str], list[str]] = defaultdict(list)
         for entry in self.kept:
             networks[entry["setting"], entry["reason"]] += filter(None, [entry["network"]])
         for (setting, reason), names in networks.items():
-            place = f" on {fold_names(names)}" if names else ""
-            yield Finding("not-adopted", "warning", None, None, f"`{setting}`{place} is left unchecked: {reason}.")
+            if names:
+                yield NotAdopted.on_networks.at(None, None, setting=setting, networks=fold_names(names), reason=reason)
+            else:
+                yield NotAdopted.everywhere.at(None, None, setting=setting, reason=reason)
 
 
 def tally(votes: Votes) -> str:

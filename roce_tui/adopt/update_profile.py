@@ -3,8 +3,8 @@
 from copy import deepcopy
 from typing import Any
 
-from roce_tui.adopt.dry_plan import Data, stating
-from roce_tui.adopt.fields import QUESTIONS
+from roce_tui.adopt.dry_plan import Data, with_value
+from roce_tui.adopt.fields import IN_ORDER
 from roce_tui.adopt.majority import asked
 from roce_tui.nics.nvidia import dcqcn
 from roce_tui.profile.congestion import TUNABLES, Congestion
@@ -12,14 +12,12 @@ from roce_tui.profile.schema import Network, Profile, Qos
 from roce_tui.profile.values import KEEP
 
 # Those whose default follows from others come last.
-_QOS = sorted(
-    (question.path for question in QUESTIONS if question.path[0] == "qos"),
-    key=lambda path: ["pfc", "ets", "global_pause"].index(path[1]) if path[1] in ("pfc", "ets", "global_pause") else -1,
-)
+_DERIVED = [("qos", "pfc"), ("qos", "ets"), ("qos", "global_pause")]
+_QOS = [*(field.path for field in IN_ORDER if field.path[0] == "qos" and field.path not in _DERIVED), *_DERIVED]
 _CONGESTION = [("congestion", "algorithm"), *(("congestion", "dcqcn", name) for name in (*dcqcn.ROLES, *TUNABLES))]
 
 
-def restate(data: Data, original: Profile, adopted: dict[str, Data]) -> Data:
+def with_adopted(data: Data, original: Profile, adopted: dict[str, Data]) -> Data:
     """The site's own sections take the first network's values, and other networks state where they differ."""
     data = deepcopy(data)
     for network in data["networks"]:
@@ -37,13 +35,13 @@ def restate(data: Data, original: Profile, adopted: dict[str, Data]) -> Data:
             continue
         for path, value in wanted[0].items():
             if _comes_to(original, data, {}, path) != value:
-                data = stating(data, path, value)
+                data = with_value(data, path, value)
         for at, values in enumerate(wanted):
             for path in paths:
                 _forget(data["networks"][at], path)
             for path, value in values.items():
                 if _comes_to(original, data, data["networks"][at], path) != value:
-                    data["networks"][at] = stating(data["networks"][at], path, value)
+                    data["networks"][at] = with_value(data["networks"][at], path, value)
     return data
 
 

@@ -78,12 +78,12 @@ class Addresses:
         self._noting = True
         for line in dict.fromkeys(text.split("\n")):
             for found in ADDRESS.finditer(line):
-                self.stand_in(found)
+                self.pseudonym(found)
         self._noting = False
         # Numbered in order, so that a range of GUIDs holds the same ports.
         self._units = {unit: number for number, unit in enumerate(sorted(self._units), _FIRST_UNIT)}
 
-    def stand_in(self, found: re.Match[str]) -> str:
+    def pseudonym(self, found: re.Match[str]) -> str:
         text, before = found[0], found.string[max(found.start() - 60, 0) : found.start()]
         length = _LENGTH.match(found.string, found.end())
         with suppress(ValueError):  # it only looked like an address

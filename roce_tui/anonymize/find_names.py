@@ -99,19 +99,35 @@ def in_text(text: str) -> Found:
     for kind, pattern in _PATTERNS:
         yield from ((kind, name.rstrip(".")) for name in pattern.findall(text))
     yield from (("host", block.host) for block in split_log.split("", text) if block.host)
+    yield from _in_json_keys(text)
+    yield from _in_node_descriptions(text)
+    yield from _in_resolver_files(text)
+    yield from _in_neighbour_tables(text)
+
+
+def _in_json_keys(text: str) -> Found:
     for kind, key in _KEYED_BY_NAME.items():
         for found in re.finditer(rf'(?i)"(?:{key})": *(?={{)', text):
             with suppress(ValueError, RecursionError):
                 table = json.JSONDecoder().raw_decode(text, found.end())[0]
                 yield from ((kind, name) for name, value in table.items() if isinstance(value, dict))
+
+
+def _in_node_descriptions(text: str) -> Found:
     for description in dict.fromkeys(part for parts in _NODE_DESCRIPTION.findall(text) for part in parts):
         if "MF0;" not in description and "Mellanox Technologies" not in description:
             yield from (("host", word) for word in description.split())
+
+
+def _in_resolver_files(text: str) -> Found:
     for domains in re.findall(r"(?m)^search((?: +[\w-]+\.[\w.-]+)+)", text):
         yield from (("domain", name.rstrip(".")) for name in domains.split())
     for rows in _HOSTS_FILE.findall(f"{text}\n"):
         names = (name for row in rows.splitlines() for name in row.partition("#")[0].split()[1:])
         yield from (("host", name) for name in names if not name.startswith(("ip6-", "localhost")))
+
+
+def _in_neighbour_tables(text: str) -> Found:
     for heading, row in _NEIGHBOUR_TABLES:
         for rows in re.findall(rf"{heading}.*\n((?:(?!Total |.*[$#] ).+\n?)*)", text):
             yield from (("host", name) for name in re.findall(row, rows))

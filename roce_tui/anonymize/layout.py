@@ -76,7 +76,7 @@ def first_and_last(exchanges: list[Exchange]) -> list[Exchange]:
 
 
 def unreachable_profile(profile: Profile) -> str:
-    """With no way to log in, and no address that could be someone's, such as `local` or a stand-in."""
+    """With no way to log in, and no address that could be someone's, such as `local` or a pseudonym."""
     data = profile.as_data()
     data.pop("login", None)
     for number, device in enumerate([*data["hosts"], *data.get("switches", [])], 1):

@@ -1,4 +1,4 @@
-"""Numbered stand-ins for names, and for the free text that people put into configurations."""
+"""Numbered pseudonyms for names, and for the free text that people put into configurations."""
 
 import re
 from collections import Counter
@@ -55,18 +55,18 @@ class Names:
     def __init__(self, found: Iterable[tuple[str, str]]) -> None:
         self.counts: Counter[str] = Counter()
         self.left: set[str] = set()
-        self._stand_ins: dict[str, str] = {}
+        self._pseudonyms: dict[str, str] = {}
         self._texts: dict[str, str] = {}
         self._tokens: dict[str, str] = {}
         names = [(kind, name.strip().lower()) for kind, name in dict.fromkeys(found)]
         for kind, name in names:
             self._learn(kind, name)
         self._hidden = _any_of(name for kind, name in names if name and kind in ("secret", "word"))
-        phrases = [name for name in self._stand_ins if not _TOKEN.fullmatch(name)]
-        self._phrases, self._words = _any_of(phrases), _any_of(self._stand_ins.keys() - phrases)
+        phrases = [name for name in self._pseudonyms if not _TOKEN.fullmatch(name)]
+        self._phrases, self._words = _any_of(phrases), _any_of(self._pseudonyms.keys() - phrases)
 
     def _learn(self, kind: str, name: str) -> None:
-        if not name or name in self._stand_ins:
+        if not name or name in self._pseudonyms:
             return
         if kind not in ("secret", "word"):
             is_number = not re.search(r"[^\W\d_]", name) and kind != "serial"
@@ -78,14 +78,15 @@ class Names:
                 return
         first, _, rest = name.partition(".")
         if kind in ("host", "switch", "domain") and re.fullmatch(r"[\w.-]*\.[a-z]+|[a-z]+", rest):
-            if kind != "domain" or first in self._stand_ins:  # a host's short and full names must still agree
+            if kind != "domain" or first in self._pseudonyms:  # a host's short and full names must still agree
                 self._learn(kind, first)
                 self._learn("domain", rest)
                 return
             # The organisation's own label tends to turn up elsewhere too.
             self._learn("name", next((part for part in name.split(".")[-2::-1] if len(part) > 3), ""))
         self.counts[kind] += 1
-        self._stand_ins[name] = f"{kind}{self.counts[kind]}" + ".example" * (kind == "domain")
+        ending = ".example" if kind == "domain" else ""
+        self._pseudonyms[name] = f"{kind}{self.counts[kind]}{ending}"
 
     def without_free_text(self, text: str) -> str:
         def in_place(found: re.Match[str]) -> str:
@@ -93,7 +94,8 @@ class Names:
             own, after = found[1].rstrip(), found[0][end:]
             if _NOT_SITE_TEXT.fullmatch(own) or _TECHNICAL.fullmatch(own):
                 return found[0]
-            return found[0][:start] + self._text(own).ljust(len(own) * after.startswith((" ", "\t"))) + after
+            width = len(own) if after.startswith((" ", "\t")) else 0  # so that a table keeps its columns
+            return found[0][:start] + self._text(own).ljust(width) + after
 
         for pattern in _FREE_TEXT:
             text = pattern.sub(in_place, text)
@@ -106,16 +108,16 @@ class Names:
         return self._texts[original]
 
     def in_phrases(self, text: str) -> str:
-        return self._phrases.sub(self._stand_in, text)
+        return self._phrases.sub(self._pseudonym, text)
 
     def in_word(self, word: str) -> str:
         if word not in self._tokens:
-            is_kept = word.lower() not in self._stand_ins and (_TECHNICAL.fullmatch(word) or word in _COMMON)
-            self._tokens[word] = (self._hidden if is_kept else self._words).sub(self._stand_in, word)
+            is_kept = word.lower() not in self._pseudonyms and (_TECHNICAL.fullmatch(word) or word in _COMMON)
+            self._tokens[word] = (self._hidden if is_kept else self._words).sub(self._pseudonym, word)
         return self._tokens[word]
 
-    def _stand_in(self, found: re.Match[str]) -> str:
-        return self._stand_ins.get(found[0].lower(), "name")
+    def _pseudonym(self, found: re.Match[str]) -> str:
+        return self._pseudonyms.get(found[0].lower(), "name")
 
 
 def _any_of(names: Iterable[str]) -> re.Pattern[str]:

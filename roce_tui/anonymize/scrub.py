@@ -1,4 +1,4 @@
-"""Replaces everything in one pass, so that no stand-in is taken for an original."""
+"""Replaces everything in one pass, so that no pseudonym is taken for an original."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ def scrub(text: str, known: Iterable[tuple[str, str]] = ()) -> Scrubbed:
             words = _WORD.finditer(line, position, found.start() if found else len(line))
             edits += [(*word.span(), names.in_word(word[0])) for word in words]
             if found:
-                edits.append((*found.span(), addresses.stand_in(found)))
+                edits.append((*found.span(), addresses.pseudonym(found)))
                 position = found.end()
         return _edited(line, edits)
 

@@ -9,7 +9,9 @@ from functools import cached_property, lru_cache
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.errors import DeviceError, Unreachable
 from roce_tui.findings.finding import Finding
-from roce_tui.model.setting import Setting
+from roce_tui.i18n import Message, _
+from roce_tui.model.command import Complaint
+from roce_tui.model.setting import SettingSummary
 from roce_tui.text.hostlist import in_natural_order
 from roce_tui.text.summarize import ADDRESS, FEW, FEW_PORTS, grouped, wording
 
@@ -29,28 +31,35 @@ def _masked(text: str, port: str | None, addresses: bool = True) -> str:
     return _OWN.sub("*", text) if addresses else text
 
 
+def _pattern_of(text: object) -> Hashable:
+    """What the messages of devices in the same state share. A device's own words have no template."""
+    if isinstance(text, Message):
+        return text.template, *map(_pattern_of, text.values.values())
+    return wording(text) if isinstance(text, str) else None
+
+
 @dataclass(eq=False)
 class SettingRow:
     """One setting as it is listed: its state, and observed beside wanted."""
 
-    setting: Setting
+    setting: SettingSummary
     change: Change | None
     state: str
     observed: str
     wanted: str
 
     @classmethod
-    def of(cls, setting: Setting, change: Change | None) -> "SettingRow":
+    def of(cls, setting: SettingSummary, change: Change | None) -> "SettingRow":
         observed = setting.observed_text
         if change:
             wanted = "" if change.status == "verified" else change.after_text
             return cls(setting, change, change.status, observed, wanted)
         if setting.observed.state == "unsupported":
-            refused = setting.observed.reason.startswith("`")  # a tool's own complaint, which the transcript has
-            observed = "not supported by the driver" if refused else setting.observed.reason or observed
+            refused = isinstance(setting.observed.reason, Complaint)  # the transcript has the tool's own words
+            observed = _("not supported by the driver") if refused else setting.observed.reason or observed
         if setting.managed:
             return cls(setting, None, "met", observed, "")
-        return cls(setting, None, "read", observed, "keep" if setting.move and setting.observed.known else "")
+        return cls(setting, None, "read", observed, "keep" if setting.changeable and setting.observed.known else "")
 
     @classmethod
     def of_change(cls, change: Change) -> "SettingRow":
@@ -92,7 +101,7 @@ class SettingRow:
         if not change or change.status != "planned":
             return self.values
         commands = tuple(_masked(text, port) for each in change.commands for text in (" ".join(each.argv), each.stdin))
-        needs = tuple((kind, wording(reason)) for kind, reason in change.needs.items())
+        needs = tuple((kind, _pattern_of(reason)) for kind, reason in change.needs.items())
         return self.values, commands, needs, bool(change.timed_undo)
 
 
@@ -103,13 +112,13 @@ def rows_of(plan: Plan) -> list[SettingRow]:
     return [SettingRow.of(setting, changes.get(key)) for key, setting in settings.items()]
 
 
-def on_many_devices(settings: Iterable[Setting]) -> bool:
+def on_many_devices(settings: Iterable[SettingSummary]) -> bool:
     """More than a few hosts, or more than a few switches."""
     held = Counter((step, name) for step, name, _ in {(s.step, s.name, s.device) for s in settings})
     return max(held.values(), default=0) > FEW
 
 
-def on_many_ports(settings: Iterable[Setting]) -> bool:
+def on_many_ports(settings: Iterable[SettingSummary]) -> bool:
     held = Counter((step, name) for step, name, *_ in {(s.step, s.name, s.device, s.port) for s in settings})
     return max(held.values(), default=0) > FEW_PORTS
 
@@ -170,7 +179,7 @@ class Device:
             for ports in self.sections
         )
         findings = frozenset((found.id, found.port) for found in self.findings if found.severity != "info")
-        return self.state, rows, findings, self.error and wording(self.error.message)
+        return self.state, rows, findings, self.error and _pattern_of(self.error.message)
 
 
 def _words_of(device: Device) -> str:

@@ -1,4 +1,4 @@
-"""The heat map and a large test's trials as lines, for the terminal and the wizard alike."""
+"""The heat map and a large test's runs as lines, for the terminal and the wizard alike."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,10 +14,10 @@ Piece = tuple[str, CellState | None]  # the state is for those that add colour
 StyledLine = Sequence[Piece]
 FAILURES_IN_FULL = 5
 _MEANINGS: dict[CellState, str] = {
-    "odd": "below the others",
-    "failed": "no transfer",
-    "untested": "not tested",
-    "unrated": "not timed",
+    "odd": _("below the others"),
+    "failed": _("no transfer"),
+    "untested": _("not tested"),
+    "unrated": _("not timed"),
 }
 
 
@@ -44,7 +44,7 @@ def heat_lines(heat: HeatMap, width: int) -> Iterator[StyledLine]:
     if len(heat.rows) > ROWS_IN_FULL:
         yield from _tiles(heat, rails, width)
     present = {state for row in heat.rows for state in row.states}
-    meanings = {"slow": f"below {heat.min_percent}%", **_MEANINGS}
+    meanings = {"slow": _("below {min_percent}%", min_percent=heat.min_percent), **_MEANINGS}
     keys = [f"{sign} {meanings[state]}" for state, sign in SIGNS.items() if state in present and state != "ok"]
     keys += [f"{number} {rail}" for number, rail in zip(rails, heat.rails, strict=True) if numbered]
     yield from _wrapped(keys, width)
@@ -82,27 +82,27 @@ def _tiles(heat: HeatMap, rails: Sequence[str], width: int) -> Iterator[StyledLi
             yield [(set_cell_size(rows[0].device if single else rail, left), None), *signs]
 
 
-def trial_lines(trials: Sequence[AnyPerftestRun]) -> Iterator[tuple[bool, str, str]]:
+def trial_lines(runs: Sequence[AnyPerftestRun]) -> Iterator[tuple[bool, str, str]]:
     """Whether it worked, its kind, and what it showed. Tests that ran in rounds are summed up by kind."""
-    if not any(trial.concurrent_with for trial in trials):
-        yield from ((trial.worked, trial.rung, f"{trial.title}: {trial.result}") for trial in trials)
+    if not any(run.concurrent_with for run in runs):
+        yield from ((run.worked, run.kind, f"{run.title}: {run.result}") for run in runs)
         return
-    for of_kind in grouped(trials, lambda trial: trial.rung):
-        kind, failed = of_kind[0].rung, [trial for trial in of_kind if not trial.superseded and not trial.worked]
+    for of_kind in grouped(runs, lambda run: run.kind):
+        kind, failed = of_kind[0].kind, [run for run in of_kind if not run.superseded and not run.worked]
         yield not failed, kind, _summed_up(of_kind, len(failed))
-        yield from ((False, kind, f"{trial.title}: {trial.result}") for trial in failed[:FAILURES_IN_FULL])
+        yield from ((False, kind, f"{run.title}: {run.result}") for run in failed[:FAILURES_IN_FULL])
 
 
-def _summed_up(trials: Sequence[AnyPerftestRun], failed: int) -> str:
-    latest = [trial for trial in trials if not trial.superseded]
-    rounds = ngettext("{count} round", "{count} rounds", len({trial.round for trial in trials}))
+def _summed_up(runs: Sequence[AnyPerftestRun], failed: int) -> str:
+    latest = [run for run in runs if not run.superseded]
+    rounds = ngettext("{count} round", "{count} rounds", len({run.round for run in runs}))
     parts = [ngettext("{count} trial in {rounds}", "{count} trials in {rounds}", len(latest), rounds=rounds)]
-    shares = [int(share) for trial in latest if (share := percent(trial))]
+    shares = [int(share) for run in latest if (share := percent(run))]
     if len(set(shares)) > 1:
         parts.append(_("{low} to {high}% of ceiling", low=min(shares), high=max(shares)))
     elif shares:
         parts.append(_("{percent}% of ceiling", percent=shares[0]))
-    if repeated := len(trials) - len(latest):
+    if repeated := len(runs) - len(latest):
         parts.append(_("{count} repeated", count=repeated))
     if failed:
         parts.append(_("{count} did not run", count=failed))

@@ -13,7 +13,8 @@ from roce_tui.profile.yaml_source import folded
 
 @lru_cache(maxsize=256)  # asked for each finding of a large site
 def _names(device: str) -> frozenset[str]:
-    return frozenset(name.casefold() for name in (ranges.expand(device) if ranges.is_range(device) else [device]))
+    names = ranges.expand(device) if ranges.is_range(device) else [device]
+    return frozenset(name.casefold() for name in names)
 
 
 def _name_or_range(device: str) -> str:

@@ -23,7 +23,8 @@ class Section(BaseModel):
     def overridden_by(self, other: Any) -> Any:
         """This section with the keys that `other` states. Nested sections merge key by key."""
         updates = {}
-        for key in other.model_fields_set if other else ():
+        stated = other.model_fields_set if other else ()
+        for key in stated:
             mine, theirs = getattr(self, key), getattr(other, key)
             both = isinstance(mine, Section) and isinstance(theirs, Section)
             updates[key] = mine.overridden_by(theirs) if both else theirs

@@ -22,7 +22,8 @@ def _nearest(word: str, choices: tuple[str, ...]) -> str:
         close = forwards
     if best := get_close_matches(word, close, n=1):
         return f"did you mean {by_folded[best[0]]}?"
-    return f"the choices are {', '.join(choices[:MAX_LISTED] + ('…',) * (len(choices) > MAX_LISTED)) or 'none'}"
+    listed = choices if len(choices) <= MAX_LISTED else (*choices[:MAX_LISTED], "…")
+    return f"the choices are {', '.join(listed) or 'none'}"
 
 
 @lru_cache(maxsize=16)

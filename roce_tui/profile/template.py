@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from roce_tui.profile.schema import INSPUR_KEYS, Host, Profile, Switch
+from roce_tui.profile.schema import Host, Profile, Switch
+from roce_tui.switches.registry import OWN_KEYS
 
 Data = dict[str, Any]
 _OF_THE_SITE = ("name", "networks", "switches", "links", "hosts", "accept")
@@ -29,7 +30,7 @@ def model_switch(base: Profile, name: str) -> Switch | None:
 def learned(switch: Switch, platform: str | None = None) -> Data:
     """What holds for another switch of its kind. Nothing in it says where a device is."""
     data = switch.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    keys = ("platform", "baud", *INSPUR_KEYS) if platform in (None, switch.platform) else ()
+    keys = ("platform", "baud", *OWN_KEYS) if platform in (None, switch.platform) else ()
     return {key: data[key] for key in keys if key in data} | login_of(switch)
 
 

@@ -37,7 +37,9 @@ class _OrKeep:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         def validate(value: Any, inner: Callable[[Any], Any]) -> Any:
-            parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+            parts = value if isinstance(value, list) else [value]
+            if isinstance(value, dict):
+                parts = list(value.values())
             return KEEP if parts and all(map(is_keep, parts)) else inner(value)
 
         def serialize(value: Any, inner: Callable[[Any], Any]) -> Any:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _
 from roce_tui.profile.accept import Accepted
 from roce_tui.screens.forms.draft import mistake_in
 from roce_tui.screens.forms.form import Field, Form, Values
 from roce_tui.screens.pages.page import Page
 from roce_tui.text.summarize import SharedFinding, fold_findings, fold_places
 
-_REMARK = (
+_REMARK = _(
     "An accepted finding fails nothing, and proves nothing either. The report lists it as an open point, "
     "with your reason. It is saved with the profile, under `accept`."
 )
@@ -30,11 +31,11 @@ def ask_to_accept(page: Page, findings: Sequence[Finding], then: Callable[[], ob
     choices = fold_findings(ordered)
     if not choices:
         return
-    fields = [Field("reason", "Reason", "such as: riser on order")]
+    fields = [Field("reason", _("Reason"), _("such as: riser on order"))]
     if choices[1:]:
         labels = {str(at): f"{fold_places(each.places)}: {each.finding.summary}" for at, each in enumerate(choices)}
-        fields.insert(0, Field("finding", "Finding", choices=labels))
-        remark = _REMARK
+        fields.insert(0, Field("finding", _("Finding"), choices=labels))
+        remark: str = _REMARK
     else:
         remark = f"{fold_places(choices[0].places)}: {choices[0].finding.summary}\n\n{_REMARK}"
 
@@ -43,7 +44,7 @@ def ask_to_accept(page: Page, findings: Sequence[Finding], then: Callable[[], ob
 
     def check(values: Values) -> dict[str, str]:
         if not values["reason"]:
-            return {"reason": "say why the site can live with it"}
+            return {"reason": _("say why the site can live with it")}
         mistake = mistake_in(Accepted, entries(values)[0])
         return {"reason": mistake} if mistake else {}
 
@@ -52,7 +53,7 @@ def ask_to_accept(page: Page, findings: Sequence[Finding], then: Callable[[], ob
         page.state.data = data | {"accept": [*data.get("accept", []), *entries(values)]}
         then()
 
-    Form("Accept a finding", fields, {}, check, remark).open(page.app, take)
+    Form(_("Accept a finding"), fields, {}, check, remark).open(page.app, take)
 
 
 def _entries(shared: SharedFinding, reason: str) -> list[dict[str, str]]:

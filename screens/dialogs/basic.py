@@ -93,9 +93,9 @@ class Checklist(ModalScreen[str | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
-            yield Static(plain(f"Set these on {self.device}, and tick each off"), classes="heading")
+            yield Static(plain(_("Set these on {device}, and tick each off", device=self.device)), classes="heading")
             yield OptionList(*map(self._row, self.tasks), compact=True, classes="menu")
-            yield Static("Enter: tick  Ctrl+S: stop here, keeping the ticks  Esc: cancel", classes="hint")
+            yield Static(_("Enter: tick  Ctrl+S: stop here, keeping the ticks  Esc: cancel"), classes="hint")
 
     def _row(self, task: str) -> Table:
         row = Table.grid(padding=(0, 1))
@@ -129,7 +129,7 @@ class PasswordDialog(ModalScreen[str | None]):
         with Vertical(classes="dialog"):
             yield Static(plain(self.prompt), classes="heading")
             yield Input(password=True, compact=True)
-            yield Static("It is kept in memory only.  Enter: send  Esc: cancel", classes="hint")
+            yield Static(_("It is kept in memory only.  Enter: send  Esc: cancel"), classes="hint")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()

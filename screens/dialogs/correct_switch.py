@@ -18,7 +18,6 @@ from roce_tui.screens.forms.draft import mistake_in
 from roce_tui.screens.forms.form import Field, Form, Mistakes, Values
 from roce_tui.screens.pages.page import Offer, Page
 from roce_tui.screens.wizard_state import WizardState
-from roce_tui.transport import prompts
 from roce_tui.transport.cli_login import UnknownPrompt
 
 Then = Callable[[], object]
@@ -30,7 +29,9 @@ def offer(page: Page, changes: Sequence[Change], errors: Iterable[RoceError]) ->
     state, again = page.state, partial(page.enter, try_again=True)
     for error in errors:
         if isinstance(error, UnknownPrompt):
-            return Offer(f"State the prompt of {error.device}", partial(_ask_for_prompt, page, error, again))
+            return Offer(
+                _("State the prompt of {device}", device=error.device), partial(_ask_for_prompt, page, error, again)
+            )
         if isinstance(error, obstacles.RefusedRead):
             correct = partial(ask_to_correct, page.app, state, error.rejection, None, again)
             return Offer(CORRECT, correct)
@@ -40,7 +41,7 @@ def offer(page: Page, changes: Sequence[Change], errors: Iterable[RoceError]) ->
         correct = partial(ask_to_correct, page.app, state, change.rejection, setting, again)
         return Offer(CORRECT, correct)
     if state.engine and (change := next((c for c in changes if obstacles.is_misread(c, state.engine.site)), None)):
-        return Offer("Judge the switch's output by eye", partial(_ask_to_judge, page, change, again))
+        return Offer(_("Judge the switch's output by eye"), partial(_ask_to_judge, page, change, again))
     return None
 
 
@@ -52,7 +53,7 @@ def rejected(changes: Iterable[Change]) -> Change | None:
 def ask_to_correct(app: App[Any], state: WizardState, rejection: Rejection, setting: str | None, then: Then) -> None:
     """`setting` is what an empty line leaves out. An undo or a read cannot be left out."""
     sent = {"line": rejection.line, "undo": rejection.undo}
-    fields = [Field("line", "Line", "empty: leave this setting out" if setting else "")]
+    fields = [Field("line", _("Line"), _("empty: leave this setting out") if setting else "")]
     if rejection.undo:
         fields.append(Field("undo", _("Its opposite") if setting is None else _("Its undo")))
     lines: list[str] = [_("{device} rejected: {line}", device=rejection.device, line=rejection.line)]
@@ -69,7 +70,7 @@ def ask_to_correct(app: App[Any], state: WizardState, rejection: Rejection, sett
         if setting and not values["line"]:
             return {}
         mistakes = {key: mistake_in(Correction, entry) for key, entry in corrections(values).items()}
-        mistakes.setdefault("line", "type the line as this switch takes it")
+        mistakes.setdefault("line", _("type the line as this switch takes it"))
         return {key: text for key, text in mistakes.items() if text}
 
     def take(values: Values) -> None:
@@ -79,7 +80,7 @@ def ask_to_correct(app: App[Any], state: WizardState, rejection: Rejection, sett
             _note_corrections(state, rejection.device, list(corrections(values).values()))
         then()
 
-    title = "Correct the line, for every port"
+    title = _("Correct the line, for every port")
     Form(title, fields, sent, check, "\n".join(lines), footnote=rejection.help).open(app, take)
 
 
@@ -120,19 +121,21 @@ def _ask_for_prompt(page: Page, error: UnknownPrompt, then: Then) -> None:
     def check(values: Values) -> Mistakes:
         if mistake := mistake_in(Switch, {"name": error.device, "prompt": values["prompt"]}):
             return {"prompt": mistake}
-        fits = prompts.stated(values["prompt"]).fullmatch(error.shown)
-        return {} if fits else {"prompt": f"does not match {error.shown}"}
+        fits = error.style.pattern(values["prompt"]).fullmatch(error.shown)
+        return {} if fits else {"prompt": _("does not match {shown}", shown=error.shown)}
 
     def take(values: Values) -> None:
         _set_on_switch(page.state, error.device, "prompt", values["prompt"])
         then()
 
-    remark = (
-        f"{error.device} shows: {error.shown}\nIf that is its prompt, write it here with * for any part that changes. "
-        "If it is a menu or a question, log in by hand and deal with it first."
+    remark = _(
+        "{device} shows: {shown}\nIf that is its prompt, write it here with * for any part that "
+        "changes. If it is a menu or a question, log in by hand and deal with it first.",
+        device=error.device,
+        shown=error.shown,
     )
-    values = {"prompt": prompts.example(error.shown)}
-    Form("The switch's prompt", [Field("prompt", "Prompt")], values, check, remark).open(page.app, take)
+    values = {"prompt": error.style.example(error.shown)}
+    Form(_("The switch's prompt"), [Field("prompt", _("Prompt"))], values, check, remark).open(page.app, take)
 
 
 def _switch(state: WizardState, name: str) -> Switch:

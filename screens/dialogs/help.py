@@ -2,32 +2,33 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from roce_tui.screens.dialogs.basic import QuestionDialog
+from roce_tui.i18n import _
+from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog
 from roce_tui.screens.pages.page import Page
 from roce_tui.screens.rendering import sign
 
 _KEYS = [
-    ("Enter", "do what the last line offers", "e", "edit the wanted values"),
-    ("b  s", "back; skip this step", "c", "the switch's own CLI"),
-    ("r", "retry: read again", "t", "enlarge the transcript"),
-    ("u  U", "undo this step; all steps", "d", "transcript of one device"),
-    ("Esc", "stop what is running", "^S", "save the profile"),
-    ("↑ ↓", "scroll; choose a group", "q", "quit"),
-    ("→ ←", "open a group or host; back", "/", "filter the devices"),
-    ("f", "retry the failed ones alone", "f", "on Traffic: fix it"),
-    ("a", "accept a finding", "m", "on Traffic: lower the MTU"),
-    ("o", "find any other setting", "p", "the preflight check"),
+    ("Enter", _("do what the last line offers"), "e", _("edit the wanted values")),
+    ("b  s", _("back; skip this step"), "c", _("the switch's own CLI")),
+    ("r", _("retry: read again"), "t", _("enlarge the transcript")),
+    ("u  U", _("undo this step; all steps"), "d", _("transcript of one device")),
+    ("Esc", _("stop what is running"), "^S", _("save the profile")),
+    ("↑ ↓", _("scroll; choose a group"), "q", _("quit")),
+    ("→ ←", _("open a group or host; back"), "/", _("filter the devices")),
+    ("f", _("retry the failed ones alone"), "f", _("on Traffic: fix it")),
+    ("a", _("accept a finding"), "m", _("on Traffic: lower the MTU")),
+    ("o", _("find any other setting"), "p", _("the preflight check")),
 ]
-_SCOPE = "Enter and r act only on the devices that you have opened or filtered."
+_SCOPE = _("Enter and r act only on the devices that you have opened or filtered.")
 _SIGNS = {
-    "met": "as wanted",
-    "planned": "will change",
-    "deferred": "waits",
-    "unverified": "not read back",
-    "warning": "has notes",
-    "differs": "differs from most",
-    "failed": "failed",
-    "skipped": "skipped",
+    "met": _("as wanted"),
+    "planned": _("will change"),
+    "deferred": _("waits"),
+    "unverified": _("not read back"),
+    "warning": _("has notes"),
+    "differs": _("differs from most"),
+    "failed": _("failed"),
+    "skipped": _("skipped"),
 }
 
 
@@ -41,5 +42,7 @@ def help_for(page: Page) -> QuestionDialog:
         Text.assemble(sign(state), f" {text}".replace(" ", "\xa0")) for state, text in _SIGNS.items()
     )
     return QuestionDialog(
-        f"Help: {page.title}", Group(Text(page.purpose), Text(), keys, Text(), Text(_SCOPE), signs), ["Close"]
+        _("Help: {title}", title=page.title),
+        Group(Text(page.purpose), Text(), keys, Text(), Text(_SCOPE), signs),
+        [CLOSE],
     )

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.profile.values import KEEP
 from roce_tui.screens.pages.page import Page
 from roce_tui.switches.common.own_qos import OFFERED
 
-HINT = "Keep the switch's own QoS: press k. It is then tested, and not changed."
+HINT = _("Keep the switch's own QoS: press k. It is then tested, and not changed.")
 
 
 def keepable(findings: Sequence[Finding]) -> list[str]:

@@ -10,6 +10,7 @@ from textual.widgets import Static
 
 from roce_tui.display.device_groups import SettingRow
 from roce_tui.engine.changes import Change
+from roce_tui.i18n import _
 from roce_tui.screens import rendering
 from roce_tui.screens.dialogs.basic import YES, QuestionDialog, plain
 from roce_tui.screens.pages.device_browser import Browser
@@ -30,7 +31,7 @@ class Review(QuestionDialog):
         with Vertical(classes="dialog"):
             yield Static(plain(self.heading), classes="heading")
             yield self._browser
-            yield Static("y: yes, all of them  n or Enter: no  →: open  ←: back", classes="hint")
+            yield Static(_("y: yes, all of them  n or Enter: no  →: open  ←: back"), classes="hint")
 
     def action_back(self) -> None:
         if not self._browser.action_back():

@@ -6,6 +6,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import plain
 
 
@@ -21,7 +22,9 @@ class SwitchQuestion(ModalScreen[str | None]):
             yield Static(plain(self.heading), classes="heading")
             yield Static(plain(self.question))
             yield Input(compact=True, max_length=80, restrict=r"[^?\x00-\x1f\x7f]*")
-            yield Static("It is saved in the profile, so type no password.  Enter: send  Esc: decline", classes="hint")
+            yield Static(
+                _("It is saved in the profile, so type no password.  Enter: send  Esc: decline"), classes="hint"
+            )
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()

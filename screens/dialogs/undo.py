@@ -39,7 +39,7 @@ def undo(app: App[Any], state: WizardState, steps: Sequence[Step], then: Callabl
     journal, names = state.journal, {step.name for step in steps}
     if not journal or not any(entry.step in names for entry in journal.in_effect):
         app.notify(
-            "This run has changed nothing here. For an earlier one, start roce-tui alone and choose Resume a run."
+            _("This run has changed nothing here. For an earlier one, start roce-tui alone and choose Resume a run.")
         )
         return
     in_effect = list(journal.in_effect)

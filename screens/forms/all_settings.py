@@ -9,6 +9,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
+from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.screens.forms import device_forms, draft, network_forms, site_forms, step_forms
 from roce_tui.screens.forms.draft import Data
@@ -16,6 +17,7 @@ from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.infiniband import ClassesEdit
 from roce_tui.screens.forms.step_forms import BY_STEP
 from roce_tui.steps import catalog
+from roce_tui.switches import registry
 
 _ON_INFINIBAND = ("driver", "traffic")
 
@@ -25,10 +27,10 @@ def all_edits(data: Data) -> Iterator[Edit]:
     on_infiniband = draft.is_infiniband(data)
     for index, switch in enumerate(data.get("switches", [])):
         yield device_forms.device_edit(data, ("switches", index), None)
-        if switch.get("platform") == "inspur":
+        if "extra" in registry.own_keys(switch.get("platform")):
             for line in range(len(switch.get("extra", [])) + 1):
                 yield device_forms.ExtraEdit(data, index, line)
-    yield Edit(data, "Site", (), [*site_forms.SITE, *site_forms.PASSWORDS])
+    yield Edit(data, _("Site"), (), [*site_forms.SITE, *site_forms.PASSWORDS])
     for name, fields in BY_STEP.items():
         if name in _ON_INFINIBAND or not on_infiniband:
             yield Edit(data, catalog.BY_NAME[name].title if name in catalog.BY_NAME else name.title(), (), fields)
@@ -41,7 +43,7 @@ def all_edits(data: Data) -> Iterator[Edit]:
         yield network_forms.network_qos_edit(data, index)
     for index in range(len(data.get("links", []))):
         yield network_forms.link_edit(data, index)
-    yield Edit(data, "Roll-out", (), site_forms.ROLLOUT)
+    yield Edit(data, _("Roll-out"), (), site_forms.ROLLOUT)
 
 
 class AllSettings(ModalScreen[Edit | None]):
@@ -59,10 +61,10 @@ class AllSettings(ModalScreen[Edit | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
-            yield Static("All settings", classes="heading")
-            yield Input(placeholder="type a setting's name, such as buffers", compact=True)
+            yield Static(_("All settings"), classes="heading")
+            yield Input(placeholder=_("type a setting's name, such as buffers"), compact=True)
             yield OptionList(compact=True, classes="menu")
-            yield Static("Enter: open  Esc: cancel  Hosts and ports are on the Site step.", classes="hint")
+            yield Static(_("Enter: open  Esc: cancel  Hosts and ports are on the Site step."), classes="hint")
 
     def on_mount(self) -> None:
         options = self.query_one(OptionList)

@@ -14,9 +14,10 @@ from roce_tui.i18n import _
 from roce_tui.profile.accept import Accepted
 from roce_tui.profile.hostlist.expand import Expansion
 from roce_tui.profile.load import InvalidProfile, validate_profile
-from roce_tui.profile.schema import INSPUR_KEYS, Profile
-from roce_tui.profile.validate import port_number
+from roce_tui.profile.schema import Profile
 from roce_tui.profile.yaml_source import Location, Problem
+from roce_tui.switches import registry
+from roce_tui.text.port_names import port_number
 
 Data = dict[str, Any]
 _PLACEHOLDER_PORT = {"interface": "unchosen", "ip": "keep"}
@@ -49,7 +50,10 @@ def on_fabric(data: Data, infiniband: bool) -> Data:
 
 def at(data: Any, location: Location) -> Any:
     for part in location:
-        data = data[part] if isinstance(part, int) else data.get(part) if isinstance(data, dict) else None
+        if isinstance(part, int):
+            data = data[part]
+        else:
+            data = data.get(part) if isinstance(data, dict) else None
     return data
 
 
@@ -152,7 +156,7 @@ def with_ports_of(data: Data, model: Data) -> Data:
 
 def what_is_missing(data: Data) -> str:
     if not data.get("name"):
-        return "Give the site a name."
+        return _("Give the site a name.")
     if bare := bare_hosts(data):
         return _("Choose a port for {host}.", host=data["hosts"][bare[0]]["name"])
     return "" if data["hosts"] else _("Add a host.")
@@ -220,8 +224,8 @@ def _follow_switch(data: Data, old: Data, new: Data) -> None:
     for link in data.get("links", []):
         link |= {key: new.get("name") for key in ("switch", "to") if link[key] == old.get("name")}
     put(data, "links", [link for link in data.get("links", []) if link["switch"] and link["to"]] or None)
-    if old.get("platform") == "inspur" and new.get("platform") != "inspur":
-        for key in INSPUR_KEYS:
+    if old.get("platform") != new.get("platform"):
+        for key in registry.own_keys(old.get("platform")):
             new.pop(key, None)
 
 

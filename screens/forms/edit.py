@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
+from roce_tui.i18n import _
 from roce_tui.profile.endpoints import TypedAddress
 from roce_tui.profile.yaml_source import Location
 from roce_tui.screens.forms import draft
 from roce_tui.screens.forms.draft import Data
 from roce_tui.screens.forms.form import Field, Form, Values
 
-FABRIC = Field("fabric", "Fabric", choices={"": "Ethernet, for RoCE v2", "infiniband": "InfiniBand, and set its QoS"})
+FABRIC = Field(
+    "fabric", _("Fabric"), choices={"": _("Ethernet, for RoCE v2"), "infiniband": _("InfiniBand, and set its QoS")}
+)
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Edit:
         if len(self.location) != 2 or self.location[1] == len(self.data.get(str(self.location[0]), [])):
             return self.title
         entry = draft.at(self.data, self.location)
-        own = entry.get("name") or f"{entry['switch']} and {entry['to']}"
+        own = entry.get("name") or _("{switch} and {to}", switch=entry["switch"], to=entry["to"])
         return self.title if self.title.endswith(f" {own}") else f"{self.title} {own}"
 
     def form(self) -> Form:
@@ -63,7 +66,7 @@ class Edit:
         return draft.on_fabric(data, bool(values["fabric"])) if "fabric" in values else data
 
     def mistakes(self, values: Values) -> dict[str, str]:
-        found = {} if values.get("name", "given") else {"name": "give it a name"}
+        found: dict[str, str] = {} if values.get("name", "given") else {"name": _("give it a name")}
         if slip := TypedAddress.of(values.get("address", "")).slip:
             found["address"] = slip
         for problem in draft.problems(self._edited(values)):

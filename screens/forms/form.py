@@ -17,7 +17,7 @@ from roce_tui.screens.dialogs.basic import plain
 
 Values = dict[str, str]
 Mistakes = Mapping[str, str]  # by field key; any other key is shown under the form
-NO_YES = {"": "no", "true": "yes"}
+NO_YES = {"": _("no"), "true": _("yes")}
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Form(ModalScreen[Values | None]):
             yield Static(classes="mistake general", name="")
             with Horizontal(classes="answers"):
                 yield Static(self._keys(), classes="hint")
-                yield Button("Done", compact=True)
+                yield Button(_("Done"), compact=True)
 
     def _keys(self) -> str:
         if any(field.choices for field in self.fields):
@@ -163,7 +163,7 @@ class Form(ModalScreen[Values | None]):
         if self._names_keys:
             key = next((field.key for field in self.fields if self.focused and field.key == self.focused.name), "")
             is_in_profile = key[:1].isalpha() and key != "fabric"
-            self.query_one(".dialog").border_subtitle = f"in the profile: {key}" if is_in_profile else ""
+            self.query_one(".dialog").border_subtitle = _("in the profile: {key}", key=key) if is_in_profile else ""
 
     def _show(self, mistakes: Mistakes) -> Mistakes:
         keys = {field.key for field in self.fields}

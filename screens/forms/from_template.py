@@ -9,22 +9,24 @@ from roce_tui.screens.forms.form import Field, Form, Values
 
 
 def form(base: Profile) -> Form:
-    fields, values = [Field("name", "Site name")], {}
+    fields, values = [Field("name", _("Site name"))], {}
     if base.login.jump not in (None, "none"):
-        fields.append(Field("login.jump", "Jump host", f"none; {base.name} has {base.login.jump}"))
+        fields.append(
+            Field("login.jump", _("Jump host"), _("none; {site} has {jump}", site=base.name, jump=base.login.jump))
+        )
     for index, network in enumerate(base.networks):
         name = network.name[:10]
         labels = {"subnet": _("{network} subnet", network=name), "gateway": _("{network} gateway", network=name)}
         for key, label in labels.items():
             if stated := getattr(network, key):
-                fields.append(Field(f"networks[{index}].{key}", label, "none"))
+                fields.append(Field(f"networks[{index}].{key}", label, _("none")))
                 values[fields[-1].key] = str(stated)
 
     def mistakes(values: Values) -> dict[str, str]:
         found = {problem.key: problem.message for problem in draft.problems(new_site(base, values))}
-        return found | ({} if values["name"] else {"name": "give it a name"})
+        return found | ({} if values["name"] else {"name": _("give it a name")})
 
-    return Form(f"New site from {base.name}", fields, values, mistakes)
+    return Form(_("New site from {name}", name=base.name), fields, values, mistakes)
 
 
 def new_site(base: Profile, values: Values) -> Data:

@@ -15,11 +15,15 @@ from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.form import Field, Form, Values
 
 _OPTIONS = [
-    Field("infiniband.lanes", "Lanes on a link", "as they are; or 1, 2, 4, 8, 15"),
-    Field("infiniband.narrow_ports", "With too few lanes", choices={"": "refuse", "fold": "let classes share one"}),
-    Field("infiniband.high_limit", "High limit", "16 packets before a low one; 255 is no limit"),
+    Field("infiniband.lanes", _("Lanes on a link"), _("as they are; or 1, 2, 4, 8, 15")),
+    Field(
+        "infiniband.narrow_ports",
+        _("With too few lanes"),
+        choices={"": _("refuse"), "fold": _("let classes share one")},
+    ),
+    Field("infiniband.high_limit", _("High limit"), _("16 packets before a low one; 255 is no limit")),
 ]
-_EXAMPLE = "none; or: name, service level, share or `high`"
+_EXAMPLE = _("none; or: name, service level, share or `high`")
 
 
 def classes_view(wanted: InfiniBand | None) -> list[RenderableType]:
@@ -36,7 +40,7 @@ def classes_view(wanted: InfiniBand | None) -> list[RenderableType]:
         else:
             served = _("served first, with {share}", share=share)
         table.add_row(plain(each.name, "bold"), f"SL {each.sl}", served)
-    return [table, Text("SL2VL lists each SL's lane; high and low are lane:weight.", "dim")]
+    return [table, Text(_("SL2VL lists each SL's lane; high and low are lane:weight."), "dim")]
 
 
 def _line(entry: Data) -> str:
@@ -64,9 +68,11 @@ class ClassesEdit(Edit):
 
     def __init__(self, data: Data) -> None:
         lines = (
-            [] if data["infiniband"].get("tables") else [Field(str(n), f"Class {n + 1}", _EXAMPLE) for n in range(8)]
+            []
+            if data["infiniband"].get("tables")
+            else [Field(str(n), _("Class {number}", number=n + 1), _EXAMPLE) for n in range(8)]
         )
-        super().__init__(data, "Traffic classes", (), [*lines, *_OPTIONS])
+        super().__init__(data, _("Traffic classes"), (), [*lines, *_OPTIONS])
 
     def form(self) -> Form:
         self.proposed = {str(n): _line(entry) for n, entry in enumerate(self.data["infiniband"].get("classes", []))}

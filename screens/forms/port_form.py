@@ -19,9 +19,9 @@ def describe_nic(nic: Nic, host: HostFacts) -> str:
         state = _("up {speed:g}G", speed=nic.speed.value) if nic.speed.known else _("up")
     else:
         state = _("no link")
-    model = models.of(nic.pci_id).model if nic.pci_id else "as Soft-RoCE"
-    addresses = [held for held in link.addresses if "." in held] if link else []
-    return "  ".join([nic.netdev or f"{nic.pci} (no driver)", model, state, *addresses[:1]])
+    model = models.of(nic.pci_id).model if nic.pci_id else _("as Soft-RoCE")
+    addresses = list(map(str, link.addresses_of(4))) if link else []
+    return "  ".join([nic.netdev or _("{pci} (no driver)", pci=nic.pci), model, state, *addresses[:1]])
 
 
 def _port_keys(nic: Nic) -> Values:
@@ -62,19 +62,19 @@ def port_edit(data: Data, host_index: int, index: int, host: HostFacts | None) -
 
 
 def _fields(data: Data, nics: Values | None, is_new: bool) -> list[Field]:
-    fields = [Field("interface", "Port", "ens1np0", nics)]
+    fields = [Field("interface", _("Port"), "ens1np0", nics)]
     if len(data["networks"]) > 1:
-        fields.append(Field("network", "Network", choices=draft.names_in(data, "networks")))
+        fields.append(Field("network", _("Network"), choices=draft.names_in(data, "networks")))
     fields += [
-        Field("ip", "IP address"),
-        Field("switch", "Switch", choices=draft.names_in(data, "switches") | {"": "none"}),
-        Field("switch_port", "Switch port"),
+        Field("ip", _("IP address")),
+        Field("switch", _("Switch"), choices=draft.names_in(data, "switches") | {"": _("none")}),
+        Field("switch_port", _("Switch port")),
     ]
     if not is_new:
         fields += [
             *CABLE,
-            Field("cable_length", "Cable length", "as for the site; or 30m"),
-            Field("pci", "PCI address", "only where its name moves: 3b:00.0"),
+            Field("cable_length", _("Cable length"), _("as for the site; or 30m")),
+            Field("pci", _("PCI address"), _("only where its name moves: 3b:00.0")),
         ]
     return fields
 
@@ -100,4 +100,4 @@ def _unlisted_nics(host: HostFacts, listed: list[Data]) -> dict[str, Nic]:
 def _rank(nic: Nic, host: HostFacts) -> tuple[bool, bool, bool]:
     """RDMA adapters first, then ports that have no address yet, then those with a link."""
     link = host.links.get(nic.netdev or "")
-    return not nic.pci_id, bool(link and any("." in held for held in link.addresses)), not (link and link.carrier)
+    return not nic.pci_id, bool(link and link.addresses_of(4)), not (link and link.carrier)

@@ -18,7 +18,7 @@ from roce_tui.screens.forms.form import Field, Form, Values, newest_file, typed_
 from roce_tui.screens.wizard_state import WizardState
 from roce_tui.text.hostlist import fold_names
 
-_TITLE = "Import a cabling sheet"
+_TITLE = _("Import a cabling sheet")
 _UNNAMED = {"name": "(no host yet)", "address": "none"}
 
 
@@ -28,9 +28,11 @@ class SheetImport:
 
     def ask(self) -> None:
         def check(values: Values) -> dict[str, str]:
-            return {} if typed_path(values["path"]).is_file() else {"path": "there is no such file"}
+            return {} if typed_path(values["path"]).is_file() else {"path": _("there is no such file")}
 
-        form = Form(_TITLE, [Field("path", "File", "CSV or xlsx")], {"path": newest_file("*.csv", "*.xlsx")}, check)
+        form = Form(
+            _TITLE, [Field("path", _("File"), _("CSV or xlsx"))], {"path": newest_file("*.csv", "*.xlsx")}, check
+        )
         form.open(self._app, lambda values: self._read(typed_path(values["path"]).absolute()))
 
     def _read(self, path: Path, tab: str | None = None) -> None:
@@ -47,8 +49,8 @@ class SheetImport:
 
         def failed(error: RoceError) -> None:
             if isinstance(error, AmbiguousWorkbook):
-                field = Field("tab", "Sheet", choices={name: name for name in error.tabs})
-                form = Form("Which sheet has the cables?", [field], {})
+                field = Field("tab", _("Sheet"), choices={name: name for name in error.tabs})
+                form = Form(_("Which sheet has the cables?"), [field], {})
                 form.open(self._app, lambda values: self._read(path, values["tab"]))
                 return
             body = "\n".join(p.message for p in error.problems) if isinstance(error, InvalidSheet) else str(error)

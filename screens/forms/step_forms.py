@@ -1,5 +1,6 @@
 """The fields for what each step sets."""
 
+from roce_tui.i18n import _
 from roce_tui.nics.nvidia.cc_algorithms import TITLES
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.screens.forms import draft
@@ -7,72 +8,77 @@ from roce_tui.screens.forms.draft import Data
 from roce_tui.screens.forms.edit import FABRIC, Edit
 from roce_tui.screens.forms.form import NO_YES, Field
 
-MARKING = [Field("qos.dscp", "DSCP", "26"), Field("qos.priority", "Priority", "3")]
-ETS = Field("qos.ets", "ETS shares", "10, 10, 10, 50, 10, 10, strict, strict")
-PFC = Field("qos.pfc", "PFC priorities", "the RoCE priority")
-CNP = [Field("qos.cnp.dscp", "CNP DSCP", "48"), Field("qos.cnp.priority", "CNP priority", "6")]
-_LOCKED_MEMORY = Field("locked_memory", "Locked memory", choices={"": "keep", "unlimited": "unlimited"})
+MARKING = [Field("qos.dscp", "DSCP", "26"), Field("qos.priority", _("Priority"), "3")]
+ETS = Field("qos.ets", _("ETS shares"), "10, 10, 10, 50, 10, 10, strict, strict")
+PFC = Field("qos.pfc", _("PFC priorities"), _("the RoCE priority"))
+CNP = [Field("qos.cnp.dscp", "CNP DSCP", "48"), Field("qos.cnp.priority", _("CNP priority"), "6")]
+_LOCKED_MEMORY = Field("locked_memory", _("Locked memory"), choices={"": _("keep"), "unlimited": _("unlimited")})
 # What `e` edits on each step. `keep` is accepted wherever the profile accepts it.
 BY_STEP = {
     "driver": [
-        Field("driver.install", "Install", choices={"": "what is missing", "keep": "nothing"}),
+        Field("driver.install", _("Install"), choices={"": _("what is missing"), "keep": _("nothing")}),
         _LOCKED_MEMORY,
-        Field("driver.files", "Install from files", "a mirror; or files here: a.deb, b.deb", separator=","),
+        Field("driver.files", _("Install from files"), _("a mirror; or files here: a.deb, b.deb"), separator=","),
     ],
     "link-mode": [
-        Field("link_mode.type", "Link type", choices={"": "Ethernet", "keep": "keep"}),
-        Field("link_mode.activate", "Activate by", choices={"": "firmware reset", "reboot": "reboot"}),
+        Field("link_mode.type", _("Link type"), choices={"": "Ethernet", "keep": _("keep")}),
+        Field("link_mode.activate", _("Activate by"), choices={"": _("firmware reset"), "reboot": _("reboot")}),
         FABRIC,
     ],
-    "roce-mode": [*MARKING, Field("qos.roce_mode", "RoCE mode", choices={"": "v2", "keep": "keep"})],
+    "roce-mode": [*MARKING, Field("qos.roce_mode", _("RoCE mode"), choices={"": "v2", "keep": _("keep")})],
     "nic-qos": [
-        Field("qos.trust", "Trust", choices={"": "DSCP", "pcp": "PCP, on a tagged network", "keep": "keep"}),
+        Field("qos.trust", _("Trust"), choices={"": "DSCP", "pcp": _("PCP, on a tagged network"), "keep": _("keep")}),
         *MARKING,
         PFC,
         ETS,
         *CNP,
-        Field("qos.dcbx", "DCBX owner", choices={"": "OS", "keep": "keep"}),
-        Field("qos.global_pause", "Global pause", "off with PFC; or on, or keep"),
-        Field("nic_buffers.cable_length", "Cable length", "as it is; or 30m, for the PFC headroom"),
-        Field("nic_buffers.by_priority", "Buffer by priority", "as it is; or 0, 0, 0, 1, 0, 0, 0, 0"),
-        Field("nic_buffers.sizes", "Buffer sizes", "as they are; or 32KiB, 220KiB"),
-        Field("link_wait", "Wait for the link", "180s"),
+        Field("qos.dcbx", _("DCBX owner"), choices={"": "OS", "keep": _("keep")}),
+        Field("qos.global_pause", _("Global pause"), _("off with PFC; or on, or keep")),
+        Field("nic_buffers.cable_length", _("Cable length"), _("as it is; or 30m, for the PFC headroom")),
+        Field("nic_buffers.by_priority", _("Buffer by priority"), _("as it is; or 0, 0, 0, 1, 0, 0, 0, 0")),
+        Field("nic_buffers.sizes", _("Buffer sizes"), _("as they are; or 32KiB, 220KiB")),
+        Field("link_wait", _("Wait for the link"), "180s"),
     ],
     "congestion": [
-        Field("congestion.algorithm", "Algorithm", choices={"": "what every port has", **TITLES, "keep": "keep"}),
-        Field("congestion.via", "Set through", choices={"": "the driver's tools", "dms": "DMS (dmsc)"}),
+        Field(
+            "congestion.algorithm", _("Algorithm"), choices={"": _("what every port has"), **TITLES, "keep": _("keep")}
+        ),
+        Field("congestion.via", _("Set through"), choices={"": _("the driver's tools"), "dms": "DMS (dmsc)"}),
         *CNP,
-        Field("congestion.dcqcn.sender", "Senders slow on", "the RoCE priority; or 0-7"),
-        Field("congestion.dcqcn.receiver", "CNPs are sent for", "the RoCE priority; or 0-7"),
+        Field("congestion.dcqcn.sender", _("Senders slow on"), _("the RoCE priority; or 0-7")),
+        Field("congestion.dcqcn.receiver", _("CNPs are sent for"), _("the RoCE priority; or 0-7")),
     ],
     "switch-qos": [
         PFC,
         ETS,
-        Field("qos.ecn.min", "ECN from", "150KB"),
-        Field("qos.ecn.max", "ECN to", "1500KB"),
-        Field("qos.ecn.probability", "Mark percent", "80"),
+        Field("qos.ecn.min", _("ECN from"), "150KB"),
+        Field("qos.ecn.max", _("ECN to"), "1500KB"),
+        Field("qos.ecn.probability", _("Mark percent"), "80"),
     ],
-    "persist": [Field("persist", "Survive reboot", choices={"": "yes", "false": "no"}), _LOCKED_MEMORY],
+    "persist": [Field("persist", _("Survive reboot"), choices={"": _("yes"), "false": _("no")}), _LOCKED_MEMORY],
     "traffic": [
-        Field("test.duration", "Duration", "10s"),
-        Field("test.min_percent", "Least % of ceiling", "90"),
-        Field("test.program", "Program", choices={"": "ib_send_bw"} | {p: p for p in ("ib_write_bw", "ib_read_bw")}),
-        Field("test.size", "Message size", "64KiB"),
-        Field("test.queue_pairs", "Queue pairs", "1"),
-        Field("test.options", "Also run with", "your own options, such as -c UC -x 0 -S 3"),
-        Field("test.rate_limit", "Limit, Gb/s", "none; with one, only the marking is tested"),
-        Field("test.require", "Proof required", "the most that the site can show"),
+        Field("test.duration", _("Duration"), "10s"),
+        Field("test.min_percent", _("Least % of ceiling"), "90"),
+        Field("test.program", _("Program"), choices={"": "ib_send_bw"} | {p: p for p in ("ib_write_bw", "ib_read_bw")}),
+        Field("test.size", _("Message size"), "64KiB"),
+        Field("test.queue_pairs", _("Queue pairs"), "1"),
+        Field("test.options", _("Also run with"), _("your own options, such as -c UC -x 0 -S 3")),
+        Field("test.rate_limit", _("Limit, Gb/s"), _("none; with one, only the marking is tested")),
+        Field("test.require", _("Proof required"), _("the most that the site can show")),
     ],
 }
-_TUNING = [Field(f"congestion.dcqcn.{n}", n, f"as it is; {t.limits}", note=t.meaning) for n, t in TUNABLES.items()]
+_TUNING = [
+    Field(f"congestion.dcqcn.{n}", n, _("as it is; {limits}", limits=t.limits), note=t.meaning)
+    for n, t in TUNABLES.items()
+]
 _DMS = [
     Field("congestion.dms.address", "dmsd's address", "localhost:9339"),
-    Field("congestion.dms.user", "User", "none"),
-    Field("congestion.dms.password_env", "Password variable", "none; it is asked for"),
-    Field("congestion.dms.tls_ca", "CA certificate", "none; a file on each host"),
-    Field("congestion.dms.tls_cert", "Client certificate", "none"),
-    Field("congestion.dms.tls_key", "Client key", "none"),
-    Field("congestion.dms.skip_verify", "TLS unchecked", choices=NO_YES),
+    Field("congestion.dms.user", _("User"), _("none")),
+    Field("congestion.dms.password_env", _("Password variable"), _("none; it is asked for")),
+    Field("congestion.dms.tls_ca", _("CA certificate"), _("none; a file on each host")),
+    Field("congestion.dms.tls_cert", _("Client certificate"), _("none")),
+    Field("congestion.dms.tls_key", _("Client key"), _("none")),
+    Field("congestion.dms.skip_verify", _("TLS unchecked"), choices=NO_YES),
 ]
 
 

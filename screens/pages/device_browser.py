@@ -30,8 +30,8 @@ class Browser(Vertical):
     """A step's devices in groups, which can be opened and filtered."""
 
     BINDINGS = [
-        Binding("slash", "filter", "Filter", key_display="/", id="devices.filter"),
-        Binding("left", "back", "All", show=False, id="devices.back"),
+        Binding("slash", "filter", _("Filter"), key_display="/", id="devices.filter"),
+        Binding("left", "back", _("All"), show=False, id="devices.back"),
     ]
 
     @dataclass
@@ -45,7 +45,7 @@ class Browser(Vertical):
         self._filters = filters
         self._trail: list[_Level] = []
         self._where = Static(id="where")
-        self._entry = _Filter(placeholder="name, gpu[1-8], failed, odd, ok, or any text", compact=True)
+        self._entry = _Filter(placeholder=_("name, gpu[1-8], failed, odd, ok, or any text"), compact=True)
 
     @property
     def scope(self) -> list[str] | None:
@@ -113,7 +113,7 @@ class Browser(Vertical):
         contents, scope = self.contents, self.scope
         crowded, everyone = contents.overview.crowded, len(contents.overview.devices)
         if scope == []:
-            items = [ListItem(Text("No device fits.", "italic"))]
+            items = [ListItem(Text(_("No device fits."), "italic"))]
         elif not crowded or (scope and len(scope) == 1):
             items = contents.in_full(scope)
         elif scope and not self._trail[-1].grouped:
@@ -130,8 +130,8 @@ class Browser(Vertical):
 
 class _Filter(Input):
     BINDINGS = [
-        Binding("enter", "submit", "Keep", id="filter.submit"),
-        Binding("escape", "clear", "Clear", id="filter.clear"),
+        Binding("enter", "submit", _("Keep"), id="filter.submit"),
+        Binding("escape", "clear", _("Clear"), id="filter.clear"),
         Binding("down", "submit", show=False, id="filter.to-list"),
     ]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
+from roce_tui.findings.catalog.link import LinkDown
 from roce_tui.steps.step import Step
 
 
@@ -61,5 +62,5 @@ def _with_history(plan: Plan, history: Plan) -> Plan:
         moot = "verified" if change.key in fresh else "skipped"
         if change.status not in (moot, "planned", "deferred", "requested"):
             fresh[change.key] = change
-    lost_links = [found for found in history.findings if (found.id, found.severity) == ("link-down", "error")]
+    lost_links = [found for found in history.findings if (found.id, found.severity) == (LinkDown.id, "error")]
     return replace(plan, changes=list(fresh.values()), findings=list(dict.fromkeys([*lost_links, *plan.findings])))

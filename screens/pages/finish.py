@@ -16,6 +16,7 @@ from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.reboot_test import reboot_and_check
 from roce_tui.errors import RoceError
+from roce_tui.findings.catalog.adapter import PortUnusable
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.i18n import _, ngettext
 from roce_tui.report import write_handover
@@ -49,12 +50,14 @@ class _Reading:
 
 class FinishPage(Page):
     BINDINGS = [
-        Binding("R", "reboot", "Reboot", id="finish.reboot"),
+        Binding("R", "reboot", _("Reboot"), id="finish.reboot"),
         Binding("z", "language", "中文/English", show=False, id="finish.language"),
     ]
 
     def __init__(self, state: WizardState, pages: Callable[[], Sequence[Page]], save: Callable[[], None]) -> None:
-        super().__init__(state, "finish", "Finish", "Save the profile, so that the site can be replayed and checked.")
+        super().__init__(
+            state, "finish", _("Finish"), _("Save the profile, so that the site can be replayed and checked.")
+        )
         self._earlier_pages = pages
         self._save = save
         self._language = "en"
@@ -86,7 +89,7 @@ class FinishPage(Page):
         def findings_now(engine: Engine, plan: Plan) -> dict[str, list[Finding]]:
             behind = {setting.step for setting in plan.settings if not setting.met}
             behind |= {change.setting.step for change in plan.changes}
-            unusable = [found for found in plan.findings if found.id == "port-unusable"]
+            unusable = [found for found in plan.findings if found.id == PortUnusable.id]
             with engine.site.planning():
                 own = {p.key: [*unusable, *p.step.findings(engine.site)] for p in noted if p.key not in behind}
             return {key: open_points.with_acceptances(engine.profile, unsettled(own[key], tested)) for key in own}
@@ -100,7 +103,9 @@ class FinishPage(Page):
             drift = [c for c in drift if rebooted or c.setting.step in done]
             lost = list(rendering.changes_view(drift))
             if rebooted and not (drift or failure or engine.fleet.errors or plan.has_errors):
-                lost = [rendering.hanging(rendering.sign("verified"), Text("After a reboot, every host is as wanted."))]
+                lost = [
+                    rendering.hanging(rendering.sign("verified"), Text(_("After a reboot, every host is as wanted.")))
+                ]
             reading = _Reading(failure, {change.setting.step for change in drift}, lost, _devices(plan))
             if not failure:
                 left = end_state.left_to_do(
@@ -136,12 +141,12 @@ class FinishPage(Page):
                 (_step_line(page) for page in self._pages[1:] if page not in done),
                 reading.report,
                 [rendering.hanging(f"{purpose:8} $", plain(command)) for purpose, command in commands.items()],
-                [Text("R: reboot and check again   z: 中文 or English   U: undo all", "dim")],
+                [Text(_("R: reboot and check again   z: 中文 or English   U: undo all"), "dim")],
                 rendering.open_points_view(reading.points),
                 map(_step_line, done),
             )
         )
-        offer = Offer("Save the profile", self._save) if state.unsaved else Offer("Quit", self.app.action_quit)
+        offer = Offer(_("Save the profile"), self._save) if state.unsaved else Offer(_("Quit"), self.app.action_quit)
         self.announce(*self._verdict(bool(reading.drifted), reading.points), offer)
 
     def _verdict(self, drifted: bool, points: Sequence[OpenPoint]) -> tuple[StepStatus, str]:
@@ -151,7 +156,7 @@ class FinishPage(Page):
         if drifted or self.errors:
             return "failed", _("Not as wanted")
         if any(page.key == "traffic" and page.status != "verified" for page in self._pages):
-            return "warning", "No traffic ran, so nothing is proven"
+            return "warning", _("No traffic ran, so nothing is proven")
         if points:
             return "warning", ngettext("{count} open point", "{count} open points", len(points))
         return "verified", ""
@@ -167,7 +172,10 @@ class FinishPage(Page):
         except RoceError as error:
             reading.report = list(rendering.errors_view([error]))
         else:
-            reading.report = [Text(f"Report ({self._language}):", "bold"), plain(str(paths["html"]))]
+            reading.report = [
+                Text(_("Report ({language}):", language=self._language), "bold"),
+                plain(str(paths["html"])),
+            ]
 
     def action_language(self) -> None:
         self._language = "zh" if self._language == "en" else "en"

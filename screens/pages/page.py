@@ -8,7 +8,7 @@ from textual.containers import VerticalScroll
 from textual.message import Message
 
 from roce_tui.errors import RoceError
-from roce_tui.i18n import joined
+from roce_tui.i18n import _, joined
 from roce_tui.screens.forms.edit import Edit
 from roce_tui.screens.forms.form import Values
 from roce_tui.screens.wizard_state import WizardState
@@ -46,7 +46,7 @@ class Page(VerticalScroll):
 
     @property
     def next_offer(self) -> Offer:
-        return Offer("Next step", lambda: self.post_message(self.Leave(self)))
+        return Offer(_("Next step"), lambda: self.post_message(self.Leave(self)))
 
     @property
     def errors(self) -> list[RoceError]:
@@ -86,7 +86,7 @@ class Page(VerticalScroll):
 
         if edits and (edit := edits[0]()):
             if following := next(filter(None, (make() for make in edits[1:])), None):
-                edit.remark = edit.remark or f"The next form is {following.name}."
+                edit.remark = edit.remark or _("The next form is {name}.", name=following.name)
             self.edit(edit, go_on)
         elif edits:
             self.edit_all(edits[1:])

@@ -25,17 +25,17 @@ from roce_tui.screens.forms.sheet_import import SheetImport
 from roce_tui.screens.pages.page import Offer, Page
 from roce_tui.screens.pages.site_rows import ALIKE, FIND, FIRST_SWITCH, GO_ON, IMPORT, MAX_LISTED, NO_SWITCH, SiteRows
 from roce_tui.screens.wizard_state import WizardState
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 
-_ON_ETHERNET = "Name the hosts and the switch. roce-tui logs in, lists each host's ports, and proposes addresses."
-_ON_INFINIBAND = "Name each host that runs OpenSM, and those that are to send test traffic. The rest is discovered."
+_ON_ETHERNET = _("Name the hosts and the switch. roce-tui logs in, lists each host's ports, and proposes addresses.")
+_ON_INFINIBAND = _("Name each host that runs OpenSM, and those that are to send test traffic. The rest is discovered.")
 
 
 class SitePage(Page):
-    BINDINGS = [Binding("delete,x", "remove", "Remove", key_display="x", id="site.remove")]
+    BINDINGS = [Binding("delete,x", "remove", _("Remove"), key_display="x", id="site.remove")]
 
     def __init__(self, state: WizardState, connected: Callable[[], None]) -> None:
-        super().__init__(state, "site", "Site", _ON_ETHERNET)
+        super().__init__(state, "site", _("Site"), _ON_ETHERNET)
         self._connected = connected
         self.base: Profile | None = None  # the profile that this site is modelled on
         self._rows: list[Location] = []
@@ -56,7 +56,7 @@ class SitePage(Page):
     def _connect(self, try_again: bool = False, then: Callable[[], None] = lambda: None) -> None:
         def connect(engine: Engine) -> None:
             engine.survey(())
-            engine.operator.progress("Logging in to the switch")
+            engine.operator.progress(_("Logging in to the switch"))
             engine.fleet.each([switch.name for switch in engine.profile.switches], engine.fleet.session)
 
         def done(failure: RoceError | None) -> None:
@@ -142,15 +142,15 @@ class SitePage(Page):
         if location == GO_ON:
             return Offer(missing, self._show) if missing else self.next_offer
         if location == FIND:
-            return Offer("Ask the switches where each port is", self._find_cables)
+            return Offer(_("Ask the switches where each port is"), self._find_cables)
         if location == IMPORT:
-            return Offer("Read a CSV or xlsx file", SheetImport(self, self.state, self.base, self._use).ask)
+            return Offer(_("Read a CSV or xlsx file"), SheetImport(self, self.state, self.base, self._use).ask)
         if location == NO_SWITCH:
-            return Offer("Go on without a switch", self._do_without_switch)
+            return Offer(_("Go on without a switch"), self._do_without_switch)
         if location == ALIKE:
-            return Offer("Copy the ports, each with a free address", self._copy_ports)
+            return Offer(_("Copy the ports, each with a free address"), self._copy_ports)
         if location in (("hosts",), ("switches",)):
-            return Offer("Look one up by name", lambda: self._look_up(str(location[0])))
+            return Offer(_("Look one up by name"), lambda: self._look_up(str(location[0])))
         label = _("Edit") if self._exists(location) else _("Add")
         return self._way_past_login(location) or Offer(label, lambda: self._open(location))
 
@@ -172,7 +172,7 @@ class SitePage(Page):
         data, is_new = self.state.data, not self._exists(location)
         self._offered.add(location)
         if not location:
-            edit = Edit(data, "Site", (), site_forms.SITE)
+            edit = Edit(data, _("Site"), (), site_forms.SITE)
         elif len(location) == 4:
             name = data["hosts"][location[1]]["name"]
             facts = self.state.engine.site.hosts.get(name) if self.state.engine else None
@@ -215,7 +215,7 @@ class SitePage(Page):
         if all(port["ip"] for port in draft.ports(data)):
             self._use(data)
         else:
-            self.notify("A subnet is too small for this many hosts. Edit its network first.", severity="warning")
+            self.notify(_("A subnet is too small for this many hosts. Edit its network first."), severity="warning")
 
     def _look_up(self, section: str) -> None:
         devices = self.state.data[section]
@@ -233,7 +233,7 @@ class SitePage(Page):
             self._show((section, matching(values)[0]))
 
         title = _("Look up hosts") if section == "hosts" else _("Look up switches")
-        Form(title, [Field("name", "Name", "a part of it, or the address")], {}, check).open(self.app, take)
+        Form(title, [Field("name", _("Name"), _("a part of it, or the address"))], {}, check).open(self.app, take)
 
     def _pick_port(self, edited: Location) -> None:
         """A host that has just answered for the first time is asked about at once."""
@@ -242,7 +242,7 @@ class SitePage(Page):
             self._open(wanted)
 
     def _find_cables(self) -> None:
-        def show(found: dict[SitePort, SeenAt | None]) -> None:
+        def show(found: dict[PhysicalPort, SeenAt | None]) -> None:
             def take(answer: str | None) -> None:
                 if answer == YES:
                     self.state.data = find_cables.with_cabling(self.state.data, found)
@@ -261,7 +261,7 @@ class SitePage(Page):
         removed = draft.at(data, location[:-1]).pop(location[-1])
         if location[0] == "networks":
             if not data["networks"] or any(port.get("network") == removed["name"] for port in draft.ports(data)):
-                self.notify("This network is still needed. Move or remove its ports first.", severity="warning")
+                self.notify(_("This network is still needed. Move or remove its ports first."), severity="warning")
                 return
         elif len(location) == 2:
             draft.follow_edit(data, str(location[0]), removed, {})
@@ -271,5 +271,7 @@ class SitePage(Page):
             self._connect()
 
         name = removed.get("name") or removed.get("interface") or removed.get("pci") or _("this link")
-        question = QuestionDialog(_("Remove {name} from the profile?", name=name), "The device itself is not changed.")
+        question = QuestionDialog(
+            _("Remove {name} from the profile?", name=name), _("The device itself is not changed.")
+        )
         question.open(self.app, {YES: remove})

@@ -17,10 +17,12 @@ from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.rollout import RolloutProgress
 from roce_tui.errors import ConsentMissing, RoceError
+from roce_tui.findings.catalog.commands import RolloutStopped
+from roce_tui.findings.catalog.remarks import SwitchNeedsInput
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _, joined, ngettext
 from roce_tui.infiniband.subnet import IbSubnet
-from roce_tui.infiniband.topology import tree
+from roce_tui.infiniband.topology import LinkDetail, tree
 from roce_tui.screens.dialogs import correct_switch, keep_qos
 from roce_tui.screens.dialogs.accept_finding import acceptable, ask_to_accept
 from roce_tui.screens.dialogs.basic import plain
@@ -39,9 +41,9 @@ from roce_tui.steps.step import Step
 from roce_tui.text.summarize import short_names
 
 _Result = tuple[Plan, RoceError | None, Contents]
-_CHANGED = "The devices have changed since this was shown, so nothing was sent. Look again."
+_CHANGED = _("The devices have changed since this was shown, so nothing was sent. Look again.")
 _CAN_SKIP = _("s skips it")
-_AFTER_STOP = "Mend the cause and press r, pick other hosts with /, or undo the step with u."
+_AFTER_STOP = _("Mend the cause and press r, pick other hosts with /, or undo the step with u.")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class _Verdict:
 
 class StepPage(Page):
     BINDINGS = [
-        Binding("f", "retry_failed", "Failed", id="step.retry-failed"),
+        Binding("f", "retry_failed", _("Failed"), id="step.retry-failed"),
         Binding("a", "accept", show=False, id="step.accept"),
         Binding("k", "keep_qos", show=False, id="step.keep-qos"),
     ]
@@ -122,7 +124,7 @@ class StepPage(Page):
 
     def action_retry_failed(self) -> None:
         if self._failed and not self.state.worker.busy:
-            self.browser.narrow("failed", self._failed)
+            self.browser.narrow(_("failed"), self._failed)
             self.enter(try_again=True)
 
     def action_accept(self) -> None:
@@ -185,7 +187,7 @@ class StepPage(Page):
                 try:
                     result = end_state.after_apply(engine, [self.step], work.run(approve))
                 except ConsentMissing:
-                    failure = RoceError("Consent was not given, so that was not sent.")
+                    failure = RoceError(_("Consent was not given, so that was not sent."))
                 except RoceError as error:
                     failure = error
             plan = result or work.result
@@ -203,8 +205,8 @@ class StepPage(Page):
             end_state.note(engine, [self.step], end_state.left_to_do(engine, [self.step], plan))
         # What this step is about to put right is not news.
         sending = bool(plan.to_send)
-        findings = [found for found in plan.findings if not (sending and found.fix.startswith("Apply the"))]
-        findings = [replace(found, fix=_AFTER_STOP) if found.id == "rollout-stopped" else found for found in findings]
+        findings = [found for found in plan.findings if not (sending and found.fixing_steps)]
+        findings = [replace(found, fix=_AFTER_STOP) if found.id == RolloutStopped.id else found for found in findings]
         errors = list(dict.fromkeys([*filter(None, [failure]), *engine.fleet.errors.values()]))
         topology = _topology(engine) if self.step.name == "ib-fabric" and not failure else []
         preface = self._preface(engine, plan, findings, failure)
@@ -320,14 +322,14 @@ class StepPage(Page):
 
 def _topology(engine: Engine) -> list[Text]:
     lines = [line for subnet in IbSubnet.of(engine.site) for line in tree(subnet)]
-    return [plain(line, "dim" if "lanes" in line and "←" not in line else "") for line in lines]
+    return [plain(line, "dim" if isinstance(line, LinkDetail) else "") for line in lines]
 
 
 def _done(made: int, findings: Sequence[Finding]) -> tuple[StepStatus, str]:
     summary = ngettext("{count} change made and read back", "{count} changes made and read back", made)
     if not made:
         summary = _("Nothing to change")
-    if notes := sum(found.severity == "warning" or found.id == "switch-needs-input" for found in findings):
+    if notes := sum(found.severity == "warning" or found.id == SwitchNeedsInput.id for found in findings):
         return "warning", joined("; ", [summary, ngettext("{count} note", "{count} notes", notes)])
     return "verified", summary
 

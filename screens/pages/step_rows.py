@@ -136,7 +136,10 @@ class Contents:
         if any(other.sending != row.sending or other.detail != row.detail for other in alike):
             notes = (rendering.example_note(row.setting), *notes)
         if row.likeness in self.overview.odd and (usual := self.overview.usual[row.topic]).observed != row.observed:
-            notes = ((f"most have {rendering.contrast(usual.observed, row.observed)}", "italic"), *notes)
+            notes = (
+                (_("most have {value}", value=rendering.contrast(usual.observed, row.observed)), "italic"),
+                *notes,
+            )
         return rendering.row_view(alike, notes)
 
 
@@ -184,7 +187,7 @@ def _errors(group: list[Device]) -> RenderableType:
 
 def _ports(group: list[Device], section: int) -> RenderableType:
     ports = {port_title(rows[0].setting.port) for device in group for rows in device.sections[section]}
-    return plain(f"  {fold_names(ports) or 'the device itself'}", "dim italic")
+    return plain(f"  {fold_names(ports) or _('the device itself')}", "dim italic")
 
 
 def _finding(shared: SharedFinding, names: Collection[str] | None) -> RenderableType:

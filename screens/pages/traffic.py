@@ -18,6 +18,7 @@ from roce_tui.engine.apply import Apply
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import ConsentMissing, RoceError, Stopped
+from roce_tui.findings.catalog.remarks import NotPersistent
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _, joined, ngettext
 from roce_tui.screens import rendering
@@ -38,7 +39,7 @@ from roce_tui.traffic.suite import PortsInUse
 from roce_tui.traffic.verdict.priority_trace import Trace
 from roce_tui.traffic.with_report import run_test
 
-_ON_INFINIBAND = (
+_ON_INFINIBAND = _(
     "Runs ib_send_bw on every service level at once, from each port to the next, and with three hosts into an incast. "
     "It fills the links while it runs, and shows the share that each class really gets."
 )
@@ -53,16 +54,16 @@ def _before_persistence(result: TestResult) -> TestResult:
     """That nothing is saved yet is not news, since that step comes next."""
     return replace(
         result,
-        findings=[found for found in result.findings if found.id != "not-persistent"],
-        open_points=[point for point in result.open_points if point.id != "not-persistent"],
+        findings=[found for found in result.findings if found.id != NotPersistent.id],
+        open_points=[point for point in result.open_points if point.id != NotPersistent.id],
     )
 
 
 class TrafficPage(Page):
     BINDINGS = [
-        Binding("f", "fix", "Fix", id="traffic.fix"),
+        Binding("f", "fix", _("Fix"), id="traffic.fix"),
         Binding("m", "lower_mtu", "MTU", id="traffic.lower-mtu"),
-        Binding("a", "accept", "Accept", id="traffic.accept"),
+        Binding("a", "accept", _("Accept"), id="traffic.accept"),
     ]
 
     @dataclass
@@ -70,12 +71,12 @@ class TrafficPage(Page):
         steps: set[str]
 
     def __init__(self, state: WizardState) -> None:
-        purpose = (
+        purpose = _(
             "Waits for the links, probes the path MTU, and runs ib_send_bw from each port to the next, "
             "then over RDMA-CM, unmarked, and with three hosts into an incast. "
             "It fills the links while it runs, and shows which priority the traffic really takes."
         )
-        super().__init__(state, "traffic", "Traffic", purpose)
+        super().__init__(state, "traffic", _("Traffic"), purpose)
         self._ethernet_purpose = purpose
         self.result: TestResult | None = None
         self._tested: object = None
@@ -113,7 +114,7 @@ class TrafficPage(Page):
         elif self.result:
             self._show(self.result)
         else:
-            self.announce(self.status, "", Offer("Start the traffic", self._start))
+            self.announce(self.status, "", Offer(_("Start the traffic"), self._start))
 
     def forget(self) -> None:
         """A verdict holds only for the settings that it was reached with."""
@@ -137,7 +138,7 @@ class TrafficPage(Page):
             self._show(result)
 
         self.forget()
-        self.announce("planned", "Esc stops it", None)
+        self.announce("planned", _("Esc stops it"), None)
         self.state.run(test, done, self._fail, changing=True, try_again=True)
 
     def _on_frame(self, frame: Frame) -> None:
@@ -147,10 +148,10 @@ class TrafficPage(Page):
     def _fail(self, error: RoceError) -> None:
         self.failure = None if isinstance(error, Stopped | PortsInUse) else error
         self._fill("#faults", rendering.errors_view(self.errors))
-        offer = Offer("Start the traffic again", self._start)
+        offer = Offer(_("Start the traffic again"), self._start)
         if isinstance(error, PortsInUse):
-            offer = Offer("Test the marking alone, at 1 Gb/s", self._limit_the_rate)
-        self.announce("failed" if self.errors else "new", "Stopped before a verdict", offer)
+            offer = Offer(_("Test the marking alone, at 1 Gb/s"), self._limit_the_rate)
+        self.announce("failed" if self.errors else "new", _("Stopped before a verdict"), offer)
 
     def _limit_the_rate(self) -> None:
         self.state.data = deepcopy(self.state.data)
@@ -221,7 +222,7 @@ class TrafficPage(Page):
 
         def test_again() -> None:
             self.forget()
-            self.announce("new", "Accepted; test again for the verdict", Offer("Start the traffic", self._start))
+            self.announce("new", _("Accepted; test again for the verdict"), Offer(_("Start the traffic"), self._start))
 
         if self.result and not self.state.worker.busy:
             ask_to_accept(self, self.result.findings, test_again)
@@ -248,12 +249,14 @@ class TrafficPage(Page):
             if isinstance(plan, Plan):
                 body = rendering.sections(rendering.errors_view(self.errors), rendering.changes_view(plan.changes))
                 title = (
-                    "The fix did not take" if plan.changes or plan.lost else "Those settings are as the profile wants"
+                    _("The fix did not take")
+                    if plan.changes or plan.lost
+                    else _("Those settings are as the profile wants")
                 )
                 self.app.push_screen(QuestionDialog(title, body, [CLOSE]))
-                self._announce_verdict("failed", result, Offer("Start the traffic again", self._start))
+                self._announce_verdict("failed", result, Offer(_("Start the traffic again"), self._start))
             elif not isinstance(plan, ConsentMissing):
-                self.app.push_screen(QuestionDialog("The fix did not take", str(plan), [CLOSE]))
+                self.app.push_screen(QuestionDialog(_("The fix did not take"), str(plan), [CLOSE]))
 
         steps, unchanged = fixing_steps(result.findings), self.state.data
         if self.state.engine:
@@ -285,11 +288,14 @@ def _most_telling(traces: Sequence[Trace]) -> Trace | None:
 
 
 def _summary(result: TestResult) -> Iterator[RenderableType]:
-    for worked, kind, text in trial_lines(result.trials):
+    for worked, kind, text in trial_lines(result.runs):
         mark = Text.assemble(rendering.sign("read" if worked else "failed"), f" {kind:11}")
         yield rendering.hanging(mark, plain(text))
     if result.proof.verdict != "failed":
         for reason in result.proof.missing:
-            yield rendering.hanging(rendering.sign("info"), plain(f"Not proven: {reason}."))
+            yield rendering.hanging(rendering.sign("info"), plain(_("Not proven: {reason}.", reason=reason)))
     if result.congestion_control:
-        yield rendering.hanging(rendering.sign("info"), Text(f"Congestion control: {result.congestion_control}."))
+        yield rendering.hanging(
+            rendering.sign("info"),
+            Text(_("Congestion control: {congestion_control}.", congestion_control=result.congestion_control)),
+        )

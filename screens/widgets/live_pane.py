@@ -17,7 +17,7 @@ from roce_tui.nics.nvidia.cc_algorithms import TITLES
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.traffic.live import Column, Frame
 
-ABSENT = Text("absent", "dim italic")
+ABSENT = Text(_("absent"), "dim italic")
 ROW_DELAY = 0.5  # a frame comes just after its row
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
@@ -84,16 +84,16 @@ def _counters(frame: Frame, every_priority: bool) -> Table:
     used = {p for column in frame.columns for p, gbps in column.gbps_by_priority.items() if gbps >= 0.005}
     counted = any(column.gbps_by_priority for column in frame.columns)
     if not counted:
-        row("Gb/s, all", lambda column: ABSENT if column.gbps is None else Text(figure(column.gbps)))
+        row(_("Gb/s, all"), lambda column: ABSENT if column.gbps is None else Text(figure(column.gbps)))
     for priority in range(8):
         if priority == frame.priority or priority in used or (every_priority and counted):
             ours = priority == frame.priority
-            row(f"Gb/s, priority {priority}", partial(rate, priority), "bold" if ours else "")
-    row("Pauses sent", lambda column: _count(column.pauses_sent))
-    row("Pauses received", lambda column: _count(column.pauses_received))
-    row("ECN marks", lambda column: _count(column.ecn_marks))
+            row(_("Gb/s, priority {priority}", priority=priority), partial(rate, priority), "bold" if ours else "")
+    row(_("Pauses sent"), lambda column: _count(column.pauses_sent))
+    row(_("Pauses received"), lambda column: _count(column.pauses_received))
+    row(_("ECN marks"), lambda column: _count(column.ecn_marks))
     row("CNPs", lambda column: _count(column.cnps))
-    row("Discards", lambda column: _count(column.discards, alarming=True))
+    row(_("Discards"), lambda column: _count(column.discards, alarming=True))
     return table
 
 
@@ -102,15 +102,15 @@ def _levels(frame: Frame) -> Table:
         return "" if value is None else f"{value:.0f}%"
 
     table = Table(box=None, expand=True, padding=(0, 0, 0, 1), pad_edge=False)
-    table.add_column("Class", no_wrap=True, ratio=1)
-    for title, width in (("Gb/s", 6), ("Share", 14), ("Intended", 16)):
+    table.add_column(_("Class"), no_wrap=True, ratio=1)
+    for title, width in (("Gb/s", 6), (_("Share"), 14), (_("Intended"), 16)):
         table.add_column(title, justify="right", width=width, no_wrap=True)
     for level in frame.levels:
         off = level.intended and level.share is not None and abs(level.share - level.intended) > TOLERANCE
         share = Text(f"{percent(level.share)} !", "bold red") if off else percent(level.share)
         rate = "" if level.gbps is None else figure(level.gbps)
         table.add_row(plain(f"SL {level.sl} {level.name}"), rate, share, percent(level.intended))
-    table.add_row("Port", "", "PortXmitWait", "PortXmitDiscards", style="bold")
+    table.add_row(_("Port"), "", "PortXmitWait", "PortXmitDiscards", style="bold")
     for port in frame.waits:
         table.add_row(plain(port.name), "", _count(port.waits), _count(port.discards, alarming=True))
     return table
@@ -152,7 +152,7 @@ class LivePane(Vertical):
         chart.rates = [*chart.rates[-600:], frame.gbps] if chart.rates or frame.gbps is not None else []
         chart.ceiling, chart.seconds = frame.ceiling, int(frame.duration or 60)
         chart.refresh()
-        rate = "starting" if frame.gbps is None else f"{figure(frame.gbps)} Gb/s"
+        rate = _("starting") if frame.gbps is None else f"{figure(frame.gbps)} Gb/s"
         share = f", {frame.gbps / frame.ceiling:.0%}" if frame.ceiling and frame.gbps is not None else ""
         self.query_one("#flow", Static).update(Text.assemble((rate + share, "bold"), plain(f"  {frame.title}")))
         progress = self.query_one("#round", Static)

@@ -12,11 +12,11 @@ from roce_tui.screens.rendering import sign
 from roce_tui.traffic.verdict.priority_trace import Trace
 
 _SIGNS = {"ok": "met", "wrong": "failed", "unknown": "unverified"}
-_NAMES = {"dscp": "DSCP", "switch-pfc": "switch PFC", "switch-ecn": "switch ECN", "cnp": "CNP, back"}
+_NAMES = {"dscp": "DSCP", "switch-pfc": _("switch PFC"), "switch-ecn": _("switch ECN"), "cnp": _("CNP, back")}
 
 
 def trace_view(trace: Trace) -> Iterator[RenderableType]:
-    yield plain(f"A packet's way: {trace.title}", "bold")
+    yield plain(_("A packet's way: {title}", title=trace.title), "bold")
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(no_wrap=True)

@@ -7,6 +7,7 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from roce_tui.i18n import _
 from roce_tui.screens.widgets.recent_lines import RecentLines, TranscriptLine
 from roce_tui.text.hostlist import in_natural_order
 from roce_tui.text.sanitize import printable
@@ -42,8 +43,10 @@ class Transcript(ScrollView, can_focus=True):
         self.show_device(devices[(devices.index(self.device) + 1) % len(devices)] if self.device in devices else None)
 
     def redraw(self) -> None:
-        keys = "d: next device  t: back" if self.enlarged else "t: enlarge"
-        self.border_title = Text(printable(f"Transcript: {self.device or 'all devices'} ─ {keys}"))
+        keys = _("d: next device  t: back") if self.enlarged else _("t: enlarge")
+        self.border_title = Text(
+            printable(_("Transcript: {device} ─ {keys}", device=self.device or _("all devices"), keys=keys))
+        )
         self._load()
 
     def on_resize(self) -> None:

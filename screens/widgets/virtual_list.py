@@ -12,6 +12,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from roce_tui.i18n import _
+
 Spot = tuple[int, int]  # an item, and one of its lines
 Position = tuple[Spot, int | None]  # what is at the top, and the item that the cursor is on
 _KEPT_ITEMS = 500
@@ -31,7 +33,7 @@ class VirtualList(Widget, can_focus=True):
         Binding("pagedown", "page(1)", show=False, id="list.page-down"),
         Binding("home", "end(False)", show=False, id="list.top"),
         Binding("end", "end(True)", show=False, id="list.bottom"),
-        Binding("right", "open", "Open", id="list.open"),
+        Binding("right", "open", _("Open"), id="list.open"),
     ]
 
     @dataclass

@@ -24,7 +24,7 @@ def scrubbed(text, *known):
 
 
 def readdressed(text, key=b"fixed"):
-    return ADDRESS.sub(Addresses(text, key).stand_in, text)
+    return ADDRESS.sub(Addresses(text, key).pseudonym, text)
 
 
 # Each holds `zebra` or 7731, in a place where nothing else says that it is a name or a secret.

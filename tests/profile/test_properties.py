@@ -9,10 +9,11 @@ import pytest
 
 from roce_tui.errors import BadInput
 from roce_tui.linux import dcb, ethtool, iproute, sysfs
-from roce_tui.model.command import CliLine, Command, block
+from roce_tui.model.command import CliLine, Command
 from roce_tui.nics.nvidia import mlnx_qos
 from roce_tui.profile.load import InvalidProfile, anchored, parse_profile, read_profile, validate_profile
 from roce_tui.profile.save import profile_text, save_profile
+from roce_tui.switches.inspur import DIALECT
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
 from tests.profile.samples import EXAMPLES, site
@@ -124,7 +125,7 @@ def test_a_switch_line_in_a_valid_profile_is_one_command(key):
             extra = validate_profile(data).switches[0].extra[0]
         except InvalidProfile:
             continue
-        lines += map(str, block(extra.context, extra.command, extra.undo))
+        lines += map(str, DIALECT.block(extra.context, extra.command, extra.undo))
     assert len(lines) > 40
     assert [line for line in lines if acted_on(line) or re.search(r"[;?|`]|&&|\$\(|\\$", line)] == []
 

@@ -8,7 +8,7 @@ from roce_tui.errors import BadInput
 from roce_tui.profile.load import anchored, parse_profile, read_profile, validate_profile
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.suggestions import did_you_mean
-from roce_tui.profile.validate import port_number
+from roce_tui.text.port_names import port_number
 from tests.profile.samples import EXAMPLES, ROOT, SITE, edited, site
 
 

@@ -23,8 +23,10 @@ NAMES = [f"gpu{number:02}" for number in range(1, 21)]
 
 def row(device, name="mtu", observed=1500, wanted=9000, port="eth0", status="planned", stdin=""):
     setting = Setting(device, name, UNREAD if observed is None else known(observed), wanted, port=port, subject=port)
+    setting.is_port_specific = name == "address"
     commands = [Command(("set", port, name, str(wanted)), stdin)]
-    return SettingRow.of(setting, None if observed == wanted else Change(setting, observed, wanted, status, commands))
+    change = None if observed == wanted else Change(setting, observed, wanted, status, commands)
+    return SettingRow.of(setting.summary(), change)
 
 
 def site(**odd):

@@ -81,7 +81,7 @@ def test_quit_in_the_middle_then_resume_undo_a_step_and_undo_everything(lab, ter
 
     terminal.press("u", r"Undo 4 changes\?.*Yes")
     terminal.press("y", "Enter  Apply 4 changes")
-    assert [(port.state.forced_traffic_class, len(port.netdev.addresses)) for port in ports] == [(None, 1)] * 2
+    assert [(port.state.forced_class, len(port.netdev.addresses)) for port in ports] == [(None, 1)] * 2
     terminal.press("U", r"Undo 4 changes\?.*Yes")
     terminal.press("y", "· IP .*Enter  Apply 4 changes")
     assert "rollback" not in terminal.press("q", "exit 0")

@@ -156,7 +156,8 @@ def test_the_engine_never_imports_textual_and_the_first_screen_needs_no_engine()
             subprocess.run([sys.executable, "-c", listing], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert "textual" not in loaded("import roce_tui.cli.commands, roce_tui.cli.lab, roce_tui.engine.reboot_test")
+    headless = ["cli.commands", "cli.lab", "cli.recover", "cli.plan", "cli.watch", "engine.reboot_test"]
+    assert "textual" not in loaded("import " + ", ".join(f"roce_tui.{name}" for name in headless))
     assert not {"paramiko", "pydantic"} & loaded("import roce_tui.cli.main, roce_tui.screens.app")
 
 

@@ -96,11 +96,11 @@ async def test_marking_on_a_busy_port_comes_after_pfc(lab):
     async with driving(Wizard(lab.path)) as wizard:
         wizard.app.worker.consents_given = True
         await wizard.enter_until("nic-qos")
-        assert port.state.forced_traffic_class is None
+        assert port.state.forced_class is None
         await wizard.enter_until("switch-vlan")
-        assert port.state.forced_traffic_class is None
+        assert port.state.forced_class is None
         await wizard.enter_until("traffic")
-    assert (port.state.forced_traffic_class, port.state.cm_tos) == (106, 106)
+    assert (port.state.forced_class, port.state.cm_tos) == (106, 106)
 
 
 async def test_undo_for_one_step_and_then_for_all(lab):

@@ -11,7 +11,7 @@ from string import Template
 
 from roce_tui.errors import BadInput
 from roce_tui.export.ansible import inventory, scripts
-from roce_tui.export.ansible.host_files import Parcel
+from roce_tui.export.ansible.host_files import HostFiles
 from roce_tui.linux import network_managers
 from roce_tui.profile.schema import Profile, Rollout
 
@@ -30,23 +30,23 @@ def require_usable(folder: Path) -> None:
         raise BadInput(f"{folder} cannot be used: {error.strerror}") from None
 
 
-def write(folder: Path, profile: Profile, parcels: Mapping[str, Parcel], left_out: Mapping[str, str]) -> None:
+def write(folder: Path, profile: Profile, hosts: Mapping[str, HostFiles], left_out: Mapping[str, str]) -> None:
     export_id, variables = uuid.uuid4().hex[:12], {}
     texts = {f"{HOSTS}/README": _HEADER}
     # Those with changes go first, so that the canary is one of them.
-    changing = {name for name, parcel in parcels.items() if any(own.changes for own in parcel.ports.values())}
-    for host in sorted((host for host in profile.hosts if host.name in parcels), key=lambda h: h.name not in changing):
-        parcel, place = parcels[host.name], f"{HOSTS}/{inventory.alias(host.name)}"
-        texts |= {f"{place}/files{path}": text for path, text in parcel.files.items()}
-        texts |= {f"{place}/address-{own.port.netdev}.sh": scripts.addressing(own) for own in parcel.ports.values()}
-        texts[f"{place}/inspect.sh"] = scripts.inspection(parcel, export_id)
-        texts[f"{place}/finish.sh"] = scripts.finish(parcel, export_id)
+    changing = {name for name, exported in hosts.items() if any(own.changes for own in exported.ports.values())}
+    for host in sorted((host for host in profile.hosts if host.name in hosts), key=lambda h: h.name not in changing):
+        exported, place = hosts[host.name], f"{HOSTS}/{inventory.alias(host.name)}"
+        texts |= {f"{place}/files{path}": text for path, text in exported.files.items()}
+        texts |= {f"{place}/address-{own.port.netdev}.sh": scripts.addressing(own) for own in exported.ports.values()}
+        texts[f"{place}/inspect.sh"] = scripts.inspection(exported, export_id)
+        texts[f"{place}/finish.sh"] = scripts.finish(exported, export_id)
         variables[host.name] = inventory.connection(host, profile.login_of(host)) | {
             "roce_folder": place,
-            "roce_files": {path: f"0{_mode(path)}" for path in parcel.files},
+            "roce_files": {path: f"0{_mode(path)}" for path in exported.files},
         }
     texts[INVENTORY] = _HEADER + inventory.text(variables, left_out)
-    texts[PLAYBOOK] = _playbook(profile.rollout, len(parcels), len(changing))
+    texts[PLAYBOOK] = _playbook(profile.rollout, len(hosts), len(changing))
     try:
         _replace(folder, texts)
     except OSError as error:

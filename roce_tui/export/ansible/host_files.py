@@ -1,5 +1,6 @@
 """For each host, the files that `apply` would leave on it, or why those files alone would not commission it."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,8 @@ from roce_tui.model.fact import known, unsupported
 from roce_tui.model.host import HostFacts
 from roce_tui.model.setting import Setting
 from roce_tui.nics.nvidia import mlx4_module, models
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.steps import catalog, ip, ip_manager, persist, persist_memlock
 
 STEPS = tuple(
@@ -22,8 +24,10 @@ STEPS = tuple(
 
 
 @dataclass
-class PortParcel:
-    port: SitePort
+class PortFiles:
+    """What the playbook installs and runs for one port."""
+
+    port: PhysicalPort
     files: dict[str, str] = field(default_factory=dict)
     script: str = ""  # the boot script's path
     unit: str = ""
@@ -43,9 +47,11 @@ class PortParcel:
 
 
 @dataclass
-class Parcel:
+class HostFiles:
+    """What the playbook installs and runs on one host, or the obstacles to that."""
+
     host: HostFacts
-    ports: dict[str | None, PortParcel] = field(default_factory=dict)
+    ports: dict[str | None, PortFiles] = field(default_factory=dict)
     host_files: dict[str, str] = field(default_factory=dict)
     checks: list[Command] = field(default_factory=list)  # show the network files to their manager
     taking_back: list[Command] = field(default_factory=list)  # if it refuses them
@@ -57,38 +63,46 @@ class Parcel:
         return {path: text for port in self.ports.values() for path, text in port.files.items()} | self.host_files
 
 
-def pack(site: Site, plan: Plan) -> dict[str, Parcel]:
+def files_by_host(site: Site, plan: Plan) -> dict[str, HostFiles]:
     """`plan` is that of STEPS. The site's facts are changed to what the scripts will find."""
-    parcels = {name: Parcel(host) for name, host in site.hosts.items()}
-    for port in site.all_ports:
-        if port.problem:
-            parcels[port.device].obstacles.append(f"{port.label}: {port.problem}")
-        else:
-            parcels[port.device].ports[port.label] = PortParcel(port)
-    for change in plan.changes:
-        if own := parcels[change.device].ports.get(change.setting.port):
-            own.changes.append(change)
+    hosts = _with_changes(site, plan)
     for port in site.ports:
         _foresee(port)
     site.pending_steps = frozenset((name, step.name) for name in site.hosts for step in STEPS)
     by_port: dict[tuple[str, str | None], list[Setting]] = defaultdict(list)
     for setting in (setting for step in STEPS for setting in step.settings(site)):
-        parcel = parcels[setting.device]
+        exported = hosts[setting.device]
         if obstacle := _obstacle(setting):
-            parcel.obstacles.append(f"{' '.join(filter(None, (setting.port, setting.name)))}: {obstacle}")
+            exported.obstacles.append(f"{' '.join(filter(None, (setting.port, setting.name)))}: {obstacle}")
         elif setting.step == persist.STEP.name:
-            _add_files(parcel, setting)
+            _add_files(exported, setting)
         elif setting.step == ip.STEP.name:
             by_port[setting.device, setting.port].append(setting)
-    for name, parcel in parcels.items():
-        for label, own in parcel.ports.items() if not parcel.obstacles else ():
-            _add_addressing(own, by_port[name, label])
-        parcel.afterwards = list(dict.fromkeys(parcel.afterwards))
-        parcel.checks = list(dict.fromkeys(reversed(parcel.checks)))[::-1]  # once, after every port's leftovers went
-    return parcels
+    for name, exported in hosts.items():
+        if not exported.obstacles:
+            for label, own in exported.ports.items():
+                _add_addressing(own, by_port[name, label])
+        exported.afterwards = list(dict.fromkeys(exported.afterwards))
+        exported.checks = list(dict.fromkeys(reversed(exported.checks)))[
+            ::-1
+        ]  # once, after every port's leftovers went
+    return hosts
 
 
-def _foresee(port: SitePort) -> None:
+def _with_changes(site: Site, plan: Plan) -> dict[str, HostFiles]:
+    hosts = {name: HostFiles(host) for name, host in site.hosts.items()}
+    for port in site.all_ports:
+        if port.problem:
+            hosts[port.device].obstacles.append(f"{port.label}: {port.problem}")
+        else:
+            hosts[port.device].ports[port.label] = PortFiles(port)
+    for change in plan.changes:
+        if own := hosts[change.device].ports.get(change.setting.port):
+            own.changes.append(change)
+    return hosts
+
+
+def _foresee(port: PhysicalPort) -> None:
     """A script begins by loading the modules and, for Soft-RoCE, by making the RDMA device."""
     port.nic.users = known([])
     if port.is_soft_roce and not port.nic.rdma:
@@ -116,25 +130,30 @@ def _beyond_the_script(setting: Setting) -> Iterator[Command]:
     """A boot script starts from factory settings, so it may lack what undoes another value."""
     move = setting.boot.unattended or setting.move
     if move and setting.observed.known and setting.step != ip.STEP.name:  # the IP step's lines replace what they find
-        lines = [set(str(line).split()) for line in setting.boot.lines]
+        lines = list(map(_arguments, setting.boot.lines))
         needed = move(setting.observed.value, setting.wanted)
-        yield from (sent for sent in needed if not any(set(str(sent).split()) <= line for line in lines))
+        yield from (sent for sent in needed if not any(_arguments(sent) <= line for line in lines))
 
 
-def _add_files(parcel: Parcel, setting: Setting) -> None:
+def _arguments(line: Command | str) -> set[str]:
+    """With what it is given on its input. A line of shell text is a command behind a guard."""
+    return {*line.argv, *line.stdin.split()} if isinstance(line, Command) else set(shlex.split(line))
+
+
+def _add_files(exported: HostFiles, setting: Setting) -> None:
     if not setting.managed:
         return
     assert setting.move
     if setting.name == persist_memlock.NAME:
-        parcel.host_files[persist_memlock.FILE] = setting.wanted
+        exported.host_files[persist_memlock.FILE] = setting.wanted
         return
     if setting.name == "mlx4-pfc":
         if setting.wanted:
-            parcel.host_files[mlx4_module.ETHERNET_FILE] = setting.wanted
+            exported.host_files[mlx4_module.ETHERNET_FILE] = setting.wanted
         elif not setting.met:
-            parcel.afterwards += setting.move(setting.before, None)
+            exported.afterwards += setting.move(setting.before, None)
         return
-    own = parcel.ports[setting.port]
+    own = exported.ports[setting.port]
     files = {path: text for path, text in setting.wanted.items() if path.startswith("/")}
     own.files |= files
     if setting.name == "boot-script":
@@ -142,22 +161,27 @@ def _add_files(parcel: Parcel, setting: Setting) -> None:
         (own.unit,) = setting.wanted.keys() - files.keys()
     leftovers = {path: text for path, text in setting.before.items() if path.startswith("/")}
     if setting.read_back.needs_validation:
-        parcel.checks += setting.move(leftovers | files, setting.wanted)
-        parcel.taking_back += setting.move(setting.wanted, setting.before)
+        exported.checks += setting.move(leftovers | files, setting.wanted)
+        exported.taking_back += setting.move(setting.wanted, setting.before)
     else:
-        parcel.afterwards += setting.move(leftovers | files, setting.wanted)
+        exported.afterwards += setting.move(leftovers | files, setting.wanted)
 
 
-def _add_addressing(own: PortParcel, settings: list[Setting]) -> None:
-    port, scripted = own.port, own.files[own.script].splitlines()
+def _add_addressing(own: PortFiles, settings: list[Setting]) -> None:
+    interface, scripted = own.port.interface, own.files[own.script].splitlines()
     lines = [line for setting in settings for line in setting.boot.lines]
-    if port.address and any(setting.name == "address" and not setting.met for setting in settings):
-        own.probe = ping.address_is_free(port.ip_netdev, str(port.address.ip), port.host.tools)
-    if own.probe or ip_manager.management(port) or any(str(line) not in scripted for line in lines):
+    if interface.address and any(setting.name == "address" and not setting.met for setting in settings):
+        own.probe = ping.address_is_free(interface.ip_netdev, str(interface.address.ip), interface.host.tools)
+    now = ip_manager.management(interface)
+    if own.probe or now or any(str(line) not in scripted for line in lines):
         own.addressing = lines
-    now = ip_manager.management(port)
     # Whether a reload of networkd would disturb other links can change between the export and its run.
     own.loses_address = bool(now and now.manager == networkd.NAME)
-    for setting in settings if not own.loses_address else ():
-        if setting.undo.goes_first and setting.move and not setting.met:
-            own.handing_over = list(setting.move(setting.before, setting.wanted))
+    if not own.loses_address:
+        for setting in settings:
+            if setting.undo.goes_first and setting.move and not setting.met:
+                own.handing_over = list(setting.move(setting.before, setting.wanted))
+
+
+Parcel = HostFiles  # TRANSITION
+pack = files_by_host  # TRANSITION

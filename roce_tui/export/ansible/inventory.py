@@ -35,7 +35,7 @@ _Dumper.add_representer(_Jinja, lambda dumper, text: dumper.represent_str(str(te
 def alias(name: str) -> str:
     """A name that is also a folder's, and that Ansible takes for no pattern or group. Different names stay so."""
     reserved = name in (GROUP, LEFT_OUT, "all", "ungrouped")
-    return re.sub(r"[^\w.-]|^[.-]" + "|^." * reserved, lambda match: f"+{ord(match[0]):x}+", name)
+    return re.sub(r"^." if reserved else r"[^\w.-]|^[.-]", lambda match: f"+{ord(match[0]):x}+", name)
 
 
 def text(exported: Mapping[str, Mapping[str, Any]], left_out: Mapping[str, str]) -> str:

@@ -113,13 +113,16 @@ class Expansion:
 
     def key_of(self, location: Location) -> str:
         origin = self.origin_of(location)
-        return Problem(origin.location, "").key + f" (for {origin.device})" * bool(origin.device)
+        key = Problem(origin.location, "").key
+        return f"{key} (for {origin.device})" if origin.device else key
 
     def as_written(self, problems: Iterable[Problem]) -> Iterable[Problem]:
         """Each problem at the place that the engineer wrote, and once, however many devices it concerns."""
         yield from self._own
         alike: dict[tuple[Location, str], list[tuple[str, str]]] = {}
-        for problem in [*self._problems, *islice(problems, MAX_FOLDED)] if self._origins else problems:
+        if self._origins:
+            problems = [*self._problems, *islice(problems, MAX_FOLDED)]
+        for problem in problems:
             origin = self.origin_of(problem.location)
             if origin.device:
                 kind = re.sub("[0-9]+", "", problem.message)
@@ -131,7 +134,9 @@ class Expansion:
             (device, message), others = cases[0], fold_names(name for name, _ in cases[1:])
             everyone = sharing[location[:4]] or sharing[location[:2]]
             if len(cases) < everyone or any(other != message for _, other in cases):
-                message = f"for {device}, {message}" + f" (likewise for {others[:100]})" * bool(others)
+                message = f"for {device}, {message}"
+                if others:
+                    message += f" (likewise for {others[:100]})"
             yield Problem(location, message)
 
     def _refuse(self, at: Location, message: str) -> None:
@@ -185,10 +190,15 @@ class Expansion:
         if self._ports > MAX_PORTS or len(devices) + len(members) > ranges.MAX_NAMES:
             self._refuse(at, f"makes more than {ranges.MAX_NAMES} devices or {MAX_PORTS} ports; split the site")
             raise _Enough
+        self._add_members(at, members, layout)
+
+    def _add_members(self, at: Location, members: list[Data], layout: _Layout) -> None:
+        section, is_range = at[0], len(members) > 1
+        devices = self.data[str(section)]
         counting = {written for written, port in layout.ports.items() if _counts(port)}
         for device in members:
             here, name = (section, len(devices)), str(device.get("name"))
-            self._origins[here] = Origin(at, name if members[1:] else "")
+            self._origins[here] = Origin(at, name if is_range else "")
             devices.append(device)
             if section != "hosts":
                 continue
@@ -199,12 +209,13 @@ class Expansion:
                 return
             ports = []
             for index, (written, port) in enumerate(layout.ports.items()):
-                shared = members[1:] or written[0] == "layouts"
+                shared = is_range or written[0] == "layouts"
                 self._origins[(*here, "ports", index)] = Origin(written, name if shared else "")
                 if written in counting and number is not None:
                     port = self._counted(port, number, layout.first, (*here, "ports", index))
                 ports.append(port)
-            device |= {"ports": ports} if ports else {}
+            if ports:
+                device["ports"] = ports
 
     def _layout_of(self, host: Data, at: Location) -> _Layout | None:
         own = _listed(host, "ports", at)

@@ -17,7 +17,9 @@ def as_text(value: Any) -> Any:
     """YAML reads a bare [1-32] as a list, and a bare {name} as a section."""
     if isinstance(value, list) and value and all(isinstance(part, str | int) for part in value):
         text = f"[{','.join(map(str, value))}]"
-        return text if is_range(text) else str(value[0]) if len(value) == 1 else value
+        if is_range(text):
+            return text
+        return str(value[0]) if len(value) == 1 else value
     return "{name}" if value == {"name": None} else value
 
 

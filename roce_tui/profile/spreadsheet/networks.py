@@ -50,7 +50,9 @@ def find_rails(sheet: Sheet, rows: list[SheetRow], base: list[Network]) -> list[
 def _label(row: SheetRow) -> str:
     """A column called Network holds a name, a rail's number or a subnet."""
     text = row.values.get("network", "")
-    return f"rail{text}" if text.isdigit() else "" if _as_subnet(text) else text
+    if text.isdigit():
+        return f"rail{text}"
+    return "" if _as_subnet(text) else text
 
 
 def _as_subnet(text: str) -> IPv4Network | None:
@@ -84,6 +86,12 @@ def _stated_subnet(sheet: Sheet, row: SheetRow) -> IPv4Network | None:
 def _subnets(sheet: Sheet, rows: list[SheetRow], base: list[Network]) -> dict[int, IPv4Network]:
     """By row: what it states, or else another row's or the base's subnet, or else the usual one."""
     found = {row.number: subnet for row in rows if (subnet := _stated_subnet(sheet, row))}
+    _place_by_address(sheet, rows, base, found)
+    _place_by_rail(sheet, rows, base, found)
+    return found
+
+
+def _place_by_address(sheet: Sheet, rows: list[SheetRow], base: list[Network], found: dict[int, IPv4Network]) -> None:
     known = list(dict.fromkeys([*found.values(), *(network.subnet for network in base)]))
     unknown: dict[tuple[str, str], list[tuple[SheetRow, IPv4Address]]] = defaultdict(list)
     for row in rows:
@@ -98,7 +106,11 @@ def _subnets(sheet: Sheet, rows: list[SheetRow], base: list[Network]) -> dict[in
     if assumed:
         listed = ", ".join(map(str, sorted(set(assumed.values()))))
         sheet.notes.append(f"The sheet gives no mask, so check these subnets: {listed}.")
-    found |= assumed
+    found.update(assumed)
+
+
+def _place_by_rail(sheet: Sheet, rows: list[SheetRow], base: list[Network], found: dict[int, IPv4Network]) -> None:
+    """For the rows that have no address."""
     by_key: dict[tuple[str, str], set[IPv4Network]] = defaultdict(set)
     for row in (row for row in rows if row.number in found):
         by_key[_rail_key(row)].add(found[row.number])
@@ -112,7 +124,6 @@ def _subnets(sheet: Sheet, rows: list[SheetRow], base: list[Network]) -> dict[in
         else:
             sheet.lacks("no column gives the ports' addresses; add one with the title IP, or Subnet to allocate them")
             break
-    return found
 
 
 def _rail_key(row: SheetRow) -> tuple[str, str]:

@@ -182,7 +182,9 @@ def _speed(text: str) -> str:
     match = re.fullmatch(r"(?i)([0-9]+) ?(?:g|gb|gbe|ge|gbps|gb/s|gbit/s)?|([0-9]+)000 ?(?:m|mbps|mb/s)?", text)
     if match and match[1] and int(match[1]) >= 10000 and text.isdigit():  # as ethtool gives it
         return text.removesuffix("000")
-    return match[1] or match[2] if match else "keep" if text.lower() in ("auto", "自动", "自协商") else text
+    if match:
+        return match[1] or match[2]
+    return "keep" if text.lower() in ("auto", "自动", "自协商") else text
 
 
 _READERS: dict[str, Callable[[str], str]] = {

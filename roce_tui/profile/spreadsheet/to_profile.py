@@ -64,13 +64,8 @@ class _Site:
         self._has_addresses = any("address" in row.values for row in sheet.rows)
 
     def profile(self, name: str) -> Profile:
-        sheet, columns = self._sheet, self._sheet.heading.columns
-        if self._ethernet and not columns.keys() & {"interface", "pci"}:
-            sheet.lacks("no column names the hosts' ports; give one the title Interface or PCI")
-        if self._ethernet and "switch_port" in columns and "switch" not in columns:
-            sheet.lacks("there are switch ports, but no column names the switch; add one with the title Switch")
-        if any(problem.line == sheet.heading.row for problem in sheet.problems):
-            sheet.stop_at_problems()
+        sheet = self._sheet
+        self._require_columns()
         hosts = self._host_rows()
         if not hosts and not sheet.problems:
             sheet.lacks("no row below this heading describes a port of a host")
@@ -80,6 +75,25 @@ class _Site:
         )
         networks = self._add_fabric(data, hosts) if self._ethernet else {}
         data["hosts"] = [self._host(*each, networks, ("hosts", index)) for index, each in enumerate(hosts.items())]
+        self._note_assumptions()
+        try:
+            profile = validate_profile(data, self._place)
+        except InvalidProfile as invalid:
+            self._refuse_in_cells(invalid.problems)
+        sheet.stop_at_problems()
+        return profile
+
+    def _require_columns(self) -> None:
+        sheet, columns = self._sheet, self._sheet.heading.columns
+        if self._ethernet and not columns.keys() & {"interface", "pci"}:
+            sheet.lacks("no column names the hosts' ports; give one the title Interface or PCI")
+        if self._ethernet and "switch_port" in columns and "switch" not in columns:
+            sheet.lacks("there are switch ports, but no column names the switch; add one with the title Switch")
+        if any(problem.line == sheet.heading.row for problem in sheet.problems):
+            sheet.stop_at_problems()
+
+    def _note_assumptions(self) -> None:
+        sheet, columns = self._sheet, self._sheet.heading.columns
         if self._by_name_only:
             names = fold_names(self._by_name_only)
             sheet.notes.append(f"The sheet gives no address for {names}, so each is reached by its name.")
@@ -90,12 +104,6 @@ class _Site:
             sheet.notes.append("The sheet gives no switch ports; `roce-tui cabling --write` finds them.")
         if "speed" in columns and self._ethernet:
             sheet.notes.append("Each speed in the sheet will be set at both ends of its cable.")
-        try:
-            profile = validate_profile(data, self._place)
-        except InvalidProfile as invalid:
-            self._refuse_in_cells(invalid.problems)
-        sheet.stop_at_problems()
-        return profile
 
     def _cell(self, location: Location) -> tuple[SheetRow, str] | None:
         while location and location not in self._cells:
@@ -125,7 +133,8 @@ class _Site:
             if "host" in row.values or "host" in row.faulty:
                 above = row
             elif not _is_cable(row):
-                skipped += [row.number] * bool(row.values)
+                if row.values:
+                    skipped.append(row.number)
                 continue
             elif not above:
                 sheet.refuse(row, "host", "is empty, and no row above names a host; name it")
@@ -137,13 +146,16 @@ class _Site:
             sheet.notes.append(f"Rows that join two switches were left out: {numbers}. List those under `links`.")
         hosts = _by_name(rows, "host")
         for name, own in list(hosts.items()):
-            if not any(_is_cable(row) or "address" in row.values for row in own) and not self._is_bare_host(name):
+            if not self._is_host(name, own):
                 skipped += [row.number for row in hosts.pop(name)]
         if skipped:
             sheet.notes.append(f"Rows that describe no port were left out: {format_ranges(skipped)}.")
         return hosts
 
-    def _is_bare_host(self, name: str) -> bool:
+    def _is_host(self, name: str, rows: list[SheetRow]) -> bool:
+        """On InfiniBand, a name alone will do for a host that the base has."""
+        if any(_is_cable(row) or "address" in row.values for row in rows):
+            return True
         return not self._ethernet and bool(self._former("hosts", name))
 
     def _former(self, section: str, name: str) -> Data:
@@ -198,7 +210,8 @@ class _Site:
                 sheet.refuse(rows[0], kind, f"is empty; give the address at which {name[:64]} is reached")
             elif kind not in sheet.heading.columns:
                 self._cells[(*at, "address")] = self._cells[at]
-        for key, column in (("user", "user"), ("port", "login_port")) if kind == "address" else ():
+        login_columns = {"user": "user", "port": "login_port"} if kind == "address" else {}
+        for key, column in login_columns.items():
             if row := sheet.agreed(rows, column, name):
                 self._cells[(*at, "login", key)] = row, column
                 if given.login.get(key) not in (None, row.values[column]):
@@ -238,10 +251,10 @@ class _Site:
                     network["gateway_on"] = heir
                 else:
                     self._sheet.notes.append(f"No switch gets the gateway of {network['name']}; see `gateway_on`.")
-        data |= {"switches": switches} if switches else {}
-        data |= (
-            {"links": [link | {key: same[link[key]] for key in ("switch", "to")} for link in links]} if links else {}
-        )
+        if switches:
+            data["switches"] = switches
+        if links:
+            data["links"] = [link | {key: same[link[key]] for key in ("switch", "to")} for link in links]
 
     def _network(self, rail: Rail, rails: list[Rail], at: Location) -> Data:
         former = self._former("networks", rail.base.name) if rail.base else {}
