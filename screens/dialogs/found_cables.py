@@ -7,12 +7,13 @@ from roce_tui.checks.cabling import SeenAt
 from roce_tui.engine.find_cables import describe, differs
 from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog
-from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import SitePort
 
+Found = Mapping[SitePort, SeenAt | None]
 MAX_LISTED = 64
 
 
-def question_about(found: Mapping[PhysicalPort, SeenAt | None]) -> QuestionDialog:
+def question_about(found: Found) -> QuestionDialog:
     shown = found
     if len(found) > MAX_LISTED:  # those that are where the profile has them would bury the others
         shown = {port: place for port, place in found.items() if not place or differs(port, place)}

@@ -52,8 +52,10 @@ def at(data: Any, location: Location) -> Any:
     for part in location:
         if isinstance(part, int):
             data = data[part]
+        elif isinstance(data, dict):
+            data = data.get(part)
         else:
-            data = data.get(part) if isinstance(data, dict) else None
+            return None
     return data
 
 

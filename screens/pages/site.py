@@ -8,7 +8,6 @@ from textual.binding import Binding
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from roce_tui.checks.cabling import SeenAt
 from roce_tui.engine import find_cables
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import RoceError
@@ -25,7 +24,6 @@ from roce_tui.screens.forms.sheet_import import SheetImport
 from roce_tui.screens.pages.page import Offer, Page
 from roce_tui.screens.pages.site_rows import ALIKE, FIND, FIRST_SWITCH, GO_ON, IMPORT, MAX_LISTED, NO_SWITCH, SiteRows
 from roce_tui.screens.wizard_state import WizardState
-from roce_tui.site.port import PhysicalPort
 
 _ON_ETHERNET = _("Name the hosts and the switch. roce-tui logs in, lists each host's ports, and proposes addresses.")
 _ON_INFINIBAND = _("Name each host that runs OpenSM, and those that are to send test traffic. The rest is discovered.")
@@ -242,7 +240,7 @@ class SitePage(Page):
             self._open(wanted)
 
     def _find_cables(self) -> None:
-        def show(found: dict[PhysicalPort, SeenAt | None]) -> None:
+        def show(found: found_cables.Found) -> None:
             def take(answer: str | None) -> None:
                 if answer == YES:
                     self.state.data = find_cables.with_cabling(self.state.data, found)
