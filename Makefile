@@ -5,7 +5,7 @@ PYTHONS ?= $(shell sed -n 's/.*Python :: \(3\.[0-9]*\).*/\1/p' pyproject.toml)
 PLATFORMS ?= linux-x86_64
 DIST ?= dist
 
-.PHONY: demo test test-lab lint screenshots bench bundle
+.PHONY: demo test test-lab lint layers build/typed messages screenshots bench bundle
 
 demo: $(VENV)/installed
 	$(BIN)/roce-tui --demo
@@ -18,13 +18,24 @@ test-lab: $(VENV)/installed $(VENV)/ansible/installed
 	tests/lab/build-image.sh .lab
 	$(BIN)/pytest -q -m lab tests/lab
 
-# mypy reads a copy laid out as installed, where screens/ is roce_tui.screens.
-lint: $(VENV)/installed
+lint: $(VENV)/installed build/typed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p roce_tui
+
+layers: $(VENV)/installed build/typed
+	cd build/typed && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
+
+# mypy and import-linter read a copy laid out as installed, where screens/ is roce_tui.screens.
+build/typed:
 	rm -rf build/typed && mkdir -p build/typed
 	cp -Rp roce_tui build/typed/ && cp -Rp screens build/typed/roce_tui/
-	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p roce_tui
+
+# The template that a translation starts from.
+messages: $(VENV)/installed
+	mkdir -p build
+	$(BIN)/pybabel -q extract -F pyproject.toml --no-default-keywords -k _ -k N_ -k ngettext:1,2 \
+		--project roce-tui -o build/roce-tui.pot roce_tui screens
 
 # Needs root, and what tests/lab/ibsim.py needs.
 bench: $(VENV)/installed

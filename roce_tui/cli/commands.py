@@ -146,7 +146,7 @@ def _preflight(call: Invocation) -> None:
 def _apply(call: Invocation) -> None:
     """Make the changes and read them back.
     It shows them and asks first. `roce-tui rollback` undoes them."""
-    from roce_tui.cli.commission import apply
+    from roce_tui.cli.apply import apply
 
     with call.engine() as engine:
         apply(call, engine, call.steps())
@@ -164,7 +164,7 @@ def _apply(call: Invocation) -> None:
 def _test(call: Invocation) -> None:
     """Run traffic, and give findings and the verdict.
     The traffic fills each link."""
-    from roce_tui.cli.commission import test
+    from roce_tui.cli.replay import test
 
     with call.engine() as engine:
         call.steps_before_traffic()  # an unknown name is still refused
@@ -184,7 +184,7 @@ def _test(call: Invocation) -> None:
 )
 def _replay(call: Invocation, folder: Path | None, lang: str, no_preflight: bool) -> None:
     """Apply, test and write the report in one run."""
-    from roce_tui.cli.commission import replay
+    from roce_tui.cli.replay import replay
 
     replay(call, folder, lang, no_preflight)
 

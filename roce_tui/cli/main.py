@@ -1,3 +1,4 @@
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -8,6 +9,8 @@ from roce_tui.storage import debug_log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours. At Python's thresholds, collecting takes a tenth of a large site's time
+        gc.set_threshold(20_000, 10, 20)
     with debug_log.kept(), streams.guarded() as output:
         try:
             code = _dispatch(sys.argv[1:] if argv is None else argv)

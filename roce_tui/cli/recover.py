@@ -1,6 +1,6 @@
 """`resume` and `rollback`, which carry on with a stored run."""
 
-from roce_tui.cli.commission import apply
+from roce_tui.cli.apply import apply
 from roce_tui.cli.invocation import Invocation
 from roce_tui.cli.stored_runs import choose_run
 from roce_tui.engine import open_points

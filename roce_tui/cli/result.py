@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roce_tui.cli import streams, text_output
 from roce_tui.engine.changes import Change
@@ -16,7 +16,9 @@ from roce_tui.profile.load import InvalidProfile
 from roce_tui.text.phrases import counted
 from roce_tui.text.sanitize import printable
 from roce_tui.text.summarize import fold_lines
-from roce_tui.traffic.result import TestResult
+
+if TYPE_CHECKING:
+    from roce_tui.traffic.result import TestResult
 
 FORMAT = 1
 
@@ -29,7 +31,7 @@ class Outcome:
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     open_points: list[OpenPoint] = field(default_factory=list)
-    test: TestResult | None = None
+    test: "TestResult | None" = None
     device_errors: list[DeviceError] = field(default_factory=list)
     failure: RoceError | None = None
     as_required: bool = True
@@ -52,7 +54,10 @@ def show(outcome: Outcome, as_json: bool) -> int:
     else:
         lines: list[str] = [_("SIMULATED: these are not real devices")] if outcome.simulated else []
         lines += text_output.changes(outcome.changes) + text_output.findings(outcome.findings, outcome.open_points)
-        lines += text_output.traffic(outcome.test) if outcome.test else []
+        if outcome.test:
+            from roce_tui.cli import traffic_output  # only a test loads the traffic code
+
+            lines += traffic_output.lines(outcome.test)
         lines += text_output.open_points(outcome.open_points, outcome.findings)
         if outcome.test:
             lines.append(outcome.test.headline)

@@ -1,9 +1,8 @@
-"""Changes, findings and traffic as lines for a person."""
+"""Changes and findings as lines for a person."""
 
 from collections.abc import Sequence
 
 from roce_tui.display.device_groups import alike_changes, on_many_devices
-from roce_tui.display.heat_map import heat_lines, trial_lines
 from roce_tui.engine.changes import Change
 from roce_tui.engine.open_points import alike_points, is_open
 from roce_tui.findings.finding import Finding, OpenPoint
@@ -11,11 +10,8 @@ from roce_tui.i18n import _
 from roce_tui.model.command import shown
 from roce_tui.text.phrases import counted
 from roce_tui.text.summarize import fold_findings, fold_places, one_for_all
-from roce_tui.traffic.live import Column, Frame
-from roce_tui.traffic.result import TestResult
 
 INDENT = " " * 13
-HEAT_MAP_WIDTH = 100
 
 
 def changes(listed: Sequence[Change]) -> list[str]:
@@ -78,36 +74,3 @@ def open_points(points: Sequence[OpenPoint], found: Sequence[Finding]) -> list[s
             notes.append(f"fix: {point.fix}")
         lines += [INDENT + note for note in notes]
     return lines
-
-
-def traffic(result: TestResult) -> list[str]:
-    lines = [f"{kind:<12} {text}" for _run, kind, text in trial_lines(result.runs)]
-    if result.heat_map and result.heat_map.worth_showing:
-        rows = heat_lines(result.heat_map, HEAT_MAP_WIDTH)
-        lines += ["".join(text for text, _style in row).rstrip() for row in rows]
-    if broken := next((trace for trace in result.traces if trace.first_wrong), None):
-        lines.append(f"trace        {broken.title}")
-        for hop in broken.hops:
-            mark = "  <- first to disagree" if hop is broken.first_wrong else ""
-            lines.append(f"  {hop.state:<8} {hop.name} ({hop.place}): {hop.setting}; {hop.evidence}{mark}")
-    if result.proof.verdict != "failed":
-        lines += [f"not proven: {reason}" for reason in result.proof.missing]
-    if result.congestion_control:
-        lines.append(_("Congestion control: {state}", state=result.congestion_control))
-    return lines
-
-
-def frame(sample: Frame) -> str:
-    def figure(value: int | None) -> str:
-        return "absent" if value is None else str(value)
-
-    def column(view: Column) -> str:
-        busy = [f"p{priority} {gbps:.2f}" for priority, gbps in view.gbps_by_priority.items() if gbps >= 0.005]
-        rate = " ".join(busy) or ("absent" if view.gbps is None else f"{view.gbps:.2f}")
-        return (
-            f"  {view.role:<9}{view.name}: Gb/s {rate}, pauses sent {figure(view.pauses_sent)}, "
-            f"received {figure(view.pauses_received)}, ECN {figure(view.ecn_marks)}, "
-            f"CNPs {figure(view.cnps)}, discards {figure(view.discards)}"
-        )
-
-    return "\n".join([f"{sample.elapsed:.0f} s  {sample.title}", *map(column, sample.columns)])

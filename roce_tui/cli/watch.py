@@ -2,7 +2,7 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
-from roce_tui.cli import streams, text_output
+from roce_tui.cli import streams, traffic_output
 from roce_tui.cli.invocation import Invocation
 from roce_tui.errors import Stopped
 from roce_tui.text.sanitize import printable
@@ -23,7 +23,7 @@ def show_counters(call: Invocation, seconds: int | None) -> None:
         if as_json:
             samples.append(asdict(frame))
         else:
-            print(printable(text_output.frame(frame)), flush=True)
+            print(printable(traffic_output.frame(frame)), flush=True)
             if streams.output_is_lost():
                 raise Stopped
 

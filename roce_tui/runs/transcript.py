@@ -1,11 +1,11 @@
 """Keeps every command and reply in the run's folder, on its way to the operator."""
 
-import re
 import threading
+import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
@@ -19,9 +19,17 @@ MARKS = {"sent": "$", "received": " ", "note": "!"}
 
 def sent_lines(path: Path, devices: Collection[str]) -> Iterator[tuple[str, str]]:
     """Device and line, for all that a stored transcript shows as sent."""
-    sent = re.compile(rf"\d\d:\d\d:\d\d ({'|'.join(map(re.escape, devices))}) {re.escape(MARKS['sent'])} (.*)")
+    names = set(devices)
     with suppress(FileNotFoundError), path.open(encoding="utf-8", errors="replace") as file:
-        yield from ((match[1], match[2]) for match in map(sent.match, file) if match)
+        for line in file:
+            parts = line.split(" ", 3)  # time, device, mark, text
+            if len(parts) == 4 and parts[2] == MARKS["sent"] and parts[1] in names:
+                yield parts[1], parts[3].removesuffix("\n")
+
+
+@lru_cache(maxsize=1)
+def _time_of_day(second: int) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(second))
 
 
 class Recording(Operator):
@@ -36,7 +44,7 @@ class Recording(Operator):
     def write_to(self, path: Path) -> None:
         if not self._file or self._file.name != str(path):
             self.close()
-            self._file = path.open("a", encoding="utf-8", buffering=1)
+            self._file = path.open("a", encoding="utf-8", buffering=65_536)
 
     def keep_nothing(self) -> None:
         """For a command that will never have a folder."""
@@ -53,11 +61,14 @@ class Recording(Operator):
     def transcript(self, device: str, direction: Direction, text: str) -> None:
         if direction == "received":  # a host's files can hold secrets too
             text = without_secrets(text)
-        prefix = f"{datetime.now():%H:%M:%S} {device} {MARKS[direction]} "
+        prefix = f"{_time_of_day(int(time.time()))} {device} {MARKS[direction]} "
         with self._writing, suppress(OSError):  # the journal, not the transcript, decides when a full disk stops a run
-            self._waiting.append("".join(f"{prefix}{line}\n" for line in text.splitlines()))
+            if lines := text.splitlines():
+                self._waiting.append(prefix + f"\n{prefix}".join(lines) + "\n")
             while self._file and self._waiting:
                 self._file.write(self._waiting.popleft())
+            if self._file and direction != "received":  # a process that is killed still shows all that it sent
+                self._file.flush()
         self._operator.transcript(device, direction, text)
 
     def progress(self, text: str, done: float = 0, total: float | None = None) -> None:

@@ -1,0 +1,48 @@
+"""`test`, and `replay`, which applies first and reports afterwards."""
+
+from pathlib import Path
+
+from roce_tui.cli.apply import apply
+from roce_tui.cli.invocation import Invocation
+from roce_tui.cli.operator import say
+from roce_tui.cli.preflight import BeforeReplay
+from roce_tui.cli.report import write_report
+from roce_tui.cli.stored_runs import tell_of_shapers
+from roce_tui.engine.engine import Engine
+from roce_tui.errors import ConsentMissing
+from roce_tui.i18n import _
+from roce_tui.traffic.live import Frame
+from roce_tui.traffic.with_report import run_test
+
+
+def test(call: Invocation, engine: Engine) -> None:
+    terminal, outcome = call.terminal, call.outcome
+    if not terminal.yes and not terminal.present:
+        raise ConsentMissing(_("there is no terminal to ask on, so no traffic was sent; add --yes"))
+
+    def on_frame(frame: Frame) -> None:
+        if frame.gbps is not None:
+            say(f"  {frame.elapsed:3.0f} s  {frame.gbps:.2f} Gb/s")
+
+    def approve() -> None:
+        if not engine.journal and (earlier := engine.history.unfinished(engine.identities)):
+            tell_of_shapers(earlier)
+        terminal.approve(_("Fill each link with test traffic?"))
+
+    result = run_test(engine, on_frame, approve)
+    outcome.test, outcome.as_required = result, result.passed
+    # The test has read the site again, so its findings take the place of those of an apply before it.
+    outcome.findings, outcome.open_points = result.findings, result.open_points
+
+
+def replay(call: Invocation, folder: Path | None, lang: str, no_preflight: bool) -> None:
+    with call.engine() as engine:
+        steps = call.steps_before_traffic()
+        preflight = BeforeReplay(engine, steps, call.wants_traffic, call.terminal, call.outcome)
+        apply(call, engine, steps, None if no_preflight else preflight, folder)
+        if not call.outcome.as_required or engine.fleet.errors:
+            call.outcome.summary.append(_("The test was not run."))
+        elif call.wants_traffic:
+            test(call, engine)
+    if engine.journal:
+        write_report(engine.journal, folder, lang, call.outcome)
