@@ -24,7 +24,7 @@ lint: $(VENV)/installed build/typed
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p roce_tui
 
 layers: $(VENV)/installed build/typed
-	cd build/typed && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/typed && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache --no-logo
 
 # mypy and import-linter read a copy laid out as installed, where screens/ is roce_tui.screens.
 build/typed:

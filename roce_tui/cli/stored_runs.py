@@ -103,10 +103,11 @@ def tell_unfinished(engine: Engine) -> None:
 
 def tell_of_shapers(journal: Journal) -> None:
     for entry in journal.shapers_left:
+        place = f"{entry.device} {port_title(entry.port)}"
         say(
             _(
                 "An interrupted test may have left {place} slowed. To remove that limit: roce-tui resume {run}",
-                place=f"{entry.device} {port_title(entry.port)}",
+                place=place,
                 run=journal.id,
             )
         )
