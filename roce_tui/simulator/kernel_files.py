@@ -49,7 +49,7 @@ def all_files(host: Host, *paths: str) -> dict[str, str]:
     for netdev in host.netdevs.values():
         files[f"/sys/class/net/{netdev.name}/dev_port"] = "0"
     for port in _ports_in(host, paths):
-        files |= _port_files(port)
+        files |= _port_files(port, paths)
         if any("/../" in path for path in paths):
             files |= _bridge_files(port)
     return {path: text and f"{text}\n" for path, text in files.items()} | host.files
@@ -84,7 +84,7 @@ def _bridge_files(port: Port) -> dict[str, str]:
     return files
 
 
-def _port_files(port: Port) -> dict[str, str]:
+def _port_files(port: Port, paths: Sequence[str]) -> dict[str, str]:
     adapter = port.adapter
     identity = f"PCI_ID={f'15B3:{adapter.pci_id}' if adapter else '8086:1521'}\nPCI_SLOT_NAME={port.pci}"
     driver = f"{port.driver}_core" if adapter else "igb"
@@ -105,10 +105,10 @@ def _port_files(port: Port) -> dict[str, str]:
     if port.netdev:
         files[f"{net}/device/uevent"] = uevent
         files[f"{net}/speed"] = str(int(port.gbps * 1000) if port.carrier else -1)
-    return files | _rdma_device_files(port, uevent) if port.rdma else files
+    return files | _rdma_device_files(port, uevent, paths) if port.rdma else files
 
 
-def _rdma_device_files(port: Port, uevent: str) -> dict[str, str]:
+def _rdma_device_files(port: Port, uevent: str, paths: Sequence[str]) -> dict[str, str]:
     adapter, device, net = port.adapter, f"/sys/class/infiniband/{port.rdma}", f"/sys/class/net/{port.name}"
     files: dict[str, str] = {}
     if adapter:
@@ -118,12 +118,13 @@ def _rdma_device_files(port: Port, uevent: str) -> dict[str, str]:
         files[f"{net}/device/infiniband/{port.rdma}/fw_ver"] = adapter.firmware
     else:
         files[f"{device}/parent"] = port.name
-    if port.driver == "mlx5" and port.host.debugfs:
+    if port.driver == "mlx5" and port.host.debugfs and _touches(paths, "/sys/kernel/debug"):
         files |= {f"/sys/kernel/debug/mlx5/{port.pci}/cc_params/{k}": str(v) for k, v in port.state.tuning.items()}
-    if port.driver == "mlx5" and port.host.ofed:
+    if port.driver == "mlx5" and port.host.ofed and _touches(paths, f"{net}/ecn"):
         files |= {f"{net}/ecn/{path}": str(port.state.tuning[name]) for path, (name, _) in DCQCN_FILES.items()}
         for role, on in port.state.dcqcn.items():
             files |= {f"{net}/ecn/roce_{role}/enable/{priority}": str(int(priority in on)) for priority in range(8)}
+    if port.driver == "mlx5" and port.host.ofed:
         forced = port.state.forced_class
         files[f"{device}/tc/1/traffic_class"] = "" if forced is None else f"Global tclass={forced}"
     if port.rdma in port.host.cm_folders:
@@ -132,7 +133,15 @@ def _rdma_device_files(port: Port, uevent: str) -> dict[str, str]:
             f"{folder}/default_roce_mode": port.state.cm_mode,
             f"{folder}/default_roce_tos": str(port.state.cm_tos),
         }
-    return files | {f"{device}/ports/1/{name}": text for name, text in _rdma_port_files(port).items()}
+    if _touches(paths, f"{device}/ports"):
+        files |= {f"{device}/ports/1/{name}": text for name, text in _rdma_port_files(port).items()}
+    return files
+
+
+def _touches(paths: Sequence[str], folder: str) -> bool:
+    """Most commands ask for one file, and making all of them is most of a simulated host's work."""
+    stems = (path.partition("*")[0] for path in paths)
+    return any(stem.startswith(folder) or folder.startswith(stem) for stem in stems)
 
 
 def _rdma_port_files(port: Port) -> dict[str, str]:

@@ -13,7 +13,7 @@ from roce_tui.simulator.switches.cli.table import Form, Match, Problem
 
 class CliSwitch(SimulatedSwitch):
     dialect: Dialect
-    running: Section  # unless its `Cli` overrides `sections`
+    running: Section  # unless its `Cli` overrides `open_sections`
 
     def cli(self) -> Cli[Any]:
         return Cli(self)
@@ -69,16 +69,14 @@ class Cli(Generic[S_co]):
             section = section.open(frame.header) if frame.header else section
         return section
 
-    @property
-    def sections(self) -> list[Section]:
-        """Several where a mode is for a range of ports. Those that are missing are created."""
+    def open_sections(self) -> list[Section]:
+        """Those that a line here changes: several where the mode is for a range of ports."""
         return [self.section]
 
     def enter(self, mode: str, header: str = "", *names: object) -> None:
         label = self.dialect.modes[mode].format(*names, parent=self.frames[-1].label)
         self.frames.append(Frame(mode, label, header))
-        if header:
-            _ = self.sections
+        self.open_sections()
 
     def run(self, line: str) -> str:
         """Raises Refused with the error text."""

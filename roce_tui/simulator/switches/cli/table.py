@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
+# Given the `Cli` and a line's new value, the error text, or True where the line is just invalid.
+Check = Callable[[Any, Any], str | bool | None]
 Form = Literal["text", "json"]
 Problem = Literal["invalid", "incomplete", "ambiguous"]
 NO_SUCH_FORM = "% The simulator does not have this form of the command"
@@ -66,17 +68,21 @@ class CommandTable:
 
         return register
 
-    def line(self, modes: str, pattern: str, *negations: str, default: str | None = None) -> None:
+    def line(
+        self, modes: str, pattern: str, *negations: str, default: str | None = None, check: Check | None = None
+    ) -> None:
         """A line that is only stored. After ` = ` is its value, which a later line with the same key replaces."""
         key = pattern.partition(" = ")[0]
         length, varies = len(key.split()), any(map(_is_variable, key.split()))
 
-        def put(cli: Cli[Any], words: list[str], value: str | None) -> None:
-            for section in cli.sections:
+        @self.on(modes, pattern.replace(" = ", " "), *negations)
+        def store(cli: Cli[Any], *_: object) -> None:
+            words = cli.words[1:] if cli.negated else cli.words
+            value = default if cli.negated else " ".join(words[length:])
+            if check and (refusal := check(cli, value)):
+                raise Refused(refusal) if isinstance(refusal, str) else cli.dialect.refusal()
+            for section in cli.open_sections():
                 section.put(" ".join(words[:length]) if varies else key, value, default)
-
-        self.on(modes, pattern.replace(" = ", " "))(lambda cli, *_: put(cli, cli.words, " ".join(cli.words[length:])))
-        self.on(modes, *negations)(lambda cli, *_: put(cli, cli.words[1:], None))
 
     def block(self, modes: str, pattern: str, mode: str) -> None:
         """A line that opens a section of the configuration, and enters its mode."""

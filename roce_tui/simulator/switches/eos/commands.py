@@ -4,15 +4,15 @@ import re
 
 from roce_tui.simulator.switches.cli.table import CommandTable
 from roce_tui.simulator.switches.eos.sessions import EosCli
-from roce_tui.simulator.switches.ios_like import commands as shared
 
 CONFIGURING = CommandTable()
 on, line = CONFIGURING.on, CONFIGURING.line
 DEFAULT_CLASS = (1, 0, 2, 3, 4, 5, 6, 7)
-WATCHDOG, FEC = "priority-flow-control pause watchdog", "error-correction encoding"
+WATCHDOG, FEC, ECN = "priority-flow-control pause watchdog", "error-correction encoding", "random-detect ecn"
 UNITS = "kbytes/segments/microseconds"
 THRESHOLDS = f"minimum-threshold <1-256000> {UNITS} maximum-threshold <1-256000> {UNITS}"
 SPEEDS = {"10000full": 10, "25gfull": 25, "40gfull": 40, "50gfull": 50, "100gfull": 100}
+_LANE_SPEEDS = "100g-1/100g-2/100g-4/200g-2/200g-4/400g-4/400g-8/800g-8"
 _PRIORITY = "priority-flow-control priority <0-7>"
 
 CONFIGURING.reply("exec", "terminal width <10-32767>", "Width set to {} columns.")
@@ -23,10 +23,13 @@ line("port", "service-profile = WORD")
 line("port svi", "mtu = <68-9214>", "no mtu", default="1500")
 line("port", "l2 mtu/mru = <68-9236>", "no l2 mtu/mru")
 line("port", f"speed = forced {'/'.join(SPEEDS)}", "no speed")
+line("port", f"speed = {_LANE_SPEEDS}", check=lambda cli, name: name.upper() not in cli.switch.speeds)
 line("port profile", "priority-flow-control on", "no priority-flow-control [on]")
 line("port profile", f"{_PRIORITY} = drop/no-drop", f"no {_PRIORITY} [no-drop]")  # `drop` is not the default
 line("queue", "bandwidth percent = <1-100>", "no bandwidth percent")
 line("queue", "shape rate = <8-400000000>", "no shape rate")
+line("queue", f"{ECN} count", f"no {ECN} count", check=lambda cli, _: not cli.switch.counts_marks)
+on("queue", f"no {ECN} minimum-threshold")(lambda cli: cli.section.put(f"{ECN} minimum-threshold", None))
 
 
 @on("exec", "terminal length <0-32767>")
@@ -48,7 +51,7 @@ def watchdog_timeout(cli: EosCli, seconds: str | None = None) -> None:
 
 @on("port", "switchport access vlan <1-4094>")
 def access_vlan(cli: EosCli, number: int) -> str:
-    shared.access_vlan(cli, number)
+    cli.section.put("switchport access vlan", number, 1)
     if number == 1 or f"vlan {number}" in cli.config.children:
         return ""
     cli.config.open(f"vlan {number}")
@@ -59,13 +62,6 @@ def access_vlan(cli: EosCli, number: int) -> str:
 def channel_group(cli: EosCli, number: int, mode: str) -> None:
     cli.section.put("channel-group", f"{number} mode {mode}")
     cli.config.open(f"interface Port-Channel{number}")
-
-
-@on("port", "speed 100g-1/100g-2/100g-4/200g-2/200g-4/400g-4/400g-8/800g-8")
-def speed_with_lanes(cli: EosCli, name: str) -> None:
-    if name.upper() not in cli.switch.speeds:
-        raise cli.dialect.refusal()
-    cli.section.put("speed", name)
 
 
 @on("port", f"{FEC} reed-solomon/fire-code")
@@ -106,22 +102,10 @@ def strict(cli: EosCli) -> None:
     cli.section.set_flag("priority", not cli.negated, default=True)
 
 
-@on("queue", f"random-detect ecn {THRESHOLDS} [max-mark-probability <1-100>]")
-@on("queue", f"random-detect ecn {THRESHOLDS} max-mark-probability <1-100> weight <0-15>")
+@on("queue", f"{ECN} {THRESHOLDS} [max-mark-probability <1-100>]")
+@on("queue", f"{ECN} {THRESHOLDS} max-mark-probability <1-100> weight <0-15>")
 def ecn(cli: EosCli, low: int, unit: str, high: int, high_unit: str, percent: int = 100, weight: int = 0) -> None:
     if low > high or unit != high_unit or (unit == "microseconds" and not cli.switch.has_voqs):
         raise cli.dialect.refusal()
     rest = f"{low} {unit} maximum-threshold {high} {unit} max-mark-probability {percent} weight {weight}"
-    cli.section.put("random-detect ecn minimum-threshold", rest)
-
-
-@on("queue", "no random-detect ecn minimum-threshold")
-def no_ecn(cli: EosCli) -> None:
-    cli.section.put("random-detect ecn minimum-threshold", None)
-
-
-@on("queue", "random-detect ecn count", "no random-detect ecn count")
-def count_marks(cli: EosCli) -> None:
-    if not cli.switch.counts_marks:
-        raise cli.dialect.refusal()
-    cli.section.set_flag("random-detect ecn count", not cli.negated)
+    cli.section.put(f"{ECN} minimum-threshold", rest)

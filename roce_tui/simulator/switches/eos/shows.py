@@ -108,13 +108,10 @@ def pfc_status(switch: EosSwitch) -> list[str]:
 
 @SHOWING.show("show priority-flow-control counters", form="json")
 def pauses(switch: EosSwitch) -> object:
-    counted = {
-        name: {
-            "rxFrames": total(switch.counters[port], "pauses_received"),
-            "txFrames": total(switch.counters[port], "pauses_sent"),
-        }
-        for port, name in switch.names.items()
-    }
+    counted = {}
+    for port, name in switch.names.items():
+        received, sent = (total(switch.counters[port], f"pauses_{way}") for way in ("received", "sent"))
+        counted[name] = {"rxFrames": received, "txFrames": sent}
     return {"interfaceCounters": counted}
 
 
@@ -139,8 +136,7 @@ def marks(switch: EosSwitch) -> object:
     return {"intfQueueCounters": counted}
 
 
-@SHOWING.show("show interfaces counters queue detail")
-@SHOWING.show("show interfaces WORD counters queue detail")
+@SHOWING.show("show interfaces counters queue detail", "show interfaces WORD counters queue detail")
 def queues(switch: EosSwitch, only: str = "") -> list[str]:
     row = "{:10}{:5}{:>16}{:>20}{:>14}{:>16}".format
     label = "TC" if switch.has_voqs else "UC"  # Jericho's real layout is not known, only that it names classes

@@ -29,8 +29,7 @@ class InspurCli(Cli["InspurSwitch"]):
     def ports(self) -> list[SwitchPort]:
         return [self.switch.ports[n] for n in numbers_within(self.frames[-1].header.split()[-1], self.switch.ports)]
 
-    @property
-    def sections(self) -> list[Section]:
+    def open_sections(self) -> list[Section]:
         if self.frames[-1].mode == "port":
             return [Section(port.lines) for port in self.ports]
         return [Section(self.switch.blocks.setdefault(self.frames[-1].header, {}))]
@@ -42,7 +41,7 @@ class InspurCli(Cli["InspurSwitch"]):
             return self.run("write")
         if not self.mode or not (undone or line in learned):
             raise self.dialect.refusal(problem)
-        for section in self.sections:
+        for section in self.open_sections():
             if line in learned:
                 section.put(line, "")
             for command in undone:

@@ -63,30 +63,24 @@ def is_switched(cli: IosLikeCli) -> bool:
     return cli.section.flag("switchport", cli.switch.ports_start_switched)
 
 
-def _put_switching(cli: IosLikeCli, keyword: str, value: object, default: object) -> None:
-    if cli.switch.routed_ports_refuse_vlans and not is_switched(cli):
-        raise cli.dialect.refusal()
-    cli.section.put(keyword, value, default)
+def _refuses_vlans(cli: IosLikeCli, _value: object) -> bool:
+    return cli.switch.routed_ports_refuse_vlans and not is_switched(cli)
 
 
-@COMMON.on("port", "switchport mode access/trunk", "no switchport mode")
-def port_mode(cli: IosLikeCli, mode: str = "access") -> None:
-    _put_switching(cli, "switchport mode", mode, "access")
+def _switching(key: str, values: str, default: str) -> None:
+    COMMON.line("port", f"{key} = {values}", f"no {key}", default=default, check=_refuses_vlans)
 
 
-@COMMON.on("port", "switchport access vlan <1-4094>", "no switchport access vlan")
-def access_vlan(cli: IosLikeCli, number: int = 1) -> None:
-    _put_switching(cli, "switchport access vlan", number, 1)
-
-
-@COMMON.on("port", "switchport trunk native vlan <1-4094>", "no switchport trunk native vlan")
-def native_vlan(cli: IosLikeCli, number: int = 1) -> None:
-    _put_switching(cli, "switchport trunk native vlan", number, 1)
+_switching("switchport mode", "access/trunk", "access")
+_switching("switchport access vlan", "<1-4094>", "1")
+_switching("switchport trunk native vlan", "<1-4094>", "1")
 
 
 @COMMON.on("port", f"{ALLOWED} <1-4094,>", f"{ALLOWED} all/none", f"no {ALLOWED}")
 def allowed(cli: IosLikeCli, vlans: str = "all") -> None:
-    _put_switching(cli, ALLOWED, EVERY_VLAN if vlans == "all" else listed(numbers_in(vlans)) or "none", EVERY_VLAN)
+    if _refuses_vlans(cli, vlans):
+        raise cli.dialect.refusal()
+    cli.section.put(ALLOWED, EVERY_VLAN if vlans == "all" else listed(numbers_in(vlans)) or "none", EVERY_VLAN)
 
 
 @COMMON.on("port", f"{ALLOWED} add/remove <1-4094,>")

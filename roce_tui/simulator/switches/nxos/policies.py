@@ -185,6 +185,7 @@ def _check_scheduling(policy: Section) -> None:
         raise Refused("ERROR: The priority level is in use by another class")
 
 
+_PFC, _PAUSES = "priority-flow-control mode", {"flowcontrol send", "flowcontrol receive"}
 _WATCHDOG = "priority-flow-control watch-dog-interval"
 _RATE, _SIZE = "<0-400000000> kbps/mbps/gbps", "<1-52428800> packets/bytes/kbytes/mbytes"
 _CURVE = f"minimum-threshold {_SIZE} maximum-threshold {_SIZE} drop-probability <1-100> weight <0-15>"
@@ -238,16 +239,11 @@ def detach(cli: NxosCli, name: str) -> None:
     cli.section.put(ATTACH[kind], None)
 
 
-@QOS.on("port", "priority-flow-control mode auto/on/off", "no priority-flow-control mode [auto/on/off]")
-def pfc_mode(cli: NxosCli, stated: str = "") -> None:
-    mode = "auto" if cli.negated else stated
-    if mode == "on" and {"flowcontrol send", "flowcontrol receive"} & cli.section.values.keys():
-        raise Refused("ERROR: PFC cannot be on together with link-level flow control")
-    cli.section.put("priority-flow-control mode", mode, "auto")
+def _pause_conflict(cli: NxosCli, value: str) -> str | None:
+    values = cli.section.values
+    other_is_on = values.get(_PFC) == "on" if cli.words[0] == "flowcontrol" else _PAUSES & values.keys()
+    return "ERROR: PFC cannot be on together with link-level flow control" if value == "on" and other_is_on else None
 
 
-@QOS.on("port", "flowcontrol send/receive on/off")
-def flow_control(cli: NxosCli, way: str, state: str) -> None:
-    if state == "on" and cli.section.values.get("priority-flow-control mode") == "on":
-        raise Refused("ERROR: PFC cannot be on together with link-level flow control")
-    cli.section.put(f"flowcontrol {way}", state, "off")
+QOS.line("port", f"{_PFC} = auto/on/off", f"no {_PFC} [auto/on/off]", default="auto", check=_pause_conflict)
+QOS.line("port", "flowcontrol send/receive = on/off", default="off", check=_pause_conflict)

@@ -9,22 +9,13 @@ from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.cli.table import CommandTable
 from roce_tui.simulator.switches.ios_like.commands import COMMON
 from roce_tui.simulator.switches.ios_like.switch import IosLikeSwitch
-from roce_tui.simulator.switches.nxos import shows
+from roce_tui.simulator.switches.nxos import policies, shows
 from roce_tui.simulator.switches.nxos.commands import CONFIGURING
-from roce_tui.simulator.switches.nxos.policies import (
-    ATTACH,
-    LEVEL,
-    QOS,
-    default_queuing,
-    group_for,
-    in_force,
-    network_class,
-    queue_class,
-)
+from roce_tui.simulator.switches.nxos.policies import ATTACH, LEVEL, in_force, network_class, queue_class
 
 _MARKED = f"{'^':>20}\n% {{}} command at '^' marker.".format
 DIALECT = Dialect(
-    CommandTable(COMMON, QOS, CONFIGURING, shows.SHOWING),
+    CommandTable(COMMON, policies.QOS, CONFIGURING, shows.SHOWING),
     modes={
         "config": "config",
         "vlan": "config-vlan",
@@ -81,7 +72,7 @@ class NxosSwitch(IosLikeSwitch):
 
     def queue_of(self, port: int, dscp: int) -> int:
         found = in_force(self.running, "qos", f"interface {self.names[port]}")
-        return group_for(self.running, found[1], dscp) if found else 0
+        return policies.group_for(self.running, found[1], dscp) if found else 0
 
     def no_drop(self) -> dict[int, int]:
         """By QoS group, the priority that it pauses."""
@@ -96,7 +87,7 @@ class NxosSwitch(IosLikeSwitch):
 
     def _queue(self, port: int, queue: int) -> Section:
         found = in_force(self.running, "queuing", f"interface {self.names[port]}")
-        return (found[1] if found else default_queuing(self.queues)).peek(queue_class(queue, self.queues))
+        return (found[1] if found else policies.default_queuing(self.queues)).peek(queue_class(queue, self.queues))
 
     def marks(self, port: int, queue: int) -> bool:
         return self._queue(port, queue).values.get("random-detect", "").endswith(" ecn")
@@ -147,7 +138,7 @@ class NxosSwitch(IosLikeSwitch):
         self.configure("class-map type qos match-any STORAGE", "match dscp 10")
         self.configure("policy-map type qos SITE_IN", "class STORAGE", "set qos-group 2")
         self.configure("policy-map type network-qos SITE_NQ", network_class(2), "mtu 4500")
-        self.running.children["policy-map type queuing SITE_OUT"] = default_queuing(8)
+        self.running.children["policy-map type queuing SITE_OUT"] = policies.default_queuing(8)
         self.configure("policy-map type queuing SITE_OUT", queue_class(2), "queue-limit dynamic 5")
         self.configure("system qos", f"{ATTACH['network-qos']} SITE_NQ", f"{ATTACH['queuing']} SITE_OUT")
         for port in (3, 20, 21):
