@@ -3,8 +3,8 @@
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import is_one_line, last_line
@@ -19,7 +19,7 @@ class Pattern(str):
         return super().__new__(cls, text)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Secret:
     """Names a password. The session looks it up when it sends the command."""
 
@@ -27,7 +27,7 @@ class Secret:
     env: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Command:
     argv: tuple[str, ...]
     stdin: str = ""
@@ -37,10 +37,14 @@ class Command:
     secret: Secret | None = None  # takes the place of stdin
     false_alarm: str = ""  # an error that it can give when it has worked, so that only reading back can tell
     error_summary: str = ""  # what it ends its errors with, after the line that gives the cause
+    _words: str = field(default_factory=str, init=False, compare=False, repr=False)  # kept, since quoting is slow
 
-    @cached_property
+    @property
     def words(self) -> str:
-        return " ".join(word if isinstance(word, Pattern) else shlex.quote(word) for word in self.argv)
+        if not self._words:
+            quoted = (word if isinstance(word, Pattern) else shlex.quote(word) for word in self.argv)
+            object.__setattr__(self, "_words", " ".join(quoted))
+        return self._words
 
     def __str__(self) -> str:
         """As an operator would retype it."""
@@ -63,7 +67,7 @@ def _shared(timeout: float, *argv: str) -> Command:
     return Command(argv, timeout=timeout)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Upload(Command):
     """Copies the file `argv[0]` from this machine to `argv[1]` on the host."""
 
@@ -71,7 +75,7 @@ class Upload(Command):
         return f"# upload {shlex.quote(self.argv[0])} to {shlex.quote(self.argv[1])}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Restart(Command):
     """Resets a card or the host. It goes last in its batch, once, and may take the connection with it."""
 
@@ -79,7 +83,7 @@ class Restart(Command):
     reloads: bool = False  # the driver, and so every card
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class CliLine(Command):
     """One line for a switch's CLI."""
 
@@ -97,11 +101,11 @@ class CliLine(Command):
         return " ".join((*self.argv, "|", self.pipe) if self.pipe else self.argv)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Instruction(Command):
     """For a person to carry out."""
 
-    @cached_property
+    @property
     def words(self) -> str:
         return self.argv[0]
 

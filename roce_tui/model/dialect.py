@@ -25,6 +25,7 @@ class Dialect:
     reads: str  # a pattern for the first words of a line that changes nothing
     pipes: str  # a pattern for what may follow `|` in such a line; other pipes can write a file on the switch
     comment: str  # begins a line that the switch ignores
+    log_sign: str = ""  # text that is in every log line, and far quicker to search for
     enable: str = ""  # gives the right to configure, where a login may start without it
     setup: tuple[str, ...] = ()  # typed after each login, to turn paging off and the like
 

@@ -80,7 +80,8 @@ def _dialects_to_detect() -> list[Dialect]:
     log_line = re.compile("|".join(dialect.log_line.pattern for dialect in dialects))
     by_style: dict[PromptStyle, Dialect] = {}
     for dialect in dialects:
-        by_style.setdefault(dialect.prompt, replace(dialect, setup=(), log_out=dialect.log_out[:1], log_line=log_line))
+        bare = replace(dialect, setup=(), log_out=dialect.log_out[:1], log_line=log_line, log_sign="")
+        by_style.setdefault(dialect.prompt, bare)
     return list(by_style.values())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from roce_tui.findings.catalog.remarks import SwitchNeedsInput, SwitchQueuesShared
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction, Reply, RunCommand
 from roce_tui.model.fact import Fact
@@ -116,4 +117,4 @@ class NoLogin(ManualDriver):
 
 def _left_to_a_person(findings: Iterable[Finding]) -> list[Finding]:
     """The others would speak of the assumed switch as if it had been read."""
-    return [found for found in findings if found.id in ("switch-needs-input", "switch-queues-shared")]
+    return [found for found in findings if found.id in (SwitchNeedsInput.id, SwitchQueuesShared.id)]

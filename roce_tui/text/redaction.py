@@ -22,6 +22,7 @@ _FIELD = (
     r"|(?:api|auth|secret|access|private)[_-]?key)"
 )
 _FIELD_SIGNS = "pass secret token community psk _cak key"
+_IN_NO_SIGN = b" \n012346789"
 _VALUE = r"""("[^"\n]*"|'[^'\n]*'|[^\s"]+)"""
 _STRING_BODY = r'[^"\\\n]*(?:\\.[^"\\\n]*)*'
 
@@ -35,6 +36,7 @@ class SecretRule(NamedTuple):
 
 
 def secret_rule(signs: str, pattern: str, only_with: str = "") -> SecretRule:
+    assert not set(signs.replace(" ", "").encode()) & set(_IN_NO_SIGN)
     return SecretRule(frozenset(signs.split()), re.compile(pattern), re.compile(only_with) if only_with else None)
 
 
@@ -107,7 +109,9 @@ def without_secrets(text: str) -> str:
     if "-----begin " in lowered:
         text = _PEM.sub(rf"\1{HIDDEN}", text)
     _rules, all_signs = _all_rules()
-    if not (signs := [sign for sign in all_signs if sign in lowered]):  # tables of counters come every second
+    # Tables of counters come every second, and little of them is left to search without their padding and digits.
+    letters = lowered.encode(errors="replace").translate(None, _IN_NO_SIGN).decode()
+    if not (signs := [sign for sign in all_signs if sign in letters and sign in lowered]):
         return text
     if {"community", "auth"}.intersection(signs):
         text = _YAML_TABLE.sub(_without_yaml_keys, _without_json_keys(text))

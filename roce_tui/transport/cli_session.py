@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import pexpect
 
@@ -30,6 +31,7 @@ LOGIN_SECONDS = 30
 HELP_SECONDS = 30
 MAX_QUESTIONS = 10  # after one line
 MAX_PAGES = 20_000
+_shown = lru_cache(maxsize=1024)(without_secrets)  # the ports of a switch are sent much the same
 _GONE = (pexpect.EOF, ValueError, *NETWORK_ERRORS)  # pexpect raises ValueError on a closed file
 
 
@@ -54,7 +56,7 @@ class SwitchSession:
         self.target = self._terminal.target
         self.simulated = self._terminal.simulated
         self.on_console = self._terminal.is_console
-        self._screen = Screen(self._terminal.spawn, self.dialect.log_line, slow=self.on_console)
+        self._screen = Screen(self._terminal.spawn, self.dialect, slow=self.on_console)
         with self._talking("the login"):
             enable = Wanted(self.name, "enable password", login.enable_password_env)
             logging_in = SwitchLogin(
@@ -210,8 +212,9 @@ class SwitchSession:
     def _exchange(self, command: Command, answer_questions: bool) -> Reply:
         line = str(command) if isinstance(command, CliLine) else command.argv[0]
         agrees = command.agrees if isinstance(command, CliLine) else ""
-        self._operator.transcript(self.name, "sent", f"{self.prompt} {without_secrets(line)}")
-        with self._talking(f"`{without_secrets(line)}`"):
+        shown = _shown(line)
+        self._operator.transcript(self.name, "sent", f"{self.prompt} {shown}")
+        with self._talking(f"`{shown}`"):
             self._screen.type(f"{line}\r", echo="" if self._pending else line)
             output = self._read_to(self._own_prompt, command.timeout, answer_questions, line, agrees)
         if output:

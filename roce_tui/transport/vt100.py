@@ -7,6 +7,7 @@ from typing import Any
 
 import pexpect
 
+from roce_tui.model.dialect import Dialect
 from roce_tui.text.sanitize import printable
 
 # Text that looks like a prompt may be the start of a longer line, so it counts only if it stays for this long.
@@ -21,11 +22,11 @@ _MOVES = re.compile(r"(\r|\x08|\x1b\[\d{0,4}[DJK])")
 
 
 class Screen:
-    def __init__(self, spawn: Any, log_line: re.Pattern[str], slow: bool) -> None:
+    def __init__(self, spawn: Any, dialect: Dialect, slow: bool) -> None:
         self.lines: list[str] = []  # finished since the echo of what was last typed, without log lines
         self.logged = False  # a log line came among them
         self._spawn = spawn
-        self._log_line = log_line
+        self._log_line, self._log_sign = dialect.log_line, dialect.log_sign
         self._slow = slow
         self._unfinished = b""
         self._log_is_last = False
@@ -42,7 +43,7 @@ class Screen:
         """Starts a new reply, which begins after the line that ends in `echo`."""
         self.drain()
         for _ in range(1000):  # a log line that is under way has to end, or the echo would pass for part of it
-            if not self._log_line.search(self.cursor_line):
+            if not self._has_log(self.cursor_line):
                 break
             if not self._read(SETTLE_SECONDS):
                 self._take(b"\n")
@@ -98,7 +99,7 @@ class Screen:
         if self._awaited_echo is not None:
             return None
         line = self.cursor_line
-        if self._log_line.search(line):
+        if self._has_log(line):
             self.logged = True
         if self._log_line.match(line) or (not line and self._log_is_last):
             line = next(filter(None, reversed(self.lines)), "")  # not every CLI draws its prompt again after a log
@@ -108,6 +109,9 @@ class Screen:
                 if not rest or self._log_line.match(rest):
                     return match
         return None
+
+    def _has_log(self, line: str) -> bool:
+        return self._log_sign in line and bool(self._log_line.search(line))
 
     def _read(self, seconds: float) -> bool:
         try:
@@ -122,7 +126,7 @@ class Screen:
         *finished, self._unfinished = (self._unfinished + data).split(b"\n")
         for raw in finished:
             line = displayed(raw)
-            has_log = bool(self._log_line.search(line))
+            has_log = self._has_log(line)
             self.logged = self.logged or has_log
             self._log_is_last = has_log or (self._log_is_last and not line)
             if has_log and self._log_line.match(line):

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from roce_tui.findings.catalog.remarks import SwitchAlreadyLossless, SwitchQosKept
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
@@ -12,7 +14,7 @@ from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 
-KEPT, OFFERED = "switch-qos-kept", "switch-already-lossless"
+OFFERED = SwitchAlreadyLossless.id  # TRANSITION
 _HINT = "`qos: keep` on the switch in the profile keeps its own QoS"
 _SHOWN_DIFFERENCES = 12
 
@@ -29,7 +31,7 @@ def plan(state: SwitchState, intent: SwitchConfig) -> QosPlan:
     # `extra` holds the engineer's own lines.
     qos = [setting for setting in settings if not setting.essential and setting.name != "extra"]
     if state.spec.qos == KEEP:
-        summary = "The switch keeps its own QoS, because the profile gives it `qos: keep`."
+        summary = _("The switch keeps its own QoS, because the profile gives it `qos: keep`.")
         return QosPlan(settings, [_keep(state, qos, summary)])
     is_broken = any(setting.essential and not setting.met for setting in settings)
     if is_broken or state.spec.is_by_hand or all(setting.met for setting in qos):
@@ -37,8 +39,10 @@ def plan(state: SwitchState, intent: SwitchConfig) -> QosPlan:
     findings, refused = [], _refused(state, intent, qos)
     if ports := _ports_to_keep(state, intent, qos, refused):
         whole = len(ports) == len(intent.qos)
-        where = "the switch" if whole else fold_names(ports)
-        summary = f"The QoS of {where} is kept: it is already set up as lossless, and roce-tui cannot change it."
+        where = _("the switch") if whole else fold_names(ports)
+        summary = _(
+            "The QoS of {where} is kept: it is already set up as lossless, and roce-tui cannot change it.", where=where
+        )
         findings.append(_keep(state, [setting for setting in qos if whole or setting.port in ports], summary))
     if _may_be_kept(state, intent, qos, bool(refused)):
         findings.append(_offer(state, intent, [setting for setting in qos if not setting.met]))
@@ -102,8 +106,7 @@ def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Find
     evidence = _differences([setting for setting in settings if not setting.met])
     for setting in settings:
         setting.wanted, setting.accepts, setting.blocked = KEEP, None, ""
-    fix = "Have the switch's owner confirm its QoS settings. The profile's values do not describe them."
-    return Finding(KEPT, "info", state.spec.name, None, summary, evidence, fix)
+    return SwitchQosKept.for_reason.at(state.spec.name, None, *evidence, reason=summary)
 
 
 def _offer(state: SwitchState, intent: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
@@ -111,11 +114,9 @@ def _offer(state: SwitchState, intent: SwitchConfig, unmet: Sequence[Setting]) -
     for setting in unmet:
         if "conflict" in setting.risk.needs:
             setting.risk.needs["conflict"] += f"; {_HINT}"
-    summary = "The switch appears to be lossless already, with other QoS settings than the profile's."
-    if not all(state.pfc(port).known for port in intent.cabled):
-        summary = "roce-tui cannot change this switch's QoS, and cannot read yet whether it is lossless."
-    fix = "To keep its QoS and only test it, give the switch `qos: keep` in the profile."
-    return Finding(OFFERED, "info", state.spec.name, None, summary, evidence, fix)
+    if all(state.pfc(port).known for port in intent.cabled):
+        return SwitchAlreadyLossless.as_read.at(state.spec.name, None, *evidence)
+    return SwitchAlreadyLossless.unread.at(state.spec.name, None, *evidence)
 
 
 def _differences(unmet: Collection[Setting]) -> tuple[str, ...]:

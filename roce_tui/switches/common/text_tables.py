@@ -17,19 +17,28 @@ def read_table(text: str, columns: Mapping[str, str], required: tuple[str, ...],
     for position, line in enumerate(lines):
         for cell in (r"\S+(?: \S+)*", r"\S+"):
             header = list(re.finditer(cell, line))
-            fitting = {
-                name: [index for index, title in enumerate(header) if re.search(pattern, title[0].lower())]
-                for name, pattern in columns.items()
-            }
-            places = {name: found[0] for name, found in fitting.items() if len(found) == 1}
+            places = _places(header, columns)
             if set(required) <= places.keys() and len({places[name] for name in required}) == len(required):
                 if only and len(header) > len(required):
                     raise ValueError("another column could change what these mean")
-                rows = [_cells(row, header) for row in lines[position + 1 :] if row.split() != line.split()]
-                if _cut_short(rows):
-                    raise ValueError("the last row is cut short")
-                return [{name: cells[index] for name, index in places.items()} for cells in rows]
+                below = [row for row in lines[position + 1 :] if row.split() != line.split()]
+                return _rows(below, header, places)
     raise ValueError("no such header")
+
+
+def _places(header: list[re.Match[str]], columns: Mapping[str, str]) -> dict[str, int]:
+    fitting = {
+        name: [index for index, title in enumerate(header) if re.search(pattern, title[0].lower())]
+        for name, pattern in columns.items()
+    }
+    return {name: found[0] for name, found in fitting.items() if len(found) == 1}
+
+
+def _rows(lines: list[str], header: list[re.Match[str]], places: Mapping[str, int]) -> list[TableRow]:
+    rows = [_cells(line, header) for line in lines]
+    if _cut_short(rows):
+        raise ValueError("the last row is cut short")
+    return [{name: cells[index] for name, index in places.items()} for cells in rows]
 
 
 def _cut_short(rows: list[list[str]]) -> bool:

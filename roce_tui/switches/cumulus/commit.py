@@ -32,7 +32,7 @@ def files_in(text: str) -> list[str]:
     return re.findall(r"(?m)^\s*- (/\S+)\s*$", text)
 
 
-class Applying:
+class NvueApply:
     def __init__(self, reading: CumulusFacts, name: str, seconds: int) -> None:
         self._reading, self._name, self._seconds = reading, name, seconds
 
@@ -53,16 +53,20 @@ class Applying:
         if waiting := [number for number, state in moved.items() if state == "confirm"]:
             return Commit(confirm=_keep(max(waiting)))
         state = moved[max(moved)] if moved else ""
-        last = replies[-1] if replies else None
-        said = f"{last.output}\n{last.errors}" if last and last.command.argv[0] == "nv" else ""
         if state.startswith("applied"):
             return Commit(confirm=[FORGET])
+        return self._not_seen_applied(state, replies[-1] if replies else None, ask)
+
+    def _not_seen_applied(self, state: str, last: Reply | None, ask: RunCommand) -> Commit:
+        said = f"{last.output}\n{last.errors}" if last and last.command.argv[0] == "nv" else ""
         if _DECLINED.search(said) or (state.startswith("ays") and said.strip()):
             return self._asked(said, ask)
         if state in ("confirm_no", "confirm_fail"):  # nothing was asked, so the no was taken for the confirmation
             return Commit(self._refusal(said, state), instead=[self._apply("--assume-yes")])
-        if _NOT_APPLIED.fullmatch(state) or (last and not last.ok):
-            return Commit(self._refusal(said, state) if said or not last or last.ok else last.complaint)
+        if last and not last.ok:
+            return Commit(self._refusal(said, state) if said else last.complaint)
+        if _NOT_APPLIED.fullmatch(state):
+            return Commit(self._refusal(said, state))
         return Commit(confirm=_keep())
 
     def _refusal(self, said: str, state: str) -> str:

@@ -106,7 +106,9 @@ def explains(sent: str, diff: str) -> bool:
 
 def _paths(tree: Tree) -> Iterator[tuple[str, ...]]:
     for word, below in tree.items():
-        yield from ((word, *rest) for rest in _paths(below)) if below else [(word,)]
+        if not below:
+            yield (word,)
+        yield from ((word, *rest) for rest in _paths(below))
 
 
 def expand(text: str) -> list[str]:

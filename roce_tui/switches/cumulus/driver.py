@@ -74,7 +74,7 @@ class CumulusDriver(StandardSwitch[CumulusFacts]):
             setting.blocked = setting.blocked or f"NVUE will ask, and the profile answers no: {question.text}"
 
     def transaction(self, name: str, seconds: int) -> Transaction:
-        return commit.Applying(self.facts, name, seconds).transaction()
+        return commit.NvueApply(self.facts, name, seconds).transaction()
 
     def stages(self, line: Command) -> bool:
         return line.argv[:2] in (("nv", "set"), ("nv", "unset"))

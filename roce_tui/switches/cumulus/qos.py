@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 
+from roce_tui.findings.catalog.remarks import SwitchPortsSkipped, SwitchQueuesShared
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
@@ -59,7 +60,8 @@ class CumulusQos:
                     key = (feature, binding.wanted)
                     profiles.setdefault(key, self._profile(*key)).wanted = body
             own.append(self._watchdog(port, qos))
-            of_ports += [nvue.listed(self._switch, port)] if any(setting.managed for setting in own) else []
+            if any(setting.managed for setting in own):
+                of_ports.append(nvue.listed(self._switch, port))
             of_ports += own
             if refusal := self._refusal(port, qos):
                 of_ports.append(self._switch.setting("qos", known(False), True, None, port, blocked=refusal))
@@ -69,15 +71,13 @@ class CumulusQos:
     def findings(self) -> Iterator[Finding]:
         name = self._switch.spec.name
         if self._spare:
-            summary = f"Ports that are not configured stay down, and get no profiles: {', '.join(self._spare)}."
-            yield Finding("switch-ports-skipped", "info", name, None, summary)
+            yield SwitchPortsSkipped.unconfigured.at(name, None, ports=", ".join(self._spare))
         for qos in self._intent.qos.values():
             shares, weights = [] if qos.shares == KEEP else qos.shares, self._weights(qos)
             if lost := [
                 p for p, s in enumerate(shares) if s == "strict" and weights[self._policies.queue(p)] is not None
             ]:
-                summary = f"Priority {format_ranges(lost)} shares a weighted queue on this switch, so it is not strict."
-                yield Finding("switch-queues-shared", "info", name, None, summary)
+                yield SwitchQueuesShared.not_strict.at(name, None, priorities=format_ranges(lost))
                 return
 
     def _mode(self) -> Setting:
@@ -162,8 +162,9 @@ class CumulusQos:
 
     def _watchdog(self, port: str, qos: Qos) -> Setting:
         """NVUE allows it only where there is PFC or link pause."""
-        kept = qos.lossless == KEEP or self._policies.bound(port, "link-pause")
-        wanted = KEEP if kept else "enable" if qos.lossless else None
+        wanted = "enable" if qos.lossless else None
+        if qos.lossless == KEEP or self._policies.bound(port, "link-pause"):
+            wanted = KEEP
         path = ("qos", "pfc-watchdog", "state")
         return nvue.attribute(
             self._switch, "pfc-watchdog", port, path, wanted, accepts=lambda w: is_on(w) == is_on(wanted)
@@ -174,9 +175,8 @@ class CumulusQos:
             return f"RoCE mode makes priority {ROCE} lossless and no other; use `priority: {ROCE}` and `pfc: [{ROCE}]`"
         if qos.lossless == [ROCE] and (pause := self._policies.bound(port, "link-pause")):
             return f"{port} has the link pause profile {pause}, which cannot go with PFC"
-        classified = [qos.priority, KEEP if qos.cnp == KEEP else qos.cnp.priority] if qos.trust != KEEP else []
-        for priority in classified:
-            if isinstance(priority, int) and (queue := self._policies.queue(priority)) != priority:
+        for priority in (qos.priority, KEEP if qos.cnp == KEEP else qos.cnp.priority):
+            if qos.trust != KEEP and priority != KEEP and (queue := self._policies.queue(priority)) != priority:
                 return f"priority {priority} has no queue of its own here, but goes to queue {queue}"
         if 0 in self._weights(qos).values():
             return "a weight of 0 means strict on this platform; give each queue at least 1 in `ets`"

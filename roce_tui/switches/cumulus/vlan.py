@@ -105,7 +105,8 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
             if new == {"tagged": []} and not theirs:  # an emptied list would let every VLAN in
                 added = {self.ports[port].untagged or 1}
             lines = [nv_unset(*path, "access")] if old and "access" in old else []
-            lines += [nv_set(*path, "vlan", format_ranges(added))] if added else []
+            if added:
+                lines.append(nv_set(*path, "vlan", format_ranges(added)))
             lines += [nv_unset(*path, "vlan", vlan) for vlan in sorted(removed)]
             return lines or [nv_set(*path)]
 
@@ -161,14 +162,13 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
             if new is None:
                 return [nv_unset(*path)]
             made = [nv_set(*path, "type", "svi"), nv_set(*path, "vlan", vlan)] if old is None else []
-            return [*made, *([nv_set(*entry)] if new["address"] else [nv_unset(*entry)] if old else [])]
+            if new["address"]:
+                return [*made, nv_set(*entry)]
+            return [nv_unset(*entry)] if old else made
 
         shared = self.facts.config.has(*path, family, "vrr", "address", address)  # with a redundant peer
-        now = (
-            {"address": address if shared or self.facts.config.has(*entry) else None}
-            if self.facts.config.has(*path)
-            else None
-        )
+        held = address if shared or self.facts.config.has(*entry) else None
+        now = {"address": held} if self.facts.config.has(*path) else None
         setting = self.setting(
             "gateway", known(now), {"address": address}, move, subject=name, undo=UndoRules(deletes_block=True)
         )
@@ -179,7 +179,8 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
         if name in self.facts.links and self.facts.links[name].parent != BRIDGE[-1]:
             setting.accepts, setting.blocked = lambda _: False, f"{name} is not an interface of {BRIDGE[-1]}"
         yield setting
-        yield from self.mtu(name, network.mtu) if network.mtu != KEEP else ()
+        if network.mtu != KEEP:
+            yield from self.mtu(name, network.mtu)
         yield from self.enabled(name)
 
 

@@ -20,9 +20,10 @@ ByPort = dict[str, Counters]
 
 def read(ports: Sequence[str], ask: RunCommand) -> ByPort:
     table = parsed(ask(show(QUEUES)), queue_table)
-    for asked in QUEUES_AS_JSON if table.value == {} else ():
-        if (table := parsed(ask(asked), queue_classes)).value:
-            break
+    if table.value == {}:
+        for asked in QUEUES_AS_JSON:
+            if (table := parsed(ask(asked), queue_classes)).value:
+                break
     others = [parsed(ask(asked), parse) for asked, parse in ((PAUSES, pauses), (DISCARDS, discards), (MARKS, marks))]
     parts = [part.otherwise({}) for part in (table, *others)]
     return {port: {name: n for part in parts for name, n in part.get(port, {}).items()} for port in ports}

@@ -79,10 +79,8 @@ class EosFacts(IosLikeFacts):
                 )
 
     def _described(self, port: PortFacts, statuses: Fact[dict[str, parsers.InterfaceStatus]]) -> PortFacts:
-        lines, status = (
-            self.interface(port.name),
-            statuses.map(lambda held: held[port.name]) if statuses.value else UNREAD,
-        )
+        lines = self.interface(port.name)
+        status = statuses.map(lambda held: held[port.name]) if statuses.value else UNREAD
         fec = next((mode for mode, own in FEC_LINES.items() if own == matching(lines, FEC)), None)
         return replace(
             port,
@@ -124,10 +122,11 @@ class EosFacts(IosLikeFacts):
         """The port's own lines of this kind, or else those of its QoS profile."""
         path = () if queue is None else (f"{self.queue_word(port)} {queue}",)
         own, profile = (lines.under(*path) for lines in self._qos_blocks(port))
-        overridden = {removal(line) for line in own} | set(own)
-        return matching(own, pattern) or [
-            line for line in matching(profile, pattern) if removal(line) not in overridden
-        ]
+        if found := matching(own, pattern):
+            return found
+        inherited = matching(profile, pattern)
+        overridden = {*own, *map(removal, own)} if inherited else set()
+        return [line for line in inherited if removal(line) not in overridden]
 
     def _qos_blocks(self, port: str) -> list[ConfigBlock]:
         return [self.interface(port), self.config.under(f"qos profile {self.qos_profile(port)}")]
@@ -144,8 +143,9 @@ class EosFacts(IosLikeFacts):
         return None
 
     def class_of(self, kind: str, value: int) -> int:
-        stated = self.mapped(kind, value)
-        return int(stated.split()[0]) if stated else CLASS_OF[value // 8 if kind == "dscp" else value]
+        if stated := self.mapped(kind, value):
+            return int(stated.split()[0])
+        return CLASS_OF[value // 8 if kind == "dscp" else value]
 
     def queue_of_class(self, number: int) -> int:
         stated = (self.mapped("traffic-class", number, word) for word in QUEUE_WORDS)

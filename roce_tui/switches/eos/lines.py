@@ -1,6 +1,7 @@
 """Settings whose value is the lines themselves, so that an undo brings back exactly what was there."""
 
 import re
+from functools import lru_cache
 
 from roce_tui.model.command import Command
 from roce_tui.switches.common.ios_like.config import ConfigBlock
@@ -24,7 +25,7 @@ _REMOVALS = {
 
 
 def matching(lines: ConfigBlock, pattern: str) -> list[str]:
-    return sorted(line for line in lines if re.fullmatch(pattern, line))
+    return sorted(filter(re.compile(pattern).fullmatch, lines))
 
 
 def moved(old: list[str], new: list[str]) -> list[str]:
@@ -50,6 +51,7 @@ def describe_queues(queues: ByQueue) -> str:
     return "; ".join(f"queue {queue}: {describe(lines)}" for queue, lines in queues.items()) or "default"
 
 
+@lru_cache(maxsize=4096)
 def removal(line: str) -> str:
     fitting = (match.expand(undo) for pattern, undo in _REMOVALS.items() if (match := re.fullmatch(pattern, line)))
     return next(fitting, f"no {line}")

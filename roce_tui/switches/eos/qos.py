@@ -160,7 +160,8 @@ def _scheduling(switch: EosSwitch, port: str, shares: Sequence[int | str]) -> Se
     weighted = [queue for queue, share in by_queue.items() if share != "strict"]
     wanted: dict[int, list[str]] = {queue: [] for queue in range(8)}
     for queue in weighted:
-        wanted[queue] = [f"bandwidth percent {by_queue[queue]}"] * bool(by_queue[queue]) + ["no priority"]
+        share = by_queue[queue]
+        wanted[queue] = [f"bandwidth percent {share}", "no priority"] if share else ["no priority"]
     setting = queue_lines(switch, "scheduling", port, r"no priority|bandwidth percent \d+", wanted)
     setting.describe = _describe_shares
     setting.accepts = lambda now: _shares(now) == _shares(setting.wanted)
@@ -186,7 +187,7 @@ def _ecn(switch: EosSwitch, port: str, queue: int, ecn: Ecn) -> Setting:
     wanted = {queue: [f"{line} max-mark-probability {ecn.probability}"]}
     setting = queue_lines(switch, "ecn", port, r"random-detect (ecn minimum-threshold|drop) .*", wanted)
     setting.accepts = lambda now: _without_defaults(now) == _without_defaults(setting.wanted)
-    return _refusing(setting, "EOS keeps queue 7 for control traffic; choose another priority" * (queue == 7))
+    return _refusing(setting, "EOS keeps queue 7 for control traffic; choose another priority" if queue == 7 else "")
 
 
 def _without_defaults(queues: ByQueue) -> ByQueue:

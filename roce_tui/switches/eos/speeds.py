@@ -25,7 +25,9 @@ def question_about(port: str) -> str:
 def forced_gbps(speed: str | None) -> float | None:
     """From what follows `speed`, such as `forced 100gfull`, `100g-4` or `forced 10000full`."""
     match = re.match(r"(?:forced )?(\d+(?:\.\d+)?)(g?)", speed or "")
-    return float(match[1]) / (1 if match[2] else 1000) if match else None
+    if not match:
+        return None
+    return float(match[1]) / (1 if match[2] else 1000)
 
 
 def choices(gbps: float, supported: Sequence[Speed], stated: str | None) -> list[str]:

@@ -30,18 +30,18 @@ def on_ports(lines: RenderLines, old: dict[str, Any], new: dict[str, Any]) -> li
     return [
         command
         for needed, ports in groups.items()
-        for span in (spans(ports) if needed else [])
+        if needed
+        for span in spans(ports)
         for command in DIALECT.block(f"interface ethernet {span}", *needed)
     ]
 
 
 def pfc_lines(old: list[int], new: list[int]) -> list[str]:
     removed = set(old) - set(new)
-    return [
-        *([f"no priority-flow-control priority {format_ranges(removed)}"] if removed else []),
-        # The whole list, which is right whether the command adds or replaces.
-        *([f"priority-flow-control priority {format_ranges(new)}"] if new else []),
-    ]
+    lines = [f"no priority-flow-control priority {format_ranges(removed)}"] if removed else []
+    if new:  # the whole list, which is right whether the command adds or replaces
+        lines.append(f"priority-flow-control priority {format_ranges(new)}")
+    return lines
 
 
 def binding_lines(kind: str, old: dict[str, str | None], new: dict[str, str | None]) -> list[str]:

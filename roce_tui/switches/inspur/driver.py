@@ -1,10 +1,13 @@
-"""The Inspur driver's face: its settings, and what is left to the engineer."""
+"""An Inspur switch as the engine sees it: its settings, and what is left to the engineer."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from hashlib import sha256
 
+from roce_tui.findings.catalog.remarks import NotPersistent, OutputNotUnderstood, SwitchNeedsInput
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import N_
 from roce_tui.model.command import CliLine, Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
@@ -17,7 +20,14 @@ from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import format_ranges
 from roce_tui.text.port_names import port_number
 
-_FIND_IT = "Look for the command with `?` in the switch's CLI, and keep it in the profile under `extra`."
+NOT_SAVED = NotPersistent.case(
+    "warning",
+    N_("The switch's configuration is not saved by roce-tui, because its save command is not known."),
+    N_(
+        "Find the command with `?` in the switch's CLI, and give it as `save_command`. "
+        "Try `write force`: other Inspur switches are reported to take it, which is unverified for this one."
+    ),
+)
 
 
 class InspurDriver(SwitchState):
@@ -92,14 +102,7 @@ class InspurDriver(SwitchState):
 
     def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
         raw = [
-            Finding(
-                "output-not-understood",
-                "info",
-                self.spec.name,
-                None,
-                f"The output of `{reply.command}` was not understood; judge it by eye.",
-                tuple(reply.output.splitlines()),
-            )
+            OutputNotUnderstood.command.at(self.spec.name, None, *reply.output.splitlines(), command=reply.command)
             for reply in self.facts.not_understood
         ]
         return [*self._qos_to_supply(intent), *raw]
@@ -121,14 +124,7 @@ class InspurDriver(SwitchState):
         return findings
 
     def save_findings(self) -> list[Finding]:
-        if self.spec.save_command:
-            return []
-        summary = "The switch's configuration is not saved by roce-tui, because its save command is not known."
-        fix = (
-            "Find the command with `?` in the switch's CLI, and give it as `save_command`. "
-            "Try `write force`: other Inspur switches are reported to take it, which is unverified for this one."
-        )
-        return [Finding("not-persistent", "warning", self.spec.name, None, summary, (), fix)]
+        return [] if self.spec.save_command else [NOT_SAVED.at(self.spec.name, None)]
 
     def _qos_to_supply(self, intent: SwitchConfig) -> Iterator[Finding]:
         policies = list(intent.qos.values())
@@ -151,11 +147,10 @@ class InspurDriver(SwitchState):
         typed = " ".join(f"{extra.context} {extra.command}" for extra in self.spec.extra).lower()
         return any(word in typed for word in words)
 
-    def _to_supply(self, what: str, fix: str = _FIND_IT, *evidence: str, settled_by: Level | None = None) -> Finding:
-        summary = f"Not configured by roce-tui: {what}."
+    def _to_supply(self, what: str, fix: str | None = None, *evidence: str, settled_by: Level | None = None) -> Finding:
         if settled_by:
-            summary += " The traffic test shows whether the switch has it already."
-        return Finding("switch-needs-input", "info", self.spec.name, None, summary, evidence, fix, None, settled_by)
+            return replace(SwitchNeedsInput.left_to_test.at(self.spec.name, None, what=what), settled_by=settled_by)
+        return SwitchNeedsInput.command_unknown.at(self.spec.name, None, *evidence, fix=fix, what=what)
 
 
 def _digest(config: str) -> str:

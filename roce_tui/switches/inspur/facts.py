@@ -78,8 +78,9 @@ class InspurFacts:
                 return re.findall(f"^{pattern}$", rest[0])[0] if rest else None
 
             vlan = value("switchport access ", r"vlan (\d+)")
+            is_stated = "switchport" in lines or "no switchport" in lines
             return {
-                "switchport": True if "switchport" in lines else False if "no switchport" in lines else None,
+                "switchport": "switchport" in lines if is_stated else None,
                 "mode": value("switchport mode ", r"([\w-]+)"),
                 "vlan": int(vlan) if vlan else None,
             }

@@ -70,8 +70,8 @@ def port_settings(
     def all_accepted(values: dict[str, Any]) -> bool:
         return all(accepts(value, wanted[port]) for port, value in by_number(values).items())
 
-    first, *rest = list(wanted) or [0]
-    for ports, wave in (([first] if wanted else [], Stage.SWITCH_FIRST_PORT), (rest, Stage.SWITCH)):
+    in_order = list(wanted)
+    for ports, wave in ((in_order[:1], Stage.SWITCH_FIRST_PORT), (in_order[1:], Stage.SWITCH)):
         if not ports:
             continue
         facts = {port: observe(port) for port in ports}

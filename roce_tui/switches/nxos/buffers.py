@@ -2,11 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 
+from roce_tui.findings.catalog.flow_control import SwitchNoPauseBuffer
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import N_, _
+from roce_tui.switches.nxos.counters import show_queuing
 from roce_tui.text.hostlist import fold_names
 
-_FIX = (
+_FIX = _(
     "Look for buffer errors in `show logging`. Turn PFC off on ports that do not need it, or use fewer no-drop classes."
+)
+NONE_ON_PORT = SwitchNoPauseBuffer.case(
+    "error", N_("The switch has no pause buffer for queue {queue} on this port, so PFC cannot prevent drops."), _FIX
+)
+NONE_SHOWN = SwitchNoPauseBuffer.case(
+    "warning",
+    N_("The switch shows no pause buffer for queue {queue} on {ports}."),
+    N_("If the traffic test is lossless, this model does not show them. If not: {advice}"),
 )
 
 
@@ -29,11 +40,10 @@ class PauseBuffers:
     def findings(self, switch: str, group: int) -> Iterator[Finding]:
         if not (ports := self._none_shown(group)):
             return
-        evidence = (f"no Buff Size for QoS group {group} (from `show queuing interface {ports[0]}`)",)
+        evidence = _(
+            "no Buff Size for QoS group {group} (from `{command}`)", group=group, command=show_queuing(ports[0])
+        )
         if self._any_shown(group):
-            summary = f"The switch has no pause buffer for queue {group} on this port, so PFC cannot prevent drops."
-            yield from (Finding("switch-no-pause-buffer", "error", switch, p, summary, evidence, _FIX) for p in ports)
+            yield from (NONE_ON_PORT.at(switch, port, evidence, queue=group) for port in ports)
         else:
-            summary = f"The switch shows no pause buffer for queue {group} on {fold_names(ports)}."
-            fix = f"If the traffic test is lossless, this model does not show them. If not: {_FIX}"
-            yield Finding("switch-no-pause-buffer", "warning", switch, None, summary, evidence, fix)
+            yield NONE_SHOWN.at(switch, None, evidence, queue=group, ports=fold_names(ports), advice=_FIX)

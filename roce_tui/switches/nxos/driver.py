@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from roce_tui.findings.catalog.flow_control import RateLimited
+from roce_tui.findings.catalog.remarks import LldpOff
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.command import CliLine, Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
@@ -46,24 +49,20 @@ class NxosDriver(IosLikeSwitch[NxosFacts]):
             yield setting
 
     def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
-        fix = "Roll back the run that left it."
         asked = {group for qos in intent.qos.values() if qos.lossless != KEEP for group in qos.lossless}
         no_drop = asked.intersection(self.facts.policies.no_drop(self.facts.in_force(NETWORK, SYSTEM) or {}))
-        return [found for group in sorted(no_drop) for found in self.facts.buffers.findings(self.spec.name, group)] + [
-            Finding(
-                "rate-limited", "warning", self.spec.name, port, "A test's rate limit is on the port.", (name,), fix
-            )
-            for port in intent.qos
-            if (name := self.facts.policies.written(QUEUING, f"interface {port}") or "").startswith(SHAPER)
-        ]
+        findings = [found for group in sorted(no_drop) for found in self.facts.buffers.findings(self.spec.name, group)]
+        for port in intent.qos:
+            if (name := self.facts.policies.written(QUEUING, f"interface {port}") or "").startswith(SHAPER):
+                findings.append(RateLimited.left_by_test.at(self.spec.name, port, name))
+        return findings
 
     def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
         return NxosVlans(self).settings(intent)
 
     def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
-        summary = "LLDP is off, so only the MAC table shows what is cabled to each port."
-        fix = "`feature lldp` turns it on. It also starts DCBX on every port, so that is left to you."
-        return [] if self.facts.has_lldp else [Finding("lldp-off", "info", self.spec.name, None, summary, (), fix)]
+        fix = _("`feature lldp` turns it on. It also starts DCBX on every port, so that is left to you.")
+        return [] if self.facts.has_lldp else [LldpOff.on_switch.at(self.spec.name, None, fix=fix)]
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting | None:
         setting = (

@@ -38,7 +38,9 @@ def statuses(text: str) -> dict[str, InterfaceBrief]:
 
 
 def _gbps(speed: str) -> float | None:
-    return None if speed == "auto" else float(speed[:-1]) if speed.endswith("G") else float(speed) / 1000
+    if speed == "auto":
+        return None
+    return float(speed[:-1]) if speed.endswith("G") else float(speed) / 1000
 
 
 def optics(text: str) -> dict[str, str | None]:

@@ -42,8 +42,9 @@ def network_class(group: int) -> str:
 
 
 DEFAULT_QUEUING: Body = {
-    queue_class(n): ["priority level 1" if n == 7 else f"bandwidth remaining percent {0 if n else 100}"]
-    for n in reversed(range(8))
+    queue_class(7): ["priority level 1"],
+    **{queue_class(n): ["bandwidth remaining percent 0"] for n in range(6, 0, -1)},
+    queue_class(0): ["bandwidth remaining percent 100"],
 }
 
 
@@ -165,7 +166,9 @@ def number_after(keyword: str, lines: list[str]) -> int | None:
 
 def _matches(criterion: str, dscp: int) -> bool | None:
     listed = re.fullmatch(r"(dscp|precedence) (\d\d?(?:[,-]\d\d?)*)", criterion)
-    return (dscp if listed[1] == "dscp" else dscp // 8) in parse_ranges(listed[2]) if listed else None
+    if not listed:
+        return None
+    return (dscp if listed[1] == "dscp" else dscp // 8) in parse_ranges(listed[2])
 
 
 def is_typable(line: str) -> bool:
@@ -192,7 +195,8 @@ def rewrite(kind: PolicyType, name: str, old: Body | None, new: Body | None) -> 
             inner += DIALECT.block(header, *gone)
     for header, lines in new.items():
         added = [line for line in lines if header not in kept or line not in old[header]]
-        inner += DIALECT.block(header, *added) if added or header not in kept else []
+        if added or header not in kept:
+            inner += DIALECT.block(header, *added)
     return DIALECT.block(kind.header(name), *inner)
 
 

@@ -42,7 +42,9 @@ def classifying(policies: PolicyMaps, base: Body, groups: dict[int, int]) -> Bod
 def taken_from(policies: PolicyMaps, base: Body, groups: dict[int, int]) -> str:
     """What someone's class may be doing with a DSCP that ours would take from it."""
     for dscp, group in groups.items():
-        for header, lines in base.items() if policies.group_for(base, dscp) != group else ():
+        if policies.group_for(base, dscp) == group:
+            continue
+        for header, lines in base.items():
             harmless = (f"set qos-group {group}", header == DEFAULT_CLASS and "set qos-group 0")
             actions = [line for line in lines if line not in harmless and not header.startswith(f"class {OURS}")]
             matched = policies.matches(header, dscp)

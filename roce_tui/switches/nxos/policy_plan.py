@@ -70,7 +70,7 @@ def network_needs(policies: PolicyMaps, intent: SwitchConfig, jumbo: int) -> lis
 def queuing_needs(policies: PolicyMaps, intent: SwitchConfig, system_only: bool) -> list[Need]:
     """The system's policy serves where all ports agree and nothing of someone else's is lost; else each port's own."""
     extends = {
-        f"interface {port}": None if qos.shares == qos.ecn == KEEP else partial(policy_merge.queuing, qos=qos)
+        f"interface {port}": None if (qos.shares, qos.ecn) == (KEEP, KEEP) else partial(policy_merge.queuing, qos=qos)
         for port, qos in intent.qos.items()
     }
     own = [_need(policies, QUEUING, place, extend) for place, extend in extends.items()]
@@ -108,9 +108,21 @@ def allot(policies: PolicyMaps, kind: PolicyType, needs: list[Need]) -> dict[str
 
     One of ours is edited where all that use it want the same change. Someone else's is never edited.
     """
+    planned = _edited_in_place(policies, kind, needs)
+    for need in (need for need in needs if need.changes and not need.name):
+        existing = {name: policies.body(kind, name) for name in policies.names(kind) if name.startswith(kind.name)}
+        fitting = (name for name, body in (existing | planned).items() if holds(kind, body, need.wanted))
+        numbered = (f"{kind.name}_{n}" if n > 1 else kind.name for n in count(1))
+        free = (name for name in numbered if name not in planned and not policies.users(kind, name))
+        need.name = next(fitting, None) or next(free)
+        planned[need.name] = need.wanted
+    return planned
+
+
+def _edited_in_place(policies: PolicyMaps, kind: PolicyType, needs: list[Need]) -> dict[str, Body]:
     planned: dict[str, Body] = {}
     managed = {need.place: need for need in needs if need.managed}
-    agreed: dict[tuple[str, str], bool] = {}  # by policy and wish, of which hundreds of ports share a few
+    agreed: dict[tuple[str, str], bool] = {}  # by policy and wanted body, of which hundreds of ports share a few
     for need in managed.values():
         name = name_in(policies.attached(kind, need.place) or "-")
         if name.startswith(kind.name) and not need.blocked:
@@ -119,11 +131,4 @@ def allot(policies: PolicyMaps, kind: PolicyType, needs: list[Need]) -> dict[str
                 agreed[key] = all(user and holds(kind, user.wanted, need.wanted) for user in users)
             if agreed[key]:
                 need.name, planned[name] = name, need.wanted
-    for need in (need for need in needs if need.changes and not need.name):
-        existing = {name: policies.body(kind, name) for name in policies.names(kind) if name.startswith(kind.name)}
-        fitting = (name for name, body in (existing | planned).items() if holds(kind, body, need.wanted))
-        numbered = (f"{kind.name}_{n}" if n > 1 else kind.name for n in count(1))
-        free = (name for name in numbered if name not in planned and not policies.users(kind, name))
-        need.name = next(fitting, None) or next(free)
-        planned[need.name] = need.wanted
     return planned

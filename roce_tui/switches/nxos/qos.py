@@ -69,7 +69,7 @@ class NxosQos:
         for port, qos in self._intent.qos.items():
             yield from self._flow_control(port, qos)
 
-    def _strangers(self, kind: PolicyType, name: str) -> list[str]:
+    def _other_users(self, kind: PolicyType, name: str) -> list[str]:
         """Where a policy is attached, apart from the profile's ports."""
         places = {need.place for need in self._needs[kind]}
         return [place.split()[-1] for place in self._policies.users(kind, name) if place not in places]
@@ -94,7 +94,7 @@ class NxosQos:
             wanted = [f"dscp {dscp}"] if dscp in asked and f"class {name}" in used else KEEP
             setting = self._object("class-map", name, known(observed, CONFIG), wanted, move)
             for policy in policies.names(CLASSIFYING):
-                shared = not policy.startswith(OURS) or self._strangers(CLASSIFYING, policy)
+                shared = not policy.startswith(OURS) or self._other_users(CLASSIFYING, policy)
                 if shared and f"class {name}" in policies.body(CLASSIFYING, policy):
                     setting.undo.impossible_reason = f"the policy {policy} uses it"
             yield setting
@@ -120,17 +120,14 @@ class NxosQos:
                 setting.risk.needs["conflict"] = need.conflict
         users = self._policies.users(kind, name)
         setting.risk.switch_ports = lambda _old, _new: [place.split()[-1] for place in users]
-        if strangers := self._strangers(kind, name):
-            setting.undo.impossible_reason = f"it is also attached to {', '.join(strangers[:8])}"
+        if others := self._other_users(kind, name):
+            setting.undo.impossible_reason = f"it is also attached to {', '.join(others[:8])}"
         return self._switch.switch_wide(setting, f"the system's {kind.type} policy") if SYSTEM in users else setting
 
     def _attachment(self, need: Need) -> Setting:
         kind, place = need.kind, need.place
         now = self._policies.attached(kind, place)
-        moves = need.name is not None and need.name != name_in(now or "-")
-        wanted = now if need.managed else KEEP
-        if moves:
-            wanted = " ".join(dict.fromkeys([need.name or "", *(now or "").split()[1:], *kind.options]))
+        wanted = _wanted_attachment(need, now)
         port = None if place == SYSTEM else place.split()[-1]
         setting = self._switch.setting(
             _TITLES[kind], known(now, CONFIG), wanted, lambda old, new: reattach(kind, place, old, new), port
@@ -143,8 +140,7 @@ class NxosQos:
         if need.conflict:
             setting.risk.needs["conflict"] = need.conflict
         if port is None:
-            sharing = [name for name in self._policies.names(CLASSIFYING) if name.startswith(OURS)]
-            if others := [other for name in sharing for other in self._strangers(CLASSIFYING, name)]:
+            if others := self._others_with_our_classes():
                 setting.undo.needs["conflict"] = f"{', '.join(others[:8])} also relies on it"
             return self._switch.switch_wide(setting, f"the system's {kind.type} policy")
         hidden = (
@@ -153,6 +149,10 @@ class NxosQos:
         if hidden:
             setting.risk.needs["conflict"] = f"a policy on {port} would hide from it {hidden}, the policy of its VLAN"
         return setting
+
+    def _others_with_our_classes(self) -> list[str]:
+        ours = (name for name in self._policies.names(CLASSIFYING) if name.startswith(OURS))
+        return [other for name in ours for other in self._other_users(CLASSIFYING, name)]
 
     def _line(self, name: str, port: str | None, keyword: str, wanted: Any) -> Setting:
         """Further words, such as `send-tlv` after `on`, are left as they are."""
@@ -177,9 +177,18 @@ class NxosQos:
         ways = [way for way in ("receive", "send") if f"flowcontrol {way} on" in self._switch.facts.interface(port)]
         yield self._switch.setting("global-pause", known(ways, CONFIG), [] if qos.pause is False else KEEP, move, port)
         # `auto` waits for DCBX, which the hosts are not set up to speak.
-        mode = KEEP if qos.lossless == KEEP else "on" if qos.lossless else "off"
+        mode = "on" if qos.lossless else "off"
+        if qos.lossless == KEEP:
+            mode = KEEP
         yield self._line("pfc", port, PFC, mode)
         yield self._line("pfc-watchdog", port, WATCHDOG, "on" if mode == "on" else KEEP)
+
+
+def _wanted_attachment(need: Need, now: str | None) -> str | None:
+    """The words after the policy's name stay."""
+    if need.name is not None and need.name != name_in(now or "-"):
+        return " ".join(dict.fromkeys([need.name, *(now or "").split()[1:], *need.kind.options]))
+    return now if need.managed else KEEP
 
 
 def _value(body: Body | None) -> Any:

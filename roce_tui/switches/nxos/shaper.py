@@ -20,7 +20,8 @@ def shaper(switch: StandardSwitch[NxosFacts], port: str, queue: int, gbps: int) 
     own, inherited = policies.attached(QUEUING, place), policies.inherited(QUEUING, place)
     written, names = policies.written(QUEUING, place), policies.names(QUEUING)
     # Between its two lines the port has no policy. The copy's name tells which it had.
-    loose = [origin for origin in (None, *names) if written != shaper_name(port, origin) in names]
+    copies = {origin: shaper_name(port, origin) for origin in (None, *names)}
+    loose = [origin for origin, copy in copies.items() if copy in names and copy != written]
     if loose and not written:
         own, inherited = loose[0], loose[0] or inherited
     now = written or inherited
@@ -32,8 +33,10 @@ def shaper(switch: StandardSwitch[NxosFacts], port: str, queue: int, gbps: int) 
     def move(old: Any, new: Any) -> list[Command]:
         commands: list[Command] = []
         if old == HALF_MADE:
-            commands += reattach(QUEUING, place, None, own) if own and not written else []
-            commands += rewrite(QUEUING, shaper_name(port, loose[0]), base, None) if loose else []
+            if own and not written:
+                commands += reattach(QUEUING, place, None, own)
+            if loose:
+                commands += rewrite(QUEUING, shaper_name(port, loose[0]), base, None)
         elif old != usual:
             commands += reattach(QUEUING, place, name, own) + rewrite(QUEUING, name, base, None)
         if new not in (usual, HALF_MADE):

@@ -8,7 +8,7 @@ from roce_tui.model.fact import parsed
 from roce_tui.switches.base import Counters
 from roce_tui.switches.sonic import parsers
 from roce_tui.switches.sonic.database import Database, numbers
-from roce_tui.switches.sonic.qos_maps import Pipeline
+from roce_tui.switches.sonic.qos_maps import PortQosMaps
 
 DEFAULT_POLL_SECONDS = 10
 _POLL_MS = {"QUEUE": DEFAULT_POLL_SECONDS * 1000, "PORT": 1000}  # unless FLEX_COUNTER_TABLE says otherwise
@@ -40,7 +40,7 @@ def read_counters(db: Database, ports: Sequence[str], ask: RunCommand) -> dict[s
     found: dict[str, Counters] = {}
     for port in ports:
         counted = {name: count for table in tables for name, count in table.get(port, {}).items()}
-        found[port] = _with_listed_packets(counted) | _by_priority(Pipeline(db, port), groups.get(port, {}))
+        found[port] = _with_listed_packets(counted) | _by_priority(PortQosMaps(db, port), groups.get(port, {}))
     return found
 
 
@@ -53,7 +53,7 @@ def _with_listed_packets(counted: Counters) -> Counters:
     return counted
 
 
-def _by_priority(line: Pipeline, groups: Counters) -> Counters:
+def _by_priority(line: PortQosMaps, groups: Counters) -> Counters:
     """Only for a lossless priority that has its group to itself."""
     used = [line.through("tc_to_pg_map", priority) for priority in range(8)]
     own = [priority for priority in line.pfc if priority < 8 and used.count(used[priority]) == 1]

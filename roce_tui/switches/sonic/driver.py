@@ -6,7 +6,10 @@ maps, and a rollback also takes back what others have changed since the checkpoi
 
 from collections.abc import Iterator, Sequence
 
+from roce_tui.findings.catalog.flow_control import SwitchPfcOff
+from roce_tui.findings.catalog.remarks import SwitchPollingOff
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import N_, _
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.setting import Setting
@@ -21,12 +24,20 @@ from roce_tui.switches.sonic.database import config
 from roce_tui.switches.sonic.facts import SonicFacts
 from roce_tui.switches.sonic.objects import Objects
 from roce_tui.switches.sonic.qos import SonicPortQos
-from roce_tui.switches.sonic.qos_maps import Pipeline
+from roce_tui.switches.sonic.qos_maps import PortQosMaps
 from roce_tui.switches.sonic.templates import RESTART
 from roce_tui.switches.sonic.vlan import SonicVlans
 from roce_tui.switches.wanted_config import SwitchConfig
 
-_POLLERS = {"QUEUE": "queue counters", "PORT": "pause and drop counters", "PFCWD": "the PFC watchdog"}
+_POLLERS = {"QUEUE": _("queue counters"), "PORT": _("pause and drop counters"), "PFCWD": _("the PFC watchdog")}
+NO_HEADROOM = SwitchPfcOff.case(
+    "error",
+    N_("PFC is on for priority {priority}, but its priority group has no headroom."),
+    N_(
+        "Look for buffermgrd in the syslog: the SKU may have no headroom for this speed and cable length. "
+        "If it says nothing, shut the port down and start it again."
+    ),
+)
 
 
 class SonicDriver(StandardSwitch[SonicFacts]):
@@ -56,7 +67,7 @@ class SonicDriver(StandardSwitch[SonicFacts]):
         db, asic = (self.facts.templates.loaded, Asic()) if load else (self.facts.db, self.facts.asic)
         own, bindings = Objects(db, intent.qos), []
         for port, qos in intent.qos.items():
-            bindings += SonicPortQos(self, Pipeline(db, port), own, self.facts.templates, asic).settings(qos)
+            bindings += SonicPortQos(self, PortQosMaps(db, port), own, self.facts.templates, asic).settings(qos)
         templates = self.facts.templates.setting(self, intent.qos, load)
         # With orchagent down they are unused too, and to save would keep whatever stops it.
         if self._pools_unused and any(lossless.values()) and not self.facts.asic.stopped:
@@ -81,34 +92,28 @@ class SonicDriver(StandardSwitch[SonicFacts]):
         findings = list(self._without_headroom(intent))
         for name, what in _POLLERS.items():
             if not is_polled(self.facts.db, name):
-                fix = f"Set FLEX_COUNTER_STATUS of FLEX_COUNTER_TABLE|{name} to `enable`."
-                summary = f"Polling is off for {what}."
-                findings.append(Finding("switch-polling-off", "warning", self.spec.name, None, summary, (), fix))
+                fix = _("Set FLEX_COUNTER_STATUS of FLEX_COUNTER_TABLE|{poller} to `enable`.", poller=name)
+                findings.append(SwitchPollingOff.counters.at(self.spec.name, None, fix=fix, what=what))
         return findings
 
     def _without_headroom(self, intent: SwitchConfig) -> Iterator[Finding]:
         """All is configured, yet the buffer manager has given nothing. It gives nothing to a port that is shut down."""
-        fix = (
-            "Look for buffermgrd in the syslog: the SKU may have no headroom for this speed and cable length. "
-            "If it says nothing, shut the port down and start it again."
-        )
         for port, qos in intent.qos.items():
-            line, running = Pipeline(self.facts.db, port), self.facts.buffers.value
+            line, running = PortQosMaps(self.facts.db, port), self.facts.buffers.value
             if running is None or self._pools_unused or qos.lossless == KEEP or not self.ports[port].enabled.value:
                 continue
             for priority in sorted(set(qos.lossless) & set(line.pfc)):
                 planned = line.dynamic and not self.facts.db.indexed("BUFFER_PG", port, priority)
                 groups = {priority, line.through("tc_to_pg_map", priority) or 0}
                 if not planned and not any(line.has_headroom(running, group) for group in groups):
-                    summary = f"PFC is on for priority {priority}, but its priority group has no headroom."
-                    evidence = ("APPL_DB's BUFFER_PG_TABLE gives it no profile with an xoff",)
-                    yield Finding("switch-pfc-off", "error", self.spec.name, port, summary, evidence, fix)
+                    evidence = _("APPL_DB's BUFFER_PG_TABLE gives it no profile with an xoff")
+                    yield NO_HEADROOM.at(self.spec.name, port, evidence, priority=priority)
 
     def saved(self) -> tuple[Fact[bool], Sequence[Command]]:
         return self.facts.saved.map(lambda lines: lines == self.facts.db.comparable()), [config("save", "-y")]
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting:
-        return self.guarded([shaper.limit(self, Pipeline(self.facts.db, port), priority, gbps)])[0]
+        return self.guarded([shaper.limit(self, PortQosMaps(self.facts.db, port), priority, gbps)])[0]
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:
         return [f"sudo {line}" for line in commands]
@@ -116,18 +121,21 @@ class SonicDriver(StandardSwitch[SonicFacts]):
     def pfc(self, port: str) -> Fact[list[int]]:
         if port not in self.ports:
             return UNREAD
-        configured, in_asic = self.facts.buffers.map(Pipeline(self.facts.db, port).lossless), self.facts.asic.pfc(port)
+        configured, in_asic = (
+            self.facts.buffers.map(PortQosMaps(self.facts.db, port).lossless),
+            self.facts.asic.pfc(port),
+        )
         return configured if in_asic is None else configured.map(lambda own: [p for p in own if p in in_asic])
 
     def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
         if self.facts.refusal or port not in self.ports:
             return UNREAD
-        line = Pipeline(self.facts.db, port)
+        line = PortQosMaps(self.facts.db, port)
         queue = line.through("tc_to_queue_map", priority)
         return known(line.marks(priority if queue is None else queue), "CONFIG_DB")
 
     def queue_of(self, port: str, dscp: int) -> Fact[int]:
-        queue = Pipeline(self.facts.db, port).queue_of(dscp)
+        queue = PortQosMaps(self.facts.db, port).queue_of(dscp)
         return UNREAD if queue is None or self.facts.refusal else known(queue, "CONFIG_DB")
 
     def ecn_curves(self) -> Iterator[EcnCurve]:

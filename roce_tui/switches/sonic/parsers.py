@@ -37,7 +37,7 @@ def links(text: str) -> dict[str, tuple[bool | None, float | None]]:
     found = {}
     for row in rows(text):
         speed = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([GM])", row["Speed"])
-        gbps = float(speed[1]) / (1000 if speed[2] == "M" else 1) if speed else None
+        gbps = float(speed[1]) / {"M": 1000, "G": 1}[speed[2]] if speed else None
         found[row["Interface"]] = {"up": True, "down": False}.get(row["Oper"]), gbps
     return found
 

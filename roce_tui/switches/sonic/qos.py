@@ -18,7 +18,7 @@ from roce_tui.switches.sonic import objects
 from roce_tui.switches.sonic.asic import REFUSED, SETTLE_SECONDS, Asic
 from roce_tui.switches.sonic.database import DERIVED, Fields, numbers, put, put_field, remove
 from roce_tui.switches.sonic.objects import OURS, Objects
-from roce_tui.switches.sonic.qos_maps import MAP_TABLES, Pipeline, marks_green
+from roce_tui.switches.sonic.qos_maps import MAP_TABLES, PortQosMaps, marks_green
 from roce_tui.switches.sonic.shaper import unshaped
 from roce_tui.switches.sonic.templates import Templates
 from roce_tui.text.number_ranges import spans
@@ -40,7 +40,7 @@ _UNBOUND = {  # what our map starts from on a port that has none
 
 class SonicPortQos:
     def __init__(
-        self, switch: StandardSwitch[StandardFacts], line: Pipeline, own: Objects, templates: Templates, asic: Asic
+        self, switch: StandardSwitch[StandardFacts], line: PortQosMaps, own: Objects, templates: Templates, asic: Asic
     ) -> None:
         self._switch, self._line, self._own, self._templates, self._asic = switch, line, own, templates, asic
         self._db, self._port = line.db, line.port
@@ -144,7 +144,8 @@ class SonicPortQos:
         def move(old: str | None, new: str | None) -> Sequence[Command]:
             # The buffer manager remembers the last value that it saw, also after the field has gone.
             commands = [put(line.key, {"pfc_enable": new or ""})]
-            commands += [remove(line.key, "pfc_enable")] if new is None else []
+            if new is None:
+                commands.append(remove(line.key, "pfc_enable"))
             stale = sorted({*line.groups(), *spans(numbers(old))} - set(spans(numbers(new))))
             if not line.groups_follow_pfc or not stale:
                 return commands
@@ -176,7 +177,8 @@ class SonicPortQos:
 
         def move(old: dict[str, Any], new: dict[str, Any]) -> Sequence[Command]:
             """It takes its priorities when it starts, so it is stopped around a change."""
-            stop, start = [remove(key)] if old["timers"] else [], [put(key, new["timers"])] if new["timers"] else []
+            stop = [remove(key)] if old["timers"] else []
+            start = [put(key, new["timers"])] if new["timers"] else []
             if new["priorities"] == old["priorities"]:
                 return [*stop, *start]
             return [*stop, put_field(self._line.key, "pfcwd_sw_enable", new["priorities"]), *start]

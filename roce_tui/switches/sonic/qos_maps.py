@@ -17,7 +17,7 @@ TWO_BUFFER_MODELS = ("mellanox", "barefoot")  # these ASICs have the dynamic buf
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class PortQosMaps:
     db: Database
     port: str
 

@@ -11,7 +11,7 @@ from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.sonic.database import Fields, put, put_field, remove
 from roce_tui.switches.sonic.objects import LIMITED
-from roce_tui.switches.sonic.qos_maps import Pipeline
+from roce_tui.switches.sonic.qos_maps import PortQosMaps
 
 _BYTES_PER_GBIT = 125_000_000
 
@@ -21,7 +21,7 @@ def unshaped(scheduler: str | None) -> str | None:
     return (copy[1] or None) if copy else scheduler
 
 
-def limit(switch: StandardSwitch[StandardFacts], line: Pipeline, queue: int, gbps: int) -> Setting:
+def limit(switch: StandardSwitch[StandardFacts], line: PortQosMaps, queue: int, gbps: int) -> Setting:
     bound = line.queue(queue).get("scheduler")
     base, key = unshaped(bound), f"QUEUE|{line.port}|{queue}"
     name, original = f"{LIMITED}{line.port}_{queue}_{base or ''}", line.db.entry("SCHEDULER", base)

@@ -18,7 +18,7 @@ from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.sonic.database import DERIVED, Database, Fields, config, flat, remove
 from roce_tui.switches.sonic.objects import OURS
 from roce_tui.switches.sonic.parsers import Hardware
-from roce_tui.switches.sonic.qos_maps import TWO_BUFFER_MODELS, Pipeline
+from roce_tui.switches.sonic.qos_maps import TWO_BUFFER_MODELS, PortQosMaps
 
 _SHARED = (
     *("BUFFER_POOL", "BUFFER_PROFILE", "SCHEDULER", "WRED_PROFILE", "DSCP_TO_TC_MAP", "MPLS_TC_TO_TC_MAP"),
@@ -60,7 +60,7 @@ class Templates:
         """Whether loading them erases nothing, can be undone, and gives these ports these lossless priorities."""
         if not self.rendered.known or not any(lossless.values()) or self._held() or self._odd_tables():
             return False
-        lines = {port: Pipeline(self.loaded, port) for port in lossless}
+        lines = {port: PortQosMaps(self.loaded, port) for port in lossless}
         return not any(lines[port].buffer_problem(p) for port, priorities in lossless.items() for p in priorities)
 
     @property
@@ -102,10 +102,10 @@ class Templates:
         if not self.rendered.known:
             text = f"the templates of the SKU {self.sku} cannot be rendered ({self.rendered.reason}); {BY_HAND}"
             return FailedRead.of(self.rendered, text)
-        if problem := Pipeline(self.loaded, port).buffer_problem(priority):
+        if problem := PortQosMaps(self.loaded, port).buffer_problem(priority):
             others = "" if self._held() else self._usable(self.loaded, port)
             choice = f"use priority {others}, or " if others else ""
-            if problem == Pipeline(self.db, port).buffer_problem(priority):
+            if problem == PortQosMaps(self.db, port).buffer_problem(priority):
                 return f"the templates of the SKU {self.sku} are like that, so loading them does not help; {BY_HAND}"
             return f"the templates of the SKU {self.sku} do not help, since with them {problem}; {choice}{BY_HAND}"
         return self._how_to_load(port)
@@ -127,7 +127,7 @@ class Templates:
         return self.rendered.otherwise(Database({}))
 
     def _usable(self, db: Database, port: str) -> str:
-        return " or ".join(str(p) for p in range(8) if not Pipeline(db, port).buffer_problem(p))
+        return " or ".join(str(p) for p in range(8) if not PortQosMaps(db, port).buffer_problem(p))
 
     def _odd_tables(self) -> list[str]:
         return [table for table, rows in self._given.tables.items() if rows and table not in _CLEARED + _NOT_CLEARED]

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+from roce_tui.findings.catalog.addressing import SharedSubnet
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
@@ -39,12 +40,9 @@ class SonicVlans(VlanPlanner[SonicFacts]):
         findings = []
         for network in (net for net in intent.gateways if self.facts.vlan_addresses.get(int(net.vlan))):
             if held := list(overlapping(self.db, network)):
-                summary = (
-                    f"Other interfaces of the switch have addresses in {network.subnet}, so it cannot route there."
-                )
-                evidence, fix = tuple(" ".join(pair) for pair in held[:8]), f"Remove each, as with {removal(*held[0])}."
+                evidence, name = map(" ".join, held[:8]), self.switch.spec.name
                 findings.append(
-                    Finding("shared-subnet", "warning", self.switch.spec.name, None, summary, evidence, fix)
+                    SharedSubnet.on_switch.at(name, None, *evidence, subnet=network.subnet, command=removal(*held[0]))
                 )
         return findings
 
@@ -80,7 +78,8 @@ class SonicVlans(VlanPlanner[SonicFacts]):
     def _tagged(self, port: str, vlan: int) -> Setting:
         def move(old: str | None, new: str | None) -> Sequence[Command]:
             join = config("vlan", "member", "add", *(["-u"] if new == "untagged" else []), vlan, port)
-            return ([config("vlan", "member", "del", vlan, port)] if old else []) + ([join] if new else [])
+            leave = [config("vlan", "member", "del", vlan, port)] if old else []
+            return [*leave, join] if new else leave
 
         tagging = memberships(self.db, port).get(vlan)
         setting = self.setting(f"trunk VLAN {vlan}", known(tagging), "tagged", move, port, blocked=self._routes(port))
@@ -127,7 +126,8 @@ class SonicVlans(VlanPlanner[SonicFacts]):
         def move(old: dict[str, Any], new: dict[str, Any]) -> Sequence[Command]:
             commands = []
             if new["speed"] != old["speed"]:
-                commands += [config("interface", "speed", port, new["speed"])] if new["speed"] else []
+                if new["speed"]:
+                    commands.append(config("interface", "speed", port, new["speed"]))
                 commands += _unset(f"PORT|{port}", "speed", new["speed"])
             if new["autoneg"] != old["autoneg"]:
                 commands.append(config("interface", "autoneg", port, "enabled" if negotiates(new) else "disabled"))

@@ -22,6 +22,7 @@ IOS_LIKE = Dialect(
     version="show version",
     rejection=re.compile(r"(?m)^%.*"),
     log_line=re.compile(r".{0,60}%[A-Z_\d]+-\d-[A-Z_\d]+:"),
+    log_sign="%",
     reads=r"sh(?:ow?)?|terminal (?:length|width)(?= \d+$)",
     pipes=r"json|no-more|count|grep|egrep|inc(?:lude)?|exc(?:lude)?|begin|sec(?:tion)?|i",
     comment="!",

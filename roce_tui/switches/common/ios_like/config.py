@@ -98,7 +98,9 @@ def _continues(first: str, line: str) -> bool:
 
 
 def vlans_in(text: str) -> frozenset[int]:
-    return ALL_VLANS if text == "all" else frozenset() if text == "none" else frozenset(parse_ranges(text, 4094))
+    if text == "all":
+        return ALL_VLANS
+    return frozenset() if text == "none" else frozenset(parse_ranges(text, 4094))
 
 
 def allowed_vlans(interface: ConfigBlock) -> frozenset[int]:

@@ -26,15 +26,20 @@ def describe(value: Switchport) -> str:
 
 
 def access_lines(old: Switchport, new: Switchport) -> list[str]:
-    vlan = "no switchport access vlan" if new["vlan"] == 1 else f"switchport access vlan {new['vlan']}"
-    return _while_switched(old, new, [vlan] * (old["vlan"] != new["vlan"]) + _mode_lines(old, new))
+    lines = []
+    if old["vlan"] != new["vlan"]:
+        lines.append("no switchport access vlan" if new["vlan"] == 1 else f"switchport access vlan {new['vlan']}")
+    return _while_switched(old, new, lines + _mode_lines(old, new))
 
 
 def trunk_lines(old: Switchport, new: Switchport, first_list: str) -> list[str]:
     """The port is never a trunk while it has no list."""
-    before = [f"{_ALLOWED} {first_list}"] * (old["unlisted"] and not new["unlisted"])
-    after = [f"no {_ALLOWED}"] * (new["unlisted"] and not old["unlisted"])
-    return _while_switched(old, new, before + _mode_lines(old, new) + after)
+    lines = _mode_lines(old, new)
+    if old["unlisted"] and not new["unlisted"]:
+        lines.insert(0, f"{_ALLOWED} {first_list}")
+    elif new["unlisted"] and not old["unlisted"]:
+        lines.append(f"no {_ALLOWED}")
+    return _while_switched(old, new, lines)
 
 
 def allowed_lines(old: list[int], new: list[int]) -> list[str]:
@@ -43,9 +48,11 @@ def allowed_lines(old: list[int], new: list[int]) -> list[str]:
 
 
 def _mode_lines(old: Switchport, new: Switchport) -> list[str]:
-    return [f"switchport mode {new['mode']}"] * (old["mode"] != new["mode"])
+    return [f"switchport mode {new['mode']}"] if old["mode"] != new["mode"] else []
 
 
 def _while_switched(old: Switchport, new: Switchport, lines: list[str]) -> list[str]:
     """NX-OS takes these lines only on a switched port."""
-    return ["switchport"] * (not old["switched"]) + lines + ["no switchport"] * (not new["switched"])
+    if not old["switched"]:
+        lines = ["switchport", *lines]
+    return lines if new["switched"] else [*lines, "no switchport"]
