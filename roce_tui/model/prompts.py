@@ -26,7 +26,8 @@ class PromptStyle:
         if self.movable_mode:
             return self._with_mode_anywhere(stated)
         whole = self._named(".+").fullmatch(stated)
-        return self._named(_WILDCARD.join(map(re.escape, (whole["name"] if whole else stated).split("*"))))
+        name = whole["name"] if whole else stated
+        return self._named(f"{_WILDCARD}?".join(map(re.escape, name.split("*"))))  # short, to leave the mode its text
 
     def like(self, first: re.Match[str]) -> re.Pattern[str]:
         """The prompts that the switch which showed this one will show."""

@@ -133,18 +133,18 @@ class SwitchState(ABC):
         return [name for name, port in self.ports.items() if port.panel == number]
 
     @abstractmethod
-    def qos_settings(self, intent: SwitchConfig) -> list[Setting]: ...
+    def qos_settings(self, desired: SwitchConfig) -> list[Setting]: ...
 
     @abstractmethod
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]: ...
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]: ...
 
     @abstractmethod
     def save_settings(self) -> list[Setting]: ...
 
-    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
+    def qos_findings(self, desired: SwitchConfig) -> list[Finding]:
         return []
 
-    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
+    def vlan_findings(self, desired: SwitchConfig) -> list[Finding]:
         return []
 
     def save_findings(self) -> list[Finding]:

@@ -27,15 +27,18 @@ class ManualDriver(SwitchState):
     def on_panel(self, number: int) -> list[str]:
         return [str(number)]
 
-    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return self._for_ports({port: dict(_qos_tasks(qos)) for port, qos in intent.qos.items()})
+    def qos_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return self._for_ports({port: dict(_qos_tasks(qos)) for port, qos in desired.qos.items()})
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
         gateways = [
             self._task("gateway", f"Give VLAN {n.vlan} the address {n.gateway}/{n.subnet.prefixlen}", f"vlan {n.vlan}")
-            for n in intent.gateways
+            for n in desired.gateways
         ]
-        return self._for_ports({port: dict(_port_tasks(wish)) for port, wish in intent.cabled.items()}) + gateways
+        return (
+            self._for_ports({port: dict(_port_tasks(desired_port)) for port, desired_port in desired.cabled.items()})
+            + gateways
+        )
 
     def save_settings(self) -> list[Setting]:
         task = self._task("saved", "Save the configuration, so that it survives a restart")
@@ -99,15 +102,15 @@ def _qos_tasks(qos: Qos) -> Iterator[tuple[str, str]]:
         yield "scheduler", "Schedule " + "; ".join(f"queue {queues} {share}" for queues, share in shares.items())
 
 
-def _port_tasks(wish: PortConfig) -> Iterator[tuple[str, str]]:
-    if wish.untagged:
-        yield "access", f"Make it an access port of VLAN {wish.untagged}"
-    if wish.tagged:
-        yield "trunk", f"Add VLAN {plain(list(wish.tagged))}, tagged, to what it carries"
-    if wish.mtu:
-        yield "mtu", f"Let IP packets of {wish.mtu} bytes pass"
-    if wish.speed:
-        yield "speed", f"Set the speed to {wish.speed:g} Gb/s"
-    if wish.fec:
-        yield "fec", f"Set FEC to {wish.fec}"
+def _port_tasks(desired_port: PortConfig) -> Iterator[tuple[str, str]]:
+    if desired_port.untagged:
+        yield "access", f"Make it an access port of VLAN {desired_port.untagged}"
+    if desired_port.tagged:
+        yield "trunk", f"Add VLAN {plain(list(desired_port.tagged))}, tagged, to what it carries"
+    if desired_port.mtu:
+        yield "mtu", f"Let IP packets of {desired_port.mtu} bytes pass"
+    if desired_port.speed:
+        yield "speed", f"Set the speed to {desired_port.speed:g} Gb/s"
+    if desired_port.fec:
+        yield "fec", f"Set FEC to {desired_port.fec}"
     yield "enabled", "Enable it"

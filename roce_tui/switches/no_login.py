@@ -60,26 +60,26 @@ class NoLogin(ManualDriver):
         names = [f"Port {', '.join(guessed)}. If not, give the full names in the profile."] if guessed else []
         return [*self._access.assumes, *names]
 
-    def assumed_qos(self, intent: SwitchConfig) -> list[Setting]:
-        return self._lacking(self._assumed.qos_settings(intent))
+    def assumed_qos(self, desired: SwitchConfig) -> list[Setting]:
+        return self._lacking(self._assumed.qos_settings(desired))
 
-    def assumed_vlans(self, intent: SwitchConfig) -> list[Setting]:
-        return self._lacking(self._assumed.vlan_settings(intent))
+    def assumed_vlans(self, desired: SwitchConfig) -> list[Setting]:
+        return self._lacking(self._assumed.vlan_settings(desired))
 
-    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return self._as_one_task("qos-commands", "QoS", self.assumed_qos(intent))
+    def qos_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return self._as_one_task("qos-commands", "QoS", self.assumed_qos(desired))
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return self._as_one_task("vlan-commands", "VLAN and port", self.assumed_vlans(intent))
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return self._as_one_task("vlan-commands", "VLAN and port", self.assumed_vlans(desired))
 
-    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
-        return _left_to_a_person(self._assumed.qos_findings(intent))
+    def qos_findings(self, desired: SwitchConfig) -> list[Finding]:
+        return _left_to_a_person(self._assumed.qos_findings(desired))
 
-    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
-        return _left_to_a_person(self._assumed.vlan_findings(intent))
+    def vlan_findings(self, desired: SwitchConfig) -> list[Finding]:
+        return _left_to_a_person(self._assumed.vlan_findings(desired))
 
-    def left_out(self, intent: SwitchConfig) -> list[Finding]:
-        return [*self.qos_findings(intent), *self.vlan_findings(intent)]
+    def left_out(self, desired: SwitchConfig) -> list[Finding]:
+        return [*self.qos_findings(desired), *self.vlan_findings(desired)]
 
     def as_script(self, commands: Sequence[Command]) -> list[str]:
         return self._assumed.as_script(commands)

@@ -28,7 +28,12 @@ class SwitchConfig:
 
     @property
     def vlans(self) -> list[int]:
-        carried = {vlan for wish in self.cabled.values() for vlan in (wish.untagged, *wish.tagged) if vlan}
+        carried = {
+            vlan
+            for desired_port in self.cabled.values()
+            for vlan in (desired_port.untagged, *desired_port.tagged)
+            if vlan
+        }
         return sorted(carried | {network.vlan for network in self.gateways if network.vlan != KEEP})
 
 
@@ -37,31 +42,31 @@ def named_ports(profile: Profile, switch: Switch) -> list[str]:
     return [spelled for spelled, _, _ in _cables(profile, switch)]
 
 
-def intent_for(
+def switch_config(
     profile: Profile, switch: Switch, find: Callable[[str], str], on_panel: Callable[[int], Sequence[str]]
 ) -> SwitchConfig:
-    intent = SwitchConfig(
+    desired = SwitchConfig(
         gateways=[net for net in profile.networks if net.gateway_on == switch.name and net.vlan != KEEP]
     )
-    for spelled, networks, wish in _cables(profile, switch):
+    for spelled, networks, desired_port in _cables(profile, switch):
         try:
-            if (name := find(spelled)) in intent.cabled:
+            if (name := find(spelled)) in desired.cabled:
                 raise LookupError(f"{name} has two cables in the profile")
         except LookupError as problem:
-            intent.problems[spelled] = str(problem)
+            desired.problems[spelled] = str(problem)
         else:
             policies = [profile.qos_of(network) for network in networks]
-            intent.cabled[name], intent.qos[name] = wish, _shared_qos(profile, policies)
-            if not all(_serves(intent.qos[name], policy) for policy in policies):
+            desired.cabled[name], desired.qos[name] = desired_port, _shared_qos(profile, policies)
+            if not all(_serves(desired.qos[name], policy) for policy in policies):
                 names = " and ".join(network.name for network in networks)
-                intent.problems[spelled] = f"the link on {name} carries {names}, and no one QoS keeps them lossless"
-                intent.fixes[spelled] = "Give these networks the same `dscp`, `priority` and `cnp`."
-    others = _shared_qos(profile, list(intent.qos.values()))
+                desired.problems[spelled] = f"the link on {name} carries {names}, and no one QoS keeps them lossless"
+                desired.fixes[spelled] = "Give these networks the same `dscp`, `priority` and `cnp`."
+    others = _shared_qos(profile, list(desired.qos.values()))
     for number in switch.qos_ports:
         if not on_panel(number):
-            intent.problems[str(number)] = f"the switch has no port {number}, which `qos_ports` names"
-        intent.qos |= {name: others for name in on_panel(number) if name not in intent.qos}
-    return intent
+            desired.problems[str(number)] = f"the switch has no port {number}, which `qos_ports` names"
+        desired.qos |= {name: others for name in on_panel(number) if name not in desired.qos}
+    return desired
 
 
 def _shared_qos(profile: Profile, policies: list[Qos]) -> Qos:
@@ -86,18 +91,18 @@ def _cables(profile: Profile, switch: Switch) -> Iterator[tuple[str, list[Networ
     for port in (port for host in profile.hosts for port in host.ports):
         if port.switch == switch.name and port.switch_port:
             network = profile.network_of(port)
-            yield port.switch_port, [network], _wish(port, [network], network.tagged)
+            yield port.switch_port, [network], _port_config(port, [network], network.tagged)
     for link in profile.links:
         networks = profile.networks_over(link)
-        wish = _wish(link, networks, tagged=True, switched=not link.routed)
+        desired_port = _port_config(link, networks, tagged=True, switched=not link.routed)
         if link.routed:  # only what has a gateway can reach it
             networks = [network for network in networks if network.gateway] or networks
         for name, spelled in link.ends:
             if name == switch.name:
-                yield spelled, networks, wish
+                yield spelled, networks, desired_port
 
 
-def _wish(cable: Cable, networks: list[Network], tagged: bool, switched: bool = True) -> PortConfig:
+def _port_config(cable: Cable, networks: list[Network], tagged: bool, switched: bool = True) -> PortConfig:
     vlans = sorted({network.vlan for network in networks if network.vlan != KEEP and switched})
     return PortConfig(
         untagged=None if tagged else next(iter(vlans), None),
@@ -106,3 +111,6 @@ def _wish(cable: Cable, networks: list[Network], tagged: bool, switched: bool = 
         speed=None if cable.speed == KEEP else cable.speed,
         fec=None if cable.fec == KEEP else cable.fec,
     )
+
+
+intent_for = switch_config  # TRANSITION

@@ -10,7 +10,7 @@ from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.model import Refused
 from roce_tui.simulator.switches.cumulus.switch import CumulusSwitch
 from roce_tui.switches.cumulus import CUMULUS
-from roce_tui.switches.wanted_config import intent_for, named_ports
+from roce_tui.switches.wanted_config import named_ports, switch_config
 from tests.engine.support import on, refuse, state, swallow
 
 STEPS = ("--steps", "switch-qos,switch-vlan", "--yes", "--allow", "switch-wide")
@@ -40,7 +40,7 @@ class Bench:
     def read(self):
         spec = self.profile.switches[0]
         self.state = CUMULUS.read(spec, named_ports(self.profile, spec), self.ask)
-        self.intent = intent_for(self.profile, spec, self.state.find, self.state.on_panel)
+        self.intent = switch_config(self.profile, spec, self.state.find, self.state.on_panel)
         return self.state
 
     def settings(self):

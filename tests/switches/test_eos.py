@@ -14,7 +14,7 @@ from roce_tui.switches.eos import EOS, counters, parsers
 from roce_tui.switches.eos.speeds import forced_gbps
 from roce_tui.switches.eos.vlan import EosVlans
 from roce_tui.switches.ports import Neighbour
-from roce_tui.switches.wanted_config import intent_for
+from roce_tui.switches.wanted_config import switch_config
 from roce_tui.text.redaction import without_secrets
 from tests.linux.captures import raw
 
@@ -42,7 +42,7 @@ class Bench:
 
     def settings(self):
         state = self.read()
-        intent = intent_for(self.profile, state.spec, state.find, state.on_panel)
+        intent = switch_config(self.profile, state.spec, state.find, state.on_panel)
         return {(s.name, s.subject): s for s in state.qos_settings(intent) + state.vlan_settings(intent)}
 
     def unmet(self):

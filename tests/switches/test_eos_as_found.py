@@ -12,7 +12,7 @@ from roce_tui.simulator.model import Refused
 from roce_tui.switches.common.ios_like.config import parse_config, vlans_in
 from roce_tui.switches.eos import EOS, counters, lines, parsers
 from roce_tui.switches.eos.vlan import EosVlans
-from roce_tui.switches.wanted_config import intent_for
+from roce_tui.switches.wanted_config import switch_config
 from tests.engine.support import edit, state
 from tests.shared import shared_path
 from tests.switches.test_eos import INTERFACE, PORT, Bench
@@ -37,7 +37,7 @@ def reading(config, port=PORT, network=None, **switch):
 
     found = EOS.read(profile.switches[0], [], ask)
     assert not found.unreadable
-    return found, intent_for(profile, found.spec, found.find, found.on_panel)
+    return found, switch_config(profile, found.spec, found.find, found.on_panel)
 
 
 def counters_from(data, command="show interfaces counters queue | json"):

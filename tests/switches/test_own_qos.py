@@ -8,7 +8,7 @@ from roce_tui.screens.app import Wizard
 from roce_tui.simulator.lab import standard_site
 from roce_tui.simulator.switches.sonic.switch import SonicSwitch
 from roce_tui.switches.common import own_qos
-from roce_tui.switches.wanted_config import intent_for
+from roce_tui.switches.wanted_config import switch_config
 from tests.engine.support import edit, state
 from tests.screens.driving import driving
 from tests.switches import test_cumulus, test_sonic
@@ -22,7 +22,7 @@ THEIR_ECN = {"min": "300KB", "max": "900KB", "probability": 30}
 
 def planned(bench):
     switch = bench.read()
-    return own_qos.plan(switch, intent_for(bench.profile, switch.spec, switch.find, switch.on_panel))
+    return own_qos.plan(switch, switch_config(bench.profile, switch.spec, switch.find, switch.on_panel))
 
 
 def ids(plan):

@@ -30,7 +30,7 @@ class StandardSwitch(SwitchState, Generic[F]):
         self.unreadable, self.timer_runs = facts.unreadable, facts.timer_runs
 
     @abstractmethod
-    def qos(self, intent: SwitchConfig) -> Iterable[Setting]:
+    def qos(self, desired: SwitchConfig) -> Iterable[Setting]:
         """Classification, PFC, ECN, scheduling and the watchdog. What others depend on comes first."""
 
     @abstractmethod
@@ -60,8 +60,8 @@ class StandardSwitch(SwitchState, Generic[F]):
         setting.risk.switch_ports = lambda _old, _new: list(self.ports)
         return setting
 
-    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return self.guarded(self.qos(intent))
+    def qos_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return self.guarded(self.qos(desired))
 
     def save_settings(self) -> list[Setting]:
         saved, commands = self.saved()

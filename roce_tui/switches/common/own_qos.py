@@ -25,9 +25,9 @@ class QosPlan:
     findings: list[Finding] = field(default_factory=list)
 
 
-def plan(state: SwitchState, intent: SwitchConfig) -> QosPlan:
+def plan(state: SwitchState, desired: SwitchConfig) -> QosPlan:
     """A kept setting stays in the list and asks for nothing, so that a rollback still finds it."""
-    settings = state.qos_settings(intent)
+    settings = state.qos_settings(desired)
     # `extra` holds the engineer's own lines.
     qos = [setting for setting in settings if not setting.essential and setting.name != "extra"]
     if state.spec.qos == KEEP:
@@ -36,16 +36,16 @@ def plan(state: SwitchState, intent: SwitchConfig) -> QosPlan:
     is_broken = any(setting.essential and not setting.met for setting in settings)
     if is_broken or state.spec.is_by_hand or all(setting.met for setting in qos):
         return QosPlan(settings)
-    findings, refused = [], _refused(state, intent, qos)
-    if ports := _ports_to_keep(state, intent, qos, refused):
-        whole = len(ports) == len(intent.qos)
+    findings, refused = [], _refused(state, desired, qos)
+    if ports := _ports_to_keep(state, desired, qos, refused):
+        whole = len(ports) == len(desired.qos)
         where = _("the switch") if whole else fold_names(ports)
         summary = _(
             "The QoS of {where} is kept: it is already set up as lossless, and roce-tui cannot change it.", where=where
         )
         findings.append(_keep(state, [setting for setting in qos if whole or setting.port in ports], summary))
-    if _may_be_kept(state, intent, qos, bool(refused)):
-        findings.append(_offer(state, intent, [setting for setting in qos if not setting.met]))
+    if _may_be_kept(state, desired, qos, bool(refused)):
+        findings.append(_offer(state, desired, [setting for setting in qos if not setting.met]))
     return QosPlan(settings, findings)
 
 
@@ -69,27 +69,27 @@ def _is_ours(state: SwitchState, setting: Setting) -> bool:
     return setting.observed.known and state.is_ours(setting, setting.observed.value)
 
 
-def _refused(state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting]) -> set[str | None]:
+def _refused(state: SwitchState, desired: SwitchConfig, settings: Sequence[Setting]) -> set[str | None]:
     """The ports, or the objects of the whole switch, whose change the driver refuses."""
     if isinstance(state, StandardSwitch) and (state.facts.refusal or state.facts.uncommitted):
-        settings = list(state.qos(intent))  # that refusal is of every change, and says nothing about the QoS
+        settings = list(state.qos(desired))  # that refusal is of every change, and says nothing about the QoS
     return {setting.port for setting in settings if setting.blocked and not setting.met}
 
 
 def _ports_to_keep(
-    state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting], refused: set[str | None]
+    state: SwitchState, desired: SwitchConfig, settings: Sequence[Setting], refused: set[str | None]
 ) -> list[str]:
     """Those that are lossless without any setting of ours, and where our change is refused anyway."""
     if not refused:
         return []
     ours = {setting.port for setting in settings if _is_ours(state, setting)}
-    lossless = [port for port, qos in intent.qos.items() if _is_lossless(state, port, qos)]
-    if refused <= intent.qos.keys():
+    lossless = [port for port, qos in desired.qos.items() if _is_lossless(state, port, qos)]
+    if refused <= desired.qos.keys():
         return [port for port in lossless if port in refused and port not in ours]
-    return lossless if len(lossless) == len(intent.qos) and not ours else []
+    return lossless if len(lossless) == len(desired.qos) and not ours else []
 
 
-def _may_be_kept(state: SwitchState, intent: SwitchConfig, settings: Sequence[Setting], refused: bool) -> bool:
+def _may_be_kept(state: SwitchState, desired: SwitchConfig, settings: Sequence[Setting], refused: bool) -> bool:
     unmet = [setting for setting in settings if not setting.met]
     if not unmet or any(_is_ours(state, setting) for setting in unmet):
         return False
@@ -97,9 +97,9 @@ def _may_be_kept(state: SwitchState, intent: SwitchConfig, settings: Sequence[Se
     if not replaces and any(_is_ours(state, setting) for setting in settings):
         return False  # our own work, which is not finished
     # Where we could set it up, an unread PFC is no reason to think that someone else has.
-    if not intent.cabled or not (refused or all(state.pfc(port).known for port in intent.cabled)):
+    if not desired.cabled or not (refused or all(state.pfc(port).known for port in desired.cabled)):
         return False
-    return all(_is_lossless(state, port, intent.qos[port]) is not False for port in intent.cabled)
+    return all(_is_lossless(state, port, desired.qos[port]) is not False for port in desired.cabled)
 
 
 def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Finding:
@@ -109,12 +109,12 @@ def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Find
     return SwitchQosKept.for_reason.at(state.spec.name, None, *evidence, reason=summary)
 
 
-def _offer(state: SwitchState, intent: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
+def _offer(state: SwitchState, desired: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
     evidence = _differences(unmet)
     for setting in unmet:
         if "conflict" in setting.risk.needs:
             setting.risk.needs["conflict"] += f"; {_HINT}"
-    if all(state.pfc(port).known for port in intent.cabled):
+    if all(state.pfc(port).known for port in desired.cabled):
         return SwitchAlreadyLossless.as_read.at(state.spec.name, None, *evidence)
     return SwitchAlreadyLossless.unread.at(state.spec.name, None, *evidence)
 

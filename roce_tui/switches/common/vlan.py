@@ -48,11 +48,11 @@ class VlanPlanner(ABC, Generic[F]):
     def gateway(self, network: Network) -> Iterable[Setting]:
         """The VLAN interface with its address and MTU, and whatever makes the switch route."""
 
-    def settings(self, intent: SwitchConfig) -> list[Setting]:
-        settings = [setting for vlan in intent.vlans for setting in self._vlan(vlan, intent)]
-        for name, wish in intent.cabled.items():
-            settings += self.port(self.ports[name], wish)
-        for network in intent.gateways:
+    def settings(self, desired: SwitchConfig) -> list[Setting]:
+        settings = [setting for vlan in desired.vlans for setting in self._vlan(vlan, desired)]
+        for name, desired_port in desired.cabled.items():
+            settings += self.port(self.ports[name], desired_port)
+        for network in desired.gateways:
             settings += self._gateway(network)
         return self.switch.guarded(settings)
 
@@ -60,44 +60,48 @@ class VlanPlanner(ABC, Generic[F]):
         """The interfaces that were given this very VLAN."""
         return [name for name, port in self.ports.items() if port.untagged == vlan]
 
-    def _vlan(self, vlan: int, intent: SwitchConfig) -> Iterator[Setting]:
-        others = [name for name in self.users_of(vlan) if name not in intent.cabled]
-        if self.facts.vlan_addresses.get(vlan) and all(network.vlan != vlan for network in intent.gateways):
+    def _vlan(self, vlan: int, desired: SwitchConfig) -> Iterator[Setting]:
+        others = [name for name in self.users_of(vlan) if name not in desired.cabled]
+        if self.facts.vlan_addresses.get(vlan) and all(network.vlan != vlan for network in desired.gateways):
             others.append(f"the address {self.facts.vlan_addresses[vlan][0]}")
         for setting in self.vlan(vlan):
             if others:
                 setting.undo.needs["conflict"] = f"{', '.join(others[:8])} is also in VLAN {vlan}"
             yield setting
 
-    def port(self, port: PortFacts, wish: PortConfig) -> Iterator[Setting]:
+    def port(self, port: PortFacts, desired_port: PortConfig) -> Iterator[Setting]:
         membership: list[Setting] = []
-        if wish.untagged:
-            membership += self.access(port.name, wish.untagged)
-        if wish.tagged:
-            membership += self.trunk(port.name, wish.tagged)
+        if desired_port.untagged:
+            membership += self.access(port.name, desired_port.untagged)
+        if desired_port.tagged:
+            membership += self.trunk(port.name, desired_port.tagged)
         for setting in membership:
-            self._guard_membership(setting, port, wish)
+            self._guard_membership(setting, port, desired_port)
         if port.group:  # its own lines can be right, yet the group's are the ones in force
             yield self.setting("own-port", known(False), True, None, port.name)
         yield from membership
-        if wish.mtu:
-            yield from self.mtu(port.name, wish.mtu)
-        if wish.speed:
-            yield from self.speed(port.name, wish.speed)
-        if wish.fec:
-            yield from self.fec(port.name, wish.fec)
+        if desired_port.mtu:
+            yield from self.mtu(port.name, desired_port.mtu)
+        if desired_port.speed:
+            yield from self.speed(port.name, desired_port.speed)
+        if desired_port.fec:
+            yield from self.fec(port.name, desired_port.fec)
         yield from self.enabled(port.name)
 
-    def _guard_membership(self, setting: Setting, port: PortFacts, wish: PortConfig) -> None:
+    def _guard_membership(self, setting: Setting, port: PortFacts, desired_port: PortConfig) -> None:
         if port.addresses:
             setting.blocked = f"{port.name} has the address {port.addresses[0]}, which a VLAN would remove"
         elif port.routing:
             setting.blocked = f"{port.name} routes, with `{port.routing}`, which a VLAN would end"
-        elif wish.untagged and port.mode == "trunk":
+        elif desired_port.untagged and port.mode == "trunk":
             setting.blocked = setting.blocked or (
                 f"{port.name} is a trunk, and would lose its other VLANs; set `tagged: true`, or change it yourself"
             )
-        elif port.mode == "access" and port.untagged not in (None, 1, wish.untagged) and not self.is_own_access(port):
+        elif (
+            port.mode == "access"
+            and port.untagged not in (None, 1, desired_port.untagged)
+            and not self.is_own_access(port)
+        ):
             setting.risk.needs["conflict"] = f"someone has made {port.name} an access port of VLAN {port.untagged}"
 
     def is_own_access(self, port: PortFacts) -> bool:

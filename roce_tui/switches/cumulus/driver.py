@@ -38,14 +38,14 @@ class CumulusDriver(StandardSwitch[CumulusFacts]):
         self._question = commit.question_in(facts.foreseen_warnings) if facts.foreseen_warnings else None
         self._policies = PortProfiles(facts.config, facts.mode)
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return CumulusVlans(self).settings(intent)
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return CumulusVlans(self).settings(desired)
 
-    def qos(self, intent: SwitchConfig) -> Iterable[Setting]:
-        return qos.CumulusQos(self, intent).settings()
+    def qos(self, desired: SwitchConfig) -> Iterable[Setting]:
+        return qos.CumulusQos(self, desired).settings()
 
-    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
-        return list(qos.CumulusQos(self, intent).findings())
+    def qos_findings(self, desired: SwitchConfig) -> list[Finding]:
+        return list(qos.CumulusQos(self, desired).findings())
 
     def shaper(self, port: str, priority: int, gbps: int) -> Setting:
         return self.guarded([qos.shaper(self, port, priority, gbps)])[0]

@@ -34,13 +34,13 @@ _NAMES = {MAPPING: "classification", PFC: "pfc", ECN: "ecn", SCHEDULER: "schedul
 
 
 class CumulusQos:
-    def __init__(self, switch: NvueSwitch, intent: SwitchConfig) -> None:
-        self._switch, self._config, self._intent = switch, switch.facts.config, intent
-        self._lossless = any(qos.lossless not in (KEEP, []) for qos in intent.qos.values())
+    def __init__(self, switch: NvueSwitch, desired: SwitchConfig) -> None:
+        self._switch, self._config, self._intent = switch, switch.facts.config, desired
+        self._lossless = any(qos.lossless not in (KEEP, []) for qos in desired.qos.values())
         mode = switch.facts.mode
         self._policies = PortProfiles(self._config, "lossless" if self._lossless and not is_lossless(mode) else mode)
         # A profile would bring a spare port up.
-        self._spare = [p for p in intent.qos if p not in intent.cabled and not self._config.has("interface", p)]
+        self._spare = [p for p in desired.qos if p not in desired.cabled and not self._config.has("interface", p)]
 
     def settings(self) -> Iterator[Setting]:
         yield self._mode()

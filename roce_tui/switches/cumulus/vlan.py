@@ -22,13 +22,13 @@ Membership = dict[str, Any] | None  # outside the bridge, {"access": 100}, {"tag
 
 
 class CumulusVlans(VlanPlanner[CumulusFacts]):
-    def settings(self, intent: SwitchConfig) -> list[Setting]:
+    def settings(self, desired: SwitchConfig) -> list[Setting]:
         bridge = nvue.presence(self.switch, "bridge", BRIDGE, "vlan-aware")
         if members := self._members():
             bridge.undo.impossible_reason = f"{members[0]} is still in {BRIDGE[-1]}"
-        first = [bridge if intent.vlans else None, *(nvue.listed(self.switch, port) for port in intent.cabled)]
-        settings = [*self.switch.guarded(filter(None, first)), *super().settings(intent)]
-        others = [name for name in members if name not in intent.cabled]
+        first = [bridge if desired.vlans else None, *(nvue.listed(self.switch, port) for port in desired.cabled)]
+        settings = [*self.switch.guarded(filter(None, first)), *super().settings(desired)]
+        others = [name for name in members if name not in desired.cabled]
         for setting in (setting for setting in settings if setting.name == "vlan"):
             self._mind_others(setting, others)
         return settings

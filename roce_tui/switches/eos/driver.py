@@ -41,11 +41,11 @@ class EosDriver(IosLikeSwitch[EosFacts]):
         script = ["configure session", *staged, "commit"] if staged else []
         return [*script, str(SAVE)] if SAVE in commands else script
 
-    def qos(self, intent: SwitchConfig) -> Iterable[Setting]:
-        return qos.settings(self, intent)
+    def qos(self, desired: SwitchConfig) -> Iterable[Setting]:
+        return qos.settings(self, desired)
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return EosVlans(self).settings(intent)
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return EosVlans(self).settings(desired)
 
     def queue_of(self, port: str, dscp: int) -> Fact[int]:
         if port not in self.ports or self.ports[port].group:

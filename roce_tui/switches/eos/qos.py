@@ -18,18 +18,18 @@ from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 EosSwitch = StandardSwitch[EosFacts]
 
 
-def settings(switch: EosSwitch, intent: SwitchConfig) -> Iterator[Setting]:
+def settings(switch: EosSwitch, desired: SwitchConfig) -> Iterator[Setting]:
     wanted: dict[int, set[int]] = {}
-    for qos in intent.qos.values():
+    for qos in desired.qos.values():
         for dscp, priority in _classes(qos):
             wanted.setdefault(dscp, set()).add(priority)
     for dscp, priorities in sorted(wanted.items()):
         yield _dscp_map(switch, dscp, sorted(priorities))
-    if any(qos.lossless not in (KEEP, []) for qos in intent.qos.values()):
+    if any(qos.lossless not in (KEEP, []) for qos in desired.qos.values()):
         yield _watchdog(switch)
-    for port, qos in intent.qos.items():
-        wish = intent.cabled.get(port, PortConfig())
-        stays_routed = switch.ports[port].mode == "routed" and not (wish.untagged or wish.tagged)
+    for port, qos in desired.qos.items():
+        desired_port = desired.cabled.get(port, PortConfig())
+        stays_routed = switch.ports[port].mode == "routed" and not (desired_port.untagged or desired_port.tagged)
         refusal = interface_profiles.refusal(switch.facts.config, port, of_qos=True)
         if profile := switch.facts.qos_profile(port):
             refusal = f"{port} takes its QoS from the profile {profile}; change that, or take it off the port"

@@ -18,13 +18,13 @@ FRAMING = 22  # the Ethernet header, a tag and the checksum
 
 
 class EosVlans(IosLikeVlans[EosFacts]):
-    def settings(self, intent: SwitchConfig) -> list[Setting]:
+    def settings(self, desired: SwitchConfig) -> list[Setting]:
         def move(_old: bool, new: bool) -> list[Command]:
             return DIALECT.block(None, "ip routing" if new else "no ip routing")
 
         routing = self.setting("routing", known("ip routing" in self.facts.config, CONFIG), True, move)
-        global_table = any(not self._vrf(network) for network in intent.gateways)
-        settings = super().settings(intent)
+        global_table = any(not self._vrf(network) for network in desired.gateways)
+        settings = super().settings(desired)
         for setting in (setting for setting in settings if setting.port in self.ports):
             inherited = interface_profiles.refusal(self.facts.config, str(setting.port), of_qos=False)
             setting.blocked = inherited or setting.blocked

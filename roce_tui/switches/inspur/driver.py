@@ -71,12 +71,12 @@ class InspurDriver(SwitchState):
     def raw_counters(self, port: str) -> Command:
         return counters.show_queues(int(port))
 
-    def qos_settings(self, intent: SwitchConfig) -> list[Setting]:
-        ports = sorted(intent.qos, key=lambda port: (port not in intent.cabled, int(port)))
-        return list(qos.settings(self.facts, {int(port): intent.qos[port] for port in ports}))
+    def qos_settings(self, desired: SwitchConfig) -> list[Setting]:
+        ports = sorted(desired.qos, key=lambda port: (port not in desired.cabled, int(port)))
+        return list(qos.settings(self.facts, {int(port): desired.qos[port] for port in ports}))
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return list(vlan.settings(self.facts, intent, self.set_by_us))
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return list(vlan.settings(self.facts, desired, self.set_by_us))
 
     def save_settings(self) -> list[Setting]:
         stored = self.facts.startup_config
@@ -100,25 +100,25 @@ class InspurDriver(SwitchState):
             )
         ]
 
-    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
+    def qos_findings(self, desired: SwitchConfig) -> list[Finding]:
         raw = [
             OutputNotUnderstood.command.at(self.spec.name, None, *reply.output.splitlines(), command=reply.command)
             for reply in self.facts.not_understood
         ]
-        return [*self._qos_to_supply(intent), *raw]
+        return [*self._qos_to_supply(desired), *raw]
 
-    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
+    def vlan_findings(self, desired: SwitchConfig) -> list[Finding]:
         findings = []
-        mtus = [wish.mtu for wish in intent.cabled.values() if wish.mtu]
+        mtus = [desired_port.mtu for desired_port in desired.cabled.values() if desired_port.mtu]
         if mtus and max(mtus) > 1500 and not self._supplied("mtu", "jumbo"):
             findings.append(self._to_supply(f"a port MTU of {max(mtus)} or more", settled_by="connectivity"))
-        trunks = [int(port) for port, wish in intent.cabled.items() if wish.tagged]
+        trunks = [int(port) for port, desired_port in desired.cabled.items() if desired_port.tagged]
         if trunks and not self._supplied("trunk", "tagged"):
             findings.append(
                 self._to_supply(f"the tagged VLAN on port {format_ranges(trunks)}", settled_by="connectivity")
             )
         for what in ("speed", "fec"):
-            ports = [int(port) for port, wish in intent.cabled.items() if getattr(wish, what)]
+            ports = [int(port) for port, desired_port in desired.cabled.items() if getattr(desired_port, what)]
             if ports and not self._supplied(what):
                 findings.append(self._to_supply(f"the profile's `{what}` on port {format_ranges(ports)}"))
         return findings
@@ -126,8 +126,8 @@ class InspurDriver(SwitchState):
     def save_findings(self) -> list[Finding]:
         return [] if self.spec.save_command else [NOT_SAVED.at(self.spec.name, None)]
 
-    def _qos_to_supply(self, intent: SwitchConfig) -> Iterator[Finding]:
-        policies = list(intent.qos.values())
+    def _qos_to_supply(self, desired: SwitchConfig) -> Iterator[Finding]:
+        policies = list(desired.qos.values())
         marked = next((qos for qos in policies if KEEP not in (qos.dscp, qos.priority)), None)
         if marked and not self._supplied("dscp"):
             yield self._to_supply(

@@ -15,19 +15,19 @@ from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.number_ranges import by_number, format_ranges
 
 
-def settings(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> Iterator[Setting]:
-    for vlan in (vlan for vlan in intent.vlans if vlan != 1):
+def settings(switch: InspurFacts, desired: SwitchConfig, set_by_us: SetByUs) -> Iterator[Setting]:
+    for vlan in (vlan for vlan in desired.vlans if vlan != 1):
         setting = object_setting(switch, "vlan", f"vlan {vlan}", [], port=f"vlan {vlan}")
-        others = [port for port in _members(switch, vlan) if str(port) not in intent.cabled]
+        others = [port for port in _members(switch, vlan) if str(port) not in desired.cabled]
         if others:
             setting.undo.needs["conflict"] = f"port {format_ranges(others)} is also in VLAN {vlan}"
         yield setting
-    yield from _access(switch, intent, set_by_us)
+    yield from _access(switch, desired, set_by_us)
     # Only a port that the configuration shows as shut down gets `no shutdown`, which the report does not use.
     for setting in port_settings(
         switch,
         "enabled",
-        dict.fromkeys(sorted(map(int, intent.cabled)), True),
+        dict.fromkeys(sorted(map(int, desired.cabled)), True),
         lambda port: switch.from_port(port, lambda lines: "shutdown" not in lines),
         commands.enabled_lines,
         assumed_value=lambda _: True,
@@ -36,7 +36,7 @@ def settings(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> I
         if not setting.observed.known:
             setting.wanted = KEEP
         yield setting
-    for network in intent.gateways:
+    for network in desired.gateways:
         yield _gateway(switch, network)
 
 
@@ -60,11 +60,11 @@ def _is_access(observed: dict[str, Any], wanted: dict[str, Any]) -> bool:
     return in_mode and (observed["vlan"] or (observed["mode"] and 1)) == wanted["vlan"]
 
 
-def _access(switch: InspurFacts, intent: SwitchConfig, set_by_us: SetByUs) -> Iterator[Setting]:
+def _access(switch: InspurFacts, desired: SwitchConfig, set_by_us: SetByUs) -> Iterator[Setting]:
     wanted = {
         port: {"switchport": True, "mode": "access", "vlan": vlan}
-        for port in sorted(map(int, intent.cabled))
-        if (vlan := intent.cabled[str(port)].untagged)
+        for port in sorted(map(int, desired.cabled))
+        if (vlan := desired.cabled[str(port)].untagged)
     }
     assumed_value = {"switchport": None, "mode": None, "vlan": None}
     ours = {

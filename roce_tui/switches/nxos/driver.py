@@ -40,27 +40,27 @@ class NxosDriver(IosLikeSwitch[NxosFacts]):
                 setting.blocked = f"{setting.port} inherits the port-profile {profile}, whose settings are not read"
         return super().guarded(settings)
 
-    def qos(self, intent: SwitchConfig) -> Iterator[Setting]:
-        for setting in NxosQos(self, intent).settings():
+    def qos(self, desired: SwitchConfig) -> Iterator[Setting]:
+        for setting in NxosQos(self, desired).settings():
             if refusal := self.facts.qos_refusal():
                 setting.blocked = refusal
                 if setting.name == "pfc" and setting.wanted == "on":  # its line can be there, and have no effect
                     setting.accepts = lambda _mode: False
             yield setting
 
-    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
-        asked = {group for qos in intent.qos.values() if qos.lossless != KEEP for group in qos.lossless}
+    def qos_findings(self, desired: SwitchConfig) -> list[Finding]:
+        asked = {group for qos in desired.qos.values() if qos.lossless != KEEP for group in qos.lossless}
         no_drop = asked.intersection(self.facts.policies.no_drop(self.facts.in_force(NETWORK, SYSTEM) or {}))
         findings = [found for group in sorted(no_drop) for found in self.facts.buffers.findings(self.spec.name, group)]
-        for port in intent.qos:
+        for port in desired.qos:
             if (name := self.facts.policies.written(QUEUING, f"interface {port}") or "").startswith(SHAPER):
                 findings.append(RateLimited.left_by_test.at(self.spec.name, port, name))
         return findings
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return NxosVlans(self).settings(intent)
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return NxosVlans(self).settings(desired)
 
-    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
+    def vlan_findings(self, desired: SwitchConfig) -> list[Finding]:
         fix = _("`feature lldp` turns it on. It also starts DCBX on every port, so that is left to you.")
         return [] if self.facts.has_lldp else [LldpOff.on_switch.at(self.spec.name, None, fix=fix)]
 

@@ -56,10 +56,10 @@ def _need(policies: PolicyMaps, kind: PolicyType, place: str, extend: Callable[[
     return need
 
 
-def network_needs(policies: PolicyMaps, intent: SwitchConfig, jumbo: int) -> list[Need]:
-    asked = {port: own for port, qos in intent.qos.items() if (own := qos.lossless) != KEEP and own}
+def network_needs(policies: PolicyMaps, desired: SwitchConfig, jumbo: int) -> list[Need]:
+    asked = {port: own for port, qos in desired.qos.items() if (own := qos.lossless) != KEEP and own}
     lossless = next(iter(asked.values()), [])
-    mtu = max((wish.mtu or 0 for wish in intent.cabled.values()), default=0)
+    mtu = max((desired_port.mtu or 0 for desired_port in desired.cabled.values()), default=0)
     extend = partial(policy_merge.network, policies, lossless=lossless, mtu=mtu, jumbo=jumbo)
     need = _need(policies, NETWORK, SYSTEM, extend if lossless else None)
     if other := next((port for port, priorities in asked.items() if priorities != lossless), None):
@@ -67,11 +67,11 @@ def network_needs(policies: PolicyMaps, intent: SwitchConfig, jumbo: int) -> lis
     return [need]
 
 
-def queuing_needs(policies: PolicyMaps, intent: SwitchConfig, system_only: bool) -> list[Need]:
+def queuing_needs(policies: PolicyMaps, desired: SwitchConfig, system_only: bool) -> list[Need]:
     """The system's policy serves where all ports agree and nothing of someone else's is lost; else each port's own."""
     extends = {
         f"interface {port}": None if (qos.shares, qos.ecn) == (KEEP, KEEP) else partial(policy_merge.queuing, qos=qos)
-        for port, qos in intent.qos.items()
+        for port, qos in desired.qos.items()
     }
     own = [_need(policies, QUEUING, place, extend) for place, extend in extends.items()]
     heirs = [need for need in own if not policies.attached(QUEUING, need.place)]
@@ -86,9 +86,9 @@ def queuing_needs(policies: PolicyMaps, intent: SwitchConfig, system_only: bool)
     return [system, *(_need(policies, QUEUING, need.place, None) if need.place in served else need for need in own)]
 
 
-def classifying_needs(policies: PolicyMaps, intent: SwitchConfig) -> list[Need]:
+def classifying_needs(policies: PolicyMaps, desired: SwitchConfig) -> list[Need]:
     needs = []
-    for port, qos in intent.qos.items():
+    for port, qos in desired.qos.items():
         groups = policy_merge.dscp_groups(qos)
         extend = partial(policy_merge.classifying, policies, groups=groups)
         needs.append(need := _need(policies, CLASSIFYING, f"interface {port}", extend if groups else None))

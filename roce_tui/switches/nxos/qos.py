@@ -37,22 +37,22 @@ _SYSTEM_ONLY = (
 )
 
 
-def vlan_policy(facts: NxosFacts, port: str, wish: PortConfig | None = None) -> str | None:
+def vlan_policy(facts: NxosFacts, port: str, desired_port: PortConfig | None = None) -> str | None:
     """That of a VLAN which the port carries, or is to carry. A policy on the port itself hides it."""
-    now, wish, policies = facts.ports[port], wish or PortConfig(), facts.policies
-    carried = {now.untagged, *now.tagged, wish.untagged, *wish.tagged}
+    now, desired_port, policies = facts.ports[port], desired_port or PortConfig(), facts.policies
+    carried = {now.untagged, *now.tagged, desired_port.untagged, *desired_port.tagged}
     listed = (text for text in facts.config.values("vlan configuration") if vlans_in(text) & carried)
     return next(filter(None, (policies.attached(CLASSIFYING, f"vlan configuration {text}") for text in listed)), None)
 
 
 class NxosQos:
-    def __init__(self, switch: StandardSwitch[NxosFacts], intent: SwitchConfig) -> None:
-        self._switch, self._intent = switch, intent
+    def __init__(self, switch: StandardSwitch[NxosFacts], desired: SwitchConfig) -> None:
+        self._switch, self._intent = switch, desired
         self._policies = policies = switch.facts.policies
         self._needs = {
-            NETWORK: policy_plan.network_needs(policies, intent, switch.facts.jumbo),
-            QUEUING: policy_plan.queuing_needs(policies, intent, switch.spec.queuing == "system"),
-            CLASSIFYING: policy_plan.classifying_needs(policies, intent),
+            NETWORK: policy_plan.network_needs(policies, desired, switch.facts.jumbo),
+            QUEUING: policy_plan.queuing_needs(policies, desired, switch.spec.queuing == "system"),
+            CLASSIFYING: policy_plan.classifying_needs(policies, desired),
         }
         self._planned = {kind: policy_plan.allot(policies, kind, own) for kind, own in self._needs.items()}
 

@@ -33,13 +33,13 @@ class NxosVlans(IosLikeVlans[NxosFacts]):
                 setting.blocked = f"NX-OS reserves the 128 VLANs from {first}; choose another"
             yield setting
 
-    def port(self, port: PortFacts, wish: PortConfig) -> Iterator[Setting]:
+    def port(self, port: PortFacts, desired_port: PortConfig) -> Iterator[Setting]:
         """A routed port loses its MTU on becoming switched. Clearing it first lets a rollback put it back last."""
-        converts = port.mode == "routed" and bool(wish.untagged or wish.tagged)
-        if wish.untagged or wish.tagged:
+        converts = port.mode == "routed" and bool(desired_port.untagged or desired_port.tagged)
+        if desired_port.untagged or desired_port.tagged:
             cleared = self.valued("routed-mtu", port.name, "mtu", None)
             yield cleared if converts else replace(cleared, observed=known(None, CONFIG))
-        for setting in super().port(port, wish):
+        for setting in super().port(port, desired_port):
             yield replace(setting, observed=known(None, CONFIG)) if converts and setting.name == "mtu" else setting
 
     def access(self, port: str, vlan: int) -> Iterator[Setting]:
@@ -73,12 +73,12 @@ class NxosVlans(IosLikeVlans[NxosFacts]):
         )
         yield from super().gateway(network)
 
-    def settings(self, intent: SwitchConfig) -> list[Setting]:
+    def settings(self, desired: SwitchConfig) -> list[Setting]:
         """The feature is turned on once for all gateways. Turning it off deletes every VLAN interface."""
-        settings = list({setting.key: setting for setting in super().settings(intent)}.values())
+        settings = list({setting.key: setting for setting in super().settings(desired)}.values())
         for setting in (setting for setting in settings if setting.name in _MEMBERSHIP):
             setting.wave = Stage.SWITCH_FIRST_PORT  # a port changes its layer before it gets its QoS
-        ours = {network.vlan for network in intent.gateways}
+        ours = {network.vlan for network in desired.gateways}
         others = [
             n for n in self.facts.vlan_addresses if n not in ours and (n != 1 or self.facts.interface("Vlan1").lines)
         ]

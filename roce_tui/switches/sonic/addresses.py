@@ -66,14 +66,14 @@ class FactoryAddresses:
         else:
             self._sessions, self._resolved = known(set()), known(set())
 
-    def settings(self, switch: StandardSwitch[StandardFacts], intent: SwitchConfig) -> Iterator[Setting]:
+    def settings(self, switch: StandardSwitch[StandardFacts], desired: SwitchConfig) -> Iterator[Setting]:
         """Also where the address has gone, so that its undo can find it."""
-        new = [net for net in intent.gateways if not switch.facts.vlan_addresses.get(int(net.vlan))]
+        new = [net for net in desired.gateways if not switch.facts.vlan_addresses.get(int(net.vlan))]
         for port, sample in self._samples.items():
-            wish = intent.cabled.get(port)
-            if wish and (wish.untagged or wish.tagged):
+            desired_port = desired.cabled.get(port)
+            if desired_port and (desired_port.untagged or desired_port.tagged):
                 yield self._setting(switch, port, "a port with an address cannot join a VLAN", cabled=True)
-            elif not wish and any(overlaps(sample, network) for network in intent.gateways):
+            elif not desired_port and any(overlaps(sample, network) for network in desired.gateways):
                 setting = self._setting(switch, port, "they overlap the gateway's subnet", cabled=False)
                 if not any(overlaps(address, network) for address in setting.before or () for network in new):
                     setting.wanted = KEEP

@@ -53,8 +53,8 @@ def _with_listed_packets(counted: Counters) -> Counters:
     return counted
 
 
-def _by_priority(line: PortQosMaps, groups: Counters) -> Counters:
+def _by_priority(maps: PortQosMaps, groups: Counters) -> Counters:
     """Only for a lossless priority that has its group to itself."""
-    used = [line.through("tc_to_pg_map", priority) for priority in range(8)]
-    own = [priority for priority in line.pfc if priority < 8 and used.count(used[priority]) == 1]
+    used = [maps.through("tc_to_pg_map", priority) for priority in range(8)]
+    own = [priority for priority in maps.pfc if priority < 8 and used.count(used[priority]) == 1]
     return {f"rx_discards.{p}": groups[f"PG{used[p]}"] for p in own if f"PG{used[p]}" in groups}

@@ -49,26 +49,26 @@ class SonicDriver(StandardSwitch[SonicFacts]):
         super().__init__(spec, SonicFacts(ask))
         self.counter_delay *= slowest_poll_seconds(self.facts.db) / DEFAULT_POLL_SECONDS
 
-    def vlan_settings(self, intent: SwitchConfig) -> list[Setting]:
-        return SonicVlans(self).settings(intent)
+    def vlan_settings(self, desired: SwitchConfig) -> list[Setting]:
+        return SonicVlans(self).settings(desired)
 
-    def vlan_findings(self, intent: SwitchConfig) -> list[Finding]:
-        return SonicVlans(self).findings(intent)
+    def vlan_findings(self, desired: SwitchConfig) -> list[Finding]:
+        return SonicVlans(self).findings(desired)
 
     def find(self, spelled: str) -> str:
         """Also by alias, which comes before the other spellings: Ethernet1/3 can be a part of the first cage."""
         aliased = [name for name, row in self.facts.db.table("PORT").items() if row.get("alias") == spelled]
         return aliased[0] if len(aliased) == 1 and spelled not in self.ports else super().find(spelled)
 
-    def qos(self, intent: SwitchConfig) -> list[Setting]:
+    def qos(self, desired: SwitchConfig) -> list[Setting]:
         """On a switch with no QoS, the ports are planned as they will be once the templates are loaded."""
-        lossless = {port: qos.lossless for port, qos in intent.qos.items() if qos.lossless != KEEP}
+        lossless = {port: qos.lossless for port, qos in desired.qos.items() if qos.lossless != KEEP}
         load = self.facts.templates.would_serve(lossless)
         db, asic = (self.facts.templates.loaded, Asic()) if load else (self.facts.db, self.facts.asic)
-        own, bindings = Objects(db, intent.qos), []
-        for port, qos in intent.qos.items():
+        own, bindings = Objects(db, desired.qos), []
+        for port, qos in desired.qos.items():
             bindings += SonicPortQos(self, PortQosMaps(db, port), own, self.facts.templates, asic).settings(qos)
-        templates = self.facts.templates.setting(self, intent.qos, load)
+        templates = self.facts.templates.setting(self, desired.qos, load)
         # With orchagent down they are unused too, and to save would keep whatever stops it.
         if self._pools_unused and any(lossless.values()) and not self.facts.asic.stopped:
             templates.essential = True
@@ -88,24 +88,24 @@ class SonicDriver(StandardSwitch[SonicFacts]):
         running = self.facts.buffers.value
         return bool(running and self.facts.db.table("BUFFER_POOL") and not running.table("BUFFER_POOL_TABLE"))
 
-    def qos_findings(self, intent: SwitchConfig) -> list[Finding]:
-        findings = list(self._without_headroom(intent))
+    def qos_findings(self, desired: SwitchConfig) -> list[Finding]:
+        findings = list(self._without_headroom(desired))
         for name, what in _POLLERS.items():
             if not is_polled(self.facts.db, name):
                 fix = _("Set FLEX_COUNTER_STATUS of FLEX_COUNTER_TABLE|{poller} to `enable`.", poller=name)
                 findings.append(SwitchPollingOff.counters.at(self.spec.name, None, fix=fix, what=what))
         return findings
 
-    def _without_headroom(self, intent: SwitchConfig) -> Iterator[Finding]:
+    def _without_headroom(self, desired: SwitchConfig) -> Iterator[Finding]:
         """All is configured, yet the buffer manager has given nothing. It gives nothing to a port that is shut down."""
-        for port, qos in intent.qos.items():
-            line, running = PortQosMaps(self.facts.db, port), self.facts.buffers.value
+        for port, qos in desired.qos.items():
+            maps, running = PortQosMaps(self.facts.db, port), self.facts.buffers.value
             if running is None or self._pools_unused or qos.lossless == KEEP or not self.ports[port].enabled.value:
                 continue
-            for priority in sorted(set(qos.lossless) & set(line.pfc)):
-                planned = line.dynamic and not self.facts.db.indexed("BUFFER_PG", port, priority)
-                groups = {priority, line.through("tc_to_pg_map", priority) or 0}
-                if not planned and not any(line.has_headroom(running, group) for group in groups):
+            for priority in sorted(set(qos.lossless) & set(maps.pfc)):
+                planned = maps.dynamic and not self.facts.db.indexed("BUFFER_PG", port, priority)
+                groups = {priority, maps.through("tc_to_pg_map", priority) or 0}
+                if not planned and not any(maps.has_headroom(running, group) for group in groups):
                     evidence = _("APPL_DB's BUFFER_PG_TABLE gives it no profile with an xoff")
                     yield NO_HEADROOM.at(self.spec.name, port, evidence, priority=priority)
 
@@ -130,9 +130,9 @@ class SonicDriver(StandardSwitch[SonicFacts]):
     def marks_ecn(self, port: str, priority: int) -> Fact[bool]:
         if self.facts.refusal or port not in self.ports:
             return UNREAD
-        line = PortQosMaps(self.facts.db, port)
-        queue = line.through("tc_to_queue_map", priority)
-        return known(line.marks(priority if queue is None else queue), "CONFIG_DB")
+        maps = PortQosMaps(self.facts.db, port)
+        queue = maps.through("tc_to_queue_map", priority)
+        return known(maps.marks(priority if queue is None else queue), "CONFIG_DB")
 
     def queue_of(self, port: str, dscp: int) -> Fact[int]:
         queue = PortQosMaps(self.facts.db, port).queue_of(dscp)

@@ -40,16 +40,16 @@ _UNBOUND = {  # what our map starts from on a port that has none
 
 class SonicPortQos:
     def __init__(
-        self, switch: StandardSwitch[StandardFacts], line: PortQosMaps, own: Objects, templates: Templates, asic: Asic
+        self, switch: StandardSwitch[StandardFacts], maps: PortQosMaps, own: Objects, templates: Templates, asic: Asic
     ) -> None:
-        self._switch, self._line, self._own, self._templates, self._asic = switch, line, own, templates, asic
-        self._db, self._port = line.db, line.port
+        self._switch, self._maps, self._own, self._templates, self._asic = switch, maps, own, templates, asic
+        self._db, self._port = maps.db, maps.port
 
     def settings(self, qos: Qos) -> list[Setting]:
         """Traffic is moved onto a priority only once that is lossless."""
         lossless = [] if qos.lossless == KEEP else sorted(qos.lossless)
         classes = _classes(qos)
-        settings = [*self._maps(lossless, sorted({*lossless, *classes.values()}), self._made_lossy(qos))]
+        settings = [*self._map_settings(lossless, sorted({*lossless, *classes.values()}), self._made_lossy(qos))]
         if qos.lossless != KEEP:
             settings += [*self._buffers(lossless), self._pfc(lossless), self._watchdog(lossless)]
         if qos.ecn != KEEP and (marked := lossless if qos.priority == KEEP else [qos.priority]):
@@ -58,7 +58,7 @@ class SonicPortQos:
             settings.append(self._scheduling(qos.shares))
         if classes:
             settings.append(trust := self._map("DSCP map", "dscp_to_tc_map", classes))
-            if "dot1p_to_tc_map" in self._line.bound:
+            if "dot1p_to_tc_map" in self._maps.bound:
                 trust.blocked = f"{self._port} classifies by 802.1p; remove its dot1p_to_tc_map yourself"
                 trust.accepts = lambda _name: False
         if odd := self._odd_entry():
@@ -69,12 +69,12 @@ class SonicPortQos:
         return settings
 
     def _odd_entry(self) -> str:
-        if key := self._line.bracketed:
+        if key := self._maps.bracketed:
             fault, fix = (
                 "writes a reference as [TABLE|name], which SONiC has ignored since 202111",
                 "write the name alone",
             )
-        elif key := self._line.shared_key:
+        elif key := self._maps.shared_key:
             fault, fix = "covers several ports or queues", "give each an entry of its own first"
         else:
             return ""
@@ -86,7 +86,7 @@ class SonicPortQos:
 
     def _buffer_problem(self, lossless: list[int]) -> str:
         for priority in lossless:
-            if problem := self._line.buffer_problem(priority):
+            if problem := self._maps.buffer_problem(priority):
                 advice = self._templates.way_forward(self._port, priority)
                 return FailedRead.of(advice, f"{problem}; {advice}")
         return ""
@@ -98,35 +98,35 @@ class SonicPortQos:
 
     def _made_lossy(self, qos: Qos) -> dict[int, int]:
         """A group that loses PFC loses its buffer too, so its classes move to the group of class 0."""
-        line = self._line
-        if qos.lossless == KEEP or not line.groups_follow_pfc:
+        maps = self._maps
+        if qos.lossless == KEEP or not maps.groups_follow_pfc:
             return {}
-        emptied, lossy = set(line.pfc) - set(qos.lossless), line.through("tc_to_pg_map", 0) or 0
+        emptied, lossy = set(maps.pfc) - set(qos.lossless), maps.through("tc_to_pg_map", 0) or 0
         classes = [number for number in range(8) if number not in qos.lossless]
-        return {number: lossy for number in classes if line.through("tc_to_pg_map", number) in emptied}
+        return {number: lossy for number in classes if maps.through("tc_to_pg_map", number) in emptied}
 
-    def _maps(self, lossless: list[int], used: list[int], made_lossy: dict[int, int]) -> Iterator[Setting]:
+    def _map_settings(self, lossless: list[int], used: list[int], made_lossy: dict[int, int]) -> Iterator[Setting]:
         same = {priority: priority for priority in lossless}
         yield self._map("queue map", "tc_to_queue_map", {priority: priority for priority in used})
         yield self._map("priority group map", "tc_to_pg_map", same | made_lossy)
         yield self._map("PFC queue map", "pfc_to_queue_map", same)
-        if self._templates.hardware.asic in ("mellanox", "barefoot") or "pfc_to_pg_map" in self._line.bound:
+        if self._templates.hardware.asic in ("mellanox", "barefoot") or "pfc_to_pg_map" in self._maps.bound:
             yield self._map("PFC group map", "pfc_to_pg_map", same)
 
     def _map(self, title: str, field: str, entries: dict[int, int]) -> Setting:
-        line, bound = self._line, self._line.bound.get(field)
-        content = (line.map(field) or _UNBOUND[field]) | {str(key): str(value) for key, value in entries.items()}
-        wanted = bound if not entries or content == line.map(field) else self._own.need(field, content)
-        setting = self._setting(title, bound, wanted, lambda _old, new: [put_field(line.key, field, new)])
-        if line.map_name(field) and not line.map(field) and wanted != bound:
-            setting.blocked = f"{self._port} refers to {MAP_TABLES[field]}|{line.map_name(field)}, which does not exist"
+        maps, bound = self._maps, self._maps.bound.get(field)
+        content = (maps.map(field) or _UNBOUND[field]) | {str(key): str(value) for key, value in entries.items()}
+        wanted = bound if not entries or content == maps.map(field) else self._own.need(field, content)
+        setting = self._setting(title, bound, wanted, lambda _old, new: [put_field(maps.key, field, new)])
+        if maps.map_name(field) and not maps.map(field) and wanted != bound:
+            setting.blocked = f"{self._port} refers to {MAP_TABLES[field]}|{maps.map_name(field)}, which does not exist"
         return setting
 
     def _buffers(self, lossless: list[int]) -> Iterator[Setting]:
-        line = self._line
+        maps = self._maps
         problem = self._buffer_problem(lossless)
         yield self._setting("lossless buffers", not problem, True, None, blocked=problem)
-        if not line.dynamic:
+        if not maps.dynamic:
             return  # the traditional buffer manager follows `pfc_enable`
 
         def move(old: Fields, new: Fields) -> Sequence[Command]:
@@ -135,39 +135,39 @@ class SonicPortQos:
             return gone + [put(f"BUFFER_PG|{self._port}|{key}", {"profile": name}) for key, name in changed.items()]
 
         lacking = [priority for priority in lossless if not self._db.indexed("BUFFER_PG", self._port, priority)]
-        wanted = line.groups() | dict.fromkeys(spans(lacking), "NULL")  # NULL has the headroom worked out
-        yield self._setting("lossless groups", line.groups(), wanted, move, describe=lambda held: plain(sorted(held)))
+        wanted = maps.groups() | dict.fromkeys(spans(lacking), "NULL")  # NULL has the headroom worked out
+        yield self._setting("lossless groups", maps.groups(), wanted, move, describe=lambda held: plain(sorted(held)))
 
     def _pfc(self, lossless: list[int]) -> Setting:
-        line = self._line
+        maps = self._maps
 
         def move(old: str | None, new: str | None) -> Sequence[Command]:
             # The buffer manager remembers the last value that it saw, also after the field has gone.
-            commands = [put(line.key, {"pfc_enable": new or ""})]
+            commands = [put(maps.key, {"pfc_enable": new or ""})]
             if new is None:
-                commands.append(remove(line.key, "pfc_enable"))
-            stale = sorted({*line.groups(), *spans(numbers(old))} - set(spans(numbers(new))))
-            if not line.groups_follow_pfc or not stale:
+                commands.append(remove(maps.key, "pfc_enable"))
+            stale = sorted({*maps.groups(), *spans(numbers(old))} - set(spans(numbers(new))))
+            if not maps.groups_follow_pfc or not stale:
                 return commands
             # It adds the new ranges and keeps the old. Removing 3-4 after it has added 3 would clear both in the ASIC.
             gone = [remove(f"BUFFER_PG|{self._port}|{groups}") for groups in stale]
             # PFC goes off first: if this is cut short, only a change of that field makes it write the entries again.
-            return [put(line.key, {"pfc_enable": ""}), *gone, command("sleep", 1), *commands]
+            return [put(maps.key, {"pfc_enable": ""}), *gone, command("sleep", 1), *commands]
 
-        setting = self._setting("PFC", line.bound.get("pfc_enable"), _listed(lossless), move)
+        setting = self._setting("PFC", maps.bound.get("pfc_enable"), _listed(lossless), move)
         setting.accepts, setting.describe = lambda text: numbers(text) == lossless, lambda text: text or "none"
-        by_hand = [name for name in line.groups().values() if not DERIVED.fullmatch(name)]
-        if line.groups_follow_pfc and by_hand:
+        by_hand = [name for name in maps.groups().values() if not DERIVED.fullmatch(name)]
+        if maps.groups_follow_pfc and by_hand:
             setting.blocked = (
                 f"a change of PFC would replace the buffer profile {by_hand[0]} on {self._port}; set `pfc` in the "
-                f"profile to {line.pfc}, or give the port the cable length 0m, so that SONiC leaves its buffers alone"
+                f"profile to {maps.pfc}, or give the port the cable length 0m, so that SONiC leaves its buffers alone"
             )
         setting.read_back.settle_seconds = SETTLE_SECONDS
-        if line.pfc == lossless and (in_asic := self._asic.pfc(self._port)) not in (None, lossless):
+        if maps.pfc == lossless and (in_asic := self._asic.pfc(self._port)) not in (None, lossless):
             cause = f"the ASIC has PFC on {plain(in_asic)}; look for a storm with `show pfcwd stats`, or else {REFUSED}"
             setting.accepts, setting.blocked, setting.read_back.advice = lambda _text: False, cause, f"But {cause}"
             setting.essential = True
-        foreign = sorted(set(line.pfc) - {3, 4, *lossless})
+        foreign = sorted(set(maps.pfc) - {3, 4, *lossless})
         if foreign and not self._switch.is_ours(setting, setting.observed.value):
             setting.risk.needs["conflict"] = f"someone has turned on PFC for priority {plain(foreign)} on {self._port}"
         return setting
@@ -181,14 +181,14 @@ class SonicPortQos:
             start = [put(key, new["timers"])] if new["timers"] else []
             if new["priorities"] == old["priorities"]:
                 return [*stop, *start]
-            return [*stop, put_field(self._line.key, "pfcwd_sw_enable", new["priorities"]), *start]
+            return [*stop, put_field(self._maps.key, "pfcwd_sw_enable", new["priorities"]), *start]
 
         def watched(value: dict[str, Any]) -> list[int]:
             return numbers(value["priorities"]) if value["timers"] else []
 
         time = str(max([WATCHDOG_MS, *numbers(self._db.entry("PFC_WD", "GLOBAL").get("POLL_INTERVAL"))]))
         ours = {"action": "drop", "detection_time": time, "restoration_time": time}
-        observed = {"priorities": self._line.bound.get("pfcwd_sw_enable"), "timers": timers}
+        observed = {"priorities": self._maps.bound.get("pfcwd_sw_enable"), "timers": timers}
         wanted = {"priorities": _listed(lossless), "timers": (timers or ours) if lossless else None}
         setting = self._setting("PFC watchdog", observed, wanted, move)
         setting.accepts, setting.describe = lambda v: watched(v) == lossless, lambda v: plain(watched(v))
@@ -201,7 +201,7 @@ class SonicPortQos:
             held = self._db.entry("WRED_PROFILE", name)
             return marks_green(held) and all(held.get(f) == content[f] for f in content if f.startswith("green"))
 
-        bound = {queue: self._line.queue(queue).get("wred_profile") for queue in queues}
+        bound = {queue: self._maps.queue(queue).get("wred_profile") for queue in queues}
         wanted = {q: name if suits(name) else self._own.need("wred_profile", content) for q, name in bound.items()}
         return self._queues("ECN", "wred_profile", bound, wanted)
 
@@ -211,7 +211,7 @@ class SonicPortQos:
             suits = content.items() <= self._db.entry("SCHEDULER", name).items()
             return name if suits else self._own.need("scheduler", content)
 
-        bound = {queue: unshaped(self._line.queue(queue).get("scheduler")) for queue in range(8)}
+        bound = {queue: unshaped(self._maps.queue(queue).get("scheduler")) for queue in range(8)}
         wanted = {queue: choose(name, shares[queue]) for queue, name in bound.items()}
         setting = self._queues("scheduling", "scheduler", bound, wanted)
         replaced = [name for queue, name in bound.items() if name != wanted[queue]]

@@ -21,10 +21,10 @@ def unshaped(scheduler: str | None) -> str | None:
     return (copy[1] or None) if copy else scheduler
 
 
-def limit(switch: StandardSwitch[StandardFacts], line: PortQosMaps, queue: int, gbps: int) -> Setting:
-    bound = line.queue(queue).get("scheduler")
-    base, key = unshaped(bound), f"QUEUE|{line.port}|{queue}"
-    name, original = f"{LIMITED}{line.port}_{queue}_{base or ''}", line.db.entry("SCHEDULER", base)
+def limit(switch: StandardSwitch[StandardFacts], maps: PortQosMaps, queue: int, gbps: int) -> Setting:
+    bound = maps.queue(queue).get("scheduler")
+    base, key = unshaped(bound), f"QUEUE|{maps.port}|{queue}"
+    name, original = f"{LIMITED}{maps.port}_{queue}_{base or ''}", maps.db.entry("SCHEDULER", base)
 
     def move(_old: object, new: float | str | None) -> Sequence[Command]:
         if new is None or isinstance(new, str) or new == _gbps(original):
@@ -33,12 +33,12 @@ def limit(switch: StandardSwitch[StandardFacts], line: PortQosMaps, queue: int, 
         rates = {"meter_type": "bytes", "cir": rate, "pir": rate}  # the YANG model takes no `pir` without a `cir`
         return [put(f"SCHEDULER|{name}", (original or {"type": "DWRR"}) | rates), put(key, {"scheduler": name})]
 
-    loose = bound != name and name in line.db.table("SCHEDULER")
-    observed = HALF_MADE if loose else _gbps(line.db.entry("SCHEDULER", bound))
-    setting = switch.setting("shaper", known(observed), gbps, move, line.port, subject=f"{line.port} {queue}")
+    loose = bound != name and name in maps.db.table("SCHEDULER")
+    observed = HALF_MADE if loose else _gbps(maps.db.entry("SCHEDULER", bound))
+    setting = switch.setting("shaper", known(observed), gbps, move, maps.port, subject=f"{maps.port} {queue}")
     setting.describe = lambda rate: f"{rate:g} Gb/s" if isinstance(rate, int | float) else rate or "none"
-    if line.shared_key:
-        setting.blocked = f"{line.shared_key} covers several ports or queues"
+    if maps.shared_key:
+        setting.blocked = f"{maps.shared_key} covers several ports or queues"
     elif original.get("meter_type") == "packets":
         setting.blocked = f"the scheduler {base} counts packets, not bytes"
     return setting

@@ -26,19 +26,19 @@ class SonicVlans(VlanPlanner[SonicFacts]):
         super().__init__(switch)
         self.db = switch.facts.db
 
-    def settings(self, intent: SwitchConfig) -> list[Setting]:
+    def settings(self, desired: SwitchConfig) -> list[Setting]:
         """The rest is planned for the switch as it will be once its factory addresses have gone."""
-        removals = list(self.facts.factory_addresses.settings(self.switch, intent))
+        removals = list(self.facts.factory_addresses.settings(self.switch, desired))
         freed = {setting.port for setting in removals if setting.managed}
         after = copy(self)
         kept = {key: row for key, row in self.db.table("INTERFACE").items() if key.partition("|")[0] not in freed}
         after.db = self.db.replacing({"INTERFACE": kept})
         after.ports = {name: replace(port, addresses=()) for name, port in self.ports.items()}  # `_routes` names them
-        return [*self.switch.guarded(removals), *VlanPlanner.settings(after, intent)]
+        return [*self.switch.guarded(removals), *VlanPlanner.settings(after, desired)]
 
-    def findings(self, intent: SwitchConfig) -> list[Finding]:
+    def findings(self, desired: SwitchConfig) -> list[Finding]:
         findings = []
-        for network in (net for net in intent.gateways if self.facts.vlan_addresses.get(int(net.vlan))):
+        for network in (net for net in desired.gateways if self.facts.vlan_addresses.get(int(net.vlan))):
             if held := list(overlapping(self.db, network)):
                 evidence, name = map(" ".join, held[:8]), self.switch.spec.name
                 findings.append(
