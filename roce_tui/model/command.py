@@ -123,11 +123,6 @@ def config_line(line: str, enters: bool = False, exits: bool = False) -> CliLine
     return CliLine((line,), enters=enters, exits=exits)
 
 
-def block(context: str | None, *lines: str) -> list[Command]:  # TRANSITION: for tests/profile/test_properties.py
-    inner: list[Command] = list(map(config_line, lines))
-    return [config_line(context, enters=True), *inner, config_line("exit", exits=True)] if context else inner
-
-
 class Complaint(str):
     """A tool's own words for why it failed, after its command."""
 
@@ -148,7 +143,6 @@ class Reply:
     @property
     def said(self) -> str:
         errors = self.errors.removesuffix(self.command.error_summary)
-        errors = errors.removesuffix("Error: one or more requests failed")  # TRANSITION: until dms.py says so
         line = without_secrets(last_line(errors) or last_line(self.output))
         return (self.command.refusal or line or f"exit {self.status}")[:300]
 

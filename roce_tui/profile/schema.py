@@ -150,6 +150,7 @@ class ExtraCommand(Section):
     undo: v.CliText | None = None
 
 
+PLATFORM_KEYS = OWN_KEYS  # of a switch, which only some platforms take
 INSPUR_KEYS = OWN_KEYS  # TRANSITION
 
 

@@ -19,7 +19,7 @@ from roce_tui.profile.values import KEEP
 from roce_tui.profile.yaml_source import Location, Problem
 from roce_tui.switches.platform import Platform
 from roce_tui.switches.registry import OWN_KEYS, PLATFORMS
-from roce_tui.text.port_names import port_number as port_number  # TRANSITION: the re-export
+from roce_tui.text.port_names import port_number
 
 CONSOLE = re.compile(
     r"/[\w./:-]+|telnet://(?P<telnet>\w[\w.-]*):(?P<telnet_port>\d{1,5})"

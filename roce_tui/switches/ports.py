@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from roce_tui.model.fact import UNREAD, Fact
@@ -40,11 +41,10 @@ class PortFacts:
 def find_port(spelled: str, ports: Mapping[str, PortFacts]) -> str:
     """By its name, an abbreviation of that, or the number on the panel. Raises LookupError with the cause."""
     letters, numbers = _parts(spelled)
-    fitting = [
-        name
-        for name in ports
-        if (letters or numbers[1:]) and _parts(name)[0].startswith(letters) and _parts(name)[1] == numbers
-    ] or [name for name, port in ports.items() if str(port.panel) == spelled.lstrip("0")]
+    fitting = []
+    if letters or numbers[1:]:
+        fitting = [name for name in ports if (own := _parts(name))[1] == numbers and own[0].startswith(letters)]
+    fitting = fitting or [name for name, port in ports.items() if str(port.panel) == spelled.lstrip("0")]
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
@@ -61,9 +61,10 @@ def find_all(spelled: Iterable[str], find: Callable[[str], str]) -> list[str]:
     return names
 
 
-def _parts(name: str) -> tuple[str, list[str]]:
+@lru_cache(maxsize=4096)
+def _parts(name: str) -> tuple[str, tuple[str, ...]]:
     letters, *rest = re.split(r"(\d+)", name.lower().replace(" ", ""))
-    return letters, [part.lstrip("0") or "0" for part in rest if part not in ("", "/", ":")]
+    return letters, tuple(part.lstrip("0") or "0" for part in rest if part not in ("", "/", ":"))
 
 
 def plain_mac(text: str) -> str | None:
