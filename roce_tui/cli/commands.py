@@ -17,6 +17,7 @@ from roce_tui.cli.options import DEVICES, FILE, PROFILE, RUN, flag, offering, on
 from roce_tui.cli.parsing import Command, suggestion
 from roce_tui.cli.shell_scripts import SCRIPTS
 from roce_tui.errors import BadInput
+from roce_tui.i18n import _
 
 if TYPE_CHECKING:
     from roce_tui.cli.invocation import Invocation
@@ -402,7 +403,7 @@ def _completion(shell: str) -> int:
 def _help(topic: str | None) -> int:
     """Explain a command."""
     if topic is not None and topic not in COMMANDS:
-        raise BadInput(f"there is no command {topic!r}{_the_commands(topic)}")
+        raise BadInput(_("there is no command {topic!r}{hint}", topic=topic, hint=_the_commands(topic)))
     print((COMMANDS[topic] if topic else WIZARD).help_text())
     return 0
 
@@ -413,7 +414,7 @@ def _wizard(profile: Path | None, demo: bool) -> int:
 
     wizard = Wizard(profile, demo)  # first, so that a faulty profile is explained in any case
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise BadInput("the wizard needs a terminal; `roce-tui --help` lists the commands that do not")
+        raise BadInput(_("the wizard needs a terminal; `roce-tui --help` lists the commands that do not"))
     return wizard.run_to_end()
 
 
@@ -496,7 +497,7 @@ def parse(words: Sequence[str]) -> Context:
     chosen, rest = choose(words)
     first = next((word for word in words if not word.startswith("-")), None)
     if chosen is WIZARD and first and not Path(first).exists() and not re.search(r"[./]", first):
-        raise BadInput(f"{first!r} is neither a command nor a file{_the_commands(first)}")
+        raise BadInput(_("{first!r} is neither a command nor a file{hint}", first=first, hint=_the_commands(first)))
     return chosen.parse(rest)
 
 

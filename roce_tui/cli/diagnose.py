@@ -8,6 +8,7 @@ from pathlib import Path
 from roce_tui.cli.result import Outcome
 from roce_tui.diagnose.diagnosis import MAX_BYTES, examine
 from roce_tui.errors import BadInput
+from roce_tui.i18n import _
 from roce_tui.text.sanitize import printable
 
 
@@ -21,7 +22,13 @@ def diagnose(files: Sequence[str], outcome: Outcome) -> None:
     for file, name in zip(files, names, strict=True):
         data = _read(file, room + 1)
         if (room := room - len(data)) < 0:
-            raise BadInput(f"{file}: the input is over {MAX_BYTES // 10**6} MB in all; give only the part that matters")
+            raise BadInput(
+                _(
+                    "{file}: the input is over {number} MB in all; give only the part that matters",
+                    file=file,
+                    number=MAX_BYTES // 10**6,
+                )
+            )
         texts.append((printable(name), data.decode("utf-8-sig", errors="replace")))
     diagnosis = examine(texts)
     outcome.findings = diagnosis.findings

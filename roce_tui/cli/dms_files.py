@@ -6,6 +6,7 @@ from typing import Any
 
 from roce_tui.engine.changes import Plan
 from roce_tui.errors import BadInput
+from roce_tui.i18n import _
 from roce_tui.nics.nvidia import dms
 from roce_tui.text.sanitize import safe_name
 
@@ -23,6 +24,6 @@ def write_dms_files(plan: Plan, folder: Path) -> dict[str, str]:
         try:
             path.write_text(dms.request_text(updates, indent=2), encoding="utf-8")
         except OSError as error:
-            raise BadInput(f"{path} could not be written: {error.strerror}") from None
+            raise BadInput(_("{path} could not be written: {why}", path=path, why=error.strerror)) from None
         written.setdefault(port, str(path))
     return written

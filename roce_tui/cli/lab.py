@@ -10,6 +10,7 @@ from roce_tui.engine.apply import Apply
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput
+from roce_tui.i18n import _
 from roce_tui.profile.load import read_profile
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.suggestions import did_you_mean
@@ -42,7 +43,7 @@ def _applied(lab: Lab, steps: Sequence[Step], limit: Sequence[str] | None = None
 
 def commission(lab: Lab) -> None:
     if not _applied(lab, catalog.SAFE_ORDER).achieved:
-        raise BadInput("this site cannot be commissioned, so it cannot be given a fault; try it without one")
+        raise BadInput(_("this site cannot be commissioned, so it cannot be given a fault; try it without one"))
 
 
 def configure_others_switches(lab: Lab) -> None:
@@ -50,7 +51,13 @@ def configure_others_switches(lab: Lab) -> None:
     names = [spec.name for spec in lab.profile.switches if spec.access != "manage" and spec.platform != "manual"]
     if names and not (result := _applied(lab, (switch.QOS, switch.VLAN, persist.STEP), names)).achieved:
         why = next((f"{c.title}: {c.detail}" for c in result.changes if c.status == "failed"), "it could not be read")
-        raise BadInput(f"the simulated {fold_names(names)} cannot start configured as the profile wants: {why}")
+        raise BadInput(
+            _(
+                "the simulated {devices} cannot start configured as the profile wants: {why}",
+                devices=fold_names(names),
+                why=why,
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -68,21 +75,23 @@ class LabOptions:
 
 def serve(options: LabOptions) -> int:
     if "ib-management-port-queried" in options.faults:
-        raise BadInput("that is a mistake in a command, not a fault of a fabric; `roce-tui diagnose` finds it")
+        raise BadInput(_("that is a mistake in a command, not a fault of a fabric; `roce-tui diagnose` finds it"))
     profile = _site(options)
     _require_known(options, profile)
     interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: interrupted.set())
+        signal.signal(number, lambda _number, _frame: interrupted.set())
     try:
         lab = Lab(profile, options.folder, options.nic, options.stack)
     except OSError as error:
-        raise BadInput(f"the lab could not start in {options.folder}: {error.strerror}") from None
+        raise BadInput(
+            _("the lab could not start in {folder}: {why}", folder=options.folder, why=error.strerror)
+        ) from None
     with lab:
         lab.as_found(options.conditions)
         if options.faults:
             if len(profile.hosts) < 2:
-                raise BadInput("a fault needs a site with two hosts")
+                raise BadInput(_("a fault needs a site with two hosts"))
             commission(lab)
             lab.break_with(options.faults)
         else:
@@ -107,7 +116,16 @@ def _site(options: LabOptions) -> Profile:
 def _require_known(options: LabOptions, profile: Profile) -> None:
     faults, kind = (SUBNET_FAULTS, "InfiniBand") if profile.infiniband else (FAULTS, "Ethernet")
     for unknown in set(options.faults) - faults.keys():
-        raise BadInput(f"there is no fault {unknown!r} on {kind}; {did_you_mean(unknown, list(faults))}")
+        raise BadInput(
+            _(
+                "there is no fault {unknown!r} on {kind}; {hint}",
+                unknown=unknown,
+                kind=kind,
+                hint=did_you_mean(unknown, list(faults)),
+            )
+        )
     conditions = [*CONDITIONS, *SWITCH_CONDITIONS]
     for unknown in set(options.conditions) - set(conditions):
-        raise BadInput(f"there is no condition {unknown!r}; {did_you_mean(unknown, conditions)}")
+        raise BadInput(
+            _("there is no condition {unknown!r}; {hint}", unknown=unknown, hint=did_you_mean(unknown, conditions))
+        )

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from roce_tui.cli import streams
 from roce_tui.cli.commands import parse
 from roce_tui.errors import RoceError
-from roce_tui.storage import debug_log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours. At Python's thresholds, collecting takes a tenth of a large site's time
         gc.set_threshold(20_000, 10, 20)
-    with debug_log.kept(), streams.guarded() as output:
+    with streams.guarded() as output:
         try:
             code = _dispatch(sys.argv[1:] if argv is None else argv)
         except KeyboardInterrupt:  # while no device is being worked on
@@ -33,11 +32,16 @@ def _dispatch(words: Sequence[str]) -> int:
 
         print(answer(words[1:]))
         return 0
-    try:
-        context = parse(words)
-        return int(context.command.invoke(context))
-    except Exception as error:
+    from roce_tui.storage import debug_log  # not before, since it would make each Tab a third slower
+
+    with debug_log.kept():
+        try:
+            context = parse(words)
+            return int(context.command.invoke(context))
+        except RoceError as error:
+            failure = error
+        except Exception as error:
+            failure = RoceError(debug_log.note_fault(error, "running a command"))
         from roce_tui.cli.result import Outcome, show
 
-        failure = error if isinstance(error, RoceError) else RoceError(debug_log.note_fault(error, "running a command"))
         return show(Outcome(failure=failure), as_json="--json" in words)

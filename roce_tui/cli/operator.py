@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from roce_tui.errors import ConsentMissing
+from roce_tui.i18n import _
 from roce_tui.runs.transcript import MARKS
 from roce_tui.text.sanitize import printable
 from roce_tui.text.summarize import fold_lines, fold_lists, wording
@@ -47,9 +48,9 @@ class TerminalOperator(Operator):
         if self.yes:
             return
         if not self.present:
-            raise ConsentMissing("there is no terminal to ask on, so nothing was done; add --yes")
+            raise ConsentMissing(_("there is no terminal to ask on, so nothing was done; add --yes"))
         if not self.confirm(question):
-            raise ConsentMissing("declined, so nothing was done")
+            raise ConsentMissing(_("declined, so nothing was done"))
 
     def secret(self, prompt: str) -> str | None:
         try:

@@ -11,6 +11,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput, ConsentMissing, RoceError
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _
 from roce_tui.preflight import check, scope, summary
 from roce_tui.preflight.result import Preflight
 from roce_tui.steps import catalog
@@ -29,9 +30,8 @@ def preflight(engine: Engine, steps: Sequence[Step], testing: bool, outcome: Out
     outcome.summary.append(f"{summary.headline(found)} {summary.effect(found)}")
     if not found.all_blockers:
         allow = f" --allow {','.join(found.allow)}" if found.allow else ""
-        outcome.summary.append(
-            f"Next: roce-tui replay {engine.profile_path}{_scope(engine, steps, testing)} --yes{allow}"
-        )
+        command = f"roce-tui replay {engine.profile_path}{_scope(engine, steps, testing)} --yes{allow}"
+        outcome.summary.append(_("Next: {command}", command=command))
 
 
 def _scope(engine: Engine, steps: Sequence[Step], testing: bool) -> str:
@@ -64,10 +64,10 @@ class BeforeReplay:
                 self._outcome.summary += blockers
                 raise refusal or _stop(found, plan)
         say("\n".join([*blockers, *([] if terminal.yes else _consents(found)), summary.headline(found)]))
-        if stops and not (plan.to_send and terminal.confirm("Go on regardless?")):
+        if stops and not (plan.to_send and terminal.confirm(_("Go on regardless?"))):
             raise _stop(found, plan)
         if found.blockers and not stops and (held := scope.held_hosts(found.blockers, hosts)):
-            say(f"The run goes on for the other hosts, and {fold_names(held)} will not be finished.")
+            say(_("The run goes on for the other hosts, and {devices} will not be finished.", devices=fold_names(held)))
 
     def _missing_consents(self, found: Preflight) -> ConsentMissing | None:
         required = (needed for needed in found.consents if needed.required)

@@ -60,7 +60,7 @@ def share(source: str | None, profile: Path | None, hide: list[str], output: Pat
 def _run(source: str | None) -> Journal | None:
     if source is None:
         if not (runs := History().runs):
-            raise BadInput("there is no run yet. To share what `plan` or `check` reads, see `roce-tui share --help`")
+            raise BadInput(_("there is no run yet. To share what `plan` or `check` reads, see `roce-tui share --help`"))
         return Journal.load(runs[-1].id)
     return Journal.load(source) if re.fullmatch(r"\d{8}-\d{6}-\w+", source) and not Path(source).is_file() else None
 
@@ -68,7 +68,7 @@ def _run(source: str | None) -> Journal | None:
 def _of_run(journal: Journal, profiles: list[Profile]) -> dict[str, str]:
     transcript = journal.file("transcript.log")
     if not transcript.is_file():
-        raise BadInput(f"run {journal.id} has no transcript")
+        raise BadInput(_("run {run} has no transcript", run=journal.id))
     exchanges, others = layout.untangle(_read(str(transcript), None), _devices(profiles))
     parts = _profile_part(profiles)
     for name in _devices(profiles):
@@ -80,7 +80,7 @@ def _of_run(journal: Journal, profiles: list[Profile]) -> dict[str, str]:
 
 def _of_output(text: str, profiles: list[Profile]) -> dict[str, str]:
     if not text.strip():
-        raise BadInput("there is no text to share")
+        raise BadInput(_("there is no text to share"))
     exchanges, others = layout.untangle(text, _devices(profiles))
     parts = _profile_part(profiles) | {"messages" if exchanges else "text": "\n".join(others)}
     return parts | {"commands and replies": "\n".join(map(str, exchanges))}
@@ -99,11 +99,15 @@ def _read(file: str, most: int | None = MAX_BYTES) -> str:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             data = stream.read(most + 1 if most else -1)
     except OSError as error:
-        raise BadInput(f"{file}: {error.strerror}. Give a text file, or a run that `roce-tui runs` lists") from None
+        raise BadInput(
+            _("{file}: {why}. Give a text file, or a run that `roce-tui runs` lists", file=file, why=error.strerror)
+        ) from None
     if most and len(data) > most:
-        raise BadInput(f"{file} is over {most // 10**6} MB; give only the part that matters")
+        raise BadInput(
+            _("{file} is over {number} MB; give only the part that matters", file=file, number=most // 10**6)
+        )
     if b"\0" in data[:200]:  # names would not be found in it
-        raise BadInput(f"{file} is not UTF-8 text; save it as that")
+        raise BadInput(_("{file} is not UTF-8 text; save it as that", file=file))
     return printable(re.sub(r"\r+\n?", "\n", data.decode("utf-8-sig", errors="replace")))
 
 
@@ -115,5 +119,5 @@ def _write(text: str, wanted: Path | None) -> Path:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}; choose another with --output") from None
+        raise BadInput(_("{path}: {why}; choose another with --output", path=path, why=error.strerror)) from None
     return path

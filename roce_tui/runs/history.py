@@ -157,7 +157,7 @@ class History:
 
     def _opened(self, run: RunSummary) -> Journal | None:
         with self._lock, self._noting_damage(run.id):
-            if run.id not in self._open and run.id not in self.damaged:
+            if run.id not in self._open:
                 self._open[run.id] = Journal.load(run.id)
         return self._open.get(run.id)
 

@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 from roce_tui.engine.changes import Change
 from roce_tui.errors import BadInput, RoceError
-from roce_tui.i18n import Message
+from roce_tui.i18n import Message, _
 from roce_tui.model.setting import SettingKey
 from roce_tui.profile.load import validate_profile
 from roce_tui.profile.schema import Profile
@@ -142,7 +142,7 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise JournalError(f"another roce-tui is working on run {folder.name}; wait for it") from None
+            raise JournalError(_("another roce-tui is working on run {name}; wait for it", name=folder.name)) from None
         yield
 
 
@@ -207,7 +207,7 @@ class Journal:
     def load(cls, run: str) -> "Journal":
         journal = cls(runs_folder() / run)
         if not re.fullmatch(r"[\w-]+", run) or not journal._path.is_file():
-            raise BadInput(f"there is no run {run!r}; `roce-tui runs` lists them")
+            raise BadInput(_("there is no run {run!r}; `roce-tui runs` lists them", run=run))
         journal._catch_up()
         return journal
 
@@ -283,7 +283,7 @@ class Journal:
             "left": "not reversible",
         }
         tallies: dict[str, Counter[str]] = defaultdict(Counter)
-        for (device, *_), status in {entry.key: entry.status for entry in self.entries}.items():
+        for (device, *_rest), status in {entry.key: entry.status for entry in self.entries}.items():
             tallies[device][words.get(status, status)] += 1
         return {
             device.name: ", ".join(f"{count} {word}" for word, count in tallies[device.name].items()) or "unchanged"
@@ -389,8 +389,9 @@ class Journal:
                     try:
                         self._absorb(json.loads(line))
                     except (ValueError, LookupError, TypeError, AttributeError):
-                        advice = "Its `change` lines hold the commands that undo each change by hand"
-                        raise JournalError(f"{self._path} is damaged at byte {self.length}. {advice}") from None
+                        advice = _("Its `change` lines hold the commands that undo each change by hand")
+                        problem = _("{path} is damaged at byte {byte}.", path=self._path, byte=self.length)
+                        raise JournalError(f"{problem} {advice}") from None
                     self.length += len(line)
 
     def _absorb(self, record: dict[str, Any]) -> None:
@@ -423,7 +424,9 @@ class Journal:
 
     def _start(self, record: dict[str, Any], number: int) -> None:
         if record["format"] != FORMAT:
-            raise JournalError(f"run {self.id} has format {record['format']}; open it with a later roce-tui")
+            raise JournalError(
+                _("run {run} has format {format}; open it with a later roce-tui", run=self.id, format=record["format"])
+            )
         self.started, self.command, self.simulated = record["started"], record["command"], record["simulated"]
         self.sequence = number
 
@@ -502,6 +505,10 @@ def _disk(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise JournalError(
-            f"the journal in {folder} cannot be written ({error.strerror}), so nothing more is sent; "
-            "make room or set $ROCE_TUI_HOME, then run again"
+            _(
+                "the journal in {folder} cannot be written ({why}), so nothing more is sent; make room or set "
+                "$ROCE_TUI_HOME, then run again",
+                folder=folder,
+                why=error.strerror,
+            )
         ) from None

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from roce_tui.errors import BadInput
+from roce_tui.i18n import _
 from roce_tui.model.setting import SettingKey
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.steps import firewall
@@ -33,9 +34,14 @@ def require_later_runs_undone(journal: Journal, later: dict[SettingKey, Journal]
         newest = max(standing.values(), key=lambda run: run.sequence)
         devices = fold_names(key[0] for key, run in standing.items() if run is newest)
         raise BadInput(
-            f"the later run {newest.id} has changed the same settings on {devices}, so nothing was undone. "
-            f"Undo it first with `roce-tui rollback {newest.id}`, or with Resume a run on the wizard's first "
-            f"screen. Then undo {journal.id}."
+            _(
+                "the later run {run} has changed the same settings on {devices}, so nothing was undone. Undo it "
+                "first with `roce-tui rollback {run}`, or with Resume a run on the wizard's first screen. Then "
+                "undo {other_run}.",
+                run=newest.id,
+                devices=devices,
+                other_run=journal.id,
+            )
         )
 
 
