@@ -156,7 +156,7 @@ class StepsScreen(Screen[None]):
         restarts = self.state.engine.fleet.restarts if self.state.engine else 0
         if restarts > self._restarts:
             for page in self.pages:
-                volatile = page.key in ("ip", "roce-mode", "nic-qos", "congestion")
+                volatile = isinstance(page, StepPage) and page.step.is_lost_at_reset
                 if volatile and page is not self.page and page.status in ("verified", "warning"):
                     page.set_status("deferred", _("To be read again after the reset"))
         self._restarts = restarts

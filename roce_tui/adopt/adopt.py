@@ -12,10 +12,10 @@ from roce_tui.adopt.update_profile import with_adopted
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import RoceError
-from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.load import InvalidProfile, anchored, validate_profile
 from roce_tui.profile.schema import Profile, Switch
 from roce_tui.profile.values import KEEP
+from roce_tui.site import congestion
 from roce_tui.site.site import Site
 from roce_tui.steps import catalog, persist
 from roce_tui.steps.switch import QOS
@@ -88,7 +88,7 @@ def _blank(profile: Profile) -> Profile:
 
 
 def _leave_auto(site: Site, networks: dict[str, Data]) -> None:
-    for name, chosen in cc_algorithms.by_network(site).items():
+    for name, chosen in congestion.by_network(site).items():
         stated = site.profile.congestion_of(next(n for n in site.profile.networks if n.name == name)).algorithm
         if stated == "auto" and chosen != KEEP and networks[name]["congestion"]["algorithm"] == chosen:
             networks[name]["congestion"]["algorithm"] = "auto"

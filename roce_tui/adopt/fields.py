@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from roce_tui.linux import iproute
-from roce_tui.nics.nvidia import cc_algorithms, dcqcn
+from roce_tui.model.nic import CNP_DSCP, CNP_PRIORITY
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
@@ -70,9 +70,9 @@ def _ets(port: PhysicalPort) -> Any:
 
 def _cnp(port: PhysicalPort) -> dict[str, int] | None:
     read = port.nic.control.parameters.otherwise({})
-    if dcqcn.CNP_DSCP not in read:
+    if CNP_DSCP not in read:
         return None
-    dscp, priority = read[dcqcn.CNP_DSCP], read.get(dcqcn.CNP_PRIORITY)
+    dscp, priority = read[CNP_DSCP], read.get(CNP_PRIORITY)
     return {
         "dscp": dscp,
         "priority": port.nic.qos.dscp_map.otherwise({}).get(dscp, 0) if priority is None else priority,
@@ -102,7 +102,7 @@ def role(name: str) -> AdoptedField:
 
 
 VLAN = AdoptedField(("vlan",), hints=_vlans)
-ALGORITHM = AdoptedField(("congestion", "algorithm"), lambda port: cc_algorithms.running(port).value)
+ALGORITHM = AdoptedField(("congestion", "algorithm"), lambda port: port.driver.congestion.running(port).value)
 # Each is tried with those before it in place, and those after it as `keep`.
 IN_ORDER = (
     VLAN,

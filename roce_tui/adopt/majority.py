@@ -14,9 +14,8 @@ from roce_tui.adopt.fields import AdoptedField
 from roce_tui.adopt.notes import Disagreement, Notes, Votes, ranked, tally
 from roce_tui.model.fact import UNREAD
 from roce_tui.model.netdev import ip_version
+from roce_tui.model.nic import DCQCN_ROLES
 from roce_tui.model.setting import Setting, plain
-from roce_tui.nics.nvidia import dcqcn
-from roce_tui.nics.nvidia.cc_facts import files_of
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.profile.schema import Network, Profile
 from roce_tui.profile.values import KEEP
@@ -49,15 +48,8 @@ def blank_networks(profile: Profile) -> dict[str, Data]:
     }
 
 
-def _boot_script(port: PhysicalPort) -> list[list[str]]:
-    """The words of each line of ours that the host runs at boot."""
-    script = port.host.files.get(f"{persist.FOLDER}/{port.netdev}.sh", UNREAD)
-    return [line.split() for line in script.otherwise("").splitlines()]
-
-
-def _sets(script: list[list[str]], port: PhysicalPort, parameter: str) -> bool:
-    argv = list(files_of(port).set_parameter(parameter, 0).argv)
-    return any(words[-len(argv) :] == argv for words in script)
+def _boot_script(port: PhysicalPort) -> str | None:
+    return port.host.files.get(f"{persist.FOLDER}/{port.netdev}.sh", UNREAD).value
 
 
 @dataclass(frozen=True)
@@ -86,7 +78,7 @@ class MajorityVote:
             if field is fields.VLAN:  # that of a tagged network came with its addresses
                 names = [name for name in names if not self.networks[name]["tagged"]]
             self._decide(field, names)
-        for role in dcqcn.ROLES:
+        for role in DCQCN_ROLES:
             field = fields.role(role)
             self._decide(field, [name for name in self.networks if self._asked(name, field) is not None])
         for name in self.networks:
@@ -176,13 +168,13 @@ class MajorityVote:
     def _tune(self, name: str) -> None:
         """Where our boot scripts exist, naming a parameter that they leave out would make them differ."""
         ports = self._ports(name)
-        scripts = {port: lines for port in ports if (lines := _boot_script(port))}
+        scripts = {port: script for port in ports if (script := _boot_script(port))}
         named = self._original.congestion_of(self._stated[name]).dcqcn.tuning
         runs = self.networks[name]["congestion"]["algorithm"] in ("dcqcn", "auto")
         for key in TUNABLES:
             field = fields.parameter(key)
             votes, value = self._votes(name, field), KEEP
-            scripted = any(_sets(lines, port, key) for port, lines in scripts.items())
+            scripted = any(port.driver.congestion.is_set_by(script, port, key) for port, script in scripts.items())
             if key in named or scripted or (runs and votes and not scripts):
                 usual = [v for v, count in ranked(votes) if count * 2 > len(ports)]
                 network = with_value(self.networks[name], field.path, next(iter(usual), KEEP))

@@ -6,7 +6,7 @@ from typing import Any
 from roce_tui.adopt.dry_plan import Data, with_value
 from roce_tui.adopt.fields import IN_ORDER
 from roce_tui.adopt.majority import asked
-from roce_tui.nics.nvidia import dcqcn
+from roce_tui.model.nic import DCQCN_ROLES
 from roce_tui.profile.congestion import TUNABLES, Congestion
 from roce_tui.profile.schema import Network, Profile, Qos
 from roce_tui.profile.values import KEEP
@@ -14,7 +14,7 @@ from roce_tui.profile.values import KEEP
 # Those whose default follows from others come last.
 _DERIVED = [("qos", "pfc"), ("qos", "ets"), ("qos", "global_pause")]
 _QOS = [*(field.path for field in IN_ORDER if field.path[0] == "qos" and field.path not in _DERIVED), *_DERIVED]
-_CONGESTION = [("congestion", "algorithm"), *(("congestion", "dcqcn", name) for name in (*dcqcn.ROLES, *TUNABLES))]
+_CONGESTION = [("congestion", "algorithm"), *(("congestion", "dcqcn", name) for name in (*DCQCN_ROLES, *TUNABLES))]
 
 
 def with_adopted(data: Data, original: Profile, adopted: dict[str, Data]) -> Data:
@@ -59,7 +59,7 @@ def _at(network: Data, path: tuple[str, ...]) -> Any:
     value: Any = network
     for key in path:
         if key not in value:
-            return None if path[-1] in dcqcn.ROLES else KEEP
+            return None if path[-1] in DCQCN_ROLES else KEEP
         value = value[key]
     return value
 

@@ -20,8 +20,7 @@ STATES = (
     *("unreachable", "failed", "undone", "unverified", "skipped"),
     *("requested", "planned", "deferred", "verified", "met", "read"),
 )
-# Only in these is an address, a slot or an RDMA name a port's own affair. Elsewhere 5.8.3.0 may be a version.
-_PERSONAL = {"address", "gid", "route", "source-rule", "adapter", "rdma-device"}
+# Masked only in a setting that is specific to its port. Elsewhere 5.8.3.0 may be a version.
 _OWN = re.compile(rf"{ADDRESS}|\bmlx\d_\d+|^interface .*")
 
 
@@ -84,8 +83,8 @@ class SettingRow:
     @cached_property
     def values(self) -> tuple[str, ...]:
         """Its state and values, without what is meant to differ from port to port."""
-        port, personal = self.setting.port, self.setting.name in _PERSONAL
-        values = _masked(self.observed, port, personal), _masked(self.wanted, port, personal)
+        port, specific = self.setting.port, self.setting.is_port_specific
+        values = _masked(self.observed, port, specific), _masked(self.wanted, port, specific)
         return *self.topic, self.state, *values, _masked(self.detail, port)
 
     def is_ahead_of(self, other: "SettingRow") -> bool:

@@ -3,7 +3,7 @@
 from roce_tui.i18n import _
 from roce_tui.model.host import HostFacts
 from roce_tui.model.nic import Nic
-from roce_tui.nics.nvidia import models
+from roce_tui.nics.registry import driver_of
 from roce_tui.screens.forms import draft
 from roce_tui.screens.forms.draft import Data
 from roce_tui.screens.forms.edit import Edit
@@ -19,7 +19,7 @@ def describe_nic(nic: Nic, host: HostFacts) -> str:
         state = _("up {speed:g}G", speed=nic.speed.value) if nic.speed.known else _("up")
     else:
         state = _("no link")
-    model = models.of(nic.pci_id).model if nic.pci_id else _("as Soft-RoCE")
+    model = driver_of(nic).model if nic.pci_id else _("as Soft-RoCE")
     addresses = list(map(str, link.addresses_of(4))) if link else []
     return "  ".join([nic.netdev or _("{pci} (no driver)", pci=nic.pci), model, state, *addresses[:1]])
 

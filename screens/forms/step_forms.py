@@ -1,7 +1,7 @@
 """The fields for what each step sets."""
 
 from roce_tui.i18n import _
-from roce_tui.nics.nvidia.cc_algorithms import TITLES
+from roce_tui.nics.congestion import TITLES
 from roce_tui.profile.congestion import TUNABLES
 from roce_tui.screens.forms import draft
 from roce_tui.screens.forms.draft import Data

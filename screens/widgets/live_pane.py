@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from roce_tui.i18n import _
 from roce_tui.infiniband.traffic.verdict import TOLERANCE
-from roce_tui.nics.nvidia.cc_algorithms import TITLES
+from roce_tui.nics.congestion import TITLES
 from roce_tui.screens.dialogs.basic import plain
 from roce_tui.traffic.live import Column, Frame
 

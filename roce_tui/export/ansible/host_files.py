@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.linux import networkd, ping
 from roce_tui.model.command import Command
-from roce_tui.model.fact import known, unsupported
+from roce_tui.model.fact import known
 from roce_tui.model.host import HostFacts
 from roce_tui.model.setting import Setting
-from roce_tui.nics.nvidia import mlx4_module, models
+from roce_tui.nics.nvidia import mlx4_module
+from roce_tui.nics.registry import SOFT_ROCE
+from roce_tui.nics.soft_roce import NOT_APPLICABLE
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.steps import catalog, ip, ip_manager, persist, persist_memlock
@@ -19,7 +21,7 @@ from roce_tui.steps import catalog, ip, ip_manager, persist, persist_memlock
 STEPS = tuple(
     replace(step, reads_switches=False)
     for step in catalog.select(None)
-    if not step.name.startswith("switch-") and step not in catalog.INFINIBAND
+    if not step.changes_switches and step not in catalog.INFINIBAND
 )
 
 
@@ -105,11 +107,10 @@ def _with_changes(site: Site, plan: Plan) -> dict[str, HostFiles]:
 def _foresee(port: PhysicalPort) -> None:
     """A script begins by loading the modules and, for Soft-RoCE, by making the RDMA device."""
     port.nic.users = known([])
-    if port.is_soft_roce and not port.nic.rdma:
-        port.nic.rdma, port.nic.forced_traffic_class = f"rxe_{port.netdev}", unsupported("does not apply to Soft-RoCE")
+    if port.driver is SOFT_ROCE and not port.nic.rdma:
+        port.nic.rdma, port.nic.forced_traffic_class = SOFT_ROCE.device_name(port), NOT_APPLICABLE
     if port.nic.rdma:
-        modules = models.modules(None if port.is_soft_roce else port.nic.pci_id or "")
-        port.host.modules |= {module for module in modules if port.host.loadable.get(module)}
+        port.host.modules |= {module for module in port.driver.modules if port.host.loadable.get(module)}
 
 
 def _obstacle(setting: Setting) -> str:

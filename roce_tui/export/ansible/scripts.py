@@ -13,7 +13,7 @@ _HEADER = "#!/bin/sh -e\n# Written by roce-tui.\n"
 def inspection(exported: HostFiles, export_id: str) -> str:
     """Calls the functions of assets/ansible-inspect.sh."""
     host = exported.host
-    calls = [command("machine", host.identity), command("stack", "nvidia" if host.ofed else "distribution")]
+    calls = [command("machine", host.identity), command("stack", "nvidia" if host.stacks else "distribution")]
     calls += [command("manager", host.network_manager or "none")]
     for own in exported.ports.values():
         port, nic = own.port, own.port.nic
