@@ -22,17 +22,17 @@ def adopt(engine: Engine, path: Path, outcome: Outcome) -> None:
         raise BadInput(_("a profile is adopted from its hosts, and --limit names none"))
     outcome.extra |= {"disagreements": [], "kept": []}
     adoption = adopt_site(engine, read_profile(path), path.parent)
-    plan, remarks = adoption.plan, adoption.remarks
+    plan, notes = adoption.plan, adoption.notes
     errors = [finding for finding in plan.findings if finding.severity == "error"]
     outcome.profile = _text(adoption.profile, path)
-    outcome.changes, outcome.findings = plan.changes, [*errors, *remarks.findings()]
-    outcome.extra |= {"disagreements": list(map(asdict, remarks.disagreements)), "kept": remarks.kept}
-    outcome.as_required = not (plan.changes or errors or remarks.disagreements)
+    outcome.changes, outcome.findings = plan.changes, [*errors, *notes.findings()]
+    outcome.extra |= {"disagreements": list(map(asdict, notes.disagreements)), "kept": notes.kept}
+    outcome.as_required = not (plan.changes or errors or notes.disagreements)
     if unread := {device.name for device in engine.profile.devices} - set(engine.devices):
         outcome.summary.append(_("Outside --limit, and not compared: {devices}", devices=fold_names(unread)))
-    if odd := fold_names(entry.device for entry in remarks.disagreements):
+    if odd := fold_names(entry.device for entry in notes.disagreements):
         outcome.summary.append(_("These devices disagree: {odd}", odd=odd))
-    outcome.summary.append(_conclusion(plan, len(remarks.kept)))
+    outcome.summary.append(_conclusion(plan, len(notes.kept)))
 
 
 def _conclusion(plan: Plan, unchecked: int) -> str:

@@ -8,7 +8,7 @@ from roce_tui.cli.result import Outcome
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import BadInput
 from roce_tui.export.ansible import folder as exported
-from roce_tui.export.ansible.host_files import STEPS, Parcel, pack
+from roce_tui.export.ansible.host_files import STEPS, HostFiles, files_by_host
 from roce_tui.findings.catalog.commands import ExportNeedsConsent, NotExported
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.fix import Fix
@@ -21,13 +21,13 @@ def export_ansible(engine: Engine, folder: Path, outcome: Outcome) -> None:
     profile, names = engine.profile, _hosts_to_export(engine)
     exported.require_usable(folder)
     plan = engine.plan(STEPS)
-    parcels = pack(engine.site, plan)
+    files = files_by_host(engine.site, plan)
     left_out = {name: f"It could not be read: {engine.fleet.errors[name].message}" for name in plan.lost}
     for name in names:
-        if name in parcels and (obstacles := parcels[name].obstacles):
+        if name in files and (obstacles := files[name].obstacles):
             left_out[name] = f"The boot scripts alone would not commission it: {'; '.join(obstacles)}"
             outcome.findings.append(NotExported.host.at(name, None, *obstacles))
-    ready = {name: parcels[name] for name in names if name not in left_out}
+    ready = {name: files[name] for name in names if name not in left_out}
     needs = _needs(ready)
     if busy := {change.device for change in plan.changes if "busy" in change.needs and change.device in ready}:
         needs["busy"] = dict.fromkeys(busy, (_("a port has RDMA users now"),))
@@ -86,11 +86,11 @@ def _summary(
     yield _("Afterwards: roce-tui check PROFILE")
 
 
-def _needs(parcels: Mapping[str, Parcel]) -> dict[str, dict[str, tuple[str, ...]]]:
+def _needs(files: Mapping[str, HostFiles]) -> dict[str, dict[str, tuple[str, ...]]]:
     """By consent and host, the reasons."""
     needs: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
-    for name, parcel in parcels.items():
-        for kind, reason in (need for own in parcel.ports.values() for need in own.needs.items()):
+    for name, host in files.items():
+        for kind, reason in (need for own in host.ports.values() for need in own.needs.items()):
             needs[kind][name] = (*needs[kind].get(name, ()), reason)
     return needs
 
