@@ -21,29 +21,34 @@ from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError
 from roce_tui.model.command import RunCommand
 from roce_tui.nics import nic_counters
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.switches.base import Counters
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 Place = tuple[str, str]  # device and port
 Readings = dict[Place, Counters]
 
 
-def nic_of(port: SitePort) -> Place:
+def nic_of(port: PhysicalPort) -> Place:
     return port.device, port.label
 
 
-def switch_of(port: SitePort) -> Place | None:
-    return (port.spec.switch, port.switch_port) if port.spec.switch and port.switch_port else None
+def switch_of(port: PhysicalPort) -> Place | None:
+    return (port.switch, port.switch_port) if port.switch and port.switch_port else None
 
 
-def places_of(ports: Sequence[SitePort]) -> list[Place]:
+def places_of(ports: Sequence[PhysicalPort]) -> list[Place]:
     return [*map(nic_of, ports), *filter(None, map(switch_of, ports))]
 
 
-def links_between(site: Site, ports: Sequence[SitePort]) -> list[Place]:
+def is_local(ports: Sequence[PhysicalPort]) -> bool:
+    """Whether they are all on one switch and in one subnet."""
+    return len({(port.switch, port.network.name) for port in ports}) == 1
+
+
+def links_between(site: Site, ports: Sequence[PhysicalPort]) -> list[Place]:
     """The ends of the links that traffic between these ports may cross: any, once it leaves a switch or a subnet."""
-    local = len({(port.spec.switch, port.network.name) for port in ports}) == 1
-    return [] if local else site.link_ends
+    return [] if is_local(ports) else site.link_ends
 
 
 def growth(before: Counters, after: Counters) -> Counters:
@@ -70,7 +75,7 @@ def total(counters: Counters, name: str) -> int | None:
 class CounterPoller:
     """Reads the counters of some NIC ports and of the switch ports that they are cabled to."""
 
-    def __init__(self, fleet: Sessions, site: Site, ports: Sequence[SitePort], links: Sequence[Place] = ()) -> None:
+    def __init__(self, fleet: Sessions, site: Site, ports: Sequence[PhysicalPort], links: Sequence[Place] = ()) -> None:
         self._fleet = fleet
         self._nics = {nic_of(port): port for port in ports}
         self._switches = site.switches
@@ -100,7 +105,7 @@ class CounterPoller:
         return {} if device in self._fleet.errors else self._ask(device, self._places[device])
 
     @contextmanager
-    def sampling(self) -> Iterator[Callable[[Sequence[SitePort]], None]]:
+    def sampling(self) -> Iterator[Callable[[Sequence[PhysicalPort]], None]]:
         """Yields a function that chooses the ports to read each second. Each of their devices has its own thread."""
         done = clock.Event()
         sampled: set[str] = set()
@@ -117,7 +122,7 @@ class CounterPoller:
                     with suppress(DeviceError):  # its figures go stale and show as absent; the closing read says why
                         self._read_places(device, places)
 
-        def follow(ports: Sequence[SitePort]) -> None:
+        def follow(ports: Sequence[PhysicalPort]) -> None:
             with self._recording:
                 self._history = {
                     place: self._history.get(place) or deque(self._beginning(place), maxlen=40)
@@ -166,7 +171,7 @@ class CounterPoller:
                 found = self._switches[device].read_counters([port for _, port in places], ask)
                 return {(device, port): counters for port, counters in found.items()}
             ports = (self._nics[place] for place in places)
-            return {nic_of(p): nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.is_soft_roce, ask) for p in ports}
+            return {nic_of(p): nic_counters.read(p.netdev, p.interface.rdma, p.interface.rdma_port, p.is_soft_roce, ask) for p in ports}
 
         # Thousands of readings are kept, and their names would take more room than their numbers.
         readings = collect.read(self._fleet, device, reader).items()

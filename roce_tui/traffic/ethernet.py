@@ -13,7 +13,7 @@ from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
 from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import known
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, roce_mode, switch
 from roce_tui.steps.step import Step
 from roce_tui.traffic.live import OnFrame
@@ -29,12 +29,19 @@ from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.ethernet import judge
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import HeatMap, Listed, heat_map
-from roce_tui.traffic.verdict.marking import MissingEvidence
+from roce_tui.traffic.verdict.proof import MissingEvidence
 from roce_tui.traffic.verdict.priority_trace import traces
 from roce_tui.traffic.verdict.proof import Proof, distinct
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.findings.catalog.link import LinkSlow
+from roce_tui.findings.catalog.marking import SwitchMisclassifies
+from roce_tui.findings.catalog.symptoms import NotAsProfile
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _
+from roce_tui.traffic.perftest_run import RATED
 
 
-def _read_near_cpus(port: SitePort, ask: RunCommand) -> None:
+def _read_near_cpus(port: PhysicalPort, ask: RunCommand) -> None:
     """perftest is pinned to the card's NUMA node, if the login may run there."""
     if port.nic.pci and not port.is_soft_roce:
         cpus = ask(command("cat", f"/sys/bus/pci/devices/{port.nic.pci}/local_cpulist")).output.strip()
@@ -51,21 +58,37 @@ READ_FIRST = (
 
 def _as_error(slow_link: Finding) -> Finding:
     """Its own low speed would otherwise be the bar that it is measured against."""
-    fix = f"{slow_link.fix} If the link is meant to run at this speed, state that `speed` for it in the profile."
+    fix = Fix.of(slow_link.fix, _("If the link is meant to run at this speed, state that `speed` for it in the profile."))
     return replace(slow_link, severity="error", fix=fix)
 
 
-def _heat_map(site: Site, pairs: Sequence[PerftestRun], findings: Sequence[Finding]) -> HeatMap:
-    profile, found = site.profile, {id(port.spec): port for port in site.all_ports}
+def _errors(findings: Sequence[Finding]) -> list[Finding]:
+    return [found for found in findings if found.severity == "error"]
+
+
+def _heat_map(site: Site, runs: Sequence[PerftestRun], findings: Sequence[Finding]) -> HeatMap:
+    profile, found = site.profile, {id(port.spec): port for port in site.all_interfaces}
     hosts: dict[str, list[Listed]] = {}
     for host in profile.hosts:
         ports = ((spec, found.get(id(spec))) for spec in host.ports)
         hosts[host.name] = [(profile.network_of(spec).name, (port or spec).label, port) for spec, port in ports]
-    faulty = {(finding.device, finding.port) for finding in findings if finding.severity == "error"}
-    return heat_map(hosts, FaultIsolation(pairs, profile.test.min_percent), faulty)
+    faulty = {(finding.device, finding.port) for finding in _errors(findings)}
+    return heat_map(hosts, FaultIsolation((run for run in runs if run.kind in RATED), profile.test.min_percent), faulty)
+
+
+def _to_report(proof: Proof, others: Sequence[Finding], drifted: Sequence[Finding]) -> list[Finding]:
+    """Each fault once, in the wording that helps most, and the causes first."""
+    # Where the switch's map can be read, a step can fix it, which the counters alone do not say.
+    by_map = [found for found in others if found.id == SwitchMisclassifies.id]
+    named = distinct([*by_map, *proof.findings, *(found for found in others if not proof.hides(found))])
+    # Drift is listed in full, since one port can have it in several steps.
+    drift_in_full = [found for found in drifted if found.id == NotAsProfile.id]
+    return causes_first([*(found for found in named if found.id != NotAsProfile.id), *drift_in_full])
 
 
 class EthernetTest:
+    """The stages that traffic/suite.py takes a test through."""
+
     def __init__(self, engine: Engine, on_frame: OnFrame, also_check: Sequence[Step]) -> None:
         self._engine = engine
         self._steps = (*READ_FIRST, *also_check)
@@ -85,7 +108,7 @@ class EthernetTest:
         site = self._engine.site
         unready = ping_check.unready(site)
         self.gaps += [*port_findings(site), *unready.values()]
-        ready = [port for port in site.ports if port not in unready]
+        ready = [port for port in site.interfaces if port not in unready]
         self.gaps += ping_check.address_clashes(self._engine, ready)
         groups = ({network.name for network in group} for group in routed_groups(site.profile))
         self._sequence = RunSequence(self._engine, self._on_frame, self.gaps, Coverage(site, self._engine.devices))
@@ -94,34 +117,38 @@ class EthernetTest:
 
     def conclude(self) -> TestResult:
         site, sequence = self._engine.site, self._sequence
-        coverage = Coverage(site, self._engine.devices)
-        runs, short_paths = (sequence.runs, sequence.short_paths) if sequence else ([], {})
-        pairs = [run for run in runs if run.kind in ("verbs", "marking")]
-        others = [*audit(site), *(finding for step in self._steps for finding in step.findings(site))]
-        others = [_as_error(found) if found.id == "link-slow" else found for found in others]
-        others += [
-            *side_findings.findings(runs, site.profile.test.min_percent),
-            *(sequence.findings() if sequence else ()),
-        ]
-        gaps = [*self.gaps, *(sequence.given_up if sequence else ())]
+        coverage, runs = Coverage(site, self._engine.devices), sequence.runs if sequence else []
+        others = [found for found in self._other_findings(runs) if coverage.concerns(found.device, found.port)]
+        proof, drifted = self._judge(coverage, runs, others)
+        findings = less_access.for_the_network_team(site.profile, _to_report(proof, others, drifted))
+        feedback = cc_feedback.of_incasts(runs)
+        result = TestResult(proof, findings, runs, traces(site, runs, feedback), list(feedback.values()))
+        result.congestion_control = cc_feedback.state(site, feedback, findings)
+        result.heat_map = _heat_map(site, runs, findings)
+        if sequence:
+            proof.open_points += sequence.open_points
+            result.short_paths = sequence.short_paths
+        return result
 
-        def judged(found: Sequence[Finding]) -> Proof:
-            errors = [each for each in found if each.severity == "error"]
-            return judge(site, coverage, runs, gaps, errors, self._firewalls)
+    def _other_findings(self, runs: Sequence[PerftestRun]) -> list[Finding]:
+        """What the settings and the runs show besides the levels of proof."""
+        site = self._engine.site
+        read = [*audit(site), *(finding for step in self._steps for finding in step.findings(site))]
+        found = [_as_error(each) if each.id == LinkSlow.id else each for each in read]
+        found += side_findings.findings(runs, site.profile.test.min_percent)
+        if self._sequence:
+            found += self._sequence.findings()
+        return found
 
-        others = [found for found in others if coverage.concerns(found.device, found.port)]
-        proof = judged(others)
+    def _judge(
+        self, coverage: Coverage, runs: Sequence[PerftestRun], others: Sequence[Finding]
+    ) -> tuple[Proof, list[Finding]]:
+        """Drift is an error only where no other finding explains it, so it is found after a first verdict."""
+        site = self._engine.site
+        gaps = self.gaps + self._sequence.given_up if self._sequence else self.gaps
+        proof = judge(site, coverage, runs, gaps, _errors(others), self._firewalls)
         drifted = list(drift.findings(site, coverage, [*proof.findings, *others]))
-        gaps = ping_check.blamed_on_switches(gaps, drifted)
-        proof = judged([*others, *drifted]) if any(found.severity == "error" for found in drifted) else proof
-        proof.open_points += sequence.open_points if sequence else ()
-        # Where the switch's map can be read, a step can mend it, which the counters alone do not say.
-        mapped = [found for found in others if found.id == "switch-misclassifies"]
-        notes = [found for found in drifted if found.id == "not-as-profile"]
-        named = distinct([*mapped, *proof.findings, *(found for found in others if not proof.hides(found))])
-        findings = causes_first([*(found for found in named if found.id != "not-as-profile"), *notes])
-        findings = less_access.for_the_network_team(site.profile, findings)
-        feedback = cc_feedback.feedback(runs)
-        state, heat = cc_feedback.state(site, feedback, findings), _heat_map(site, pairs, findings)
-        followed = traces(site, runs, feedback)
-        return TestResult(proof, findings, runs, followed, list(feedback.values()), state, short_paths, heat_map=heat)
+        if _errors(drifted):
+            gaps = ping_check.blamed_on_switches(gaps, drifted)
+            proof = judge(site, coverage, runs, gaps, _errors([*others, *drifted]), self._firewalls)
+        return proof, drifted

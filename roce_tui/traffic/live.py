@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from roce_tui.site.site import SitePort
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import CounterPoller, Place, by_priority, nic_of, switch_of, total
 from roce_tui.traffic.records import SlShare, Waits
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Round:
 
     @property
     def text(self) -> str:
-        slow = f", {self.slow} slow" * bool(self.slow)
+        slow = f", {self.slow} slow" if self.slow else ""
         return f"Round {self.number}: {self.runs} trials, {self.running} running, {self.done} done{slow}"
 
 
@@ -74,13 +74,15 @@ class Frame:
 
 
 def _short(count: int | None) -> str:
-    return "?" if count is None else f"{count:,}" if count < 100_000 else f"{count / 1e6:.1f}M"
+    if count is None:
+        return "?"
+    return f"{count:,}" if count < 100_000 else f"{count / 1e6:.1f}M"
 
 
 OnFrame = Callable[[Frame], None]
 
 
-def columns(poller: CounterPoller, senders: Sequence[SitePort], receiver: SitePort) -> tuple[Column, ...]:
+def columns(poller: CounterPoller, senders: Sequence[PhysicalPort], receiver: PhysicalPort) -> tuple[Column, ...]:
     egress = switch_of(receiver)
     ingress = [place for place in map(switch_of, senders) if place]
     return (

@@ -10,14 +10,18 @@ from roce_tui.linux import perftest
 from roce_tui.linux.perftest import Options
 from roce_tui.model.pcie import PCIE_PAYLOAD
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import SitePort
 from roce_tui.switches.base import Counters
-from roce_tui.traffic.counters import Place, Readings, nic_of
+from roce_tui.traffic.counters import Place, Readings, by_priority, nic_of, total
 from roce_tui.traffic.records import CounterRecord, PortRecord, RunRecord, SenderRecord
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from collections.abc import Iterable
+from collections import defaultdict
+from roce_tui.text.summarize import grouped
 
 _Pair = Literal["verbs", "rdma-cm", "unmarked", "own-options", "marking", "latency", "cabling", "crossing", "routing"]
 RunKind = Literal[_Pair, "incast", "stress", "pausing"]
 JUDGED = ("verbs", "rdma-cm", "marking", "cabling", "crossing")  # the pairs whose bytes must be on the right priority
+RATED = ("verbs", "marking")  # the first transfer of each pair, by which a port's bandwidth is judged
 CONGESTING = ("incast", "stress")
 
 
@@ -37,6 +41,10 @@ class Rates:
             seconds = max((elapsed - self.last_row_at) / len(fresh), 1)  # a row covers at least a second
             self.rates += [row.transferred * 8 / seconds / 1e9 if row.gbps is None else row.gbps for row in fresh]
             self.rows, self.last_row_at = rows, elapsed
+
+    @property
+    def found_no_server(self) -> bool:
+        return "Couldn't connect" in self.failure  # perftest's own words
 
     def clear(self) -> None:
         self.rows, self.rates, self.failure, self.last_row_at = [], [], "", 0
@@ -68,7 +76,7 @@ def latest_gbps(flows: Sequence[Rates]) -> float | None:
 
 @dataclass
 class Flow(Rates):
-    sender: SitePort
+    sender: RoceInterface
 
 
 class PortUnderTest(Protocol):
@@ -125,9 +133,11 @@ class AnyPerftestRun(Protocol):
 
 @dataclass(eq=False)
 class PerftestRun(InRound):
+    """On Ethernet. It runs between interfaces, and is counted at their physical ports."""
+
     kind: RunKind
     flows: list[Flow]
-    receiver: SitePort
+    receiver: RoceInterface
     options: Options
     counted: Readings = field(default_factory=dict)
     latency_us: float | None = None
@@ -138,12 +148,25 @@ class PerftestRun(InRound):
     link_directions: Sequence[tuple[Place, Place]] = ()  # the site's, once it has run
 
     @property
-    def senders(self) -> list[SitePort]:
+    def senders(self) -> list[RoceInterface]:
         return [flow.sender for flow in self.flows]
 
     @property
-    def ports(self) -> list[SitePort]:
+    def sender(self) -> RoceInterface:
+        """Of a pair."""
+        return self.flows[0].sender
+
+    @property
+    def ends(self) -> list[RoceInterface]:
         return [*self.senders, self.receiver]
+
+    @property
+    def sending_ports(self) -> list[PhysicalPort]:
+        return members_of(self.senders)
+
+    @property
+    def ports(self) -> list[PhysicalPort]:
+        return members_of(self.ends)
 
     @property
     def title(self) -> str:
@@ -171,11 +194,11 @@ class PerftestRun(InRound):
     def expected_gbps(self) -> float | None:
         if self.options.ends_by_itself or self.kind == "pausing":
             return None
-        return self.shaped_to or expected_gbps(self.ports if len(self.flows) == 1 else [self.receiver])
+        return self.shaped_to or expected_gbps(self.ends if len(self.flows) == 1 else [self.receiver])
 
     def fills_slot(self, min_percent: int) -> bool:
         """Whether it is as fast as the slots, as they are now, allow."""
-        slots = list(filter(None, map(slot_gbps, self.ports)))
+        slots = list(filter(None, map(slot_gbps, self.ends)))
         return bool(slots) and 100 * self.gbps >= min_percent * min(slots)
 
     def at(self, place: Place | None) -> Counters:
@@ -187,8 +210,32 @@ class PerftestRun(InRound):
         ends = [self.at(nic_of(port)) for port in self.ports]
         return all(end.get("sequence_errors") == 0 and not end.get("retransmits") for end in ends)
 
-    def pauses_received(self, port: SitePort) -> int:
-        return self.at(nic_of(port)).get(f"pauses_received.{priority_of(port)}", 0)
+    def pauses_received(self, port: PhysicalPort) -> int:
+        return self.at(nic_of(port)).get(f"pauses_received.{priority_of(port.interface)}", 0)
+
+    @property
+    def paused_senders(self) -> list[PhysicalPort]:
+        return [port for port in self.sending_ports if self.pauses_received(port)]
+
+    def least_on_a_member(self, end: RoceInterface) -> float:
+        """Of a pair's bytes, on a member that carries any. Each queue pair is hashed onto one member."""
+        sent = self.flows[0].least_bytes
+        return sent if len(end.members) == 1 else sent / self.options.queue_pairs
+
+    def carried_by(self, end: RoceInterface, counter: str) -> Sequence[PhysicalPort]:
+        """The members that a pair is known to have used. Where there is only one, no counter is needed to tell."""
+        if len(end.members) == 1:
+            return end.members
+        half = self.least_on_a_member(end) / 2
+        return [port for port in end.members if (total(self.at(nic_of(port)), counter) or 0) > half]
+
+    def may_have_used(self, end: RoceInterface, counter: str) -> Sequence[PhysicalPort]:
+        """All members but those whose counters show that they stayed idle while another worked."""
+        if len(end.members) == 1:
+            return end.members
+        carried = self.carried_by(end, counter)
+        unread = [port for port in end.members if len(by_priority(self.at(nic_of(port)), counter)) < 8]
+        return [port for port in end.members if port in carried or port in unread or not carried]
 
     def record(self) -> RunRecord:
         return RunRecord(
@@ -216,34 +263,64 @@ class PerftestRun(InRound):
         return {name: count for name, count in counters.items() if count or name.partition(".")[2] in own}
 
 
-def expected_gbps(ports: Sequence[SitePort]) -> float | None:
+def members_of(interfaces: Iterable[RoceInterface]) -> list[PhysicalPort]:
+    return [port for interface in interfaces for port in interface.members]
+
+
+def is_meant_lossless(port: PhysicalPort) -> bool:
+    return not port.is_soft_roce and port.qos.lossless != []
+
+
+def expected_gbps(ends: Sequence[RoceInterface]) -> float | None:
     """The least of the links' goodput and of what the cards can do in a good slot. Soft-RoCE has none."""
-    if any(port.is_soft_roce or not port.nic.speed.known or not port.ip_link for port in ports):
+    ports, mtus = members_of(ends), [end.ip_link.mtu for end in ends if end.ip_link]
+    if len(mtus) < len(ends) or any(port.is_soft_roce or not port.nic.speed.known for port in ports):
         return None
-    mtu = min(port.ip_link.mtu for port in ports if port.ip_link)
-    mtu = min(mtu, perftest.MLX4_MTU) if any(port.adapter.mlx4 for port in ports) else mtu
-    links = [perftest.goodput(port.nic.speed.otherwise(0.0), mtu, port.network.tagged) for port in ports]
-    return min(links + [port.nic.pcie.value.card_gbps * PCIE_PAYLOAD for port in ports if port.nic.pcie.value])
+    mtu = min(mtus + [perftest.MLX4_MTU for port in ports if port.adapter.mlx4])
+    return min(sum(_card_gbps(on_card, mtu) for on_card in _by_card(end)) for end in ends)
 
 
-def slot_gbps(port: SitePort) -> float | None:
-    return port.nic.pcie.value.gbps * PCIE_PAYLOAD if port.nic.pcie.value else None
+def _by_card(interface: RoceInterface) -> list[list[PhysicalPort]]:
+    return grouped(interface.members, card_of)
 
 
-def card_of(port: SitePort) -> tuple[str, str, str]:
+def _card_gbps(ports: Sequence[PhysicalPort], mtu: int) -> float:
+    links = sum(perftest.goodput(port.nic.speed.otherwise(0.0), mtu, port.network.tagged) for port in ports)
+    pcie = ports[0].nic.pcie.value
+    return min(links, pcie.card_gbps * PCIE_PAYLOAD) if pcie else links
+
+
+def slot_gbps(interface: RoceInterface) -> float:
+    """What its cards' slots carry as they run now, or 0 if that was not read."""
+    slots = (on_card[0].nic.pcie.value for on_card in _by_card(interface))
+    return sum(slot.gbps * PCIE_PAYLOAD for slot in slots if slot)
+
+
+def card_of(port: PhysicalPort) -> tuple[str, str, str]:
     return "card", port.device, port.nic.card
 
 
-def location_of(port: SitePort) -> tuple[str | None, str]:
-    """Traffic between ports with the same place crosses no link between switches."""
-    return port.spec.switch, port.network.name
+def cards_of(interface: RoceInterface) -> frozenset[tuple[str, str, str]]:
+    return frozenset(map(card_of, interface.members))
 
 
-def tos_of(port: SitePort) -> int:
-    return port.nic.forced_traffic_class.value or port.nic.cm_tos.otherwise(0) if port.qos.tos == KEEP else port.qos.tos
+def switches_of(interface: RoceInterface) -> tuple[str | None, ...]:
+    return tuple(dict.fromkeys(port.switch for port in interface.members))
 
 
-def priority_of(port: SitePort) -> int | None:
-    if port.qos.priority != KEEP:
-        return port.qos.priority
-    return port.nic.qos.dscp_map.otherwise({}).get(tos_of(port) >> 2)
+def location_of(interface: RoceInterface) -> tuple[tuple[str | None, ...], str]:
+    """Interfaces with the same location are neighbours: on the same switch, and in one network."""
+    return switches_of(interface), interface.network.name
+
+
+def tos_of(interface: RoceInterface) -> int:
+    if interface.qos.tos != KEEP:
+        return interface.qos.tos
+    nic = interface.primary.nic
+    return nic.forced_traffic_class.value or nic.cm_tos.otherwise(0)
+
+
+def priority_of(interface: RoceInterface) -> int | None:
+    if interface.qos.priority != KEEP:
+        return interface.qos.priority
+    return interface.primary.nic.qos.dscp_map.otherwise({}).get(tos_of(interface) >> 2)

@@ -8,11 +8,12 @@ from itertools import count
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
-from roce_tui.site.site import SitePort
 from roce_tui.steps import driver_check, nic_qos, switch
 from roce_tui.traffic.counters import CounterPoller, Place, nic_of, total
 from roce_tui.traffic.live import Frame, OnFrame, columns
 from roce_tui.traffic.perftest_run import expected_gbps, priority_of
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from itertools import islice
 
 PORTS_EACH_SECOND = 32  # a larger site is looked through in turns, and only the pair that is shown each second
 _BYTE_COUNTERS = ("tx_bytes", "rx_bytes")
@@ -21,7 +22,7 @@ _BYTE_COUNTERS = ("tx_bytes", "rx_bytes")
 class _Sweep:
     """Each port's rate between its last two readings. It keeps nothing older, however long it runs."""
 
-    def __init__(self, poller: CounterPoller, ports: Sequence[SitePort], parallel: int) -> None:
+    def __init__(self, poller: CounterPoller, ports: Sequence[PhysicalPort], parallel: int) -> None:
         self.gbps: dict[tuple[Place, str], float] = {}
         self._poller = poller
         self._due = deque(dict.fromkeys(port.device for port in ports))
@@ -71,12 +72,12 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
     poller.read()
     sweep, in_turns = _Sweep(poller, ports, engine.profile.rollout.parallel), len(ports) > PORTS_EACH_SECOND
 
-    def rate(port: SitePort, counter: str) -> float:
+    def rate(port: PhysicalPort, counter: str) -> float:
         if in_turns:
             return sweep.gbps.get((nic_of(port), counter), 0.0)
         return poller.gbps(nic_of(port), lambda counters: total(counters, counter)) or 0.0
 
-    def busiest(candidates: list[SitePort], counter: str, shown: SitePort) -> SitePort:
+    def busiest(candidates: list[PhysicalPort], counter: str, shown: PhysicalPort) -> PhysicalPort:
         """The view changes only for a clearly busier port, or it would flicker."""
         best = max(candidates, key=lambda port: rate(port, counter))
         return shown if shown in candidates and rate(best, counter) <= 2 * rate(shown, counter) + 0.001 else best
@@ -84,7 +85,7 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
     sender, receiver = ports[0], ports[-1]
     start = clock.now()
     with closing(sweep), poller.sampling() as follow:
-        for second in range(1, seconds + 1) if seconds else count(1):
+        for second in islice(count(1), seconds or None):
             follow([sender, receiver] if in_turns else ports)
             if in_turns:
                 sweep.step()
@@ -93,6 +94,6 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
             receiver = busiest([port for port in ports if port is not sender] or ports, "rx_bytes", receiver)
             view = columns(poller, [sender], receiver)
             # These are bytes on the wire, so the limit is the line rate and not the goodput.
-            limit = sender.nic.speed.value if expected_gbps([sender]) else None
+            limit = sender.nic.speed.value if expected_gbps([sender.interface]) else None
             title = f"{sender.title} → {receiver.title}"
-            on_frame(Frame(title, second, seconds, view[0].gbps, limit, priority_of(sender), view))
+            on_frame(Frame(title, second, seconds, view[0].gbps, limit, priority_of(sender.interface), view))

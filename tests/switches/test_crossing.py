@@ -10,7 +10,7 @@ BYTES = 1000
 
 
 def port(switch, network="roce", gateway_on=None):
-    return Stub(spec=Stub(switch=switch), network=Stub(name=network, gateway_on=gateway_on))
+    return Stub(members=[Stub(switch=switch)], network=Stub(name=network, gateway_on=gateway_on))
 
 
 def gaps(sender, receiver, sent):

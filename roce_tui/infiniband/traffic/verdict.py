@@ -9,8 +9,10 @@ from roce_tui.profile.schema import Level, Profile
 from roce_tui.profile.values import KEEP
 from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation, is_low
-from roce_tui.traffic.verdict.marking import MissingEvidence
+from roce_tui.traffic.verdict.proof import MissingEvidence
 from roce_tui.traffic.verdict.proof import Proof
+from roce_tui.findings.catalog.symptoms import IbShareOff, PerftestNoServer, SwitchDrops, TrafficFailed
+from roce_tui.i18n import _
 
 TOLERANCE = 8  # percentage points; a turn is counted in whole packets
 _AHEAD = 70  # percent of the link for high priority, with a limit of at least _SOME_LIMIT
@@ -33,7 +35,7 @@ def judge(
     worked = [run for run in pairs if run.worked]
     isolation = FaultIsolation(worked, profile.test.min_percent)
     gaps: dict[Level, list[MissingEvidence]] = {
-        "connectivity": [*earlier, *(_transfer_faults(pairs) if pairs else ["no traffic ran"])],
+        "connectivity": [*earlier, *(_transfer_faults(pairs) if pairs else [_("no traffic ran")])],
         "bandwidth": [gap for run in worked for gap in _bandwidth(run, isolation)],
         "priority": [*faults, *_priority(subnet, worked, profile.test.min_percent)],
         "lossless": [*_discards(counted), *_credits_act(runs)],
@@ -50,16 +52,16 @@ def _default_requirement(subnet: IbSubnet, host_count: int) -> Level:
 
 def _idle(worked: Sequence[IbPerftestRun], isolation: FaultIsolation) -> list[str]:
     if not worked:
-        return ["no traffic got through"]
+        return [_("no traffic got through")]
     ends = dict.fromkeys(end for run in worked for end in (*run.senders, run.receiver))
-    return [f"{end.title} did not send and receive" for end in ends if not isolation.sent_and_received(end)]
+    return [_("{port} did not send and receive", port=end.title) for end in ends if not isolation.sent_and_received(end)]
 
 
 def _priority(subnet: IbSubnet, worked: Sequence[IbPerftestRun], percent: int) -> Iterator[MissingEvidence]:
     for run in worked:
         yield from _shares(subnet, run, percent)
     if not subnet.wanted:
-        yield "the profile has no traffic classes"
+        yield _("the profile has no traffic classes")
 
 
 def did_badly(subnet: IbSubnet, run: IbPerftestRun, percent: int) -> bool:
@@ -69,33 +71,32 @@ def did_badly(subnet: IbSubnet, run: IbPerftestRun, percent: int) -> bool:
     return is_low(run, percent) or any(isinstance(gap, Finding) for gap in _shares(subnet, run, percent))
 
 
-def _finding(end: IbEndpoint, id: str, summary: str, *evidence: str, fix: str) -> Finding:
-    return Finding(id, "error", end.device, end.label, summary, evidence, fix)
 
 
 def _transfer_faults(runs: Sequence[IbPerftestRun]) -> Iterator[Finding]:
     blame = Blame(runs)
     for run in (run for run in runs if not run.worked):
         flow = min(run.flows, key=lambda flow: (not flow.failure, flow.gbps))  # an incast has several senders
-        failure = flow.failure
-        id, fix = "traffic-failed", "Check that perftest is installed, and that no table maps the level to lane 15."
-        if "Couldn't connect" in failure:
-            id, fix = "perftest-no-server", f"Its handshake needs TCP from port 18515 up to {run.receiver.address}."
-        end, summary = flow.sender, f"ib_send_bw to {run.receiver.title} did not run."
+        finding = PerftestNoServer if flow.found_no_server else TrafficFailed
+        fix = _("Check that perftest is installed, and that no table maps the level to lane 15.")
+        if flow.found_no_server:
+            fix = _("Its handshake needs TCP from port 18515 up to {address}.", address=run.receiver.address)
+        evidence = flow.failure or _("it connected, but a service level carried nothing")
         kind = "incast" if run.kind == "incast" else "shares"  # of the pairs, the one that has the retests
-        if blame.falls_on_receiver(kind, end, run.receiver):
-            end, summary = run.receiver, f"ib_send_bw from {end.title} did not run."
-        yield _finding(end, id, summary, failure or "it connected, but a service level carried nothing", fix=fix)
+        if blame.falls_on_receiver(kind, flow.sender, run.receiver):
+            yield finding.receiving.on(run.receiver, evidence, fix=fix, test="ib_send_bw", peer=flow.sender.title)
+        else:
+            yield finding.sending.on(flow.sender, evidence, fix=fix, test="ib_send_bw", peer=run.receiver.title)
 
 
 def _bandwidth(run: IbPerftestRun, isolation: FaultIsolation) -> Iterator[MissingEvidence]:
     if run.expected_gbps is None:
-        yield "a link's rate could not be read"
+        yield _("a link's rate could not be read")
     elif not all(flow.measured for flow in run.flows if flow.gbps):
-        yield f"perftest could not time the transfer on {run.senders[0].device}"
+        yield _("perftest could not time the transfer on {host}", host=run.senders[0].device)
     elif is_low(run, isolation.min_percent):
         yield from isolation.findings(
-            run, lambda end: end.switch, "Look for a slower link on the way, or other traffic."
+            run, lambda end: end.switch, _("Look for a slower link on the way, or other traffic.")
         )
 
 
@@ -104,7 +105,7 @@ def _shares(subnet: IbSubnet, run: IbPerftestRun, percent: int) -> Iterator[Miss
     if len(levels) < 2 or sender.port in subnet.too_narrow:
         return
     if not sender.link_gbps or run.gbps < sender.link_gbps * percent / 100:
-        yield f"{sender.title} did not fill its link, so its lanes did not have to share it"
+        yield _("{port} did not fill its link, so its lanes did not have to share it", port=sender.title)
         return
     wrong = [level for level in levels if level.intended and abs((level.share or 0) - level.intended) > TOLERANCE]
     evidence = [f"{level.name} (SL {level.sl}): {level.share:.0f}%, not {level.intended:.0f}%" for level in wrong]
@@ -112,35 +113,25 @@ def _shares(subnet: IbSubnet, run: IbPerftestRun, percent: int) -> Iterator[Miss
     if run.kind == "high-first" and limit != KEEP and limit >= _SOME_LIMIT and high < _AHEAD:
         evidence.append(f"high priority: {high:.0f}%, not most of the link")
     if evidence:
-        fix = "If the tables read back as wanted, look at the adapter's driver: mlx4 needs enable_qos."
-        yield _finding(sender, "ib-share-off", "The service levels did not get their shares.", *evidence, fix=fix)
+        yield IbShareOff.measured.on(sender, *evidence)
 
 
 def _discards(counted: Counted) -> Iterator[MissingEvidence]:
     for port, grown in counted.items():
         if dropped := grown.get("PortXmitDiscards"):
-            fix = "Look for a stalled receiver behind this port, or a link that went down."
-            yield Finding(
-                "switch-drops",
-                "error",
-                port.name,
-                str(port.number),
-                "The port discarded packets.",
-                (f"PortXmitDiscards: {dropped:,}",),
-                fix,
-            )
+            yield SwitchDrops.infiniband.at(port.name, str(port.number), f"PortXmitDiscards: {dropped:,}")
         elif dropped is None:
-            yield f"{port.title}: PortXmitDiscards could not be read, or is stuck at its highest value"
+            yield _("{port}: PortXmitDiscards could not be read, or is stuck at its highest value", port=port.title)
 
 
 def _credits_act(runs: Sequence[IbPerftestRun]) -> Iterator[MissingEvidence]:
     """Each sender must have waited for credits in an incast."""
     incasts = [run for run in runs if run.kind == "incast"]
     if not incasts:
-        yield "congestion was not tested: that takes three hosts"
+        yield _("congestion was not tested: that takes three hosts")
         return
     yield from _transfer_faults(incasts)
     waited = {sender for run in incasts if run.worked for sender in run.senders if run.waited(sender)}
     for sender in dict.fromkeys(sender for run in runs for sender in run.senders):
         if sender not in waited:
-            yield f"{sender.title} was not seen to wait for credits in an incast"
+            yield _("{port} was not seen to wait for credits in an incast", port=sender.title)

@@ -8,7 +8,6 @@ from roce_tui.engine.consents import Consents
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import ConsentMissing
 from roce_tui.linux.perftest import Options
-from roce_tui.site.site import SitePort
 from roce_tui.traffic.counters import Place
 from roce_tui.traffic.perftest_run import Flow, PerftestRun, RunKind, card_of, priority_of
 from roce_tui.traffic.plan import schedule
@@ -16,6 +15,9 @@ from roce_tui.traffic.run import disable_dcqcn, shaper, temporary_routes
 from roce_tui.traffic.run.ethernet import RUN_OVERHEAD_SECONDS, EthernetRounds
 from roce_tui.traffic.verdict import cc_feedback
 from roce_tui.traffic.verdict.coverage import Coverage
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from contextlib import ExitStack
+from roce_tui.traffic.perftest_run import cards_of, members_of
 
 INCASTS = ((2, 8), (4, 128))  # senders, and queue pairs for each
 MOST_SENDERS = INCASTS[-1][0]
@@ -24,13 +26,13 @@ GENTLE_INCAST = (2, 1)  # ZTR-CC shows only in senders that slow down without a 
 
 @dataclass(frozen=True)
 class IncastTarget:
-    receiver: SitePort
-    senders: list[SitePort]
+    receiver: RoceInterface
+    senders: list[RoceInterface]
     shaped_to: int | None = None
     links: frozenset[Place] = frozenset()  # the directions that are to be paused
 
 
-def too_few_hosts(ring: Sequence[SitePort]) -> bool:
+def too_few_hosts(ring: Sequence[OnHost]) -> bool:
     return len({port.device for port in ring}) < 3
 
 
@@ -43,14 +45,14 @@ class Incasts:
         self._engine = engine
         self._rounds = rounds
         self._algorithms = cc_feedback.algorithms_at(engine.site)
-        self._paused: set[SitePort] = set()
+        self._paused: set[PhysicalPort] = set()
 
-    def congest(self, rings: Sequence[list[SitePort]]) -> None:
+    def congest(self, rings: Sequence[list[RoceInterface]]) -> None:
         small = [ring for ring in rings if too_few_hosts(ring)]
         targets = [
-            IncastTarget(receiver, schedule.following(ring, position, MOST_SENDERS, card_of))
+            IncastTarget(receiver, schedule.following(ring, position, MOST_SENDERS, cards_of))
             for ring in rings
-            if ring not in small
+            if not too_few_hosts(ring)
             for position, receiver in enumerate(ring)
         ]
         for batch in self._rounds.batches(targets):
@@ -75,40 +77,48 @@ class Incasts:
         incasts = [run for run in self._rounds.runs if run.kind == "incast" and not run.superseded]
         if not all(run.worked and not _dropped(run) for run in incasts):
             return []
-        due = {port for run in incasts for port in run.senders if not disable_dcqcn.can_turn_off(port)} - self._paused
+        due = {port for run in incasts for port in run.sending_ports if not disable_dcqcn.can_turn_off(port)}
+        due -= self._paused
         chosen = []
         for target in targets:
-            if due.intersection(target.senders):
-                due.difference_update(target.senders)
+            if due.intersection(members_of(target.senders)):
+                due.difference_update(members_of(target.senders))
                 chosen.append(target)
         return chosen
 
     def _by_shaper(self, groups: Sequence[list[IncastTarget]]) -> None:
         """A group is of use only if all of its receivers' switch ports can be slowed."""
-        engine = self._engine
-        plans = [(group, [c for t in group if (c := shaper.plan_shaper(engine, t.receiver))]) for group in groups]
-        plans = [(group, changes) for group, changes in plans if len(changes) == len(group)]
+        targets, changes = [], []
+        for group in groups:
+            planned = [shaper.plan_shaper(self._engine, port) for target in group for port in target.receiver.members]
+            if all(planned):
+                targets += group
+                changes += list(filter(None, planned))
         try:
-            Consents(engine.operator).require(change for _, changes in plans for change in changes)
+            Consents(self._engine.operator).require(changes)
         except ConsentMissing:
             return
-        for target in (target for group, _ in plans for target in group):
-            if any(port.device in engine.fleet.errors for port in (target.receiver, *target.senders)):
-                continue
-            change = shaper.plan_shaper(engine, target.receiver)  # afresh, as the last one may have moved things
-            with shaper.shaped(engine, target.receiver, change) if change else nullcontext(False) as took:
-                if took:
-                    self._escalate([replace(target, shaped_to=shaper.limit_for(target.receiver))])
+        for target in targets:
+            if not any(end.device in self._engine.fleet.errors for end in (target.receiver, *target.senders)):
+                self._into_slowed_ports(target)
+
+    def _into_slowed_ports(self, target: IncastTarget) -> None:
+        with ExitStack() as shapers:
+            for port in target.receiver.members:
+                change = shaper.plan_shaper(self._engine, port)  # afresh, as the last one may have moved things
+                if not change or not shapers.enter_context(shaper.shaped(self._engine, port, change)):
+                    return
+            self._escalate([replace(target, shaped_to=sum(map(shaper.limit_for, target.receiver.members)))])
 
     def _new_run(self, kind: RunKind, target: IncastTarget, step: tuple[int, int]) -> PerftestRun:
         test, flows = self._engine.profile.test, list(map(Flow, target.senders[: step[0]]))
         options = Options("ib_write_bw", test.duration, test.size, step[1])
-        algorithm = self._algorithms[target.receiver] if kind == "incast" else ""
+        algorithm = self._algorithms[target.receiver.primary] if kind == "incast" else ""
         return PerftestRun(kind, flows, target.receiver, options, shaped_to=target.shaped_to, algorithm=algorithm)
 
     def _escalate(self, targets: list[IncastTarget]) -> None:
         for step in (GENTLE_INCAST, *INCASTS):
-            due = [t for t in targets if step != GENTLE_INCAST or self._algorithms[t.receiver] == "ztr"]
+            due = [t for t in targets if step != GENTLE_INCAST or self._algorithms[t.receiver.primary] == "ztr"]
             ran = self._rounds.run(self._new_run("incast", target, step) for target in due)
             self._note_pauses(ran)
             settled = {target.receiver for target in due} - {run.receiver for run in ran if self._needs_more(run)}
@@ -116,21 +126,21 @@ class Incasts:
         self._stress([self._new_run("stress", target, INCASTS[-1]) for target in targets])
 
     def _note_pauses(self, runs: Sequence[PerftestRun]) -> None:
-        self._paused |= {port for t in runs if t.worked for port in t.senders if t.pauses_received(port)}
+        self._paused |= {port for run in runs if run.worked for port in run.paused_senders}
 
     def _needs_more(self, run: PerftestRun) -> bool:
         """In rounds it is enough that the receiver's queue caused a pause, and that each sender has had one."""
-        pauses = list(map(run.pauses_received, run.senders))
-        enough = all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(run.senders)
+        pauses = list(map(run.pauses_received, run.sending_ports))
+        enough = all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(run.sending_ports)
         return run.worked and not _dropped(run) and not enough
 
     def _stress(self, runs: list[PerftestRun]) -> None:
         """Consent is asked once. Congestion control is off only on the senders of the round that runs."""
-        runs = [run for run in runs if any(map(disable_dcqcn.can_turn_off, run.senders))]
-        senders, seconds = [port for run in runs for port in run.senders], self._engine.profile.test.duration
+        runs = [run for run in runs if any(map(disable_dcqcn.can_turn_off, run.sending_ports))]
+        senders, seconds = [port for run in runs for port in run.sending_ports], self._engine.profile.test.duration
         if not runs or not disable_dcqcn.is_allowed(self._engine, senders, seconds):
             return
         for planned in self._rounds.plan(runs):
             planned = list(filter(self._rounds.reachable, planned))
-            with disable_dcqcn.without_dcqcn(self._engine, [port for run in planned for port in run.senders], seconds):
+            with disable_dcqcn.without_dcqcn(self._engine, [port for run in planned for port in run.sending_ports], seconds):
                 self._rounds.run_round(planned)

@@ -14,6 +14,8 @@ from roce_tui.traffic.perftest_run import AnyPerftestRun, latest_gbps
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.plan.schedule import Needs
 from roce_tui.traffic.run.parallel import Job
+from roce_tui.findings.catalog.symptoms import WorseTogether
+from roce_tui.i18n import _
 
 T = TypeVar("T", bound=AnyPerftestRun)
 Item = TypeVar("Item")
@@ -54,7 +56,9 @@ class Rounds(ABC, Generic[T]):
 
     def batches(self, items: Sequence[Item]) -> list[list[Item]]:
         """What goes through its stages together."""
-        return [[item] for item in items] if self.one_at_a_time else [list(items)] * bool(items)
+        if self.one_at_a_time:
+            return [[item] for item in items]
+        return [list(items)] if items else []
 
     def plan(self, runs: Iterable[T], apart: bool = False) -> list[list[T]]:
         """Runs that are `apart` share no host either."""
@@ -69,14 +73,14 @@ class Rounds(ABC, Generic[T]):
 
     def run_round(self, runs: Sequence[T]) -> list[T]:
         ran = []
-        for _ in range(ATTEMPTS):
+        for _attempt in range(ATTEMPTS):
             attempted = self._attempt(runs)
             cut = [run for run in attempted if any(flow.interrupted for flow in run.flows)]
-            ran += [run for run in attempted if not any(run is other for other in cut)]
+            ran += [run for run in attempted if run not in cut]
             runs = list(map(self._afresh, cut))
         self.given_up += [
-            f"{run.title} has no result, because roce-tui itself was held up each time; "
-            "keep this computer awake, and test again"
+            _("{test} has no result, because roce-tui itself was held up each time; "
+            "keep this computer awake, and test again", test=run.title)
             for run in runs
         ]
         self.runs += ran
@@ -119,15 +123,11 @@ class Rounds(ABC, Generic[T]):
         """Doing well at the second attempt clears a port, yet a real job will meet what the first one met."""
         recovered = [first for first, later in self._next_attempt.items() if not self._did_badly(later)]
         if recovered:
-            yield Finding(
-                "worse-together",
-                "warning",
-                None,
-                None,
-                f"{counted(len(recovered), 'trial')} did badly while others ran, and well when tested again.",
-                tuple(f"{t.title} ({t.kind}), at first: {t.result}" for t in recovered[:EVIDENCE_LINES]),
-                "Look for what they share, such as an uplink or a PCIe switch, or for a fault that comes and goes.",
+            evidence = (
+                _("{test} ({kind}), at first: {result}", test=run.title, kind=run.kind, result=run.result)
+                for run in recovered[:EVIDENCE_LINES]
             )
+            yield WorseTogether.then_well.at(None, None, *evidence, tests=counted(len(recovered), "trial"))
 
     def _suspects(self, runs: Iterable[T]) -> list[T]:
         return [run for run in runs if run.concurrent_with and self._did_badly(run)]

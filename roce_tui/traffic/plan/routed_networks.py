@@ -1,11 +1,11 @@
 """Which networks route to each other, and so must be tested with each other."""
 
 from collections.abc import Sequence
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import ip_address, ip_network
 from itertools import combinations
 
 from roce_tui.profile.schema import Host, Network, Port, Profile
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
 def _has_route(profile: Profile, port: Port, far: Network) -> bool:
@@ -55,9 +55,9 @@ def routed_pairs(profile: Profile, hosts: Sequence[Host]) -> list[tuple[Network,
     return [(one, other) for one, other in pairs if other.name in routed[one.name] and one.name in routed[other.name]]
 
 
-def leads_to(port: SitePort, peer: SitePort) -> bool:
+def leads_to(port: RoceInterface, peer: RoceInterface) -> bool:
     """Whether the port has a way to the peer: in its own network, by the profile's routes, or by the host's own."""
     if port.network.name == peer.network.name or _has_route(port.profile, port.spec, peer.network):
         return True
     own = (route for route in port.host.route_table.otherwise([]) if route.netdev == port.ip_netdev and route.gateway)
-    return bool(peer.ip) and any(IPv4Address(peer.ip or "") in IPv4Network(route.destination) for route in own)
+    return bool(peer.ip) and any(ip_address(peer.ip or "") in ip_network(route.destination) for route in own)

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from roce_tui.engine.engine import Engine
 from roce_tui.linux.perftest import Options
-from roce_tui.site.site import SitePort
 from roce_tui.traffic.counters import Place
 from roce_tui.traffic.perftest_run import Flow, PerftestRun, card_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.plan.incasts import MOST_SENDERS, IncastTarget
 from roce_tui.traffic.verdict.coverage import Coverage, Pair, by_location, can_pair, first_pair
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.traffic.perftest_run import cards_of, location_of
 
 # Routers hash each queue pair onto one of their equal links. With this many for each, an idle link is no accident.
 QUEUE_PAIRS_PER_LINK = 8
@@ -25,7 +26,7 @@ class RouteAndIslTests:
         self._engine = engine
         self._coverage = coverage
 
-    def transfers(self, ports: Sequence[SitePort], done: Sequence[PerftestRun], short: Options) -> list[PerftestRun]:
+    def transfers(self, ports: Sequence[RoceInterface], done: Sequence[PerftestRun], short: Options) -> list[PerftestRun]:
         coverage, by_network = self._coverage, defaultdict(list)
         for port in ports:
             by_network[port.network.name].append(port)
@@ -37,13 +38,13 @@ class RouteAndIslTests:
                 pairs.append(pair)
         return [self._transfer(*pair, short) for pair in pairs]
 
-    def incasts(self, ports: Sequence[SitePort], done: Sequence[PerftestRun]) -> list[IncastTarget]:
+    def incasts(self, ports: Sequence[RoceInterface], done: Sequence[PerftestRun]) -> list[IncastTarget]:
         """From behind the links, helped by the receiver's neighbours where those hosts are too few."""
         coverage, targets = self._coverage, []
         settled = coverage.paused(done) | (set(coverage.directions) - coverage.carried(done))
         for (sender, receiver), ends in self._reaching(ports, settled, alike=True):
             behind, beside = (
-                [port for port in ports if port.spec.switch == end.spec.switch and port.network is end.network]
+                [port for port in ports if location_of(port) == location_of(end)]
                 for end in (sender, receiver)
             )
             senders = _on_own_cards([sender, *behind], receiver)[:MOST_SENDERS]
@@ -53,7 +54,7 @@ class RouteAndIslTests:
         return targets
 
     def _reaching(
-        self, ports: Sequence[SitePort], settled: set[Place], alike: bool = False
+        self, ports: Sequence[RoceInterface], settled: set[Place], alike: bool = False
     ) -> Iterator[tuple[Pair, frozenset[Place]]]:
         """Pairs that together can cross each direction that is not settled. Each place begins with the next one."""
         site, places = self._engine.site, by_location(ports)
@@ -72,7 +73,7 @@ class RouteAndIslTests:
                 due -= ends
                 yield pair, ends
 
-    def _transfer(self, sender: SitePort, receiver: SitePort, short: Options) -> PerftestRun:
+    def _transfer(self, sender: RoceInterface, receiver: RoceInterface, short: Options) -> PerftestRun:
         links = len(self._coverage.paths.directions(sender, receiver))
         queue_pairs = min(QUEUE_PAIRS_PER_LINK * max(links, 1), MOST_QUEUE_PAIRS)
         options = replace(short, program="ib_write_bw", queue_pairs=queue_pairs)
@@ -80,14 +81,14 @@ class RouteAndIslTests:
         return PerftestRun("crossing" if alike else "routing", [Flow(sender)], receiver, options)
 
 
-def _from(ports: list[SitePort], turn: int) -> list[SitePort]:
+def _from(ports: list[RoceInterface], turn: int) -> list[RoceInterface]:
     """Beginning with another port each time, so that more runs can share a round."""
     start = turn % len(ports) if ports else 0
     return ports[start:] + ports[:start]
 
 
-def _on_own_cards(ports: Sequence[SitePort], receiver: SitePort) -> list[SitePort]:
-    cards: dict[object, SitePort] = {}
+def _on_own_cards(ports: Sequence[RoceInterface], receiver: RoceInterface) -> list[RoceInterface]:
+    cards: dict[object, RoceInterface] = {}
     for port in (port for port in ports if can_pair(port, receiver)):
-        cards.setdefault(card_of(port), port)
+        cards.setdefault(cards_of(port), port)
     return list(cards.values())

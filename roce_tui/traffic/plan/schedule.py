@@ -27,7 +27,8 @@ def rounds(runs: Iterable[T], needs: Callable[[T], Needs], flows: int = MOST_FLO
     planned: list[tuple[list[T], set[Hashable], Counter[str | None]]] = []
     for run in runs:
         wanted = needs(run)
-        streams: Counter[str | None] = Counter([*wanted.streams, *[None] * len(wanted.streams)])  # None: on any host
+        streams: Counter[str | None] = Counter(wanted.streams)
+        streams[None] = len(wanted.streams)  # on all hosts together
         for members, taken, running in planned:  # noqa: B007
             if taken.isdisjoint(wanted.alone) and all(
                 running[host] + count <= (2 * flows if host is None else STREAMS_PER_HOST)

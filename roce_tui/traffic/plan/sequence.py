@@ -8,7 +8,6 @@ from roce_tui.checks.cabling import locate
 from roce_tui.engine.engine import Engine
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.linux.perftest import Options
-from roce_tui.site.site import SitePort
 from roce_tui.text.phrases import counted
 from roce_tui.traffic.counters import switch_of
 from roce_tui.traffic.live import OnFrame
@@ -23,11 +22,15 @@ from roce_tui.traffic.verdict import cable_swap, marking
 from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.fault_isolation import DIRECTIONS, FaultIsolation, is_low
-from roce_tui.traffic.verdict.marking import MissingEvidence
+from roce_tui.traffic.verdict.proof import MissingEvidence
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.findings.catalog.remarks import OneQueuePairSlow
+from roce_tui.i18n import _
+from roce_tui.traffic.perftest_run import is_meant_lossless
 
 SHORT_SECONDS = 2  # for a run that shows a priority and not a rate
 MORE_QUEUE_PAIRS = 8  # some cards cannot fill a fast link with one
-Ring = list[SitePort]  # the ports of one network, or of several that route to each other
+Ring = list[RoceInterface]  # the interfaces of one network, or of several that route to each other
 
 
 class RunSequence:
@@ -42,79 +45,80 @@ class RunSequence:
         self._with_more_qps: dict[PerftestRun, PerftestRun] = {}
         self._rounds = EthernetRounds(engine, on_frame)
         self.runs, self.given_up = self._rounds.runs, self._rounds.given_up
-        self._ring_of: dict[SitePort, int] = {}
+        self._rings: list[Ring] = []
+        self._ring_of: dict[RoceInterface, int] = {}
         test = self._test = engine.profile.test
         self._first: RunKind = "marking" if test.rate_limit else "verbs"
         self._usual = Options(test.program, test.duration, test.size, test.queue_pairs, rate_limit=test.rate_limit)
         self._short = replace(self._usual, seconds=min(test.duration, SHORT_SECONDS))
 
-    def run_all(self, groups: Iterable[Sequence[SitePort]]) -> None:
-        by_switch = not self._rounds.one_at_a_time
-        rings = [schedule.ring(ports, lambda p: p.device, lambda p: by_switch and location_of(p)) for ports in groups]
-        self._ring_of = {port: number for number, ring in enumerate(rings) for port in ring}
-        self._gaps += [f"{r[0].title} has no working peer on {r[0].network.name}" for r in rings if len(r) == 1]
+    def run_all(self, groups: Iterable[Sequence[RoceInterface]]) -> None:
+        """Each group makes a ring. What the rings did not cross is tested last."""
+        rings = self._rings = list(map(self._ring, groups))
+        self._ring_of = {end: number for number, ring in enumerate(rings) for end in ring}
+        for (alone,) in (ring for ring in rings if len(ring) == 1):
+            self._gaps.append(_("{port} has no working peer on {network}", port=alone.title, network=alone.network.name))
         incasts, working, congested = Incasts(self._engine, self._rounds), [], []
-        for batch in self._rounds.batches([ring for ring in rings if ring[1:]]):
-            held = self._first_transfers(batch)
-            if not self._test.rate_limit:
-                self._other_ways_of_sending(held)
-            self._rule_out_swapped_cables(held)
-            if not self._test.rate_limit:
-                # Where faults left too few hosts, slowing a switch port could not make the site pass.
-                fit = self._fit_to_congest(held)
-                fit = [ring for ring in fit if not too_few_hosts(ring) or too_few_hosts(rings[self._ring_of[ring[0]]])]
-                incasts.congest(fit)
-                self._rounds.run_once(nic_pause.runs(_pairs(fit), self.runs, self._short.seconds))
-                working += [port for ring in held for port in ring]
-                congested += [port for ring in fit for port in ring]
+        for batch in self._rounds.batches([ring for ring in rings if len(ring) > 1]):
+            connected = self._first_transfers(batch)
+            if self._test.rate_limit:
+                self._rule_out_swapped_cables(connected)
+                continue
+            self._other_ways_of_sending(connected)
+            self._rule_out_swapped_cables(connected)
+            fit = self._fit_to_congest(connected)
+            incasts.congest(fit)
+            self._rounds.run_once(nic_pause.runs(_pairs(fit), self.runs, self._short.seconds))
+            working += _ends(connected)
+            congested += _ends(fit)
         across = RouteAndIslTests(self._engine, self._coverage)
         self._cross(across.transfers(self._alive(working), self.runs, self._short))
         if all(run.worked for run in self.runs if run.kind == "crossing" and not run.superseded):
             incasts.congest_links(across.incasts(self._alive(congested), self.runs), self._coverage)
 
+    def _ring(self, ends: Sequence[RoceInterface]) -> Ring:
+        """For rounds, it keeps to one switch where it can."""
+        in_rounds = not self._rounds.one_at_a_time
+        return schedule.ring(ends, lambda end: end.device, lambda end: location_of(end) if in_rounds else None)
+
     def findings(self) -> Iterator[Finding]:
         yield from self._rounds.findings()
         for first, later in self._with_more_qps.items():
             if later.worked and not is_low(later, self._test.min_percent):
+                rates = (f"{run.title}, {counted(run.options.queue_pairs, 'queue pair')}: {run.result}" for run in (first, later))
                 few, more = first.options.queue_pairs, later.options.queue_pairs
-                yield first.senders[0].finding(
-                    "one-queue-pair-slow",
-                    "info",
-                    f"This port reaches its bandwidth with {more} queue pairs, but not with {few}, as some cards do.",
-                    *(f"{t.title}, {counted(t.options.queue_pairs, 'queue pair')}: {t.result}" for t in (first, later)),
-                    fix=f"Have applications use several. `test: {{queue_pairs: {more}}}` skips the first attempt.",
-                )
+                yield OneQueuePairSlow.fast_with_more.on(first.sender, *rates, few=few, more=more)
 
-    def _alive(self, ports: Iterable[SitePort]) -> list[SitePort]:
+    def _alive(self, ports: Iterable[RoceInterface]) -> list[RoceInterface]:
         return [port for port in ports if port.device not in self._engine.fleet.errors]
 
     def _cross(self, runs: Sequence[PerftestRun]) -> None:
-        pairs = [(run.senders[0], run.receiver) for run in runs]
+        pairs = [(run.sender, run.receiver) for run in runs]
         with temporary_routes.with_routes(
             self._engine, pairs, len(runs) * (self._short.seconds + RUN_OVERHEAD_SECONDS)
         ):
             passing = self._answering(runs)
             mtus = self._path_mtus([run for run in runs if run not in passing], clock.now())
-            short = {run: passed for run, passed in mtus.items() if passed < ping_check.mtu_of(run.senders[0])}
+            short = _too_short(mtus)
             self._rounds.run(run for run in runs if run not in short)
         # The profile does not promise that a temporary route works. If it does not, its links are named as untested.
-        due = {t: passed for t, passed in short.items() if passed or routed_networks.leads_to(t.senders[0], t.receiver)}
+        due = {run: passed for run, passed in short.items() if passed or routed_networks.leads_to(run.sender, run.receiver)}
         self._note_short_paths(due, Blame(()))
 
     def _with_more_queue_pairs(self, results: Sequence[PerftestRun]) -> list[PerftestRun]:
         least = self._test.min_percent
-        low = [t for t in results if t.options.queue_pairs < MORE_QUEUE_PAIRS and is_low(t, least)]
+        low = [run for run in results if run.options.queue_pairs < MORE_QUEUE_PAIRS and is_low(run, least)]
         if low := [run for run in low if not run.fills_slot(least)]:
             self._usual = replace(self._usual, queue_pairs=MORE_QUEUE_PAIRS)
             self._with_more_qps |= self._rounds.supersede(
-                low, lambda t: _new_run(t.kind, t.senders[0], t.receiver, self._usual)
+                low, lambda run: _new_run(run.kind, run.sender, run.receiver, self._usual)
             )
         return [self._with_more_qps.get(run, run) for run in results]
 
-    def _around(self, port: SitePort) -> tuple[Hashable, ...]:
+    def _around(self, port: RoceInterface) -> tuple[Hashable, ...]:
         return location_of(port), self._ring_of[port]
 
-    def _without(self, rings: Iterable[Ring], unfit: set[SitePort]) -> list[Ring]:
+    def _without(self, rings: Iterable[Ring], unfit: set[RoceInterface]) -> list[Ring]:
         if self._rounds.one_at_a_time:
             return [ring for ring in rings if unfit.isdisjoint(ring)]
         errors = self._engine.fleet.errors
@@ -128,38 +132,38 @@ class RunSequence:
         passing = self._answering(runs)
         results = self._rounds.run(run for run in runs if run in passing)
         mtus = self._path_mtus([run for run in runs if run not in passing], deadline)
-        short = {run: passed for run, passed in mtus.items() if passed < ping_check.mtu_of(run.senders[0])}
+        short = _too_short(mtus)
         results += self._rounds.run(run for run in mtus if run not in short)  # their paths came up after all
         results = self._with_more_queue_pairs(results)
-        ports = [port for ring in rings for port in ring]
-        going_on = not self._rounds.one_at_a_time or sum(run.worked for run in results) == len(runs)
-        results += self._with_other_partners(ports, results) if going_on else []
+        if self._rounds.one_at_a_time and sum(run.worked for run in results) != len(runs):
+            self._note_short_paths(short, Blame(results))
+            return []
+        results += self._with_other_partners(_ends(rings), results)
         self._note_short_paths(short, Blame(results))
         isolation = FaultIsolation(results, self._test.min_percent)
-        unfit = {port for port in ports if not all(isolation.best(port, direction) for direction in DIRECTIONS)}
-        return self._without(rings, unfit) if going_on else []
+        return self._without(rings, {end for end in _ends(rings) if not isolation.sent_and_received(end)})
 
-    def _with_other_partners(self, ports: Sequence[SitePort], results: Sequence[PerftestRun]) -> list[PerftestRun]:
+    def _with_other_partners(self, ports: Sequence[RoceInterface], results: Sequence[PerftestRun]) -> list[PerftestRun]:
         alive = self._alive(ports)
         isolation = FaultIsolation(results, self._test.min_percent)
         retests = [_new_run(self._first, *pair, self._usual) for pair in isolation.retests(alive, self._around)]
         passing = self._answering(retests)
         # A port that failed with its first partner has a finding already. Between two that worked, this is news.
         blocked = [
-            t for t in retests if t not in passing and all(isolation.best(p, w) for p in t.ports for w in DIRECTIONS)
+            run for run in retests if run not in passing and all(map(isolation.sent_and_received, run.ends))
         ]
         mtus = self._path_mtus(blocked, clock.now())
-        short = {run: passed for run, passed in mtus.items() if passed < ping_check.mtu_of(run.senders[0])}
+        short = _too_short(mtus)
         self._note_short_paths(short, Blame(results))
         passing |= mtus.keys() - short.keys()
         return self._rounds.run_once((run for run in retests if run in passing), apart=True)
 
     def _answering(self, runs: Sequence[PerftestRun]) -> set[PerftestRun]:
-        passed = ping_check.whole_packets_pass(self._engine, [(run.senders[0], run.receiver) for run in runs])
-        return {run for run in runs if (run.senders[0], run.receiver) in passed}
+        passed = ping_check.whole_packets_pass(self._engine, [(run.sender, run.receiver) for run in runs])
+        return {run for run in runs if (run.sender, run.receiver) in passed}
 
     def _path_mtus(self, runs: Sequence[PerftestRun], deadline: float) -> dict[PerftestRun, int]:
-        by_pair = {(run.senders[0], run.receiver): run for run in runs if self._rounds.reachable(run)}
+        by_pair = {(run.sender, run.receiver): run for run in runs if self._rounds.reachable(run)}
         return {
             by_pair[pair]: passed
             for pair, passed in ping_check.path_mtus(self._engine, list(by_pair), deadline).items()
@@ -167,7 +171,7 @@ class RunSequence:
 
     def _note_short_paths(self, short: Mapping[PerftestRun, int], blame: Blame) -> None:
         for run, passed in short.items():
-            sender, receiver = run.senders[0], run.receiver
+            sender, receiver = run.sender, run.receiver
             ends = (receiver, sender) if blame.falls_on_receiver(run.kind, sender, receiver) else (sender, receiver)
             self._gaps.append(ping_check.path_finding(*ends, passed))  # a ping goes both ways
             if passed:
@@ -176,9 +180,9 @@ class RunSequence:
 
     def _other_ways_of_sending(self, rings: Sequence[Ring]) -> None:
         over_cm = replace(self._short, rdma_cm=True)
-        unable = source_binding.unable(self._engine, [port for ring in rings for port in ring])
+        unable = source_binding.unable(self._engine, _ends(rings))
         for pairs in self._rounds.batches(_pairs(rings)):
-            clients = {pair: pair[over_cm.client_receives] for pair in pairs}
+            clients = {pair: pair[1] if over_cm.client_receives else pair[0] for pair in pairs}
             self.open_points += [source_binding.left_out(port) for port in clients.values() if port in unable]
             self._rounds.run(_new_run("rdma-cm", *pair, over_cm) for pair in pairs if clients[pair] not in unable)
             self._rounds.run(_new_run("latency", *pair, Options("ib_send_lat")) for pair in pairs)
@@ -188,43 +192,70 @@ class RunSequence:
             self._rounds.run(_new_run("own-options", ring[0], ring[1], own) for ring in rings)
 
     def _rule_out_swapped_cables(self, rings: Sequence[Ring]) -> None:
+        """Sends into half of the ports that have always received together, until no two have. See cable_swap.py."""
         if not any(run.concurrent_with for run in self.runs):
             return
+        unnamed = self._not_named_by_a_switch(_ends(rings))
+        vouched = {run.receiver for run in self._pairs_that_worked() if marking.seen_in_queue(run)}
+        failed: set[RoceInterface] = set()
+        while True:
+            ends = _ends(self._without(rings, failed))
+            received = ((run.receiver, run.round) for run in self._pairs_that_worked())
+            sets = cable_swap.alike([end for end in ends if end in unnamed], received)
+            receivers = cable_swap.halves([same for same in sets if vouched.intersection(same)], location_of)
+            if not receivers:
+                return
+            ran = self._send_into(receivers, ends)
+            reached = {run.receiver for run in ran if run.worked}
+            if not reached:
+                self._gaps += [_("{port} could not be told apart from other ports", port=end.title) for end in receivers]
+                return
+            failed.update(end for run in ran if run.receiver not in reached for end in run.ends)
+
+    def _pairs_that_worked(self) -> list[PerftestRun]:
+        return [run for run in self.runs if run.kind in JUDGED and run.worked]
+
+    def _not_named_by_a_switch(self, ends: Sequence[RoceInterface]) -> set[RoceInterface]:
+        """Those that LLDP or the MAC table does not show where the profile has them."""
         seen = locate(self._engine.site)
         named = {port for port, place in seen.items() if (place.switch, place.port) == switch_of(port)}
-        vouched = {t.receiver for t in self.runs if t.kind in JUDGED and t.worked and marking.seen_in_queue(t)}
-        failed: set[SitePort] = set()
-        while True:
-            ports = [port for ring in self._without(rings, failed) for port in ring]
-            received = ((t.receiver, t.round) for t in self.runs if t.kind in JUDGED and t.worked)
-            sets = cable_swap.alike((port for port in ports if port not in named), received)
-            halves = dict.fromkeys(cable_swap.halves((s for s in sets if vouched.intersection(s)), location_of))
-            if not halves:
-                return
-            idle, anyone = (
-                Partners([p for p in ports if p not in halves], self._around),
-                Partners(ports, self._around),
-            )
-            pairs = ((idle.of(port) or anyone.of(port), port) for port in halves)
-            ran = self._rounds.run(_new_run("cabling", sender, port, self._short) for sender, port in pairs if sender)
-            if not (worked := {run.receiver for run in ran if run.worked}):
-                self._gaps += [f"{port.title} could not be told apart from other ports" for port in halves]
-                return
-            failed |= {port for run in ran if run.receiver not in worked for port in run.ports}
+        return {end for end in ends if not named.issuperset(end.members)}
+
+    def _send_into(self, receivers: Sequence[RoceInterface], ends: Sequence[RoceInterface]) -> list[PerftestRun]:
+        receiving = set(receivers)
+        idle, anyone = Partners([end for end in ends if end not in receiving], self._around), Partners(ends, self._around)
+        pairs = ((idle.of(receiver) or anyone.of(receiver), receiver) for receiver in receivers)
+        return self._rounds.run(_new_run("cabling", sender, receiver, self._short) for sender, receiver in pairs if sender)
 
     def _fit_to_congest(self, rings: Sequence[Ring]) -> list[Ring]:
-        unfit = {port for ring in rings for port in ring if port.is_soft_roce or port.qos.lossless == []}
-        for run in (run for run in self.runs if run.kind in JUDGED and not run.superseded):
-            if (run.worked and any(isinstance(gap, Finding) for gap in marking.gaps(run))) or (
-                not run.worked and run.kind != self._first
-            ):
-                unfit.update(run.ports)
-        return self._without(rings, unfit)
+        unfit = {end for end in _ends(rings) if not all(map(is_meant_lossless, end.members))}
+        unfit.update(end for run in self.runs if self._shows_a_fault(run) for end in run.ends)
+        # Where faults left too few hosts, slowing a switch port could not make the site pass.
+        return [
+            ring
+            for ring in self._without(rings, unfit)
+            if not too_few_hosts(ring) or too_few_hosts(self._rings[self._ring_of[ring[0]]])
+        ]
+
+    def _shows_a_fault(self, run: PerftestRun) -> bool:
+        if run.kind not in JUDGED or run.superseded:
+            return False
+        if run.worked:
+            return any(isinstance(gap, Finding) for gap in marking.gaps(run))
+        return run.kind != self._first  # after a first transfer that failed, other partners have cleared the ends
 
 
-def _new_run(kind: RunKind, sender: SitePort, receiver: SitePort, options: Options) -> PerftestRun:
+def _new_run(kind: RunKind, sender: RoceInterface, receiver: RoceInterface, options: Options) -> PerftestRun:
     return PerftestRun(kind, [Flow(sender)], receiver, options)
 
 
-def _pairs(rings: Iterable[Ring]) -> list[tuple[SitePort, SitePort]]:
+def _too_short(mtus: Mapping[PerftestRun, int]) -> dict[PerftestRun, int]:
+    return {run: passed for run, passed in mtus.items() if passed < ping_check.mtu_of(run.sender)}
+
+
+def _ends(rings: Iterable[Ring]) -> list[RoceInterface]:
+    return [end for ring in rings for end in ring]
+
+
+def _pairs(rings: Iterable[Ring]) -> list[tuple[RoceInterface, RoceInterface]]:
     return [pair for ring in rings for pair in zip(ring, ring[1:] + ring[:1], strict=True)]

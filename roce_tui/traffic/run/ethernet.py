@@ -6,7 +6,6 @@ from dataclasses import replace
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.linux import perftest
-from roce_tui.site.site import SitePort
 from roce_tui.text.hostlist import fold_names
 from roce_tui.traffic.counters import (
     CounterPoller,
@@ -27,6 +26,9 @@ from roce_tui.traffic.run.parallel import Job, together
 from roce_tui.traffic.run.perftest_pair import Side
 from roce_tui.traffic.verdict import isl_counters, losses, marking
 from roce_tui.traffic.verdict.fault_isolation import is_low
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.traffic.counters import Place
+from roce_tui.switches.base import Counters
 
 RUN_OVERHEAD_SECONDS = 60  # at most, for starting, stopping and a switch's counters
 
@@ -92,8 +94,9 @@ class EthernetRounds(Rounds[PerftestRun]):
                 if run.options.is_latency:
                     continue
                 follow(run.ports)
-                seconds, view = run.options.seconds, columns(poller, run.senders, run.receiver)
-                title, elapsed = run.title + f" ({run.kind})" * (run.kind != "verbs"), jobs[at].elapsed
+                seconds = run.options.seconds
+                view = columns(poller, [sender.primary for sender in run.senders], run.receiver.primary)
+                title, elapsed = run.title if run.kind == "verbs" else f"{run.title} ({run.kind})", jobs[at].elapsed
                 rates = latest_gbps(run.flows), run.expected_gbps, priority_of(run.receiver)
                 frame = Frame(title, elapsed, seconds, *rates, view, run.algorithm)
                 aside = run.kind in ("unmarked", "own-options")
@@ -107,19 +110,16 @@ class EthernetRounds(Rounds[PerftestRun]):
         """A switch polls its counters, so they are read again until they have caught up, or had the time to."""
         engine = self._engine
         loaded = [run for run in runs if not run.options.is_latency and (run.worked or run.concurrent_with)]
-        loaded = [run for run in loaded if switch_of(run.receiver) in after]
+        loaded = [run for run in loaded if any(switch_of(port) in after for port in run.receiver.members)]
         concurrent = any(run.concurrent_with for run in runs)
 
         def behind(run: PerftestRun) -> set[str]:
             """With several switches, there is no telling how much each should count, so each is given its time."""
-            egress, nic = switch_of(run.receiver), nic_of(run.receiver)
-            assert egress
-            received = total(growth(before.get(nic, {}), after.get(nic, {})), "rx_bytes")
-            counted = growth(before.get(egress, {}), after[egress])
-            passed = (total(counted, "tx_bytes") or 0) - (marking.unlisted_bytes(counted) or 0)
             places = [*places_of(run.ports), *links_between(engine.site, run.ports)]
             switches = {place[0] for place in places if place in after and place[0] in engine.site.switches}
-            return switches - {egress[0]} if received and passed >= 0.99 * received else switches
+            if all(_has_caught_up(port, before, after) for port in run.receiver.members):
+                switches -= {port.switch for port in run.receiver.members}
+            return switches
 
         read_at = 0.0  # when the last reading began, after the traffic ended
         while late := {name for run in loaded for name in behind(run) if read_at < poller.lag(name)}:
@@ -131,17 +131,28 @@ class EthernetRounds(Rounds[PerftestRun]):
             after |= poller.read(late)
 
 
+def _has_caught_up(receiver: PhysicalPort, before: Readings, after: Readings) -> bool:
+    """Whether its switch port has counted what its NIC has."""
+
+    def grown(place: Place | None) -> Counters:
+        return growth(before.get(place, {}), after.get(place, {})) if place else {}
+
+    received, counted = total(grown(nic_of(receiver)), "rx_bytes"), grown(switch_of(receiver))
+    passed = (total(counted, "tx_bytes") or 0) - (marking.unlisted_bytes(counted) or 0)
+    return bool(received and passed >= 0.99 * received)
+
+
 def _job(run: PerftestRun) -> Job:
     server, clients = run.receiver, run.senders
     if run.options.client_receives:
-        server, clients = run.senders[0], [run.receiver]
+        server, clients = run.sender, [run.receiver]
     sides = [_side(port, bound=run.kind == "rdma-cm" and source_binding.is_needed(port)) for port in clients]
     return Job(run.options, run.flows, sides, [_side(server)] * len(clients), server.ip)
 
 
-def _side(port: SitePort, bound: bool = False) -> Side:
+def _side(port: RoceInterface, bound: bool = False) -> Side:
     assert port.gid
-    level, cpus = priority_of(port) if port.by_pcp else None, port.nic.near_cpus.value
+    level, cpus = priority_of(port) if port.by_pcp else None, port.primary.nic.near_cpus.value
     source = port.ip if bound else None
     return port.device, perftest.PerftestEnd(
         port.rdma, port.rdma_port, port.gid.index, tos_of(port), cpus, level, source

@@ -20,8 +20,10 @@ from roce_tui.linux.firewalls import FirewallRule, Opening
 from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting
 from roce_tui.runs.journal import Entry, Journal, entry_for
-from roce_tui.site.site import SitePort
 from roce_tui.steps import firewall
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.findings.catalog.addressing import FirewallBlocks
+from roce_tui.i18n import _
 
 MARGIN_SECONDS = 120
 BY_HAND_SECONDS = 3600
@@ -29,13 +31,13 @@ ROCE_PORT = "4791"
 
 
 def opened(
-    engine: Engine, ports: Sequence[SitePort], tcp: range, seconds: float
+    engine: Engine, ports: Sequence[RoceInterface], tcp: range, seconds: float
 ) -> AbstractContextManager[list[Finding]]:
     """Yields a finding for each firewall left closed."""
     return _opened(engine, rules_for(ports, tcp), seconds)
 
 
-def rules_for(ports: Sequence[SitePort], tcp: range) -> dict[str, list[FirewallRule]]:
+def rules_for(ports: Sequence[RoceInterface], tcp: range) -> dict[str, list[FirewallRule]]:
     """On Ethernet: each port, to the tested networks that reach it."""
     routed = sorted({port.network.subnet for port in ports if port.network.gateway})
     rules: dict[str, list[FirewallRule]] = defaultdict(list)
@@ -46,7 +48,7 @@ def rules_for(ports: Sequence[SitePort], tcp: range) -> dict[str, list[FirewallR
                 FirewallRule(port.ip_netdev, source, "tcp", _span(tcp)),
                 FirewallRule(port.ip_netdev, source, "icmp"),
             ]
-            if port.is_soft_roce:  # a NIC's own RoCE never reaches the kernel's filter
+            if port.primary.is_soft_roce:  # a NIC's own RoCE never reaches the kernel's filter
                 rules[port.device].append(FirewallRule(port.ip_netdev, source, "udp", ROCE_PORT))
     return rules
 
@@ -66,7 +68,7 @@ def rules_between(engine: Engine, addresses: Mapping[str, str], tcp: range) -> d
             peers.append(IPv4Network(address))
     for device, address in addresses.items():
         for link in engine.site.hosts[device].links.values():
-            for held in (held for held in link.addresses if "." in held and held.partition("/")[0] == address):
+            for held in (held for held in link.addresses_of(4) if str(held.ip) == address):
                 sources = collapse_addresses([IPv4Interface(held).network, *peers])
                 rules[device] += [FirewallRule(link.name, str(source), "tcp", _span(tcp)) for source in sources]
     return rules
@@ -117,7 +119,7 @@ def _plan(engine: Engine, rules: Mapping[str, list[FirewallRule]], lasts: int) -
                 jobs.append(_Job(opening, setting, earlier))
             elif missing := tuple(rule for rule in opening.rules if rule not in present.otherwise([])):
                 opening = replace(opening, rules=missing)  # someone else's rules stay theirs
-                jobs.append(_Job(opening, firewall.setting(device, opening, present.map(lambda _: []), lasts), None))
+                jobs.append(_Job(opening, firewall.setting(device, opening, present.map(lambda _rules: []), lasts), None))
         return jobs
 
     found = engine.fleet.each(rules, lambda device: collect.read(engine.fleet, device, partial(read, device)))
@@ -159,7 +161,7 @@ def _send(engine: Engine, job: _Job, old: int, new: int) -> tuple[list[int], str
     """The value that is read back, as the journal holds it, and the complaint of a command that failed."""
     device = job.setting.device
     assert job.setting.move
-    *_, last = engine.fleet.host(device).write(job.setting.move(old, new))
+    *_earlier, last = engine.fleet.host(device).write(job.setting.move(old, new))
     present = collect.read(engine.fleet, device, partial(firewalls.read_present, job.opening))
     return read_value(firewall.setting(device, job.opening, present)), "" if last.ok else last.complaint
 
@@ -181,7 +183,7 @@ def _close(engine: Engine, jobs: Sequence[_Job]) -> None:
     for job in jobs:
         device, seen = job.setting.device, list[int]()
         with suppress(DeviceError):
-            seen, _ = _send(engine, job, job.setting.wanted, 0)
+            seen, _complaint = _send(engine, job, job.setting.wanted, 0)
         if seen == [0]:
             _note(engine, job, "undone", seen)
             if job.leftover:
@@ -194,14 +196,12 @@ def _close(engine: Engine, jobs: Sequence[_Job]) -> None:
 
 def _finding(job: _Job) -> Finding:
     opening = job.opening
-    commands = " ; ".join(map(str, firewalls.by_hand(opening, BY_HAND_SECONDS)))
-    lasting = "until the firewall is reloaded" if opening.expires_by_timer else "for an hour"
-    return Finding(
-        "firewall-blocks",
-        "error",
+    return FirewallBlocks.not_opened.at(
         job.setting.device,
         None,
-        f"{opening.firewall} does not admit {opening.ports}, which the test needs.",
-        (f"Not opened: {job.problem}",),
-        f"Allow the test's own rule (`firewall`), or open the ports {lasting} with: {commands}",
+        _("Not opened: {reason}", reason=job.problem),
+        firewall=opening.firewall,
+        ports=opening.ports,
+        lasting=_("until the firewall is reloaded") if opening.expires_by_timer else _("for an hour"),
+        commands=" ; ".join(map(str, firewalls.by_hand(opening, BY_HAND_SECONDS))),
     )

@@ -18,10 +18,11 @@ class ManualQueueCheck:
 
     def before(self, runs: Sequence[PerftestRun], counters: Readings) -> dict[PerftestRun, str]:
         def unread(run: PerftestRun) -> bool:
-            egress = switch_of(run.receiver)
+            egress = switch_of(run.receiver.primary)
             return bool(egress and not by_priority(counters.get(egress, {}), "tx_bytes"))
 
         judged = [run for run in runs if run.kind in JUDGED and priority_of(run.receiver) is not None]
+        judged = [run for run in judged if len(run.receiver.members) == 1]  # a member's part of the bytes is not known
         return {} if self._declined else self._raw(list(filter(unread, judged)))
 
     def confirm(self, runs: Sequence[PerftestRun], before: dict[PerftestRun, str]) -> None:
@@ -30,11 +31,12 @@ class ManualQueueCheck:
             return
         parts = [
             f"Before the test:\n{before[run]}\n\nAfter it:\n{raw}\n\n"
-            f"At least {marking.size(run.flows[0].least_bytes)} went out of {run.receiver.spec.switch} port "
-            f"{run.receiver.switch_port}. Did queue {priority_of(run.receiver)}, and no other, grow by that much?"
+            f"At least {marking.size(run.flows[0].least_bytes)} went out of {run.receiver.primary.switch} port "
+            f"{run.receiver.primary.switch_port}. Did queue {priority_of(run.receiver)}, and no other, grow by that much?"
             for run, raw in after.items()
         ]
-        parts += [f"Is that so for all {len(after)} ports?"] * (len(after) > 1)
+        if len(after) > 1:
+            parts.append(f"Is that so for all {len(after)} ports?")
         confirmed = self._engine.operator.confirm("\n\n".join(parts))
         self._declined = not confirmed and any(run.concurrent_with for run in after)
         for run in after:
@@ -44,8 +46,8 @@ class ManualQueueCheck:
         fleet, switches = self._engine.fleet, self._engine.site.switches
 
         def read(name: str) -> dict[PerftestRun, str]:
-            own = [run for run in runs if run.receiver.spec.switch == name]
-            lines = {t: line for t in own if (line := switches[name].raw_counters(t.receiver.switch_port or ""))}
+            own = [run for run in runs if run.receiver.primary.switch == name]
+            lines = {t: line for t in own if (line := switches[name].raw_counters(t.receiver.primary.switch_port or ""))}
             replies = fleet.switch(name).read(list(lines.values())) if lines else []
             return {
                 run: without_secrets(reply.output)
@@ -53,5 +55,5 @@ class ManualQueueCheck:
                 if reply.ok and reply.output
             }
 
-        names = dict.fromkeys(name for run in runs if (name := run.receiver.spec.switch or "") in switches)
+        names = dict.fromkeys(name for run in runs if (name := run.receiver.primary.switch or "") in switches)
         return {run: raw for found in fleet.each(names, read).values() for run, raw in found.items()}

@@ -4,34 +4,41 @@ from collections.abc import Iterator, Sequence
 
 from roce_tui.findings.finding import OpenPoint
 from roce_tui.linux.perftest import Options
-from roce_tui.site.site import SitePort
 from roce_tui.text.summarize import fold_places
 from roce_tui.traffic.counters import nic_of
 from roce_tui.traffic.perftest_run import Flow, PerftestRun, expected_gbps, priority_of, slot_gbps
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.traffic.perftest_run import is_meant_lossless
 
 QUEUE_PAIRS = 8
 
 
-def _can_fall_behind(port: SitePort) -> bool:
+def _can_fall_behind(port: RoceInterface) -> bool:
     """What a NIC loops back to itself shares the slot with what it receives."""
     slot, line = slot_gbps(port), expected_gbps([port])
     return bool(slot and line and slot < 2 * line)
 
 
-def _paused(runs: Sequence[PerftestRun]) -> set[SitePort]:
-    sent = (t for t in runs if t.worked and t.at(nic_of(t.receiver)).get(f"pauses_sent.{priority_of(t.receiver)}"))
-    return {run.receiver for run in sent}
+def _paused(runs: Sequence[PerftestRun]) -> set[PhysicalPort]:
+    """The ports that sent pauses while they received."""
+    return {
+        port
+        for run in runs
+        if run.worked
+        for port in run.receiver.members
+        if run.at(nic_of(port)).get(f"pauses_sent.{priority_of(run.receiver)}")
+    }
 
 
-def runs(pairs: Sequence[tuple[SitePort, SitePort]], done: Sequence[PerftestRun], seconds: int) -> list[PerftestRun]:
+def runs(pairs: Sequence[tuple[RoceInterface, RoceInterface]], done: Sequence[PerftestRun], seconds: int) -> list[PerftestRun]:
     options, paused = Options("ib_write_bw", seconds, queue_pairs=QUEUE_PAIRS), _paused(done)
-    due = [(sender, receiver) for sender, receiver in pairs if receiver not in paused and _can_fall_behind(receiver)]
+    due = [(sender, receiver) for sender, receiver in pairs if not paused.issuperset(receiver.members) and _can_fall_behind(receiver)]
     return [PerftestRun("pausing", [Flow(sender), Flow(receiver)], receiver, options) for sender, receiver in due]
 
 
-def open_points(ports: Sequence[SitePort], done: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
+def open_points(ports: Sequence[PhysicalPort], done: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
     paused = _paused(done)
-    if quiet := [port for port in ports if not port.is_soft_roce and port.qos.lossless != [] and port not in paused]:
+    if quiet := [port for port in ports if is_meant_lossless(port) and port not in paused]:
         where = "The NICs" if len(quiet) == len(ports) else fold_places([nic_of(port) for port in quiet])
         yield OpenPoint(
             "receiver-pauses-untested",

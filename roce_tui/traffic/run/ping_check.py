@@ -11,16 +11,25 @@ from roce_tui.findings.finding import Finding
 from roce_tui.linux import ping
 from roce_tui.model.command import Command
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
-from roce_tui.traffic.verdict.marking import MissingEvidence
+from roce_tui.traffic.verdict.proof import MissingEvidence
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.findings.catalog.adapter import DriverMissing, LinkTypeInfiniband
+from roce_tui.findings.catalog.addressing import AddressInUse, GidMissing, MtuMismatch
+from roce_tui.findings.catalog.symptoms import PeerUnreachable
+from roce_tui.findings.fix import apply_step
+from roce_tui.i18n import _
+from roce_tui.traffic.counters import Place, nic_of
+from collections.abc import Mapping
+from roce_tui.checks.links import LinkState
 
 LINK_SECONDS = 30.0  # for a link that nothing of ours has bounced
 PING_SECONDS = 35.0  # spanning tree holds a new link for 30
 SMALLEST_MTU = 576
-Pair = tuple[SitePort, SitePort]  # sender and receiver
+Pair = tuple[RoceInterface, RoceInterface]  # sender and receiver
 T = TypeVar("T")
 
 
@@ -38,33 +47,34 @@ def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
         if not no_carrier:
             return
         where = (
-            fold_names(device for device, _ in no_carrier) if no_carrier[4:] else ", ".join(map(" ".join, no_carrier))
+            fold_names(device for device, _port in no_carrier) if no_carrier[4:] else ", ".join(map(" ".join, no_carrier))
         )
         engine.operator.progress(f"Waiting for a link on {where}", waited, seconds)
         engine.fleet.pause(min(0.2 + waited / 5, 5))
-        engine.survey(steps, only={*site.switches, *(device for device, _ in no_carrier)})
+        engine.survey(steps, only={*site.switches, *(device for device, _port in no_carrier)})
 
 
-def unready(site: Site) -> dict[SitePort, Finding]:
-    of_links = {(found.device, found.port): found for found in reversed(list(links.findings(site)))}
-    return {port: why for port in site.ports if (why := _why_not_ready(port, of_links.get((port.device, port.label))))}
+def unready(site: Site) -> dict[RoceInterface, Finding]:
+    of_links = {(found.device, found.port): found for found in reversed(list(LinkState().findings(site)))}
+    return {interface: why for interface in site.interfaces if (why := _why_not_ready(interface, of_links))}
 
 
-def _why_not_ready(port: SitePort, of_link: Finding | None) -> Finding | None:
-    if port.waits_for_rdma:
-        infiniband = port.nic.link_layer.value == "infiniband"
-        id, step = ("link-type-infiniband", "link-mode") if infiniband else ("driver-missing", "driver")
-        return port.finding(id, "error", f"No traffic can run: {port.waits_for_rdma}.", fix=f"Apply the {step} step.")
-    if port.link and not port.link.carrier:
-        assert of_link
-        return of_link
-    if not port.gid:
-        lacking = f"RoCE v2 GID for {port.ip}" if port.ip else f"address in {port.network.subnet}, and so no GID"
-        return port.finding("gid-missing", "error", f"The port has no {lacking}.", fix="Apply the ip step.")
-    return None
+def _why_not_ready(interface: RoceInterface, of_links: Mapping[tuple[str | None, str | None], Finding]) -> Finding | None:
+    if interface.waits_for_rdma:
+        infiniband = any(port.nic.link_layer.value == "infiniband" for port in interface.members)
+        case = LinkTypeInfiniband.stops_traffic if infiniband else DriverMissing.stops_traffic
+        return case.on(interface, reason=interface.waits_for_rdma)
+    for port in interface.members:
+        if port.link and not port.link.carrier:
+            return of_links[nic_of(port)]
+    if interface.gid:
+        return None
+    if interface.ip:
+        return GidMissing.stops_traffic.on(interface, address=interface.ip)
+    return GidMissing.no_address.on(interface, subnet=interface.network.subnet)
 
 
-def mtu_of(port: SitePort) -> int:
+def mtu_of(port: RoceInterface) -> int:
     assert port.ip_link
     return port.ip_link.mtu if port.network.mtu == KEEP else port.network.mtu
 
@@ -99,7 +109,7 @@ def path_mtus(engine: Engine, pairs: Sequence[Pair], deadline: float) -> dict[Pa
     return _by_sender(engine, pairs, lambda own: (_path_mtu(engine, *pair, deadline) for pair in own))
 
 
-def _path_mtu(engine: Engine, sender: SitePort, receiver: SitePort, deadline: float) -> int:
+def _path_mtu(engine: Engine, sender: RoceInterface, receiver: RoceInterface, deadline: float) -> int:
     """The largest packet that gets there and back, up to the network's MTU; 0 if none does."""
 
     def passes(size: int) -> bool:
@@ -123,49 +133,49 @@ def _path_mtu(engine: Engine, sender: SitePort, receiver: SitePort, deadline: fl
     return good
 
 
-def path_finding(port: SitePort, peer: SitePort, passed: int) -> Finding:
+def path_finding(near: RoceInterface, far: RoceInterface, passed: int) -> Finding:
     if not passed:
-        fix = "Apply the switch-vlan step. If that changes nothing, check that the cables are where the profile says."
-        if port.network.name != peer.network.name:
-            fix = "Check the routes of both hosts, both gateways, and that the switches route between the two networks."
-        return port.finding("peer-unreachable", "error", f"No ping passes to {peer.title} ({peer.ip}).", fix=fix)
-    cables = [f"{end.spec.switch} port {end.switch_port}" for end in (port, peer) if end.spec.switch]
-    where = f"{' and '.join(cables)}{', and on the links between them' * (len({*map(_switch, (port, peer))}) > 1)}"
-    return port.finding(
-        "mtu-mismatch",
-        "error",
-        f"Only {passed} bytes pass to {peer.title}, not {mtu_of(port)}.",
-        *(f"{end.title}: MTU {end.ip_link.mtu}" for end in (port, peer) if end.ip_link),
-        fix="Apply the ip step."
-        if any(end.ip_link and end.ip_link.mtu < mtu_of(port) for end in (port, peer))
-        else f"Raise the MTU on {where or 'the switch'}. If it cannot be raised, set the network's `mtu` to {passed}.",
+        case = PeerUnreachable.same_network if near.network.name == far.network.name else PeerUnreachable.routed
+        return case.on(near, peer=far.title, address=far.ip)
+    mtus = {end: end.ip_link.mtu for end in (near, far) if end.ip_link}
+    return MtuMismatch.by_ping.on(
+        near,
+        *(f"{end.title}: MTU {mtu}" for end, mtu in mtus.items()),
+        fix=apply_step("ip") if any(mtu < mtu_of(near) for mtu in mtus.values()) else None,
+        passed=passed,
+        peer=far.title,
+        mtu=mtu_of(near),
+        where=_switch_ports_between([*near.members, *far.members]),
     )
 
 
-def _switch(port: SitePort) -> str | None:
-    return port.spec.switch
+def _switch_ports_between(ports: Sequence[PhysicalPort]) -> str:
+    cabled = " and ".join(f"{port.switch} port {port.switch_port}" for port in ports if port.switch)
+    if len({port.switch for port in ports}) > 1:
+        return _("{ports}, and on the links between them", ports=cabled)
+    return cabled or _("the switch")
 
 
 def blamed_on_switches(gaps: Sequence[MissingEvidence], read: Sequence[Finding]) -> list[MissingEvidence]:
     """A switch port that reads back as too small is the cause. The hosts' pings only met it."""
-    ports = [found for found in read if found.id == "mtu-mismatch"]
-    met = [gap for gap in gaps if ports and isinstance(gap, Finding) and gap.id == "mtu-mismatch"]
-    return [*(ports if met else ()), *(gap for gap in gaps if gap not in met)]
+    ports = [found for found in read if found.id == MtuMismatch.id]
+    met = [gap for gap in gaps if ports and isinstance(gap, Finding) and gap.id == MtuMismatch.id]
+    return [*ports, *(gap for gap in gaps if gap not in met)] if met else list(gaps)
 
 
-def address_clashes(engine: Engine, ports: Sequence[SitePort]) -> list[Finding]:
+def address_clashes(engine: Engine, ports: Sequence[RoceInterface]) -> list[Finding]:
     """Asked again here, because the port may have had no carrier, or been in another VLAN when it took its address."""
 
     def probe(device: str) -> list[Finding]:
         own = by_device[device]
         probes = [ping.address_is_free(port.ip_netdev, port.ip or "", port.host.tools) for port in own]
         return [
-            port.finding("address-in-use", "error", f"Another machine answers for {port.ip}.", fix="Choose another.")
+            AddressInUse.answered.on(port, address=port.ip)
             for port, reply in zip(own, engine.fleet.host(device).read(probes), strict=True)
             if not reply.ok
         ]
 
-    by_device: dict[str, list[SitePort]] = defaultdict(list)
+    by_device: dict[str, list[RoceInterface]] = defaultdict(list)
     for port in (port for port in ports if "arping" in port.host.tools):
         by_device[port.device].append(port)
     return [finding for found in engine.fleet.each(by_device, probe).values() for finding in found]

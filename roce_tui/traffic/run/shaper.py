@@ -10,17 +10,17 @@ from roce_tui.engine.stage import read_value
 from roce_tui.errors import DeviceError
 from roce_tui.model.setting import Setting
 from roce_tui.runs.journal import entry_for
-from roce_tui.site.site import SitePort
 from roce_tui.steps import switch
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
-def limit_for(port: SitePort) -> int:
+def limit_for(port: PhysicalPort) -> int:
     return max(int(port.nic.speed.otherwise(0) / 4), 1)
 
 
-def plan_shaper(engine: Engine, receiver: SitePort) -> Change | None:
+def plan_shaper(engine: Engine, receiver: PhysicalPort) -> Change | None:
     """None where the platform has no shaper, someone has set one, or --limit has left the switch out."""
-    if receiver.spec.switch not in engine.devices:
+    if receiver.switch not in engine.devices:
         return None
     setting = switch.shaper(engine.site, receiver, limit_for(receiver))
     if not setting or not setting.move or setting.blocked or not setting.observed.known or setting.before:
@@ -37,7 +37,7 @@ def plan_shaper(engine: Engine, receiver: SitePort) -> Change | None:
 
 
 @contextmanager
-def shaped(engine: Engine, receiver: SitePort, change: Change) -> Iterator[bool]:
+def shaped(engine: Engine, receiver: PhysicalPort, change: Change) -> Iterator[bool]:
     """Yields whether the limit was read back. It is journalled as any change is, so `rollback` can take it away."""
     journal, device = engine.open_journal(), change.device
     entry = entry_for(change, len(journal.entries), len(journal.profiles) - 1, "")

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from roce_tui.engine.engine import Engine
 from roce_tui.findings.finding import OpenPoint
 from roce_tui.linux import perftest
-from roce_tui.site.site import SitePort
 from roce_tui.steps import ip_routes
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
-def is_needed(port: SitePort) -> bool:
+def is_needed(port: RoceInterface) -> bool:
     """Whether another port of its host leads to the same place."""
     return bool(ip_routes.wanted_rule(port)) or sum(spec.network == port.spec.network for spec in port.siblings) > 1
 
 
-def unable(engine: Engine, ports: Sequence[SitePort]) -> set[SitePort]:
+def unable(engine: Engine, ports: Sequence[RoceInterface]) -> set[RoceInterface]:
     """Those that need it, on a host whose perftest cannot do it."""
     needing, asking = list(filter(is_needed, ports)), perftest.show_options(engine.profile.test.program)
     hosts = dict.fromkeys(port.device for port in needing)
@@ -22,6 +22,6 @@ def unable(engine: Engine, ports: Sequence[SitePort]) -> set[SitePort]:
     return {port for port in needing if not perftest.can_bind(helps.get(port.device, ""))}
 
 
-def left_out(port: SitePort) -> OpenPoint:
+def left_out(port: RoceInterface) -> OpenPoint:
     summary = "RDMA-CM was not tested from this port: its host's perftest cannot choose among ports on one network."
     return OpenPoint("rdma-cm-untested", port.device, port.label, summary, "Install perftest 23.07 or later.")

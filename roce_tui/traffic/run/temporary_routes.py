@@ -10,21 +10,21 @@ from roce_tui.errors import DeviceError
 from roce_tui.linux import routing, systemd
 from roce_tui.model.command import Command
 from roce_tui.model.netdev import Route, SourceRule
-from roce_tui.site.site import SitePort
 from roce_tui.traffic.plan.routed_networks import leads_to
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 FIRST_TABLE = 4891  # after those of the ip step. As a metric, it loses to every route that the host has.
 FIRST_PRIORITY = 4690
 MARGIN_SECONDS = 300
 
 
-def can_lead_to(port: SitePort, peer: SitePort) -> bool:
+def can_lead_to(port: RoceInterface, peer: RoceInterface) -> bool:
     """A network that states its `routes` has said where its traffic may go."""
     open_to_all = port.network.gateway and peer.network.gateway and port.network.routes is None
     return leads_to(port, peer) or bool(open_to_all and "systemd-run" in port.host.tools)
 
 
-def commands(port: SitePort, peers: Iterable[SitePort]) -> tuple[list[Command], list[Command]]:
+def commands(port: RoceInterface, peers: Iterable[RoceInterface]) -> tuple[list[Command], list[Command]]:
     """To make and to remove the routes. Only what is bound to the port, or to its address, can meet them."""
     number, gateway = FIRST_TABLE + port.position, str(port.network.gateway)
     rule = SourceRule(port.ip or "", str(number), FIRST_PRIORITY + port.position)
@@ -33,7 +33,7 @@ def commands(port: SitePort, peers: Iterable[SitePort]) -> tuple[list[Command], 
         for peer in peers
         for route in (
             Route(str(peer.network.subnet), port.ip_netdev, gateway, "main", number),
-            Route(f"{peer.ip}/32", port.ip_netdev, gateway, rule.table, number),  # for replies, and for rp_filter
+            Route(f"{peer.ip}/{peer.network.subnet.max_prefixlen}", port.ip_netdev, gateway, rule.table, number),  # for replies, and for rp_filter
         )
     )
     make = [*(routing.route("replace", route) for route in routes), routing.rule("add", rule)]
@@ -41,9 +41,9 @@ def commands(port: SitePort, peers: Iterable[SitePort]) -> tuple[list[Command], 
 
 
 @contextmanager
-def with_routes(engine: Engine, pairs: Iterable[tuple[SitePort, SitePort]], seconds: float) -> Iterator[None]:
+def with_routes(engine: Engine, pairs: Iterable[tuple[RoceInterface, RoceInterface]], seconds: float) -> Iterator[None]:
     """Both ways between each pair, where there is no way yet. Each host holds a timer that removes its routes."""
-    peers: dict[SitePort, list[SitePort]] = defaultdict(list)
+    peers: dict[RoceInterface, list[RoceInterface]] = defaultdict(list)
     for near, far in (ends for pair in pairs for ends in (pair, pair[::-1]) if not leads_to(*ends)):
         peers[near].append(far)
     make: dict[str, list[Command]] = defaultdict(list)

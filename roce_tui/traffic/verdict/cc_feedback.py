@@ -8,15 +8,23 @@ from typing import Literal
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.traffic.counters import nic_of, switch_of, total
 from roce_tui.traffic.perftest_run import PerftestRun, expected_gbps, priority_of
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.findings.catalog.congestion import CnpMisclassified, CongestionUnchecked, DcqcnOff, EcnOff, ZtrOff
+from roce_tui.i18n import N_, _
 
 FeedbackState = Literal["exercised", "not exercised", "broken", "not used"]
-_FAULTS = ("ecn-off", "dcqcn-off", "ztr-off", "cnp-misclassified")
+_FAULTS = (EcnOff.id, DcqcnOff.id, ZtrOff.id, CnpMisclassified.id)
 _SLOWER = 0.8  # of what the senders would send alone
 _FULL = 0.8  # of the receiver's expected bandwidth
 _OVERFULL = 1.1  # likewise: senders that would send this much have had to slow down
+_UNCOUNTED = CongestionUnchecked.case(
+    "info",
+    N_("Whether DCQCN reacts cannot be read here: in programmable congestion control, CNPs may not be counted."),
+    N_("Update the firmware, or turn USER_PROGRAMMABLE_CC off if it is on."),
+)
 _MANY = 100  # marks or CNPs; a few may belong to other traffic
 
 
@@ -35,101 +43,144 @@ class CcFeedback:
     closed: bool = False  # the senders were seen to slow down
 
 
-def algorithms_at(site: Site) -> dict[SitePort, str]:
+def algorithms_at(site: Site) -> dict[PhysicalPort, str]:
     chosen = cc_algorithms.by_network(site)
     return {port: _algorithm_at(port, chosen[port.network.name]) for port in site.ports}
 
 
-def _algorithm_at(port: SitePort, chosen: str) -> str:
+def _algorithm_at(port: PhysicalPort, chosen: str) -> str:
     if chosen == KEEP and cc_algorithms.supported(port) == ["none"]:
         return "none"
     return cc_algorithms.selected(cc_algorithms.switches(port), port.qos.priority) if chosen == KEEP else chosen
 
 
-def _incasts(runs: Sequence[PerftestRun]) -> list[PerftestRun]:
-    return [run for run in runs if run.kind == "incast" and run.worked and not run.superseded]
+def of_incasts(runs: Sequence[PerftestRun]) -> dict[PerftestRun, CcFeedback]:
+    alone: dict[RoceInterface, list[PerftestRun]] = defaultdict(list)
+    for run in runs:
+        if run.kind == "verbs":
+            alone[run.sender].append(run)
+    return {run: _of_incast(run, alone) for run in runs if run.kind == "incast" and run.worked and not run.superseded}
 
 
-def feedback(runs: Sequence[PerftestRun]) -> dict[PerftestRun, CcFeedback]:
-    alone: dict[SitePort, list[PerftestRun]] = defaultdict(list)
-    for pair in (run for run in runs if run.kind == "verbs"):
-        alone[pair.senders[0]].append(pair)
-    return {run: _of_incast(run, alone) for run in _incasts(runs)}
+def _of_incast(run: PerftestRun, alone: Mapping[RoceInterface, list[PerftestRun]]) -> CcFeedback:
+    reacted = _dcqcn_reacted(run) if run.algorithm == "dcqcn" else run.algorithm == "ztr" and _ztr_reacted(run)
+    return CcFeedback(
+        run.title,
+        run.algorithm,
+        marks=_marks(run),
+        cnps_sent=_together(run, run.receiver.members, "cnps_sent"),
+        cnps_handled=_together(run, run.sending_ports, "cnps_handled"),
+        gbps_alone=round(sum(max((pair.gbps for pair in alone[sender]), default=0) for sender in run.senders), 3),
+        gbps=round(run.gbps, 3),
+        pauses=_pauses(run),
+        closed=reacted and _had_to_slow_down(run, alone),
+    )
 
 
-def _offered(port: SitePort, queue_pairs: int, pairs: Sequence[PerftestRun]) -> float:
+def _together(run: PerftestRun, ports: Sequence[PhysicalPort], counter: str) -> int | None:
+    counts = [run.at(nic_of(port)).get(counter) for port in ports]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _pauses(run: PerftestRun) -> int | None:
+    return _together(run, run.sending_ports, f"pauses_received.{priority_of(run.receiver)}")
+
+
+def _marks(run: PerftestRun) -> int | None:
+    """As the receiver counted them, or else its switch port."""
+    at_nic = _together(run, run.receiver.members, "ecn_marks")
+    at_switch = [total(run.at(switch_of(port)), "ecn_marks") for port in run.receiver.members]
+    return at_nic if at_nic or None in at_switch else sum(filter(None, at_switch))
+
+
+def _dcqcn_reacted(run: PerftestRun) -> bool:
+    """Marks arrived, the receiver sent CNPs, and each sender handled some."""
+    handled = all(run.at(nic_of(port)).get("cnps_handled") for port in run.sending_ports)
+    return bool(_marks(run) and _together(run, run.receiver.members, "cnps_sent") and handled)
+
+
+def _ztr_reacted(run: PerftestRun) -> bool:
+    """It counts nothing that can be read, so every other cause of the slowing must be ruled out."""
+    runs_it = all(cc_algorithms.running(port).value == "ztr" for port in run.ports)
+    filled = bool(run.expected_gbps and run.gbps >= _FULL * run.expected_gbps)
+    no_loss = all(_together(run, run.sending_ports, name) == 0 for name in ("sequence_errors", "retransmits"))
+    return runs_it and filled and no_loss and _pauses(run) == 0
+
+
+def _had_to_slow_down(run: PerftestRun, alone: Mapping[RoceInterface, list[PerftestRun]]) -> bool:
+    offered = sum(_offered(sender, run.options.queue_pairs, alone[sender]) for sender in run.senders)
+    overfills = bool(run.expected_gbps and offered > _OVERFULL * run.expected_gbps)
+    return overfills or run.gbps < _SLOWER * offered
+
+
+def _offered(sender: RoceInterface, queue_pairs: int, pairs: Sequence[PerftestRun]) -> float:
     """What it would send with nothing to slow it. On a fast link, one queue pair does not show what several can do."""
     comparable = [pair for pair in pairs if pair.options.queue_pairs <= queue_pairs] or pairs
     measured = max((pair.gbps for pair in comparable), default=0.0)
-    if measured and all(pair.options.queue_pairs == 1 < queue_pairs for pair in comparable):
-        return max(measured, expected_gbps([port]) or 0)
+    if measured and queue_pairs > 1 and all(pair.options.queue_pairs == 1 for pair in comparable):
+        return max(measured, expected_gbps([sender]) or 0)
     return measured
 
 
-def _of_incast(run: PerftestRun, alone: Mapping[SitePort, list[PerftestRun]]) -> CcFeedback:
-    def at_senders(name: str) -> list[int | None]:
-        return [run.at(nic_of(port)).get(name) for port in run.senders]
-
-    def together(counts: list[int | None]) -> int | None:
-        return None if None in counts else sum(filter(None, counts))
-
-    received, priority = run.at(nic_of(run.receiver)), priority_of(run.receiver)
-    marks = received.get("ecn_marks") or total(run.at(switch_of(run.receiver)), "ecn_marks")
-    marks = received.get("ecn_marks") if marks is None else marks
-    handled, pauses = at_senders("cnps_handled"), together(at_senders(f"pauses_received.{priority}"))
-    gbps_alone = sum(max((pair.gbps for pair in alone[port]), default=0) for port in run.senders)
-    offered = sum(_offered(port, run.options.queue_pairs, alone[port]) for port in run.senders)
-    closed = run.algorithm == "dcqcn" and bool(marks and received.get("cnps_sent") and all(handled))
-    if run.algorithm == "ztr":  # it counts nothing that can be read, so every other cause must be ruled out
-        unharmed = all(together(at_senders(name)) == 0 for name in ("sequence_errors", "retransmits"))
-        runs_it = all(cc_algorithms.running(port).value == "ztr" for port in run.ports)
-        filled = bool(run.expected_gbps and run.gbps >= _FULL * run.expected_gbps)
-        closed = runs_it and filled and pauses == 0 and unharmed
-    overfills = bool(run.expected_gbps and offered > _OVERFULL * run.expected_gbps)
-    closed = closed and (overfills or run.gbps < _SLOWER * offered)
-    counts = marks, received.get("cnps_sent"), together(handled)
-    return CcFeedback(run.title, run.algorithm, *counts, round(gbps_alone, 3), round(run.gbps, 3), pauses, closed)
-
-
 def breaks(run: PerftestRun) -> Iterator[Finding]:
-    """Only DCQCN depends on the switch's marks. A zero accuses nobody where the counter may not count."""
+    """The first of these rules that finds anything speaks for the incast. Only DCQCN depends on marks and CNPs."""
     if run.kind != "incast" or run.algorithm != "dcqcn" or not run.worked:
         return
-    receiver, egress = run.receiver, switch_of(run.receiver)
-    severity: Severity = "warning" if receiver.congestion.algorithm == KEEP else "error"
-    marks, sent = (run.at(nic_of(receiver)).get(name) for name in ("ecn_marks", "cnps_sent"))
-    unmoved = [port for port in run.senders if run.at(nic_of(port)).get("cnps_handled") == 0]
-    deaf = [port for port in unmoved if run.at(nic_of(port)).get("cnps_ignored", 0) >= _MANY]
-    handled = any(run.at(nic_of(port)).get("cnps_handled") for port in run.senders)
-    notified = (sent or 0) >= _MANY
-    blind = [port for port in ([receiver] if sent == 0 else unmoved) if not cc_algorithms.counts_cnps(port)]
-    if notified and deaf:
-        for port in deaf:
-            yield port.finding("dcqcn-off", severity, "The sender ignored CNPs.", fix=_turn_on("roce_rp"))
-    elif blind:
-        yield from map(_uncounted, blind)
-    elif marks == 0 and egress and receiver.qos.ecn != KEEP and any(map(run.pauses_received, run.senders)):
-        if not sent and not handled:
-            summary = "The queue filled until PFC paused the senders, yet no packet arrived with an ECN mark."
-            fix = "Apply the switch-qos step. If ECN is bound already, lower its thresholds or check their unit."
-            yield Finding("ecn-off", severity, *egress, summary, (f"{run.title}: 0 marks received",), fix)
-    elif marks and marks >= _MANY and sent == 0 and not handled:
-        summary = "The receiver got ECN marks and sent no CNP."
-        yield receiver.finding("dcqcn-off", severity, summary, f"{marks:,} marks", fix=_turn_on("roce_np"))
-    elif notified and unmoved == run.senders:
-        summary = "The receiver's CNPs did not reach the senders."
-        fix = "Give their DSCP a strict queue on the switch."
-        yield receiver.finding("cnp-misclassified", severity, summary, f"{sent:,} sent, 0 handled", fix=fix)
+    for receiver in run.receiver.members:
+        incast = _DcqcnIncast(run, receiver)
+        yield from (
+            incast.senders_ignored_cnps()
+            or incast.cnps_may_not_be_counted()  # then a zero accuses nobody
+            or incast.switch_did_not_mark()
+            or incast.receiver_sent_no_cnps()
+            or incast.cnps_did_not_arrive()
+        )
 
 
-def _turn_on(role: str) -> str:
-    return f"Turn its `{role}` role on for all eight priorities."
+class _DcqcnIncast:
+    """The places at which DCQCN's feedback can break, as one receiving port's counters and the senders' show them."""
 
+    def __init__(self, run: PerftestRun, receiver: PhysicalPort) -> None:
+        self._run, self._receiver = run, receiver
+        self._severity: Severity = "warning" if receiver.congestion.algorithm == KEEP else "error"
+        self._marks = run.at(nic_of(receiver)).get("ecn_marks")
+        self._sent = run.at(nic_of(receiver)).get("cnps_sent")
+        self._sent_many = (self._sent or 0) >= _MANY
+        meant_to_mark = switch_of(receiver) and receiver.qos.ecn != KEEP
+        self._paused_without_marks = bool(meant_to_mark and self._marks == 0 and run.paused_senders)
+        handled = {port: run.at(nic_of(port)).get("cnps_handled") for port in run.sending_ports}
+        self._any_handled = any(handled.values())
+        self._handled_none = [port for port, count in handled.items() if count == 0]
 
-def _uncounted(port: SitePort) -> Finding:
-    summary = "Whether DCQCN reacts cannot be read here: in programmable congestion control, CNPs may not be counted."
-    fix = "Update the firmware, or turn USER_PROGRAMMABLE_CC off if it is on."
-    return port.finding("congestion-unchecked", "info", summary, f"firmware {port.nic.firmware.value}", fix=fix)
+    def senders_ignored_cnps(self) -> list[Finding]:
+        if not self._sent_many:
+            return []
+        deaf = [port for port in self._handled_none if self._run.at(nic_of(port)).get("cnps_ignored", 0) >= _MANY]
+        return [DcqcnOff.cnps_ignored.on(port, severity=self._severity, role="roce_rp") for port in deaf]
+
+    def cnps_may_not_be_counted(self) -> list[Finding]:
+        at_zero = [self._receiver] if self._sent == 0 else self._handled_none
+        blind = [port for port in at_zero if not cc_algorithms.counts_cnps(port)]
+        return [_UNCOUNTED.on(port, _("firmware {version}", version=port.nic.firmware.value)) for port in blind]
+
+    def switch_did_not_mark(self) -> list[Finding]:
+        egress = switch_of(self._receiver)
+        if not egress or not self._paused_without_marks or self._sent or self._any_handled:
+            return []
+        evidence = _("{test}: 0 marks received", test=self._run.title)
+        return [EcnOff.by_counters.at(*egress, evidence, severity=self._severity)]
+
+    def receiver_sent_no_cnps(self) -> list[Finding]:
+        if (self._marks or 0) < _MANY or self._sent != 0 or self._any_handled:
+            return []
+        evidence = _("{count:,} marks", count=self._marks)
+        return [DcqcnOff.no_cnps_sent.on(self._receiver, evidence, severity=self._severity, role="roce_np")]
+
+    def cnps_did_not_arrive(self) -> list[Finding]:
+        if self._paused_without_marks or not self._sent_many or self._handled_none != self._run.sending_ports:
+            return []
+        evidence = _("{count:,} sent, 0 handled", count=self._sent)
+        return [CnpMisclassified.never_arrived.on(self._receiver, evidence, severity=self._severity)]
 
 
 def state(site: Site, seen: Mapping[PerftestRun, CcFeedback], found: Sequence[Finding]) -> FeedbackState:
@@ -139,5 +190,5 @@ def state(site: Site, seen: Mapping[PerftestRun, CcFeedback], found: Sequence[Fi
     controlled = [port for port, algorithm in algorithms_at(site).items() if algorithm != "none"]
     if site.ports and not controlled:
         return "not used"
-    slowed = {nic_of(port) for run, loop in seen.items() if loop.closed for port in run.senders}
+    slowed = {nic_of(port) for run, feedback in seen.items() if feedback.closed for port in run.sending_ports}
     return "exercised" if slowed and slowed >= set(map(nic_of, controlled)) else "not exercised"

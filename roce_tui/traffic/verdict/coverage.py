@@ -7,44 +7,48 @@ from itertools import product
 
 from roce_tui.findings.finding import OpenPoint
 from roce_tui.profile.schema import Network
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.traffic.counters import Place, total
 from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, location_of, priority_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.run import disable_dcqcn, temporary_routes
 from roce_tui.traffic.verdict.isl_counters import IslPaths
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.i18n import _
+from roce_tui.findings.catalog.symptoms import LinkUntested, RouteUntested
+from roce_tui.traffic.perftest_run import members_of
 
 LEAST_SHARE = 0.002  # of a run's bytes. Acknowledgements are less, and one queue pair of 256 is more.
-Pair = tuple[SitePort, SitePort]  # sender and receiver
-_LINK_FIX = (
+Pair = tuple[RoceInterface, RoceInterface]  # sender and receiver
+_LINK_FIX = _(
     "Check that the switches route over this link. If no listed host can use it, take it out of `links`, "
     "or name `link-untested` in `accept`."
 )
 
 
-def can_pair(sender: SitePort, receiver: SitePort) -> bool:
+def can_pair(sender: RoceInterface, receiver: RoceInterface) -> bool:
     apart = sender.device != receiver.device
     return apart and temporary_routes.can_lead_to(sender, receiver) and temporary_routes.can_lead_to(receiver, sender)
 
 
-def first_pair(senders: Sequence[SitePort], receivers: Sequence[SitePort]) -> Pair | None:
+def first_pair(senders: Sequence[RoceInterface], receivers: Sequence[RoceInterface]) -> Pair | None:
     """One that needs no temporary route, if there is one."""
     possible = [pair for pair in product(_one_of_each_kind(senders), _one_of_each_kind(receivers)) if can_pair(*pair)]
     direct = (pair for pair in possible if routed_networks.leads_to(*pair) and routed_networks.leads_to(*pair[::-1]))
     return next(direct, next(iter(possible), None))
 
 
-def _one_of_each_kind(ports: Sequence[SitePort]) -> list[SitePort]:
+def _one_of_each_kind(ports: Sequence[RoceInterface]) -> list[RoceInterface]:
     """Hosts on the same networks have the same routes. Two of each are kept, so that a pair has two hosts."""
-    kinds: dict[frozenset[str | None], dict[str, SitePort]] = defaultdict(dict)
+    kinds: dict[frozenset[str | None], dict[str, RoceInterface]] = defaultdict(dict)
     for port in ports:
         if len(kind := kinds[frozenset(spec.network for spec in port.siblings)]) < 2:
             kind.setdefault(port.device, port)
     return [port for kind in kinds.values() for port in kind.values()]
 
 
-def by_location(ports: Sequence[SitePort]) -> list[list[SitePort]]:
-    places: dict[object, list[SitePort]] = defaultdict(list)
+def by_location(ports: Sequence[RoceInterface]) -> list[list[RoceInterface]]:
+    places: dict[object, list[RoceInterface]] = defaultdict(list)
     for port in ports:
         places[location_of(port)].append(port)
     return list(places.values())
@@ -65,7 +69,7 @@ class Coverage:
         """Those that the verdict is for. A part of a site answers only for the links between its own hosts."""
         if self.is_whole:
             return self._site.link_ends
-        places = by_location(self._site.ports)
+        places = by_location(self._site.interfaces)
         pairs = filter(None, (first_pair(near, far) for near in places for far in places if near is not far))
         used = {end for pair in pairs for end in self.paths.directions(*pair)}
         return [end for end in self._site.link_ends if end in used]
@@ -81,7 +85,7 @@ class Coverage:
 
     @cached_property
     def _switch_ports(self) -> set[tuple[str | None, str | None]]:
-        return {*self.directions, *((port.spec.switch, port.switch_port) for port in self._site.all_ports)}
+        return {*self.directions, *((port.switch, port.switch_port) for port in self._site.all_ports)}
 
     def carried(self, runs: Sequence[PerftestRun]) -> set[Place]:
         return {end for run in runs for end in self._used_by(run)}
@@ -94,7 +98,7 @@ class Coverage:
             names = (end, f"pauses_received.{priority}"), (self._far[end], f"pauses_sent.{priority}")
             counts = [run.at(place)[name] for place, name in names if name in run.at(place)]
             behind = (port for port in run.senders if end in self.paths.directions(port, run.receiver))
-            return any(counts) if counts else any(map(run.pauses_received, behind))
+            return any(counts) if counts else any(map(run.pauses_received, members_of(behind)))
 
         return {end for t in runs if t.kind in CONGESTING for end in self._used_by(t) if held(t, end)}
 
@@ -112,22 +116,33 @@ class Coverage:
     def _why_unpaused(self, runs: Sequence[PerftestRun]) -> str:
         untried = any(map(disable_dcqcn.can_turn_off, self._site.ports)) and all(run.kind != "stress" for run in runs)
         if untried:
-            return "Run the test with `--allow stress`."
-        return "Check PFC at both of its ends. If the hosts cannot congest it, name `link-untested` in `accept`."
+            return _("Run the test with `--allow stress`.")
+        return _("Check PFC at both of its ends. If the hosts cannot congest it, name `link-untested` in `accept`.")
 
     def gaps(self, runs: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
+        yield from self._untested_links(runs)
+        for one, other in self.unjoined(runs):
+            summary = _(
+                "No test traffic ran between the networks {one} and {other}, which route to each other.",
+                one=one.name,
+                other=other.name,
+            )
+            yield OpenPoint(RouteUntested.id, one.gateway_on, None, summary, _("Check both gateways, and test again."))
+
+    def _untested_links(self, runs: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
+        """Each must have carried traffic in both directions, and have been paused in both if there was an incast."""
         carried, paused, due = self.carried(runs), self.paused(runs), set(self.directions)
         congested = any(run.kind in CONGESTING for run in runs)
-        for near, far in (ends for ends in self._site.link_directions[::2] if due.intersection(ends)):
-            link = f"the link between {' '.join(near)} and {' '.join(far)}"
-            if idle := [end for end in (near, far) if end not in carried]:
-                how = "" if idle[1:] else f" from {idle[0][0]}"
-                yield OpenPoint("link-untested", *near, f"No test traffic crossed {link}{how}.", _LINK_FIX)
+        for near, far in self._site.link_directions[::2]:
+            if due.isdisjoint((near, far)):
+                continue
+            link = _("the link between {near} and {far}", near=" ".join(near), far=" ".join(far))
+            idle = [end for end in (near, far) if end not in carried]
+            if len(idle) == 2:
+                yield OpenPoint(LinkUntested.id, *near, _("No test traffic crossed {link}.", link=link), _LINK_FIX)
+            elif idle:
+                summary = _("No test traffic crossed {link} from {switch}.", link=link, switch=idle[0][0])
+                yield OpenPoint(LinkUntested.id, *near, summary, _LINK_FIX)
             elif congested and not paused.issuperset((near, far)):
-                summary = f"No pause was seen on {link} in an incast, so PFC was not seen to act there."
-                yield OpenPoint("link-untested", *near, summary, self._why_unpaused(runs))
-        for one, other in self.unjoined(runs):
-            summary = (
-                f"No test traffic ran between the networks {one.name} and {other.name}, which route to each other."
-            )
-            yield OpenPoint("route-untested", one.gateway_on, None, summary, "Check both gateways, and test again.")
+                summary = _("No pause was seen on {link} in an incast, so PFC was not seen to act there.", link=link)
+                yield OpenPoint(LinkUntested.id, *near, summary, self._why_unpaused(runs))

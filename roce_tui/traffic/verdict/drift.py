@@ -9,8 +9,11 @@ from roce_tui.site.site import Site
 from roce_tui.steps import congestion, ip, nic_qos, roce_mode, switch
 from roce_tui.steps.step import Step
 from roce_tui.traffic.verdict.coverage import Coverage
+from roce_tui.findings.catalog.addressing import MtuMismatch
+from roce_tui.findings.catalog.symptoms import NotAsProfile
+from roce_tui.findings.fix import apply_step
+from roce_tui.i18n import _
 
-_APPLY = "Apply the {} step."
 _PORT_MTUS = ("mtu", "l2-mtu", "l2-mru")
 # For each step, the findings that already say what is wrong with its settings.
 _EXPLAINED_BY = (
@@ -42,19 +45,30 @@ _ABOUT = {
 def findings(site: Site, coverage: Coverage, others: Sequence[Finding]) -> Iterator[Finding]:
     errors = [found for found in others if found.severity == "error"]
     for step, ids in _EXPLAINED_BY:
-        related = [found for found in errors if found.id in ids.split()]
-        grouped: dict[tuple[Severity, str, str | None], list[Setting]] = defaultdict(list)
-        for setting in (s for s in step.settings(site) if not s.met and not site.is_by_hand(s.device)):
-            named = {found.port for found in related if _explains(site, found, setting)}
-            named |= {None} if named else set()
-            ports = [port for port in _on_path(site, coverage, setting) if port not in named]
-            if ports and step is switch.VLAN and ports[0] and setting.name.lower() in _PORT_MTUS:
-                yield _short_mtu(setting)
-            elif ports:
-                grouped["error", setting.device, None if ports[1:] else ports[0]].append(setting)
-            else:
-                grouped["info", setting.device, None].append(setting)
-        yield from (_finding(step, *key, settings) for key, settings in grouped.items())
+        yield from _of_step(site, coverage, step, [found for found in errors if found.id in ids.split()])
+
+
+def _of_step(site: Site, coverage: Coverage, step: Step, related: Sequence[Finding]) -> Iterator[Finding]:
+    """One finding for each port that has drifted, or for the device where it is several."""
+    grouped: dict[tuple[bool, str, str | None], list[Setting]] = defaultdict(list)
+    for setting in step.settings(site):
+        if setting.met or site.is_by_hand(setting.device):
+            continue
+        ports = _unexplained(site, _on_path(site, coverage, setting), setting, related)
+        if not ports:
+            grouped[False, setting.device, None].append(setting)
+        elif step is switch.VLAN and ports[0] and setting.name.lower() in _PORT_MTUS:
+            yield MtuMismatch.switch_port.at(setting.device, setting.port, _difference(setting))
+        else:
+            grouped[True, setting.device, ports[0] if len(ports) == 1 else None].append(setting)
+    for (on_path, device, port), settings in grouped.items():
+        yield _finding(step, on_path, device, port, settings)
+
+
+def _unexplained(site: Site, ports: list[str | None], setting: Setting, related: Sequence[Finding]) -> list[str | None]:
+    """Without the ports that another finding speaks for. Any such finding also speaks for the whole device."""
+    named = {found.port for found in related if _explains(site, found, setting)}
+    return [port for port in ports if port is not None and port not in named] if named else ports
 
 
 def _explains(site: Site, found: Finding, setting: Setting) -> bool:
@@ -81,19 +95,15 @@ def _on_path(site: Site, coverage: Coverage, setting: Setting) -> list[str | Non
     return [port for port in ports if port in intent.cabled and coverage.concerns(setting.device, port)]
 
 
-def _short_mtu(setting: Setting) -> Finding:
-    summary = "This switch port's MTU is too small for the network's packets."
-    evidence = (f"{setting.name}: {setting.observed_text}, not {setting.describe(setting.wanted)}",)
-    return Finding(
-        "mtu-mismatch", "error", setting.device, setting.port, summary, evidence, _APPLY.format("switch-vlan")
-    )
+def _difference(setting: Setting) -> str:
+    wanted = setting.describe(setting.wanted)
+    return _("{setting}: {observed}, not {wanted}", setting=setting.name, observed=setting.observed_text, wanted=wanted)
 
 
-def _finding(step: Step, severity: Severity, device: str, port: str | None, settings: Sequence[Setting]) -> Finding:
-    evidence = [f"{s.name} {s.port or ''}: {s.observed_text}" for s in settings]
-    summary = f"{step.title} is not as the profile wants, or does not read back."
-    if severity == "error":
-        evidence = [f"{s.name}: {s.observed_text}, not {s.describe(s.wanted)}" for s in settings]
-        names = ", ".join(dict.fromkeys(s.name for s in settings))
-        summary = f"{step.title} is not as the profile wants, on the traffic's path: {names}."
-    return Finding("not-as-profile", severity, device, port, summary, tuple(evidence), _APPLY.format(step.name))
+def _finding(step: Step, on_path: bool, device: str, port: str | None, settings: Sequence[Setting]) -> Finding:
+    fix = apply_step(step.name)
+    if on_path:
+        names = ", ".join(dict.fromkeys(setting.name for setting in settings))
+        return NotAsProfile.on_path.at(device, port, *map(_difference, settings), fix=fix, step=step.title, settings=names)
+    evidence = (f"{setting.name} {setting.port or ''}: {setting.observed_text}" for setting in settings)
+    return NotAsProfile.off_path.at(device, port, *evidence, fix=fix, step=step.title)

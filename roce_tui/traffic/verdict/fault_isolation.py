@@ -10,6 +10,10 @@ from roce_tui.findings.finding import Finding
 from roce_tui.traffic.perftest_run import AnyPerftestRun, PortUnderTest
 from roce_tui.traffic.plan.partners import Around, P, Partners
 from roce_tui.traffic.plan.schedule import FEW_HOSTS
+from roce_tui.findings.catalog.symptoms import BandwidthLow
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _
+from dataclasses import replace
 
 Direction = Literal["sending", "receiving"]
 DIRECTIONS: tuple[Direction, Direction] = ("sending", "receiving")
@@ -63,7 +67,7 @@ class FaultIsolation:
         shares = [
             share for port, direction in self._runs if (best := self.best(port, direction)) and (share := percent(best))
         ]
-        enough = len({port.device for port, _ in self._runs}) > FEW_HOSTS
+        enough = len({port.device for port, _direction in self._runs}) > FEW_HOSTS
         return min(median(shares), 100) if shares and enough else 0
 
     def _is_settled(self, port: PortUnderTest, direction: Direction) -> bool:
@@ -94,42 +98,41 @@ class FaultIsolation:
 
     def findings(self, run: AnyPerftestRun, switch_of: Callable[[Any], Hashable], fix: str) -> Iterator[Finding]:
         """For a pair that was too slow. `fix` is the advice where nothing says which part it is."""
-        slow = [_end(run, direction) for direction in DIRECTIONS if self.is_slow(_end(run, direction), direction)]
-        yield from (self._of_port(port, switch_of) for port in slow)
-        if slow:
+        ends = [(_end(run, direction), direction) for direction in DIRECTIONS]
+        if slow := [port for port, direction in ends if self.is_slow(port, direction)]:
+            yield from (self._of_port(port, switch_of) for port in slow)
             return
         rates = map(sum, zip(*(flow.rates for flow in run.flows), strict=False))
-        evidence = [f"each second: {', '.join(f'{rate:.1f}' for rate in rates)}"]
-        if all(self.is_good(_end(run, direction), direction) for direction in DIRECTIONS):
-            evidence += [
-                self._line(best) for direction in DIRECTIONS if (best := self.best(_end(run, direction), direction))
-            ]
-            fix = "Both ports are fast with other partners, so look at the links between their switches."
-        sender, limit = run.senders[0], f"{self.min_percent}% of {run.expected_gbps:.1f} Gb/s"
-        summary = f"{run.gbps:.1f} Gb/s to {run.receiver.title} is below {limit}."
-        yield Finding("bandwidth-low", "error", sender.device, sender.label, summary, tuple(evidence), fix)
+        evidence: list[str] = [_("each second: {rates}", rates=", ".join(f"{rate:.1f}" for rate in rates))]
+        if all(self.is_good(*end) for end in ends):
+            evidence += [self._line(best) for end in ends if (best := self.best(*end))]
+            fix = _("Both ports are fast with other partners, so look at the links between their switches.")
+        yield BandwidthLow.pair.on(
+            run.senders[0],
+            *evidence,
+            fix=fix,
+            gbps=run.gbps,
+            peer=run.receiver.title,
+            percent=self.min_percent,
+            expected=run.expected_gbps,
+        )
 
     def _low(self, port: PortUnderTest, direction: Direction) -> list[AnyPerftestRun]:
         return [run for run in self.runs(port, direction) if is_low(run, self.min_percent)]
 
     def _of_port(self, port: PortUnderTest, switch_of: Callable[[Any], Hashable]) -> Finding:
         directions = [direction for direction in DIRECTIONS if self.is_slow(port, direction)]
-        low = [
-            (run, _end(run, _OPPOSITE[direction]), _OPPOSITE[direction])
-            for direction in directions
-            for run in self._low(port, direction)
-        ]
-        cleared = [(partner, direction) for _, partner, direction in low if self.is_good(partner, direction)]
-        evidence = [self._line(run) for run, _, _ in low]
-        evidence += [
-            f"but {self._line(best)}" for partner, direction in cleared if (best := self.best(partner, direction))
-        ]
-        most = max(percent(run) or 0 for run, _, _ in low)
-        summary = f"This is the slow port: {' and '.join(directions)}, it reaches only {int(most)}% of its ceiling."
-        fix = "Look at this port's cable, slot and processor, and for a rate limit or other traffic on it."
-        if all(switch_of(partner) != switch_of(port) for partner, _ in cleared):
-            fix += " Its partners were on other switches, so the links from its switch may also be the cause."
-        return Finding("bandwidth-low", "error", port.device, port.label, summary, tuple(dict.fromkeys(evidence)), fix)
+        low = [(run, _OPPOSITE[direction]) for direction in directions for run in self._low(port, direction)]
+        partners = [(_end(run, direction), direction) for run, direction in low]
+        cleared = [partner for partner in partners if self.is_good(*partner)]
+        evidence = [self._line(run) for run, _direction in low]
+        evidence += [_("but {result}", result=self._line(best)) for partner in cleared if (best := self.best(*partner))]
+        most = int(max(percent(run) or 0 for run, _direction in low))
+        found = BandwidthLow.port.on(port, *dict.fromkeys(evidence), ways=" and ".join(directions), percent=most)
+        if any(switch_of(partner) == switch_of(port) for partner, _direction in cleared):
+            return found
+        uplinks = _("Its partners were on other switches, so the links from its switch may also be the cause.")
+        return replace(found, fix=Fix.of(found.fix, uplinks))
 
     @staticmethod
     def _line(run: AnyPerftestRun) -> str:

@@ -63,7 +63,8 @@ def figure(cell: HeatCell | None) -> str:
     """Rounded down, so that a slow port never shows the percentage that would have passed."""
     if cell is None:
         return ""
-    return ("" if cell.percent is None else str(int(cell.percent))) + SIGNS[cell.state] * (cell.state != "ok")
+    number = "" if cell.percent is None else str(int(cell.percent))
+    return number if cell.state == "ok" else number + SIGNS[cell.state]
 
 
 def _lowest(cells: Iterable[HeatCell | None]) -> HeatCell | None:
@@ -84,9 +85,11 @@ def heat_map(hosts: Mapping[str, Sequence[Listed]], isolation: FaultIsolation, f
         shares = [share and round(share, 1) for share in reached[port]] if port else [None, None]
         if port and port in lower:
             share, odd = lower[port], any(isolation.is_odd(port, direction) for direction in DIRECTIONS)
-            state: CellState = "slow" if share < isolation.min_percent else "odd" if odd else "ok"
+            state: CellState = "odd" if odd else "ok"
+            if share < isolation.min_percent:
+                state = "slow"
             return HeatCell(label, state, int(share * 10) / 10, *shares)
-        if port and all(isolation.best(port, direction) for direction in DIRECTIONS):
+        if port and isolation.sent_and_received(port):
             return HeatCell(label, "unrated", None, *shares)
         tried = port and any(not run.worked for direction in DIRECTIONS for run in isolation.runs(port, direction))
         return HeatCell(label, "failed" if tried or (device, label) in faulty else "untested", None, *shares)

@@ -5,9 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from roce_tui.findings.finding import Finding
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.traffic.counters import Place, links_between, total
 from roce_tui.traffic.perftest_run import PerftestRun, location_of, priority_of
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from itertools import product
+from roce_tui.findings.catalog.symptoms import SwitchDrops
+from roce_tui.i18n import _
+from roce_tui.traffic.counters import is_local
+from roce_tui.traffic.perftest_run import switches_of
 
 SHARE = 0.9  # of the bytes that perftest reported
 _UNLISTED = ("", "")  # stands for the links that the profile does not have
@@ -18,7 +24,7 @@ class IslPaths:
 
     def __init__(self, site: Site) -> None:
         self._directions = site.link_directions
-        self._ends = frozenset(near for near, _ in self._directions)
+        self._ends = frozenset(site.link_ends)
         self._neighbours: dict[str, list[str]] = defaultdict(list)
         self._distances: dict[str, dict[str, int]] = {}
         self._leaving: dict[tuple[tuple[str, str], ...], frozenset[Place]] = {}
@@ -27,25 +33,25 @@ class IslPaths:
 
     def links_of(self, run: PerftestRun) -> frozenset[Place]:
         """Both ends of each link on a shortest way. Where the way is not known, all links."""
-        if len(set(map(location_of, run.ports))) == 1:
+        if is_local(run.ports):
             return frozenset()
         routed = len({port.network.name for port in run.ports}) > 1
         legs = [leg for sender in run.senders for leg in _legs(sender, run.receiver)]
-        listed = all(port.spec.switch and (port.network.gateway_on or not routed) for port in run.ports)
+        listed = all(port.switch and (port.network.gateway_on or not routed) for port in run.ports)
         if not listed or any(goal not in self._from(start) for start, goal in legs):
             return self._ends | {_UNLISTED}
         return frozenset(end for leg in set(legs) for ends in self._between(*leg) for end in ends)
 
-    def directions(self, sender: SitePort, receiver: SitePort) -> frozenset[Place]:
+    def directions(self, sender: RoceInterface, receiver: RoceInterface) -> frozenset[Place]:
         """The ends that its packets can leave by, on any shortest way."""
         legs = tuple(leg for leg in _legs(sender, receiver) if leg[1] in self._from(leg[0]))
         if legs not in self._leaving:
-            self._leaving[legs] = frozenset(near for leg in legs for near, _ in self._between(*leg))
+            self._leaving[legs] = frozenset(near for leg in legs for near, _far in self._between(*leg))
         return self._leaving[legs]
 
     def share_out(self, runs: Sequence[PerftestRun]) -> None:
         """Each run answers for its own links, and the first that leaves its switch also for those of nobody."""
-        crossing = {run: self.links_of(run) for run in runs if len(set(map(location_of, run.ports))) > 1}
+        crossing = {run: self.links_of(run) for run in runs if not is_local(run.ports)}
         used = frozenset().union(*crossing.values())
         for number, (run, own) in enumerate(crossing.items()):
             run.others_links = (self._ends if number else used) - own
@@ -87,15 +93,15 @@ def unaccounted(site: Site, run: PerftestRun) -> Iterator[str]:
         # Parallel ways share the bytes, so one of them has at least its even part.
         busy = [pair for pair, count in sent.items() if count * len(sent) >= SHARE * least]
         if not (carried((start, goal), 0) and carried((start, goal), 1) and goal in _reached(start, busy)):
-            yield f"the traffic from {start} to {goal} was not counted on the links between them; list each in `links`"
+            yield _("the traffic from {start} to {goal} was not counted on the links between them; list each in `links`", start=start, goal=goal)
 
 
-def _legs(sender: SitePort, receiver: SitePort) -> list[tuple[str, str]]:
-    """Between networks the way leads over both gateways, wherever the hosts are."""
+def _legs(sender: RoceInterface, receiver: RoceInterface) -> list[tuple[str, str]]:
+    """From switch to switch. Between networks the path leads over both gateways, wherever the hosts are."""
     routed = sender.network.name != receiver.network.name
-    gateways = [port.network.gateway_on for port in (sender, receiver) if routed]
-    stops = filter(None, [sender.spec.switch, *gateways, receiver.spec.switch])
-    return [(start, goal) for start, goal in pairwise(stops) if start != goal]
+    gateways = [sender.network.gateway_on, receiver.network.gateway_on] if routed else []
+    paths = (filter(None, [first, *gateways, last]) for first, last in product(switches_of(sender), switches_of(receiver)))
+    return [(start, goal) for path in paths for start, goal in pairwise(path) if start != goal]
 
 
 def _reached(start: str, steps: list[tuple[str, str]]) -> list[str]:
@@ -105,31 +111,38 @@ def _reached(start: str, steps: list[tuple[str, str]]) -> list[str]:
     return found
 
 
-def dropped_on_entry(run: PerftestRun, place: Place) -> Iterator[Finding]:
+def during(run: PerftestRun, dropped: int) -> str:
+    return _("{count:,} during {test}", count=dropped, test=run.title)
+
+
+def dropped_on_entry(run: PerftestRun, place: Place) -> Finding | None:
     """Where a switch counts these for each priority, stray frames are not among them."""
     priority = priority_of(run.receiver)
-    if dropped := run.at(place).get(f"rx_discards.{priority}"):
-        summary = f"Packets of priority {priority} were dropped as they entered the switch."
-        fix = "Check the port's headroom and cable length, and that the other end obeys PFC on this priority."
-        yield Finding("switch-drops", "error", *place, summary, (f"{dropped:,} during {run.title}",), fix)
+    dropped = run.at(place).get(f"rx_discards.{priority}")
+    return SwitchDrops.on_entry.at(*place, during(run, dropped), priority=priority) if dropped else None
 
 
 def gaps(site: Site, run: PerftestRun) -> Iterator[str | Finding]:
+    """Each gateway must have been read, and each end of a link must have PFC and no discards."""
+    networks = {end.network.name: end.network for end in run.ends}
+    for name, network in networks.items():
+        if len(networks) > 1 and not network.gateway_on:
+            yield _("the gateway of {network} is on no listed switch, so it was not read", network=name)
     priority = priority_of(run.receiver)
-    if len(networks := {port.network.name: port.network for port in run.ports}) > 1:
-        outside = [name for name, network in networks.items() if not network.gateway_on]
-        yield from (f"the gateway of {name} is on no listed switch, so it was not read" for name in outside)
     for switch, port in links_between(site, run.ports):
-        counted, state = run.at((switch, port)), site.switches.get(switch)
+        state = site.switches.get(switch)
         if not state or priority not in state.pfc(port).otherwise([]):
-            yield f"PFC was not read back on {switch} port {port}"
-        if (switch, port) in run.others_links:
-            continue
-        if dropped := counted.get(f"discards.{priority}"):
-            summary = f"Packets of priority {priority} were dropped on a link between switches."
-            fix = "Check PFC on this priority at both ends of the link, and the buffer that it uses."
-            yield Finding("switch-drops", "error", switch, port, summary, (f"{dropped:,} during {run.title}",), fix)
-        elif overflowed := list(dropped_on_entry(run, (switch, port))):
-            yield from overflowed
-        elif dropped is None or "rx_discards" not in counted or (counted["rx_discards"] and not run.lost_nothing):
-            yield f"{switch} port {port}: discards were counted on entry, or could not be read"
+            yield _("PFC was not read back on {switch} port {port}", switch=switch, port=port)
+        if (switch, port) not in run.others_links:
+            yield from _discards(run, switch, port)
+
+
+def _discards(run: PerftestRun, switch: str, port: str) -> Iterator[str | Finding]:
+    priority, counted = priority_of(run.receiver), run.at((switch, port))
+    on_exit, on_entry = counted.get(f"discards.{priority}"), counted.get("rx_discards")
+    if on_exit:
+        yield SwitchDrops.between_switches.at(switch, port, during(run, on_exit), priority=priority)
+    elif overflow := dropped_on_entry(run, (switch, port)):
+        yield overflow
+    elif on_exit is None or on_entry is None or (on_entry and not run.lost_nothing):
+        yield _("{switch} port {port}: discards were counted on entry, or could not be read", switch=switch, port=port)

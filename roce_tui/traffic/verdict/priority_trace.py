@@ -9,13 +9,23 @@ from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import plain
 from roce_tui.nics.nvidia.dcqcn import CNP_DSCP
 from roce_tui.profile.values import KEEP
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.site import Site
 from roce_tui.traffic.counters import nic_of, switch_of, total
 from roce_tui.traffic.perftest_run import PerftestRun, priority_of, tos_of
 from roce_tui.traffic.verdict import cc_feedback, marking
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from itertools import product
+from roce_tui.i18n import _
+from roce_tui.traffic.verdict.marking import HopEvidence, HopState
+from roce_tui.traffic.verdict.cc_feedback import CcFeedback
+from roce_tui.traffic.perftest_run import CONGESTING, RATED
 
-HopState = Literal["ok", "wrong", "unknown"]
-_UNCONGESTED = "not congested, so not seen to act"
+_UNCONGESTED = _("not congested, so not seen to act")
+_TRUST_BY_QUEUE = {
+    "ok": _("the queue shows that it does"),
+    "wrong": _("the queue shows that it does not"),
+    "unknown": _("not shown"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,116 +47,122 @@ class Trace:
         return next((hop for hop in self.hops if hop.state == "wrong"), None)
 
 
-def traces(
-    site: Site, runs: Sequence[PerftestRun], feedback: Mapping[PerftestRun, cc_feedback.CcFeedback]
-) -> list[Trace]:
+def traces(site: Site, runs: Sequence[PerftestRun], feedback: Mapping[PerftestRun, CcFeedback]) -> list[Trace]:
     """One for each pair that carried traffic. Soft-RoCE has no priorities to follow."""
-    worked, algorithms = (
-        [run for run in runs if run.worked and not run.superseded],
-        cc_feedback.algorithms_at(site),
-    )
-    incasts: dict[SitePort, list[PerftestRun]] = defaultdict(list)
-    for run in (run for run in worked if run.kind in ("incast", "stress")):
-        for port in run.ports:
-            incasts[port].append(run)
-
-    def trace(run: PerftestRun) -> Trace:
-        near = list(dict.fromkeys(incast for port in run.ports for incast in incasts[port]))
-        return Trace(run.title, list(_hops(site, run, near, algorithms[run.receiver] == "dcqcn", feedback)))
-
-    return [trace(run) for run in worked if run.kind in ("verbs", "marking") and not run.receiver.is_soft_roce]
+    worked = [run for run in runs if run.worked and not run.superseded]
+    tracer = _Tracer(site, [run for run in worked if run.kind in CONGESTING], feedback)
+    pairs = (run for run in worked if run.kind in RATED and not run.receiver.primary.is_soft_roce)
+    return [Trace(run.title, list(tracer.hops(run))) for run in pairs]
 
 
 def _state(is_wrong: bool, is_shown: bool) -> HopState:
-    return "wrong" if is_wrong else "ok" if is_shown else "unknown"
+    if is_wrong:
+        return "wrong"
+    return "ok" if is_shown else "unknown"
 
 
-def _hops(
-    site: Site,
-    run: PerftestRun,
-    incasts: Sequence[PerftestRun],
-    by_marks: bool,
-    feedback: Mapping[PerftestRun, cc_feedback.CcFeedback],
-) -> Iterator[Hop]:
-    sender, receiver = run.senders[0], run.receiver
-    at_sender, *in_switch, at_receiver = marking.hops(run)
-    yield from _marking(sender)
-    yield _nic("sender", sender, at_sender)
-    for seen in in_switch:
-        yield from _switch(site, run, seen, incasts)
-        if by_marks:
-            yield _ecn(site, run, seen, incasts)
-    yield _nic("receiver", receiver, at_receiver)
-    if by_marks:
-        yield _cnp(run, [i for i in incasts if i.receiver is receiver and i.kind == "incast"], feedback)
+def _pfc_setting(pfc: Fact[list[int]]) -> str:
+    if pfc.value:
+        return f"PFC {plain(pfc.value)}"
+    return "PFC off" if pfc.known else "PFC unread"
 
 
-def _marking(sender: SitePort) -> Iterator[Hop]:
-    nic, tos = sender.nic, tos_of(sender)
+def _lacks_pfc(port: PhysicalPort, pfc: Fact[list[int]], priority: int | None) -> bool:
+    return port.qos.lossless != [] and pfc.known and priority not in pfc.otherwise([])
+
+
+def _marking(sender: RoceInterface) -> Iterator[Hop]:
+    nic, tos = sender.primary.nic, tos_of(sender)
     defaults = {"RDMA-CM": nic.cm_tos, "forced": nic.forced_traffic_class}
     read = {name: fact.value for name, fact in defaults.items() if fact.known}
     unmarked = sender.qos.tos != KEEP and any(value != tos for value in read.values())
-    level = f", SL {priority_of(sender)}" * sender.by_pcp
-    yield Hop("application", sender.title, f"ToS {tos}{level}", plain(read), _state(unmarked, bool(read)))
+    setting = f"ToS {tos}, SL {priority_of(sender)}" if sender.by_pcp else f"ToS {tos}"
+    yield Hop("application", sender.title, setting, plain(read), _state(unmarked, bool(read)))
     mode = f"RDMA-CM uses RoCE {nic.cm_mode.otherwise('?')}"
     yield Hop("dscp", sender.title, f"DSCP {tos >> 2}", mode, _state(nic.cm_mode.value == "v1", nic.cm_mode.known))
 
 
-def _nic(name: str, port: SitePort, seen: marking.HopEvidence) -> Hop:
-    qos, priority = port.nic.qos, priority_of(port)
-    mapped = qos.dscp_map.otherwise({}).get(tos_of(port) >> 2)
-    trust = "trust unread" if not qos.dscp_map.known else f"priority {mapped}" if qos.dscp_map.value else "trusts PCP"
-    pfc = f"PFC {plain(qos.pfc.value) if qos.pfc.value else 'off' if qos.pfc.known else 'unread'}"
-    lossy = port.qos.lossless != [] and qos.pfc.known and priority not in qos.pfc.otherwise([])
+def _nic(name: str, port: PhysicalPort, seen: HopEvidence) -> Hop:
+    qos = port.nic.qos
+    if not qos.dscp_map.known:
+        trust = "trust unread"
+    elif qos.dscp_map.value:
+        trust = f"priority {qos.dscp_map.value.get(tos_of(port.interface) >> 2)}"
+    else:
+        trust = "trusts PCP"
+    lossy = _lacks_pfc(port, qos.pfc, priority_of(port.interface))
     state = _state(lossy or seen.state == "wrong", seen.state == "ok" and qos.pfc.known)
-    return Hop(name, port.title, f"{trust}, {pfc}", seen.evidence, state)
+    return Hop(name, port.title, f"{trust}, {_pfc_setting(qos.pfc)}", seen.evidence, state)
 
 
-def _switch(site: Site, run: PerftestRun, seen: marking.HopEvidence, incasts: Sequence[PerftestRun]) -> Iterator[Hop]:
-    sender, priority = run.senders[0], priority_of(run.receiver)
-    entry = f"{sender.spec.switch} port {sender.switch_port}" if sender.spec.switch else seen.where
-    by_queue = {
-        "ok": "the queue shows that it does",
-        "wrong": "the queue shows that it does not",
-        "unknown": "not shown",
-    }
-    yield Hop("switch-trust", entry, f"must trust DSCP {tos_of(sender) >> 2}", by_queue[seen.state], seen.state)
-    yield Hop("switch-queue", seen.where, f"queue {priority}", seen.evidence, seen.state)
+class _Tracer:
+    """Follows a pair's packet. What shows only under congestion comes from the incasts of its two ends."""
 
-    ingress = site.switches.get(sender.spec.switch or "")
-    pfc: Fact[list[int]] = ingress.pfc(sender.switch_port or "") if ingress else UNREAD
-    sent_into = [incast for incast in incasts if sender in incast.senders]
-    pauses = sum(incast.pauses_received(sender) for incast in sent_into)
-    drops = sum(i.at(switch_of(i.receiver)).get(f"discards.{priority}", 0) for i in (run, *sent_into))
-    off = sender.qos.lossless != [] and pfc.known and priority not in pfc.otherwise([])
-    evidence = f"{pauses:,} pauses reached the sender, {drops:,} drops" if sent_into or drops else _UNCONGESTED
-    setting = f"PFC {plain(pfc.value) if pfc.value else 'off' if pfc.known else 'unread'}"
-    yield Hop("switch-pfc", entry, setting, evidence, _state(off or bool(drops), bool(pauses)))
+    def __init__(self, site: Site, incasts: Sequence[PerftestRun], feedback: Mapping[PerftestRun, CcFeedback]) -> None:
+        self._site, self._feedback = site, feedback
+        self._algorithms = cc_feedback.algorithms_at(site)
+        self._sent_by: dict[RoceInterface, list[PerftestRun]] = defaultdict(list)
+        self._received_by: dict[RoceInterface, list[PerftestRun]] = defaultdict(list)
+        for incast in incasts:
+            self._received_by[incast.receiver].append(incast)
+            for sender in incast.senders:
+                self._sent_by[sender].append(incast)
+
+    def hops(self, run: PerftestRun) -> Iterator[Hop]:
+        by_marks = self._algorithms[run.receiver.primary] == "dcqcn"
+        senders, receivers = marking.at_sender(run), marking.at_receiver(run)
+        yield from _marking(run.sender)
+        yield from (_nic("sender", port, seen) for port, seen in senders.items())
+        for receiver, queue in marking.in_queue(run).items():
+            for sender in senders:
+                yield from self._switch(run, sender, queue)
+            if by_marks:
+                yield self._ecn(receiver, queue)
+        yield from (_nic("receiver", port, seen) for port, seen in receivers.items())
+        if by_marks:
+            yield from (self._cnp(sender, receiver) for sender, receiver in product(senders, receivers))
+
+    def _switch(self, run: PerftestRun, sender: PhysicalPort, queue: HopEvidence) -> Iterator[Hop]:
+        priority, dscp = priority_of(run.receiver), tos_of(run.sender) >> 2
+        entry = f"{sender.switch} port {sender.switch_port}" if sender.switch else queue.where
+        yield Hop("switch-trust", entry, f"must trust DSCP {dscp}", _TRUST_BY_QUEUE[queue.state], queue.state)
+        yield Hop("switch-queue", queue.where, f"queue {priority}", queue.evidence, queue.state)
+
+        ingress, incasts = self._site.switches.get(sender.switch or ""), self._sent_by[run.sender]
+        pfc: Fact[list[int]] = ingress.pfc(sender.switch_port or "") if ingress else UNREAD
+        pauses = sum(incast.pauses_received(sender) for incast in incasts)
+        at_egress = (each.at(switch_of(port)) for each in (run, *incasts) for port in each.receiver.members)
+        drops = sum(counted.get(f"discards.{priority}", 0) for counted in at_egress)
+        evidence = f"{pauses:,} pauses reached the sender, {drops:,} drops" if incasts or drops else _UNCONGESTED
+        state = _state(_lacks_pfc(sender, pfc, priority) or bool(drops), bool(pauses))
+        yield Hop("switch-pfc", entry, _pfc_setting(pfc), evidence, state)
+
+    def _ecn(self, receiver: PhysicalPort, queue: HopEvidence) -> Hop:
+        egress, priority = self._site.switches.get(receiver.switch or ""), priority_of(receiver.interface)
+        ecn: Fact[bool] = egress.marks_ecn(receiver.switch_port or "", priority or 0) if egress else UNREAD
+        incasts = self._received_by[receiver.interface]
+        marks = sum(total(incast.at(nic_of(receiver)), "ecn_marks") or 0 for incast in incasts)
+        state = _state(ecn.value is False and receiver.qos.ecn != KEEP, bool(marks))
+        setting = f"ECN {plain(ecn.value) if ecn.known else 'unread'}"
+        return Hop("switch-ecn", queue.where, setting, f"{marks:,} marks arrived" if incasts else _UNCONGESTED, state)
+
+    def _cnp(self, sender: PhysicalPort, receiver: PhysicalPort) -> Hop:
+        incasts = [incast for incast in self._received_by[receiver.interface] if incast.kind == "incast"]
+        sent = sum(incast.at(nic_of(receiver)).get("cnps_sent", 0) for incast in incasts)
+        handled = sum(run.at(nic_of(port)).get("cnps_handled", 0) for run in incasts for port in run.sending_ports)
+        evidence = f"{sent:,} sent, {handled:,} handled" if incasts else _UNCONGESTED
+        setting, is_wrong = _cnp_setting(sender, receiver)
+        state = _state(is_wrong, any(self._feedback[incast].closed for incast in incasts))
+        return Hop("cnp", f"{receiver.device} → {sender.device}", setting, evidence, state)
 
 
-def _ecn(site: Site, run: PerftestRun, seen: marking.HopEvidence, incasts: Sequence[PerftestRun]) -> Hop:
-    receiver, priority = run.receiver, priority_of(run.receiver)
-    egress = site.switches.get(receiver.spec.switch or "")
-    ecn: Fact[bool] = egress.marks_ecn(receiver.switch_port or "", priority or 0) if egress else UNREAD
-    received = [incast for incast in incasts if incast.receiver is receiver]
-    marks = sum(total(incast.at(nic_of(receiver)), "ecn_marks") or 0 for incast in received)
-    state = _state(ecn.value is False and receiver.qos.ecn != KEEP, bool(marks))
-    setting = f"ECN {plain(ecn.value) if ecn.known else 'unread'}"
-    return Hop("switch-ecn", seen.where, setting, f"{marks:,} marks arrived" if received else _UNCONGESTED, state)
-
-
-def _cnp(
-    run: PerftestRun, incasts: Sequence[PerftestRun], feedback: Mapping[PerftestRun, cc_feedback.CcFeedback]
-) -> Hop:
-    sender, receiver, priority = run.senders[0], run.receiver, priority_of(run.receiver)
-    ends = (("sender", sender), ("receiver", receiver))
+def _cnp_setting(sender: PhysicalPort, receiver: PhysicalPort) -> tuple[str, bool]:
+    """As it was read, and whether that is wrong."""
+    priority, ends = priority_of(receiver.interface), (("sender", sender), ("receiver", receiver))
     roles = [port.nic.control.roles.otherwise({}).get(f"{role} {priority}") for role, port in ends]
     dscp, wanted = receiver.nic.control.parameters.otherwise({}).get(CNP_DSCP), receiver.qos.cnp
-    off, misclassified = False in roles, dscp is not None and wanted != KEEP and dscp != wanted.dscp
     setting = "not shown by this driver" if dscp is None else f"DSCP {dscp}"
-    setting += ", DCQCN off" if off else ", DCQCN on" * all(roles)
-    sent = sum(incast.at(nic_of(receiver)).get("cnps_sent", 0) for incast in incasts)
-    handled = sum(incast.at(nic_of(port)).get("cnps_handled", 0) for incast in incasts for port in incast.senders)
-    evidence = f"{sent:,} sent, {handled:,} handled" if incasts else _UNCONGESTED
-    state = _state(off or misclassified, any(feedback[incast].closed for incast in incasts))
-    return Hop("cnp", f"{receiver.device} → {sender.device}", setting, evidence, state)
+    if False in roles:
+        return f"{setting}, DCQCN off", True
+    other_dscp = dscp is not None and wanted != KEEP and dscp != wanted.dscp
+    return f"{setting}, DCQCN on" if all(roles) else setting, other_dscp

@@ -9,29 +9,35 @@ from roce_tui.profile.accept import Accepted
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
-from roce_tui.traffic.verdict.marking import MissingEvidence
+from roce_tui.i18n import _
+from roce_tui.findings.catalog.addressing import FirewallBlocks
+from roce_tui.findings.catalog.symptoms import PeerUnreachable, PerftestNoServer, TrafficFailed
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 Verdict = Literal["lossless", "unproven", "failed"]
-NO_INCAST = "congestion was not tested: that takes PFC, and either three hosts or a switch's shaper (consent `stress`)"
-OUR_OWN = ("firewall-blocks",)  # these stop the test, and say nothing of the fabric
-_MET_AT_A_FIREWALL = ("perftest-no-server", "peer-unreachable", "traffic-failed")
+# A gap in the proof: evidence that is missing, the same with a place, or evidence against.
+MissingEvidence = str | OpenPoint | Finding
+Gaps = Mapping[Level, list[MissingEvidence]]
+NO_INCAST = _("congestion was not tested: that takes PFC, and either three hosts or a switch's shaper (consent `stress`)")
+_MET_AT_A_FIREWALL = (PerftestNoServer.id, PeerUnreachable.id, TrafficFailed.id)
 _SHOWN: dict[Level, str] = {
-    "connectivity": "RDMA traffic passes between the ports, with full-size packets.",
-    "bandwidth": "Each port reaches the required share of its expected bandwidth.",
-    "priority": "The traffic keeps its priority in the NICs and in the switches.",
-    "lossless": "Under congestion, PFC pauses the senders and no packet is lost.",
+    "connectivity": _("RDMA traffic passes between the ports, with full-size packets."),
+    "bandwidth": _("Each port reaches the required share of its expected bandwidth."),
+    "priority": _("The traffic keeps its priority in the NICs and in the switches."),
+    "lossless": _("Under congestion, PFC pauses the senders and no packet is lost."),
 }
 _NOT_SHOWN: dict[Level, str] = {
-    "connectivity": "It was not shown that RDMA traffic passes between all of the ports.",
-    "bandwidth": "It was not shown that each port reaches its expected bandwidth.",
-    "priority": "It was not shown that the traffic keeps its priority at every hop.",
-    "lossless": "It was not shown that the network is lossless under congestion.",
+    "connectivity": _("It was not shown that RDMA traffic passes between all of the ports."),
+    "bandwidth": _("It was not shown that each port reaches its expected bandwidth."),
+    "priority": _("It was not shown that the traffic keeps its priority at every hop."),
+    "lossless": _("It was not shown that the network is lossless under congestion."),
 }
 
 
 @dataclass
 class Proof:
+    """The level that a test reached, its verdict, and what stands in the way of more."""
+
     required: Level
     reached: Level | None = None
     verdict: Verdict = "unproven"
@@ -45,35 +51,40 @@ class Proof:
     errors: int = 0  # the findings that the site has not accepted
     reached_but_for_accepted: Level | None = None
 
-    def concluded(self, gaps: Mapping[Level, list[MissingEvidence]], profile: Profile, idle: Sequence[str]) -> "Proof":
-        """A level holds if neither it nor a lower one is in doubt. An accepted doubt fails nothing, yet is a doubt.
+    def concluded(self, gaps: Gaps, profile: Profile, idle: Sequence[str]) -> "Proof":
+        """A level holds if neither it nor a lower one has a gap. An accepted gap fails nothing, yet is a gap.
 
         `idle` says which ports carried nothing. It is news only if no error that stands has explained it.
         """
-        gaps = {level: self._laid_to_firewalls(own) for level, own in gaps.items()}
-        if all(acceptance(profile, gap) for gap in gaps["connectivity"]):
+        gaps = {level: self._blamed_on_firewalls(gaps[level]) for level in LEVELS}
+        if not _not_accepted(profile, gaps["connectivity"]):
             gaps["connectivity"] = [*gaps["connectivity"], *idle]
-        standing = {level: [d for d in gaps[level] if not acceptance(profile, d)] for level in LEVELS}
+        standing = {level: _not_accepted(profile, gaps[level]) for level in LEVELS}
         self.reached, self.reached_but_for_accepted = _highest(gaps), _highest(standing)
-        lacking = next((own[level] for own in (standing, gaps) for level in LEVELS if own[level]), [])
-        lacking = lacking + (gaps["priority"] if self.marking_shown is False else [])
-        self.missing = list(dict.fromkeys(d if isinstance(d, str) else d.summary for d in lacking))
-        everything = [gap for level in LEVELS for gap in gaps[level]]
-        self.findings = distinct(gap for gap in everything if isinstance(gap, Finding))
+        lacking = _lowest(standing) or _lowest(gaps)
+        if self.marking_shown is False:
+            lacking = lacking + gaps["priority"]
+        self.missing = list(dict.fromkeys(gap if isinstance(gap, str) else gap.summary for gap in lacking))
+        self._decide(profile, [gap for level in LEVELS for gap in gaps[level]])
+        return self
+
+    def _decide(self, profile: Profile, gaps: Sequence[MissingEvidence]) -> None:
+        self.findings = distinct(gap for gap in gaps if isinstance(gap, Finding))
         errors = [found for found in self.findings if not acceptance(profile, found)]
         self.errors = len(errors)
-        failed = any(found.id not in OUR_OWN for found in errors)
-        self.verdict = "failed" if failed else "lossless" if self.reached == "lossless" else "unproven"
-        # After an error, what the test did not get to is no news.
-        self.open_points += [_open_point(profile, d) for d in everything if isinstance(d, OpenPoint) and not errors]
+        if any(found.id != FirewallBlocks.id for found in errors):  # a firewall says nothing of the fabric
+            self.verdict = "failed"
+        elif self.reached == "lossless":
+            self.verdict = "lossless"
+        if not errors:  # after one, what the test did not get to is no news
+            self.open_points += [_open_point(profile, gap) for gap in gaps if isinstance(gap, OpenPoint)]
         self.open_points += [_open_point(profile, found) for found in self.findings if acceptance(profile, found)]
-        return self
 
     def hides(self, gap: MissingEvidence) -> bool:
         """Whether a closed firewall speaks for this failure."""
         return bool(self.firewalls) and isinstance(gap, Finding) and gap.id in _MET_AT_A_FIREWALL
 
-    def _laid_to_firewalls(self, gaps: list[MissingEvidence]) -> list[MissingEvidence]:
+    def _blamed_on_firewalls(self, gaps: list[MissingEvidence]) -> list[MissingEvidence]:
         others = [gap for gap in gaps if not self.hides(gap)]
         return [*self.firewalls, *others] if len(others) < len(gaps) else gaps
 
@@ -101,7 +112,7 @@ class Proof:
             "connectivity": ("connectivity verified", "; bandwidth not judged"),
             "bandwidth": ("bandwidth verified", "; priority not shown"),
             "priority": ("priority verified", "; losslessness not shown"),
-            "lossless": ("lossless under congestion", ", by the hosts' counters" * self.hosts_only),
+            "lossless": ("lossless under congestion", ", by the hosts' counters" if self.hosts_only else ""),
         }[self.reached]
         if self.verdict == "failed":
             return f"Failed: {counted(self.errors, 'error')}; {verified}"
@@ -122,20 +133,34 @@ def acceptance(profile: Profile, gap: MissingEvidence) -> Accepted | None:
 
 def _open_point(profile: Profile, gap: Finding | OpenPoint) -> OpenPoint:
     accepted = acceptance(profile, gap)
-    summary = f"{gap.summary} Accepted: {accepted.reason}" if accepted else gap.summary
+    summary = _("{summary} Accepted: {reason}", summary=gap.summary, reason=accepted.reason) if accepted else gap.summary
     return OpenPoint(gap.id, gap.device, gap.port, summary, gap.fix)
 
 
-def _highest(gaps: Mapping[Level, list[MissingEvidence]]) -> Level | None:
-    lacking = next((at for at, level in enumerate(LEVELS) if gaps[level]), len(LEVELS))
-    return LEVELS[lacking - 1] if lacking else None
+def _not_accepted(profile: Profile, gaps: Iterable[MissingEvidence]) -> list[MissingEvidence]:
+    return [gap for gap in gaps if not acceptance(profile, gap)]
+
+
+def _highest(gaps: Gaps) -> Level | None:
+    """The last level before the first that has a gap."""
+    reached = None
+    for level in LEVELS:
+        if gaps[level]:
+            break
+        reached = level
+    return reached
+
+
+def _lowest(gaps: Gaps) -> list[MissingEvidence]:
+    """Those of the first level that has any."""
+    return next((gaps[level] for level in LEVELS if gaps[level]), [])
 
 
 def left_out(profile: Profile, tested: Iterable[str]) -> list[OpenPoint]:
     chosen = set(tested)
     names = [host.name for host in profile.hosts if host.name not in chosen]
-    summary = f"The test left out {fold_names(names)}, so its result says nothing of them."
-    return [OpenPoint("hosts-left-out", None, None, summary, "Run the test without --limit.")] if names else []
+    summary = _("The test left out {hosts}, so its result says nothing of them.", hosts=fold_names(names))
+    return [OpenPoint("hosts-left-out", None, None, summary, _("Run the test without --limit."))] if names else []
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

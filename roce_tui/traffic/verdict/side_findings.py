@@ -10,6 +10,10 @@ from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, priority_of, 
 from roce_tui.traffic.verdict import cc_feedback, losses, marking
 from roce_tui.traffic.verdict.ethernet import transfer_faults
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
+from roce_tui.findings.catalog.addressing import GidWrong
+from roce_tui.findings.catalog.symptoms import TrafficOnLossyPriority
+from roce_tui.i18n import _, joined
+from roce_tui.traffic.perftest_run import is_meant_lossless
 
 
 def findings(runs: Sequence[PerftestRun], min_percent: int) -> Iterator[Finding]:
@@ -25,35 +29,31 @@ def findings(runs: Sequence[PerftestRun], min_percent: int) -> Iterator[Finding]
         if run.kind in ("unmarked", "own-options") and run.worked:
             yield from _other_marking(run)
         yield from cc_feedback.breaks(run)
-        for port in (port for port in run.ports if not port.is_soft_roce and port.qos.lossless != []):
-            yield from from_counters(*nic_of(port), run.at(nic_of(port)), priority_of(port))
+        for port in filter(is_meant_lossless, run.ports):
+            yield from from_counters(*nic_of(port), run.at(nic_of(port)), priority_of(port.interface))
 
 
 def _own_gid(run: PerftestRun) -> Iterator[Finding]:
     index = run.options.own_gid
-    for port in run.ports:
-        if index is not None and port.gid and index != port.gid.index:
-            entry = next((gid for gid in port.nic.gids.otherwise([]) if gid.index == index), None)
-            holds = f"RoCE v{entry.version} for {entry.address}" if entry else "empty or link-local"
-            summary = f"`-x {index}` is not this port's RoCE v2 IPv4 GID."
-            fix = f"Use `-x {port.gid.index}` here today, or leave -x out: the index moves with addresses and VLANs."
-            yield port.finding("gid-wrong", "error", summary, f"GID {index} is {holds}", fix=fix)
+    for end in run.ends:
+        if index is not None and end.gid and index != end.gid.index:
+            evidence = _("GID {index} is empty or link-local", index=index)
+            if gid := next((gid for gid in end.gids.otherwise([]) if gid.index == index), None):
+                evidence = _("GID {index} is RoCE v{version} for {address}", index=index, version=gid.version, address=gid.address)
+            yield GidWrong.in_test_options.on(end, evidence, index=index, right=end.gid.index)
 
 
 def _other_marking(run: PerftestRun) -> Iterator[Finding]:
-    sender = run.senders[0]
+    sender = run.sender
     wrong = next((hop for hop in marking.hops(run) if hop.state == "wrong"), None)
     if not wrong or (sender.qos.lossless != KEEP and wrong.counted_on in sender.qos.lossless):
         return
-    forced = sender.nic.forced_traffic_class.known and sender.qos.dscp != KEEP and not sender.by_pcp
+    forced = sender.primary.nic.forced_traffic_class.known and sender.qos.dscp != KEEP and not sender.by_pcp
     if run.kind == "own-options" or forced:
-        yield marking.misclassified(run, wrong, "error")
-    else:  # nothing on this host can mark it, so it is no fault of the commissioning
-        level = f" and the service level {priority_of(sender)}" * sender.by_pcp
-        yield sender.finding(
-            "traffic-on-lossy-priority",
-            "info",
-            f"A verbs application that does not mark its traffic gets lossy priority {wrong.counted_on}.",
-            f"{run.title}: {wrong.evidence}",
-            fix=f"Have applications set the traffic class {tos_of(sender)}{level}.",
-        )
+        yield marking.misclassified(run, wrong)
+        return
+    # Nothing on this host can mark it, so it is no fault of the commissioning.
+    tos, evidence, fix = tos_of(sender), joined(": ", [run.title, wrong.evidence]), None
+    if sender.by_pcp:
+        fix = _("Have applications set the traffic class {tos} and the service level {level}.", tos=tos, level=priority_of(sender))
+    yield TrafficOnLossyPriority.unmarked_application.on(sender, evidence, fix=fix, counted_on=wrong.counted_on, tos=tos)
