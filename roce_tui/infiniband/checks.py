@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from roce_tui.findings.catalog.adapter import DriverMissing, PortUnusable
-from roce_tui.findings.catalog.infiniband import IbFabricUnread, IbHighLimitDiffers, IbLanesExceeded, IbManagerForeign, IbQosOff, IbTablesDiffer
+from roce_tui.findings.catalog.infiniband import (
+    IbFabricUnread,
+    IbHighLimitDiffers,
+    IbLanesExceeded,
+    IbManagerForeign,
+    IbQosOff,
+    IbTablesDiffer,
+)
 from roce_tui.findings.catalog.link import IbNoManager, LinkDown
 from roce_tui.findings.catalog.symptoms import NotAsProfile
 from roce_tui.findings.finding import Finding

@@ -14,7 +14,7 @@ from roce_tui.errors import BadInput
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.model.setting import plain
 from roce_tui.profile.schema import Profile
-from roce_tui.report.staleness import Lapse, later_failures, later_runs, own_lapse, shares_device
+from roce_tui.report.staleness import Lapse, lapse_of
 from roce_tui.report.stored import EquipmentItem, Reading, cleaned, each_text, load
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Entry, Journal, JournalError
@@ -121,20 +121,18 @@ class Handover:
 
 
 def gather(journal: Journal) -> Handover:
-    history = History()  # read afresh: another process may have rolled it back since the caller loaded it
-    journal = next((fresh for fresh in history.journals if fresh.id == journal.id), None) or Journal.load(journal.id)
+    # Read afresh: another process may have rolled it back since the caller loaded it.
+    history, journal = History(), Journal.load(journal.id)
     if not journal.profiles:
         raise BadInput(f"run {journal.id} ended before it did anything, so there is nothing to report")
     profile = journal.profile()
-    others = [other for other in history.journals if other.id != journal.id]
-    earlier = [other for other in others if other.sequence < journal.sequence]
     try:
         test = load(StoredResult, [journal.result(journal.last_test)])[0] if journal.last_test else None
         equipment, readings = load(EquipmentItem, journal.equipment), load(Reading, journal.readings)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"][1:]))
         raise JournalError(f"run {journal.id} holds a result that cannot be read ({field}); test again") from None
-    lapse, later = _lapse(journal, test, others)
+    lapse, later = lapse_of(journal, test, history)
     findings = _end_state(profile, test.findings if test else [], readings)
     return Handover(
         run=journal.id,
@@ -146,7 +144,7 @@ def gather(journal: Journal) -> Handover:
         unreached=[device.name for device in profile.devices if device.name not in journal.identities],
         steps_left=journal.steps if journal.outcome in ("failed", "interrupted") and not journal.undoing else [],
         equipment=equipment,
-        changes=_inherited(journal, earlier) + _own(journal),
+        changes=_inherited(journal, history.before(journal)) + _own(journal),
         other_commands=_other_commands(journal, profile),
         test=test,
         findings=findings,
@@ -178,17 +176,6 @@ def _end_state(profile: Profile, findings: Sequence[Finding], readings: Sequence
     return list(by_text.values())
 
 
-def _lapse(journal: Journal, test: StoredResult | None, others: list[Journal]) -> tuple[Lapse | None, list[str]]:
-    if not test:
-        return "untested", []
-    if own := own_lapse(journal, test):
-        return own, []
-    if runs := later_runs(journal, others):
-        return "other-run", runs
-    runs = later_failures(journal, others)
-    return "failed-since" if runs else None, runs
-
-
 def _other_commands(journal: Journal, profile: Profile) -> dict[str, list[str]]:
     changing = {(e.device, line) for e in journal.entries for command in e.commands for line in command.splitlines()}
     switches = {switch.name for switch in profile.switches}
@@ -207,10 +194,11 @@ def _own(journal: Journal) -> list[ReportedChange]:
 
 def _inherited(journal: Journal, earlier: list[Journal]) -> list[ReportedChange]:
     """The last change to each setting that is still on the device. Undoing a later one uncovers an earlier one."""
+    equipment = set(filter(None, journal.identities.values()))  # another profile may use other names
     held: dict[tuple[str, ...], tuple[Journal, Entry]] = {}
     for run in [*earlier, journal]:
         for entry in run.entries:
-            if (entry.in_effect or entry.status == "left") and shares_device(journal, run, entry.device):
+            if (entry.in_effect or entry.status == "left") and run.identities[entry.device] in equipment:
                 key = (run.identities[entry.device], *entry.key[1:])
                 held.pop(key, None)
                 held[key] = run, entry

@@ -1,22 +1,31 @@
 """Whether a test still speaks for the equipment. It does not once anything was changed or undone after it."""
 
 import json
-from collections.abc import Iterable
 from typing import Any, Literal
 
-from roce_tui.runs.journal import Entry, Journal, sequence_of
+from roce_tui.runs.history import History
+from roce_tui.runs.journal import JOURNAL_FILE, Entry, Journal
 from roce_tui.traffic.result import StoredResult
 
 Lapse = Literal["untested", "changed", "rolled-back", "profile-changed", "other-run", "failed-since"]
 _UNDO = ("undoing", "undone")
 
 
-def shares_device(ours: Journal, other: Journal, device: str) -> bool:
-    """By identity, since another profile may call the same machine by another name."""
-    return bool(other.identities[device]) and other.identities[device] in ours.identities.values()
+def lapse_of(journal: Journal, test: StoredResult | None, history: History) -> tuple[Lapse | None, list[str]]:
+    """Why its test no longer stands, if so, and the later runs that are the reason."""
+    if not test or not journal.last_test:
+        return "untested", []
+    if own := _own_lapse(journal, test):
+        return own, []
+    tested, equipment = journal.last_test.sequence, set(filter(None, journal.identities.values()))
+    others = [run for run in history.runs if run.id != journal.id]
+    if changed := [run.id for run in others if run.changed_after(tested, equipment)]:
+        return "other-run", changed
+    failed = [run.id for run in others if run.failed_after(tested, equipment)]
+    return "failed-since" if failed else None, failed
 
 
-def own_lapse(journal: Journal, test: StoredResult) -> Lapse | None:
+def _own_lapse(journal: Journal, test: StoredResult) -> Lapse | None:
     """A loaded journal keeps each entry's last status only, so the order of events comes from its file."""
     records = _records(journal)
     last = max(index for index, record in enumerate(records) if record["kind"] == "result")
@@ -43,42 +52,9 @@ def _alters_what_was_tested(entry: Entry) -> bool:
     return entry.status != "skipped" and not only_kept
 
 
-def later_runs(journal: Journal, others: Iterable[Journal]) -> list[str]:
-    """Those that changed this equipment, or undid a change to it, and are not known to have done so before the test."""
-    return [other.id for other in others if _last_touched(journal, other) > _tested(journal)]
-
-
-def later_failures(journal: Journal, others: Iterable[Journal]) -> list[str]:
-    """The runs whose last test, after this one, failed on some of this equipment."""
-    return [
-        other.id
-        for other in others
-        if other.last_test and other.last_test.verdict == "failed"
-        if any(shares_device(journal, other, device) for device in other.identities)
-        if other.last_test.sequence > _tested(journal)
-    ]
-
-
-def _tested(journal: Journal) -> int:
-    return journal.last_test.sequence if journal.last_test else journal.sequence
-
-
-def _last_touched(ours: Journal, other: Journal) -> int:
-    """The next sequence number bounds a change. After an earlier release's last time, the file's own time does."""
-    sent = {e.number for e in other.entries if e.status != "skipped" and shares_device(ours, other, e.device)}
-    if not sent:
-        return 0
-    bound = other.file("journal.jsonl").stat().st_mtime_ns // 1000
-    for record in reversed(_records(other)):
-        bound = sequence_of(record) or bound
-        if record.get("number") in sent and "status" in record:
-            break
-    return bound
-
-
 def _records(journal: Journal) -> list[dict[str, Any]]:
     """Only what places each one in the order of events."""
-    keys = ("kind", "sequence", "at", "action", "number", "status", "profile")
-    with journal.file("journal.jsonl").open("rb") as file:
+    keys = ("kind", "action", "status", "profile")
+    with journal.file(JOURNAL_FILE).open("rb") as file:
         records = (json.loads(line) for line in file if line.endswith(b"\n"))
         return [{key: record[key] for key in keys if key in record} for record in records]

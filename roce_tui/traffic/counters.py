@@ -21,9 +21,9 @@ from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError
 from roce_tui.model.command import RunCommand
 from roce_tui.nics import nic_counters
+from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.switches.base import Counters
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 Place = tuple[str, str]  # device and port
 Readings = dict[Place, Counters]
@@ -171,7 +171,10 @@ class CounterPoller:
                 found = self._switches[device].read_counters([port for _, port in places], ask)
                 return {(device, port): counters for port, counters in found.items()}
             ports = (self._nics[place] for place in places)
-            return {nic_of(p): nic_counters.read(p.netdev, p.interface.rdma, p.interface.rdma_port, p.is_soft_roce, ask) for p in ports}
+            return {
+                nic_of(p): nic_counters.read(p.netdev, p.interface.rdma, p.interface.rdma_port, p.is_soft_roce, ask)
+                for p in ports
+            }
 
         # Thousands of readings are kept, and their names would take more room than their numbers.
         readings = collect.read(self._fleet, device, reader).items()

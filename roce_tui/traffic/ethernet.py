@@ -9,15 +9,21 @@ from roce_tui.engine import less_access
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.guards import busy_reason
 from roce_tui.engine.plan import port_findings
+from roce_tui.findings.catalog.link import LinkSlow
+from roce_tui.findings.catalog.marking import SwitchMisclassifies
+from roce_tui.findings.catalog.symptoms import NotAsProfile
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _
 from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import known
+from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, roce_mode, switch
 from roce_tui.steps.step import Step
 from roce_tui.traffic.live import OnFrame
-from roce_tui.traffic.perftest_run import PerftestRun
+from roce_tui.traffic.perftest_run import RATED, PerftestRun
 from roce_tui.traffic.plan.rounds import longest_test
 from roce_tui.traffic.plan.routed_networks import routed_groups
 from roce_tui.traffic.plan.sequence import RunSequence
@@ -29,16 +35,8 @@ from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.ethernet import judge
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import HeatMap, Listed, heat_map
-from roce_tui.traffic.verdict.proof import MissingEvidence
 from roce_tui.traffic.verdict.priority_trace import traces
-from roce_tui.traffic.verdict.proof import Proof, distinct
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.findings.catalog.link import LinkSlow
-from roce_tui.findings.catalog.marking import SwitchMisclassifies
-from roce_tui.findings.catalog.symptoms import NotAsProfile
-from roce_tui.findings.fix import Fix
-from roce_tui.i18n import _
-from roce_tui.traffic.perftest_run import RATED
+from roce_tui.traffic.verdict.proof import MissingEvidence, Proof, distinct
 
 
 def _read_near_cpus(port: PhysicalPort, ask: RunCommand) -> None:
@@ -58,7 +56,9 @@ READ_FIRST = (
 
 def _as_error(slow_link: Finding) -> Finding:
     """Its own low speed would otherwise be the bar that it is measured against."""
-    fix = Fix.of(slow_link.fix, _("If the link is meant to run at this speed, state that `speed` for it in the profile."))
+    fix = Fix.of(
+        slow_link.fix, _("If the link is meant to run at this speed, state that `speed` for it in the profile.")
+    )
     return replace(slow_link, severity="error", fix=fix)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from roce_tui.site.port import PhysicalPort
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import CounterPoller, Place, by_priority, nic_of, switch_of, total
 from roce_tui.traffic.records import SlShare, Waits
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
 @dataclass(frozen=True)

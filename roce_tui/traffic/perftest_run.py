@@ -1,6 +1,6 @@
 """One perftest run, from one or more senders to a receiver, and what it showed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -10,13 +10,11 @@ from roce_tui.linux import perftest
 from roce_tui.linux.perftest import Options
 from roce_tui.model.pcie import PCIE_PAYLOAD
 from roce_tui.profile.values import KEEP
+from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.switches.base import Counters
+from roce_tui.text.summarize import grouped
 from roce_tui.traffic.counters import Place, Readings, by_priority, nic_of, total
 from roce_tui.traffic.records import CounterRecord, PortRecord, RunRecord, SenderRecord
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from collections.abc import Iterable
-from collections import defaultdict
-from roce_tui.text.summarize import grouped
 
 _Pair = Literal["verbs", "rdma-cm", "unmarked", "own-options", "marking", "latency", "cabling", "crossing", "routing"]
 RunKind = Literal[_Pair, "incast", "stress", "pausing"]

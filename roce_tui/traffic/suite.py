@@ -1,7 +1,6 @@
 """A traffic test from end to end: lock, read, ask, send, judge and store."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, timezone
 
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.locks import Locks
@@ -49,8 +48,7 @@ class TrafficTest:
         if others := left_out(engine.profile, engine.devices):
             result.proof.only = [host.name for host in engine.profile.hosts if host.name in engine.devices]
             result.proof.open_points += others
-        now = datetime.now(timezone.utc).isoformat()
-        journal.add({"kind": "result", "at": now, "entries": len(journal.entries), **result.as_data()})
+        journal.add({"kind": "result", "entries": len(journal.entries), **result.as_data()})
         return result
 
     def _ask_if_busy(self) -> None:

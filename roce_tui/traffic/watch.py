@@ -3,17 +3,16 @@
 from collections import deque
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from itertools import count
+from itertools import count, islice
 
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
+from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import driver_check, nic_qos, switch
 from roce_tui.traffic.counters import CounterPoller, Place, nic_of, total
 from roce_tui.traffic.live import Frame, OnFrame, columns
 from roce_tui.traffic.perftest_run import expected_gbps, priority_of
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from itertools import islice
 
 PORTS_EACH_SECOND = 32  # a larger site is looked through in turns, and only the pair that is shown each second
 _BYTE_COUNTERS = ("tx_bytes", "rx_bytes")
@@ -62,7 +61,7 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
     """Follows the busiest sender and the busiest receiver, until stopped or the time is up."""
     engine.operator.keep_nothing()
     site = engine.survey((driver_check.STEP, nic_qos.STEP, switch.QOS))
-    ports = [port for port in site.ports if not port.waits_for_rdma]
+    ports: list[PhysicalPort] = [port for port in site.ports if not port.waits_for_rdma]
     if not ports:
         raise next(
             iter(engine.fleet.errors.values()),

@@ -9,6 +9,7 @@ import pytest
 from roce_tui import clock
 from roce_tui.linux import firewalls
 from roce_tui.model.command import Reply
+from roce_tui.runs.journal import Journal
 from roce_tui.simulator.programs import run
 from roce_tui.traffic.run import firewall
 from tests.engine.support import behave, engine_for, lone_host, record, refuse, state, swallow
@@ -95,7 +96,7 @@ def test_the_next_test_renews_a_rule_that_is_left_behind(behind, kind):
         with opening(engine, 600):
             clock.sleep(600)
             assert admitted(host) == list(TCP)
-        assert (admitted(host), [journal.in_effect for journal in engine.history.journals]) == ([], [[], []])
+        assert (admitted(host), [Journal.load(run.id).in_effect for run in engine.history.runs]) == ([], [[], []])
 
 
 @each_firewall

@@ -31,8 +31,7 @@ from roce_tui.traffic.run.parallel import Job, together
 from roce_tui.traffic.run.perftest_pair import TCP_PORTS, Side
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import Listed, heat_map
-from roce_tui.traffic.verdict.proof import MissingEvidence
-from roce_tui.traffic.verdict.proof import distinct
+from roce_tui.traffic.verdict.proof import MissingEvidence, distinct
 
 
 def _counters(engine: Engine, wanted: Iterable[tuple[IbEndpoint, Sequence[FabricPort]]]) -> Counted:

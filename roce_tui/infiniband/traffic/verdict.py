@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from roce_tui.findings.catalog.symptoms import IbShareOff, PerftestNoServer, SwitchDrops, TrafficFailed
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.infiniband.subnet import IbSubnet
-from roce_tui.infiniband.traffic.perftest_run import Counted, IbEndpoint, IbPerftestRun
+from roce_tui.infiniband.traffic.perftest_run import Counted, IbPerftestRun
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.profile.values import KEEP
 from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation, is_low
-from roce_tui.traffic.verdict.proof import MissingEvidence
-from roce_tui.traffic.verdict.proof import Proof
-from roce_tui.findings.catalog.symptoms import IbShareOff, PerftestNoServer, SwitchDrops, TrafficFailed
-from roce_tui.i18n import _
+from roce_tui.traffic.verdict.proof import MissingEvidence, Proof
 
 TOLERANCE = 8  # percentage points; a turn is counted in whole packets
 _AHEAD = 70  # percent of the link for high priority, with a limit of at least _SOME_LIMIT
@@ -54,7 +53,9 @@ def _idle(worked: Sequence[IbPerftestRun], isolation: FaultIsolation) -> list[st
     if not worked:
         return [_("no traffic got through")]
     ends = dict.fromkeys(end for run in worked for end in (*run.senders, run.receiver))
-    return [_("{port} did not send and receive", port=end.title) for end in ends if not isolation.sent_and_received(end)]
+    return [
+        _("{port} did not send and receive", port=end.title) for end in ends if not isolation.sent_and_received(end)
+    ]
 
 
 def _priority(subnet: IbSubnet, worked: Sequence[IbPerftestRun], percent: int) -> Iterator[MissingEvidence]:
@@ -69,8 +70,6 @@ def did_badly(subnet: IbSubnet, run: IbPerftestRun, percent: int) -> bool:
     if run.kind == "incast" or not run.worked:
         return not run.worked
     return is_low(run, percent) or any(isinstance(gap, Finding) for gap in _shares(subnet, run, percent))
-
-
 
 
 def _transfer_faults(runs: Sequence[IbPerftestRun]) -> Iterator[Finding]:

@@ -1,23 +1,21 @@
 """Congesting each port. Congestion control can keep queues short, so the load grows until PFC fires."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from roce_tui.engine.consents import Consents
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import ConsentMissing
 from roce_tui.linux.perftest import Options
+from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 from roce_tui.traffic.counters import Place
-from roce_tui.traffic.perftest_run import Flow, PerftestRun, RunKind, card_of, priority_of
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, RunKind, cards_of, members_of, priority_of
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.run import disable_dcqcn, shaper, temporary_routes
 from roce_tui.traffic.run.ethernet import RUN_OVERHEAD_SECONDS, EthernetRounds
 from roce_tui.traffic.verdict import cc_feedback
 from roce_tui.traffic.verdict.coverage import Coverage
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from contextlib import ExitStack
-from roce_tui.traffic.perftest_run import cards_of, members_of
 
 INCASTS = ((2, 8), (4, 128))  # senders, and queue pairs for each
 MOST_SENDERS = INCASTS[-1][0]
@@ -131,7 +129,9 @@ class Incasts:
     def _needs_more(self, run: PerftestRun) -> bool:
         """In rounds it is enough that the receiver's queue caused a pause, and that each sender has had one."""
         pauses = list(map(run.pauses_received, run.sending_ports))
-        enough = all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(run.sending_ports)
+        enough = (
+            all(pauses) if self._rounds.one_at_a_time else any(pauses) and self._paused.issuperset(run.sending_ports)
+        )
         return run.worked and not _dropped(run) and not enough
 
     def _stress(self, runs: list[PerftestRun]) -> None:
@@ -142,5 +142,7 @@ class Incasts:
             return
         for planned in self._rounds.plan(runs):
             planned = list(filter(self._rounds.reachable, planned))
-            with disable_dcqcn.without_dcqcn(self._engine, [port for run in planned for port in run.sending_ports], seconds):
+            with disable_dcqcn.without_dcqcn(
+                self._engine, [port for run in planned for port in run.sending_ports], seconds
+            ):
                 self._rounds.run_round(planned)

@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Generic, TypeVar
 
 from roce_tui.engine.engine import Engine
+from roce_tui.findings.catalog.symptoms import WorseTogether
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Profile
 from roce_tui.text.phrases import counted
 from roce_tui.traffic.live import Round
@@ -14,8 +16,6 @@ from roce_tui.traffic.perftest_run import AnyPerftestRun, latest_gbps
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.plan.schedule import Needs
 from roce_tui.traffic.run.parallel import Job
-from roce_tui.findings.catalog.symptoms import WorseTogether
-from roce_tui.i18n import _
 
 T = TypeVar("T", bound=AnyPerftestRun)
 Item = TypeVar("Item")
@@ -79,8 +79,11 @@ class Rounds(ABC, Generic[T]):
             ran += [run for run in attempted if run not in cut]
             runs = list(map(self._afresh, cut))
         self.given_up += [
-            _("{test} has no result, because roce-tui itself was held up each time; "
-            "keep this computer awake, and test again", test=run.title)
+            _(
+                "{test} has no result, because roce-tui itself was held up each time; "
+                "keep this computer awake, and test again",
+                test=run.title,
+            )
             for run in runs
         ]
         self.runs += ran

@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 from itertools import combinations
 
 from roce_tui.profile.schema import Host, Network, Port, Profile
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
+from roce_tui.site.port import RoceInterface
 
 
 def _has_route(profile: Profile, port: Port, far: Network) -> bool:

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from roce_tui.engine.engine import Engine
 from roce_tui.linux.perftest import Options
+from roce_tui.site.port import RoceInterface
 from roce_tui.traffic.counters import Place
-from roce_tui.traffic.perftest_run import Flow, PerftestRun, card_of
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, cards_of, location_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.plan.incasts import MOST_SENDERS, IncastTarget
 from roce_tui.traffic.verdict.coverage import Coverage, Pair, by_location, can_pair, first_pair
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.traffic.perftest_run import cards_of, location_of
 
 # Routers hash each queue pair onto one of their equal links. With this many for each, an idle link is no accident.
 QUEUE_PAIRS_PER_LINK = 8
@@ -26,7 +25,9 @@ class RouteAndIslTests:
         self._engine = engine
         self._coverage = coverage
 
-    def transfers(self, ports: Sequence[RoceInterface], done: Sequence[PerftestRun], short: Options) -> list[PerftestRun]:
+    def transfers(
+        self, ports: Sequence[RoceInterface], done: Sequence[PerftestRun], short: Options
+    ) -> list[PerftestRun]:
         coverage, by_network = self._coverage, defaultdict(list)
         for port in ports:
             by_network[port.network.name].append(port)
@@ -44,8 +45,7 @@ class RouteAndIslTests:
         settled = coverage.paused(done) | (set(coverage.directions) - coverage.carried(done))
         for (sender, receiver), ends in self._reaching(ports, settled, alike=True):
             behind, beside = (
-                [port for port in ports if location_of(port) == location_of(end)]
-                for end in (sender, receiver)
+                [port for port in ports if location_of(port) == location_of(end)] for end in (sender, receiver)
             )
             senders = _on_own_cards([sender, *behind], receiver)[:MOST_SENDERS]
             senders = senders if senders[1:] else _on_own_cards([sender, *beside], receiver)[:2]

@@ -6,12 +6,15 @@ from dataclasses import replace
 from roce_tui import clock
 from roce_tui.checks.cabling import locate
 from roce_tui.engine.engine import Engine
+from roce_tui.findings.catalog.remarks import OneQueuePairSlow
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.i18n import _
 from roce_tui.linux.perftest import Options
+from roce_tui.site.port import RoceInterface
 from roce_tui.text.phrases import counted
 from roce_tui.traffic.counters import switch_of
 from roce_tui.traffic.live import OnFrame
-from roce_tui.traffic.perftest_run import JUDGED, Flow, PerftestRun, RunKind, location_of
+from roce_tui.traffic.perftest_run import JUDGED, Flow, PerftestRun, RunKind, is_meant_lossless, location_of
 from roce_tui.traffic.plan import routed_networks, schedule
 from roce_tui.traffic.plan.incasts import Incasts, too_few_hosts
 from roce_tui.traffic.plan.partners import Partners
@@ -21,12 +24,8 @@ from roce_tui.traffic.run.ethernet import RUN_OVERHEAD_SECONDS, EthernetRounds
 from roce_tui.traffic.verdict import cable_swap, marking
 from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.coverage import Coverage
-from roce_tui.traffic.verdict.fault_isolation import DIRECTIONS, FaultIsolation, is_low
+from roce_tui.traffic.verdict.fault_isolation import FaultIsolation, is_low
 from roce_tui.traffic.verdict.proof import MissingEvidence
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.findings.catalog.remarks import OneQueuePairSlow
-from roce_tui.i18n import _
-from roce_tui.traffic.perftest_run import is_meant_lossless
 
 SHORT_SECONDS = 2  # for a run that shows a priority and not a rate
 MORE_QUEUE_PAIRS = 8  # some cards cannot fill a fast link with one
@@ -57,7 +56,9 @@ class RunSequence:
         rings = self._rings = list(map(self._ring, groups))
         self._ring_of = {end: number for number, ring in enumerate(rings) for end in ring}
         for (alone,) in (ring for ring in rings if len(ring) == 1):
-            self._gaps.append(_("{port} has no working peer on {network}", port=alone.title, network=alone.network.name))
+            self._gaps.append(
+                _("{port} has no working peer on {network}", port=alone.title, network=alone.network.name)
+            )
         incasts, working, congested = Incasts(self._engine, self._rounds), [], []
         for batch in self._rounds.batches([ring for ring in rings if len(ring) > 1]):
             connected = self._first_transfers(batch)
@@ -85,7 +86,10 @@ class RunSequence:
         yield from self._rounds.findings()
         for first, later in self._with_more_qps.items():
             if later.worked and not is_low(later, self._test.min_percent):
-                rates = (f"{run.title}, {counted(run.options.queue_pairs, 'queue pair')}: {run.result}" for run in (first, later))
+                rates = (
+                    f"{run.title}, {counted(run.options.queue_pairs, 'queue pair')}: {run.result}"
+                    for run in (first, later)
+                )
                 few, more = first.options.queue_pairs, later.options.queue_pairs
                 yield OneQueuePairSlow.fast_with_more.on(first.sender, *rates, few=few, more=more)
 
@@ -102,7 +106,9 @@ class RunSequence:
             short = _too_short(mtus)
             self._rounds.run(run for run in runs if run not in short)
         # The profile does not promise that a temporary route works. If it does not, its links are named as untested.
-        due = {run: passed for run, passed in short.items() if passed or routed_networks.leads_to(run.sender, run.receiver)}
+        due = {
+            run: passed for run, passed in short.items() if passed or routed_networks.leads_to(run.sender, run.receiver)
+        }
         self._note_short_paths(due, Blame(()))
 
     def _with_more_queue_pairs(self, results: Sequence[PerftestRun]) -> list[PerftestRun]:
@@ -149,9 +155,7 @@ class RunSequence:
         retests = [_new_run(self._first, *pair, self._usual) for pair in isolation.retests(alive, self._around)]
         passing = self._answering(retests)
         # A port that failed with its first partner has a finding already. Between two that worked, this is news.
-        blocked = [
-            run for run in retests if run not in passing and all(map(isolation.sent_and_received, run.ends))
-        ]
+        blocked = [run for run in retests if run not in passing and all(map(isolation.sent_and_received, run.ends))]
         mtus = self._path_mtus(blocked, clock.now())
         short = _too_short(mtus)
         self._note_short_paths(short, Blame(results))
@@ -208,7 +212,9 @@ class RunSequence:
             ran = self._send_into(receivers, ends)
             reached = {run.receiver for run in ran if run.worked}
             if not reached:
-                self._gaps += [_("{port} could not be told apart from other ports", port=end.title) for end in receivers]
+                self._gaps += [
+                    _("{port} could not be told apart from other ports", port=end.title) for end in receivers
+                ]
                 return
             failed.update(end for run in ran if run.receiver not in reached for end in run.ends)
 
@@ -223,9 +229,14 @@ class RunSequence:
 
     def _send_into(self, receivers: Sequence[RoceInterface], ends: Sequence[RoceInterface]) -> list[PerftestRun]:
         receiving = set(receivers)
-        idle, anyone = Partners([end for end in ends if end not in receiving], self._around), Partners(ends, self._around)
+        idle, anyone = (
+            Partners([end for end in ends if end not in receiving], self._around),
+            Partners(ends, self._around),
+        )
         pairs = ((idle.of(receiver) or anyone.of(receiver), receiver) for receiver in receivers)
-        return self._rounds.run(_new_run("cabling", sender, receiver, self._short) for sender, receiver in pairs if sender)
+        return self._rounds.run(
+            _new_run("cabling", sender, receiver, self._short) for sender, receiver in pairs if sender
+        )
 
     def _fit_to_congest(self, rings: Sequence[Ring]) -> list[Ring]:
         unfit = {end for end in _ends(rings) if not all(map(is_meant_lossless, end.members))}

@@ -13,10 +13,10 @@ from roce_tui.linux import systemd
 from roce_tui.model.command import Command
 from roce_tui.nics.nvidia import dcqcn
 from roce_tui.nics.nvidia.cc_facts import files_of
+from roce_tui.site.port import PhysicalPort
 from roce_tui.text.hostlist import fold_names
 from roce_tui.traffic.counters import nic_of
 from roce_tui.traffic.perftest_run import PerftestRun, priority_of
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 MARGIN_SECONDS = 120
 

@@ -6,9 +6,12 @@ from dataclasses import replace
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.linux import perftest
+from roce_tui.site.port import PhysicalPort, RoceInterface
+from roce_tui.switches.base import Counters
 from roce_tui.text.hostlist import fold_names
 from roce_tui.traffic.counters import (
     CounterPoller,
+    Place,
     Readings,
     growth,
     links_between,
@@ -26,9 +29,6 @@ from roce_tui.traffic.run.parallel import Job, together
 from roce_tui.traffic.run.perftest_pair import Side
 from roce_tui.traffic.verdict import isl_counters, losses, marking
 from roce_tui.traffic.verdict.fault_isolation import is_low
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.traffic.counters import Place
-from roce_tui.switches.base import Counters
 
 RUN_OVERHEAD_SECONDS = 60  # at most, for starting, stopping and a switch's counters
 

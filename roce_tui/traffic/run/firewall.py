@@ -14,16 +14,16 @@ from roce_tui.engine.changes import Change
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.stage import read_value
 from roce_tui.errors import DeviceError
+from roce_tui.findings.catalog.addressing import FirewallBlocks
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.linux import firewalls
 from roce_tui.linux.firewalls import FirewallRule, Opening
 from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting
 from roce_tui.runs.journal import Entry, Journal, entry_for
+from roce_tui.site.port import RoceInterface
 from roce_tui.steps import firewall
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.findings.catalog.addressing import FirewallBlocks
-from roce_tui.i18n import _
 
 MARGIN_SECONDS = 120
 BY_HAND_SECONDS = 3600
@@ -119,7 +119,9 @@ def _plan(engine: Engine, rules: Mapping[str, list[FirewallRule]], lasts: int) -
                 jobs.append(_Job(opening, setting, earlier))
             elif missing := tuple(rule for rule in opening.rules if rule not in present.otherwise([])):
                 opening = replace(opening, rules=missing)  # someone else's rules stay theirs
-                jobs.append(_Job(opening, firewall.setting(device, opening, present.map(lambda _rules: []), lasts), None))
+                jobs.append(
+                    _Job(opening, firewall.setting(device, opening, present.map(lambda _rules: []), lasts), None)
+                )
         return jobs
 
     found = engine.fleet.each(rules, lambda device: collect.read(engine.fleet, device, partial(read, device)))

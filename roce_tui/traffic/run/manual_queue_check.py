@@ -3,10 +3,24 @@
 from collections.abc import Sequence
 
 from roce_tui.engine.engine import Engine
+from roce_tui.i18n import _
 from roce_tui.text.redaction import without_secrets
 from roce_tui.traffic.counters import Readings, by_priority, switch_of
 from roce_tui.traffic.perftest_run import JUDGED, PerftestRun, priority_of
 from roce_tui.traffic.verdict import marking
+
+
+def _question(run: PerftestRun, before: str, after: str) -> str:
+    return _(
+        "Before the test:\n{before}\n\nAfter it:\n{after}\n\n"
+        "At least {size} went out of {switch} port {port}. Did queue {queue}, and no other, grow by that much?",
+        before=before,
+        after=after,
+        size=marking.size(run.flows[0].least_bytes),
+        switch=run.receiver.primary.switch,
+        port=run.receiver.primary.switch_port,
+        queue=priority_of(run.receiver),
+    )
 
 
 class ManualQueueCheck:
@@ -29,14 +43,9 @@ class ManualQueueCheck:
         after = self._raw([run for run in runs if run.worked and run in before])
         if not after:
             return
-        parts = [
-            f"Before the test:\n{before[run]}\n\nAfter it:\n{raw}\n\n"
-            f"At least {marking.size(run.flows[0].least_bytes)} went out of {run.receiver.primary.switch} port "
-            f"{run.receiver.primary.switch_port}. Did queue {priority_of(run.receiver)}, and no other, grow by that much?"
-            for run, raw in after.items()
-        ]
+        parts = [_question(run, before[run], raw) for run, raw in after.items()]
         if len(after) > 1:
-            parts.append(f"Is that so for all {len(after)} ports?")
+            parts.append(_("Is that so for all {count} ports?", count=len(after)))
         confirmed = self._engine.operator.confirm("\n\n".join(parts))
         self._declined = not confirmed and any(run.concurrent_with for run in after)
         for run in after:
@@ -47,7 +56,9 @@ class ManualQueueCheck:
 
         def read(name: str) -> dict[PerftestRun, str]:
             own = [run for run in runs if run.receiver.primary.switch == name]
-            lines = {t: line for t in own if (line := switches[name].raw_counters(t.receiver.primary.switch_port or ""))}
+            lines = {
+                t: line for t in own if (line := switches[name].raw_counters(t.receiver.primary.switch_port or ""))
+            }
             replies = fleet.switch(name).read(list(lines.values())) if lines else []
             return {
                 run: without_secrets(reply.output)

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from roce_tui.findings.finding import OpenPoint
 from roce_tui.linux.perftest import Options
+from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.text.summarize import fold_places
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.perftest_run import Flow, PerftestRun, expected_gbps, priority_of, slot_gbps
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.traffic.perftest_run import is_meant_lossless
+from roce_tui.traffic.perftest_run import Flow, PerftestRun, expected_gbps, is_meant_lossless, priority_of, slot_gbps
 
 QUEUE_PAIRS = 8
 
@@ -30,9 +29,15 @@ def _paused(runs: Sequence[PerftestRun]) -> set[PhysicalPort]:
     }
 
 
-def runs(pairs: Sequence[tuple[RoceInterface, RoceInterface]], done: Sequence[PerftestRun], seconds: int) -> list[PerftestRun]:
+def runs(
+    pairs: Sequence[tuple[RoceInterface, RoceInterface]], done: Sequence[PerftestRun], seconds: int
+) -> list[PerftestRun]:
     options, paused = Options("ib_write_bw", seconds, queue_pairs=QUEUE_PAIRS), _paused(done)
-    due = [(sender, receiver) for sender, receiver in pairs if not paused.issuperset(receiver.members) and _can_fall_behind(receiver)]
+    due = [
+        (sender, receiver)
+        for sender, receiver in pairs
+        if not paused.issuperset(receiver.members) and _can_fall_behind(receiver)
+    ]
     return [PerftestRun("pausing", [Flow(sender), Flow(receiver)], receiver, options) for sender, receiver in due]
 
 

@@ -1,30 +1,28 @@
 """Before any RDMA: is there a link, an address and a GID, and do full-size packets get through?"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from roce_tui import clock
-from roce_tui.checks import links
+from roce_tui.checks.links import LinkState
 from roce_tui.engine.engine import Engine
+from roce_tui.findings.catalog.adapter import DriverMissing, LinkTypeInfiniband
+from roce_tui.findings.catalog.addressing import AddressInUse, GidMissing, MtuMismatch
+from roce_tui.findings.catalog.symptoms import PeerUnreachable
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import apply_step
+from roce_tui.i18n import _
 from roce_tui.linux import ping
 from roce_tui.model.command import Command
 from roce_tui.profile.values import KEEP
+from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
+from roce_tui.traffic.counters import nic_of
 from roce_tui.traffic.verdict.proof import MissingEvidence
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.findings.catalog.adapter import DriverMissing, LinkTypeInfiniband
-from roce_tui.findings.catalog.addressing import AddressInUse, GidMissing, MtuMismatch
-from roce_tui.findings.catalog.symptoms import PeerUnreachable
-from roce_tui.findings.fix import apply_step
-from roce_tui.i18n import _
-from roce_tui.traffic.counters import Place, nic_of
-from collections.abc import Mapping
-from roce_tui.checks.links import LinkState
 
 LINK_SECONDS = 30.0  # for a link that nothing of ours has bounced
 PING_SECONDS = 35.0  # spanning tree holds a new link for 30
@@ -47,7 +45,9 @@ def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
         if not no_carrier:
             return
         where = (
-            fold_names(device for device, _port in no_carrier) if no_carrier[4:] else ", ".join(map(" ".join, no_carrier))
+            fold_names(device for device, _port in no_carrier)
+            if no_carrier[4:]
+            else ", ".join(map(" ".join, no_carrier))
         )
         engine.operator.progress(f"Waiting for a link on {where}", waited, seconds)
         engine.fleet.pause(min(0.2 + waited / 5, 5))
@@ -59,7 +59,9 @@ def unready(site: Site) -> dict[RoceInterface, Finding]:
     return {interface: why for interface in site.interfaces if (why := _why_not_ready(interface, of_links))}
 
 
-def _why_not_ready(interface: RoceInterface, of_links: Mapping[tuple[str | None, str | None], Finding]) -> Finding | None:
+def _why_not_ready(
+    interface: RoceInterface, of_links: Mapping[tuple[str | None, str | None], Finding]
+) -> Finding | None:
     if interface.waits_for_rdma:
         infiniband = any(port.nic.link_layer.value == "infiniband" for port in interface.members)
         case = LinkTypeInfiniband.stops_traffic if infiniband else DriverMissing.stops_traffic

@@ -10,8 +10,8 @@ from roce_tui.engine.stage import read_value
 from roce_tui.errors import DeviceError
 from roce_tui.model.setting import Setting
 from roce_tui.runs.journal import entry_for
+from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import switch
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
 def limit_for(port: PhysicalPort) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from roce_tui.engine.engine import Engine
 from roce_tui.findings.finding import OpenPoint
 from roce_tui.linux import perftest
+from roce_tui.site.port import RoceInterface
 from roce_tui.steps import ip_routes
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 
 def is_needed(port: RoceInterface) -> bool:

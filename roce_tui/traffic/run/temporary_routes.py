@@ -10,8 +10,8 @@ from roce_tui.errors import DeviceError
 from roce_tui.linux import routing, systemd
 from roce_tui.model.command import Command
 from roce_tui.model.netdev import Route, SourceRule
+from roce_tui.site.port import RoceInterface
 from roce_tui.traffic.plan.routed_networks import leads_to
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 
 FIRST_TABLE = 4891  # after those of the ip step. As a metric, it loses to every route that the host has.
 FIRST_PRIORITY = 4690
@@ -33,7 +33,9 @@ def commands(port: RoceInterface, peers: Iterable[RoceInterface]) -> tuple[list[
         for peer in peers
         for route in (
             Route(str(peer.network.subnet), port.ip_netdev, gateway, "main", number),
-            Route(f"{peer.ip}/{peer.network.subnet.max_prefixlen}", port.ip_netdev, gateway, rule.table, number),  # for replies, and for rp_filter
+            Route(
+                f"{peer.ip}/{peer.network.subnet.max_prefixlen}", port.ip_netdev, gateway, rule.table, number
+            ),  # for replies, and for rp_filter
         )
     )
     make = [*(routing.route("replace", route) for route in routes), routing.rule("add", rule)]

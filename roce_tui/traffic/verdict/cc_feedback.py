@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from roce_tui.findings.catalog.congestion import CnpMisclassified, CongestionUnchecked, DcqcnOff, EcnOff, ZtrOff
 from roce_tui.findings.finding import Finding, Severity
+from roce_tui.i18n import N_, _
 from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.values import KEEP
+from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.traffic.counters import nic_of, switch_of, total
 from roce_tui.traffic.perftest_run import PerftestRun, expected_gbps, priority_of
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.findings.catalog.congestion import CnpMisclassified, CongestionUnchecked, DcqcnOff, EcnOff, ZtrOff
-from roce_tui.i18n import N_, _
 
 FeedbackState = Literal["exercised", "not exercised", "broken", "not used"]
 _FAULTS = (EcnOff.id, DcqcnOff.id, ZtrOff.id, CnpMisclassified.id)

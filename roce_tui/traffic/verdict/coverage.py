@@ -5,18 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import product
 
+from roce_tui.findings.catalog.symptoms import LinkUntested, RouteUntested
 from roce_tui.findings.finding import OpenPoint
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Network
+from roce_tui.site.port import RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.traffic.counters import Place, total
-from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, location_of, priority_of
+from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, location_of, members_of, priority_of
 from roce_tui.traffic.plan import routed_networks
 from roce_tui.traffic.run import disable_dcqcn, temporary_routes
 from roce_tui.traffic.verdict.isl_counters import IslPaths
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from roce_tui.i18n import _
-from roce_tui.findings.catalog.symptoms import LinkUntested, RouteUntested
-from roce_tui.traffic.perftest_run import members_of
 
 LEAST_SHARE = 0.002  # of a run's bytes. Acknowledgements are less, and one queue pair of 256 is more.
 Pair = tuple[RoceInterface, RoceInterface]  # sender and receiver

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from roce_tui.findings.finding import Finding, Severity
+from roce_tui.findings.catalog.addressing import MtuMismatch
+from roce_tui.findings.catalog.symptoms import NotAsProfile
+from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import apply_step
+from roce_tui.i18n import _
 from roce_tui.model.setting import Setting
 from roce_tui.site.site import Site
 from roce_tui.steps import congestion, ip, nic_qos, roce_mode, switch
 from roce_tui.steps.step import Step
 from roce_tui.traffic.verdict.coverage import Coverage
-from roce_tui.findings.catalog.addressing import MtuMismatch
-from roce_tui.findings.catalog.symptoms import NotAsProfile
-from roce_tui.findings.fix import apply_step
-from roce_tui.i18n import _
 
 _PORT_MTUS = ("mtu", "l2-mtu", "l2-mru")
 # For each step, the findings that already say what is wrong with its settings.
@@ -104,6 +104,8 @@ def _finding(step: Step, on_path: bool, device: str, port: str | None, settings:
     fix = apply_step(step.name)
     if on_path:
         names = ", ".join(dict.fromkeys(setting.name for setting in settings))
-        return NotAsProfile.on_path.at(device, port, *map(_difference, settings), fix=fix, step=step.title, settings=names)
+        return NotAsProfile.on_path.at(
+            device, port, *map(_difference, settings), fix=fix, step=step.title, settings=names
+        )
     evidence = (f"{setting.name} {setting.port or ''}: {setting.observed_text}" for setting in settings)
     return NotAsProfile.off_path.at(device, port, *evidence, fix=fix, step=step.title)

@@ -196,7 +196,10 @@ def _transfer_fault(run: PerftestRun, flow: Flow, blame: Blame) -> Finding:
     else:
         fix = _("Look for a firewall or an ACL that drops UDP 4791 (RoCE v2).")
     finding = PerftestNoServer if flow.found_no_server else TrafficFailed
-    test, evidence = f"{run.options.program} ({run.kind})", flow.failure or _("it connected, but no RDMA packet got through")
+    test, evidence = (
+        f"{run.options.program} ({run.kind})",
+        flow.failure or _("it connected, but no RDMA packet got through"),
+    )
     if blame.falls_on_receiver(run.kind, flow.sender, run.receiver):
         return finding.receiving.on(run.receiver, evidence, fix=fix, test=test, peer=flow.sender.title)
     return finding.sending.on(flow.sender, evidence, fix=fix, test=test, peer=run.receiver.title)

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from statistics import median
 from typing import Any, Literal
 
+from roce_tui.findings.catalog.symptoms import BandwidthLow
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _
 from roce_tui.traffic.perftest_run import AnyPerftestRun, PortUnderTest
 from roce_tui.traffic.plan.partners import Around, P, Partners
 from roce_tui.traffic.plan.schedule import FEW_HOSTS
-from roce_tui.findings.catalog.symptoms import BandwidthLow
-from roce_tui.findings.fix import Fix
-from roce_tui.i18n import _
-from dataclasses import replace
 
 Direction = Literal["sending", "receiving"]
 DIRECTIONS: tuple[Direction, Direction] = ("sending", "receiving")

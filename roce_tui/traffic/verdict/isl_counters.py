@@ -2,18 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
-from roce_tui.findings.finding import Finding
-from roce_tui.site.site import Site
-from roce_tui.traffic.counters import Place, links_between, total
-from roce_tui.traffic.perftest_run import PerftestRun, location_of, priority_of
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from itertools import product
 from roce_tui.findings.catalog.symptoms import SwitchDrops
+from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _
-from roce_tui.traffic.counters import is_local
-from roce_tui.traffic.perftest_run import switches_of
+from roce_tui.site.port import RoceInterface
+from roce_tui.site.site import Site
+from roce_tui.traffic.counters import Place, is_local, links_between, total
+from roce_tui.traffic.perftest_run import PerftestRun, priority_of, switches_of
 
 SHARE = 0.9  # of the bytes that perftest reported
 _UNLISTED = ("", "")  # stands for the links that the profile does not have
@@ -93,14 +90,20 @@ def unaccounted(site: Site, run: PerftestRun) -> Iterator[str]:
         # Parallel ways share the bytes, so one of them has at least its even part.
         busy = [pair for pair, count in sent.items() if count * len(sent) >= SHARE * least]
         if not (carried((start, goal), 0) and carried((start, goal), 1) and goal in _reached(start, busy)):
-            yield _("the traffic from {start} to {goal} was not counted on the links between them; list each in `links`", start=start, goal=goal)
+            yield _(
+                "the traffic from {start} to {goal} was not counted on the links between them; list each in `links`",
+                start=start,
+                goal=goal,
+            )
 
 
 def _legs(sender: RoceInterface, receiver: RoceInterface) -> list[tuple[str, str]]:
     """From switch to switch. Between networks the path leads over both gateways, wherever the hosts are."""
     routed = sender.network.name != receiver.network.name
     gateways = [sender.network.gateway_on, receiver.network.gateway_on] if routed else []
-    paths = (filter(None, [first, *gateways, last]) for first, last in product(switches_of(sender), switches_of(receiver)))
+    paths = (
+        filter(None, [first, *gateways, last]) for first, last in product(switches_of(sender), switches_of(receiver))
+    )
     return [(start, goal) for path in paths for start, goal in pairwise(path) if start != goal]
 
 

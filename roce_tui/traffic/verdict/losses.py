@@ -57,7 +57,9 @@ def _dropped_at(run: PerftestRun, place: Place, of_whole_port: str, case: Case) 
         yield case.at(*place, isl_counters.during(run, dropped), priority=priority)
     elif dropped is None and counted.get(of_whole_port) != 0:
         yield _(
-            "{port}: the discards of priority {priority} could not be read", port=fold_places([place]), priority=priority
+            "{port}: the discards of priority {priority} could not be read",
+            port=fold_places([place]),
+            priority=priority,
         )
 
 
@@ -96,7 +98,8 @@ def _adaptive_retransmissions(run: PerftestRun) -> Iterator[str]:
         for port in resent:
             yield _(
                 "{port}: `roce_adp_retrans` grew, and the receiver's `duplicate_request` did not keep up, so "
-                "packets may have been lost. To rule the timer out, set `roce_adp_retrans_en=0` in ROCE_ACCL with mlxreg",
+                "packets may have been lost. "
+                "To rule the timer out, set `roce_adp_retrans_en=0` in ROCE_ACCL with mlxreg",
                 port=port.title,
             )
 

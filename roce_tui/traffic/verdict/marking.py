@@ -11,7 +11,7 @@ from roce_tui.findings.catalog.marking import SwitchMisclassifies
 from roce_tui.findings.catalog.symptoms import TrafficOnLossyPriority
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.fix import apply_step
-from roce_tui.i18n import _, fill, joined
+from roce_tui.i18n import _, joined
 from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import Place, by_priority, nic_of, places_of, switch_of, total
@@ -138,8 +138,9 @@ def _evidence(run: PerftestRun, place: Place, counter: str, on_switch: bool, hal
         if ours >= half:
             return seen("unknown", _("too much other traffic to tell which {unit} the test used", unit=unit))
         busiest = max(others, key=others.__getitem__)
-        values = {"size": size(others[busiest]), "unit": unit, "seen": busiest, "priority": priority}
-        return seen("wrong", _("{size} on {unit} {seen}, not {priority}", **values), busiest)
+        most = size(others[busiest])
+        evidence = _("{size} on {unit} {seen}, not {priority}", size=most, unit=unit, seen=busiest, priority=priority)
+        return seen("wrong", evidence, busiest)
     if ours < half:
         return seen("unknown", _("no {unit} counted the test's traffic", unit=unit))
     unlisted = 0 if len(others) == 7 else unlisted_bytes(run.at(place))
@@ -174,7 +175,9 @@ def misclassified(run: PerftestRun, hop: HopEvidence) -> Finding:
         entry = _entry(run, hop.place[0]) or hop.place  # a packet gets its queue where it comes in
         return SwitchMisclassifies.by_counters.at(*entry, evidence, how=how, counted_on=counted_on, priority=priority)
     fix = _fix_on_host(run, hop)
-    return TrafficOnLossyPriority.in_test.at(*hop.place, evidence, fix=fix, how=how, counted_on=counted_on, priority=priority)
+    return TrafficOnLossyPriority.in_test.at(
+        *hop.place, evidence, fix=fix, how=how, counted_on=counted_on, priority=priority
+    )
 
 
 def _how_it_was_sent(run: PerftestRun) -> str:
@@ -217,6 +220,10 @@ def _crossed_cables(run: PerftestRun) -> Finding | None:
                 other_size=size(other),
             )
             return Miscabled.by_counters.on(
-                receiver, evidence, switch=receiver.switch, switch_port=receiver.switch_port, other_port=sender.switch_port
+                receiver,
+                evidence,
+                switch=receiver.switch,
+                switch_port=receiver.switch_port,
+                other_port=sender.switch_port,
             )
     return None

@@ -3,22 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import product
 
+from roce_tui.i18n import _
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import plain
 from roce_tui.nics.nvidia.dcqcn import CNP_DSCP
 from roce_tui.profile.values import KEEP
+from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.traffic.counters import nic_of, switch_of, total
-from roce_tui.traffic.perftest_run import PerftestRun, priority_of, tos_of
+from roce_tui.traffic.perftest_run import CONGESTING, RATED, PerftestRun, priority_of, tos_of
 from roce_tui.traffic.verdict import cc_feedback, marking
-from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
-from itertools import product
-from roce_tui.i18n import _
-from roce_tui.traffic.verdict.marking import HopEvidence, HopState
 from roce_tui.traffic.verdict.cc_feedback import CcFeedback
-from roce_tui.traffic.perftest_run import CONGESTING, RATED
+from roce_tui.traffic.verdict.marking import HopEvidence, HopState
 
 _UNCONGESTED = _("not congested, so not seen to act")
 _TRUST_BY_QUEUE = {

@@ -4,21 +4,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from roce_tui.findings.catalog.addressing import FirewallBlocks
+from roce_tui.findings.catalog.symptoms import PeerUnreachable, PerftestNoServer, TrafficFailed
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.i18n import _
 from roce_tui.profile.accept import Accepted
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
-from roce_tui.i18n import _
-from roce_tui.findings.catalog.addressing import FirewallBlocks
-from roce_tui.findings.catalog.symptoms import PeerUnreachable, PerftestNoServer, TrafficFailed
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 Verdict = Literal["lossless", "unproven", "failed"]
 # A gap in the proof: evidence that is missing, the same with a place, or evidence against.
 MissingEvidence = str | OpenPoint | Finding
 Gaps = Mapping[Level, list[MissingEvidence]]
-NO_INCAST = _("congestion was not tested: that takes PFC, and either three hosts or a switch's shaper (consent `stress`)")
+NO_INCAST = _(
+    "congestion was not tested: that takes PFC, and either three hosts or a switch's shaper (consent `stress`)"
+)
 _MET_AT_A_FIREWALL = (PerftestNoServer.id, PeerUnreachable.id, TrafficFailed.id)
 _SHOWN: dict[Level, str] = {
     "connectivity": _("RDMA traffic passes between the ports, with full-size packets."),
@@ -133,7 +135,9 @@ def acceptance(profile: Profile, gap: MissingEvidence) -> Accepted | None:
 
 def _open_point(profile: Profile, gap: Finding | OpenPoint) -> OpenPoint:
     accepted = acceptance(profile, gap)
-    summary = _("{summary} Accepted: {reason}", summary=gap.summary, reason=accepted.reason) if accepted else gap.summary
+    summary = (
+        _("{summary} Accepted: {reason}", summary=gap.summary, reason=accepted.reason) if accepted else gap.summary
+    )
     return OpenPoint(gap.id, gap.device, gap.port, summary, gap.fix)
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from roce_tui.checks.qos import from_counters
+from roce_tui.checks.nic_counters import from_counters
+from roce_tui.findings.catalog.addressing import GidWrong
+from roce_tui.findings.catalog.symptoms import TrafficOnLossyPriority
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _, joined
 from roce_tui.profile.values import KEEP
 from roce_tui.traffic.counters import nic_of
-from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, priority_of, tos_of
+from roce_tui.traffic.perftest_run import CONGESTING, PerftestRun, is_meant_lossless, priority_of, tos_of
 from roce_tui.traffic.verdict import cc_feedback, losses, marking
 from roce_tui.traffic.verdict.ethernet import transfer_faults
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
-from roce_tui.findings.catalog.addressing import GidWrong
-from roce_tui.findings.catalog.symptoms import TrafficOnLossyPriority
-from roce_tui.i18n import _, joined
-from roce_tui.traffic.perftest_run import is_meant_lossless
 
 
 def findings(runs: Sequence[PerftestRun], min_percent: int) -> Iterator[Finding]:
@@ -39,7 +38,12 @@ def _own_gid(run: PerftestRun) -> Iterator[Finding]:
         if index is not None and end.gid and index != end.gid.index:
             evidence = _("GID {index} is empty or link-local", index=index)
             if gid := next((gid for gid in end.gids.otherwise([]) if gid.index == index), None):
-                evidence = _("GID {index} is RoCE v{version} for {address}", index=index, version=gid.version, address=gid.address)
+                evidence = _(
+                    "GID {index} is RoCE v{version} for {address}",
+                    index=index,
+                    version=gid.version,
+                    address=gid.address,
+                )
             yield GidWrong.in_test_options.on(end, evidence, index=index, right=end.gid.index)
 
 
@@ -55,5 +59,11 @@ def _other_marking(run: PerftestRun) -> Iterator[Finding]:
     # Nothing on this host can mark it, so it is no fault of the commissioning.
     tos, evidence, fix = tos_of(sender), joined(": ", [run.title, wrong.evidence]), None
     if sender.by_pcp:
-        fix = _("Have applications set the traffic class {tos} and the service level {level}.", tos=tos, level=priority_of(sender))
-    yield TrafficOnLossyPriority.unmarked_application.on(sender, evidence, fix=fix, counted_on=wrong.counted_on, tos=tos)
+        fix = _(
+            "Have applications set the traffic class {tos} and the service level {level}.",
+            tos=tos,
+            level=priority_of(sender),
+        )
+    yield TrafficOnLossyPriority.unmarked_application.on(
+        sender, evidence, fix=fix, counted_on=wrong.counted_on, tos=tos
+    )
