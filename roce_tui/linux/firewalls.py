@@ -68,16 +68,21 @@ def read_needed(rules: Sequence[FirewallRule], ask: RunCommand) -> list[Opening]
         openings.append(Opening(UFW, "", tuple(rule for rule in rules if rule.protocol != "icmp")))
     elif refuses and not (has_firewalld and "-j INPUT_ZONES" in chain):
         openings.append(Opening(IPTABLES, "", tuple(rules)))
-    for found in parsed(ask(_CHAINS), lambda output: _objects(output, "chain")).otherwise([]):
-        names = found["family"], found["table"], found["name"]
-        if found.get("hook") != "input" or names[0] not in ("ip", "inet") or names[1] == FIREWALLD:
+    for place, policy in _input_chains(ask):
+        if refuses and place == "ip filter INPUT":  # iptables' own, which is dealt with above
             continue
-        if (refuses and names == ("ip", "filter", "INPUT")) or not all(re.fullmatch(_PLAIN_NAME, n) for n in names):
-            continue
-        place = " ".join(names)
-        if any(map(_refuses_all, _nft_rules(place, ask).otherwise([]))) or found.get("policy") == "drop":
+        if any(map(_refuses_all, _nft_rules(place, ask).otherwise([]))) or policy == "drop":
             openings.append(Opening(NFTABLES, place, tuple(rules)))
     return [opening for opening in openings if opening.rules]
+
+
+def _input_chains(ask: RunCommand) -> Iterator[tuple[str, str | None]]:
+    """The place and the policy of each nftables chain that filters incoming IPv4, but for firewalld's."""
+    for chain in parsed(ask(_CHAINS), lambda output: _objects(output, "chain")).otherwise([]):
+        family, table, name = chain["family"], chain["table"], chain["name"]
+        is_input = chain.get("hook") == "input" and family in ("ip", "inet") and table != FIREWALLD
+        if is_input and re.fullmatch(_PLAIN_NAME, table) and re.fullmatch(_PLAIN_NAME, name):
+            yield f"{family} {table} {name}", chain.get("policy")
 
 
 def read_present(opening: Opening, ask: RunCommand) -> Fact[list[FirewallRule]]:
@@ -140,8 +145,10 @@ def _parse_zones(output: str) -> dict[str, dict[str, str]]:
 
 def _in_zones(rules: Sequence[FirewallRule], ask: RunCommand) -> Iterator[Opening]:
     zones = parsed(ask(_ZONES), _parse_zones).otherwise({})
+    if not zones:
+        return iter(())
     closed: dict[str, dict[str, FirewallRule]] = {}
-    for rule in rules if zones else ():
+    for rule in rules:
         # A zone that lists the source comes before the interface's own.
         names = [name for name, zone in zones.items() if _lists_source(zone, rule)]
         names += [name for name, zone in zones.items() if rule.netdev in zone.get("interfaces", "").split()]

@@ -44,18 +44,24 @@ def parse_details(lines: Iterable[str], rdma: str = "") -> list[RdmaPort]:
             ports.append(RdmaPort(port.rdma, int(found[1] or found[2]), at))
         elif found := _GID.match(line):
             port.gids += _gid(found[1], found[2], found[3], "")
-        else:
-            state, layer, mtu = _STATE.match(line), _LAYER.match(line), _MTU.match(line)
+        elif shown := _field(line):
+            name, value = shown
             # A field that comes again belongs to a port whose heading was filtered out.
-            if (state and port.up is not None) or (layer and port.link_layer) or (mtu and port.mtu):
-                ports.append(port := RdmaPort(rdma, 1, at))
-            if state:
-                port.up = state[1].lower() == "active"
-            elif layer:
-                port.link_layer = "ethernet" if layer[1].lower() == "ethernet" else "infiniband"
-            elif mtu:
-                port.mtu = int(mtu[1])
+            if getattr(port, name) is not None:
+                ports.append(RdmaPort(rdma, 1, at))
+            setattr(ports[-1], name, value)
     return [port for port in ports if port.up is not None or port.link_layer or port.mtu or port.gids]
+
+
+def _field(line: str) -> tuple[str, object] | None:
+    """The field of RdmaPort that the line shows, and its value."""
+    if state := _STATE.match(line):
+        return "up", state[1].lower() == "active"
+    if layer := _LAYER.match(line):
+        return "link_layer", "ethernet" if layer[1].lower() == "ethernet" else "infiniband"
+    if mtu := _MTU.match(line):
+        return "mtu", int(mtu[1])
+    return None
 
 
 def parse_listing(lines: Iterable[str]) -> Iterator[RdmaPort]:

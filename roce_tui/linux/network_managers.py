@@ -69,7 +69,9 @@ def after_writing(manager: str | None, written: list[str]) -> list[Command]:
 
 
 def _mtu(template: str, port: Addressing, netdev: str) -> str:
-    return template.format(max(port.mtu, port.parent_mtu if netdev == port.netdev else 0)) if port.mtu else ""
+    if not port.mtu:
+        return ""
+    return template.format(max(port.mtu, port.parent_mtu) if netdev == port.netdev else port.mtu)
 
 
 def _table(template: str, route: Route) -> str:
@@ -83,7 +85,9 @@ def _netplan(port: Addressing) -> list[str]:
     text = f"network:\n  version: 2\n  ethernets:\n{entry(port.netdev)}"
     if port.vlan is not None:
         text += f'  vlans:\n{entry(port.vlan_netdev)}      id: {port.vlan}\n      link: "{port.netdev}"\n'
-    text += f"      addresses: [{port.address}]\n" + "      routes:\n" * bool(port.routes)
+    text += f"      addresses: [{port.address}]\n"
+    if port.routes:
+        text += "      routes:\n"
     for route in port.routes:
         way = f"via: {route.gateway}" if route.gateway else "scope: link"
         text += f"        - {{to: {route.destination}, {way}, metric: {route.metric}{_table(', table: {}', route)}}}\n"

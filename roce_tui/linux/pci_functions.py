@@ -26,14 +26,8 @@ def parse_virtual(output: str) -> dict[str, dict[str, str]]:
 
 def group(nics: list[Nic], files: dict[str, str], virtual: dict[str, dict[str, str]]) -> None:
     """Tells each physical function who shares its port. Their users become its own, since one PFC change drops all."""
-    children = {address for own in virtual.values() for address in own}
-    physical = [nic for nic in nics if nic.pci and nic.pci not in children]
-    cards: dict[str, list[Nic]] = defaultdict(list)
-    for nic in physical:
-        guid = files.get(GUIDS.replace("*", nic.rdma or ""), "")
-        cards[guid if nic.pci_id and guid.strip("0:") else nic.id].append(nic)
-    own_users = {nic.id: nic.users for nic in nics}
-    for card in cards.values():
+    own_users = {nic.id: nic.users.otherwise([]) for nic in nics}
+    for card in _cards(nics, files, virtual):
         first = min(nic.card for nic in card)
         for nic in card:
             nic.first_half = first
@@ -41,13 +35,27 @@ def group(nics: list[Nic], files: dict[str, str], virtual: dict[str, dict[str, s
             drivers = {pci: driver for twin in twins for pci, driver in virtual.get(twin.pci or "", {}).items()}
             others = [twin for twin in twins if twin is not nic] + [other for other in nics if other.pci in drivers]
             nic.shared_with = tuple(other.id for other in others)
-            users = [f"{user} on {other.rdma}" for other in others for user in own_users[other.id].otherwise([])]
-            # What runs in a virtual machine cannot be seen from here.
-            users += [f"virtual function {pci} ({driver})" for pci, driver in drivers.items() if "vfio" in driver]
-            if users and nic.users.known:
-                nic.users = replace(nic.users, value=[*nic.users.otherwise([]), *users])
+            if nic.users.known and (users := _users(others, own_users, drivers)):
+                nic.users = replace(nic.users, value=[*own_users[nic.id], *users])
+
+
+def _cards(nics: list[Nic], files: dict[str, str], virtual: dict[str, dict[str, str]]) -> list[list[Nic]]:
+    """The physical functions of each card, which share its GUID."""
+    children = {address for own in virtual.values() for address in own}
+    cards: dict[str, list[Nic]] = defaultdict(list)
+    for nic in nics:
+        if nic.pci and nic.pci not in children:
+            guid = files.get(GUIDS.replace("*", nic.rdma or ""), "")
+            cards[guid if nic.pci_id and guid.strip("0:") else nic.id].append(nic)
+    return list(cards.values())
+
+
+def _users(functions: list[Nic], own_users: dict[str, list[str]], drivers: dict[str, str]) -> list[str]:
+    users = [f"{user} on {nic.rdma}" for nic in functions for user in own_users[nic.id]]
+    # What runs in a virtual machine cannot be seen from here.
+    return users + [f"virtual function {pci} ({driver})" for pci, driver in drivers.items() if "vfio" in driver]
 
 
 def _port_number(nic: Nic) -> tuple[str, int]:
-    """From ConnectX-4 on it is the function's number, and before that the port of the one function."""
+    """Most cards have a function for each port, and some one function for all."""
     return (nic.pci or "").rpartition(".")[2], nic.port

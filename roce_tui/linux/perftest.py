@@ -66,16 +66,25 @@ class PerftestEnd:
     source: str | None = None  # the address that an RDMA-CM client binds
 
 
+def _addressing(options: Options, end: PerftestEnd) -> list[object]:
+    """The options that choose the source and mark the packets, unless the engineer's own do."""
+    if options.rdma_cm:  # with no --tos, so that the host's default is what is tested
+        return ["-R", _BIND, end.source] if end.source else ["-R"]
+    if options.over_cm or options.own_gid is not None:
+        return []
+    words: list[object] = [] if end.gid is None else ["-x", end.gid]
+    if options.marked and end.gid is not None:
+        words.append(f"--tclass={end.tos}")
+    if options.marked and end.level is not None:
+        words += ["-S", end.level]
+    return words
+
+
 def run(options: Options, end: PerftestEnd, tcp_port: int, limit: int, server: str | None) -> Command:
     """`limit` ends it if nothing else does."""
     words: list[object] = ["timeout", "-k", 2, limit, *(("taskset", "-c", end.cpus) if end.cpus else ())]
     words += ["stdbuf", "-oL", options.program, "-d", end.rdma, "-i", end.port]  # piped, it would hold its rows back
-    if options.rdma_cm:
-        words.append("-R")  # with no --tos, so that the host's default is what is tested
-        words += [_BIND, end.source] if end.source else []
-    elif not options.over_cm and options.own_gid is None:
-        words += [] if end.gid is None else ["-x", end.gid, *[f"--tclass={end.tos}"] * options.marked]
-        words += ["-S", end.level] if options.marked and end.level is not None else []
+    words += _addressing(options, end)
     words += ["-s", options.size] if options.size else []
     words += ["-q", options.queue_pairs] if options.queue_pairs > 1 else []
     words += [*options.own, "-p", tcp_port, "-F"]
@@ -147,4 +156,4 @@ def rdma_mtu(netdev_mtu: int) -> int:
 def goodput(line_gbps: float, netdev_mtu: int, tagged: bool) -> float:
     """What is left of the line rate after the gap, Ethernet, IPv4, UDP, BTH and ICRC."""
     payload = rdma_mtu(netdev_mtu)
-    return line_gbps * payload / (payload + 82 + 4 * tagged)
+    return line_gbps * payload / (payload + (86 if tagged else 82))

@@ -4,115 +4,139 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from roce_tui.findings.catalog.adapter import DriverMissing
+from roce_tui.findings.catalog.addressing import GidWrong, MtuMismatch
+from roce_tui.findings.catalog.link import IbNoManager, LinkDown, MemlockLow
+from roce_tui.findings.catalog.symptoms import PeerUnreachable, PerftestNoServer, TrafficFailed
+from roce_tui.findings.finding_type import Case, FindingType
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import N_, _
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Complaint:
+    """One message, and the finding that it gives."""
+
     pattern: str
-    id: str
-    summary: str
-    fix: str
+    case: Case
+
+    @property
+    def id(self) -> str:
+        return self.case.id
+
+    @property
+    def summary(self) -> str:  # TRANSITION
+        return self.case.summary
+
+    @property
+    def fix(self) -> str:  # TRANSITION
+        return self.case.fix
 
 
-_LOAD = "As root: modprobe -a mlx5_ib rdma_cm rdma_ucm"
-_SAME = "Give both ends the same options and the same version of perftest."
-_GID = "Run show_gids on each host, and give -x the index of the v2 row with that host's IPv4 address."
-START_A_MANAGER = "On one host: `systemctl enable --now opensm`, or `opensmd` with NVIDIA's driver."
+def _complaint(pattern: str, kind: type[FindingType], summary: str, fix: str) -> Complaint:
+    return Complaint(pattern, kind.case("error", summary, fix))
+
+
+_LOAD = Fix.of(commands=["modprobe -a mlx5_ib rdma_cm rdma_ucm"])
+_SAME = _("Give both ends the same options and the same version of perftest.")
+_GID = _("Run show_gids on each host, and give -x the index of the v2 row with that host's IPv4 address.")
+START_A_MANAGER = _("On one host: `systemctl enable --now opensm`, or `opensmd` with NVIDIA's driver.")
 COMPLAINTS = (
-    Complaint(
+    _complaint(
         r"Did not detect devices|No IB devices found|Module rdma_cm is not loaded",
-        "driver-missing",
-        "There is no RDMA device, or a module is not loaded.",
+        DriverMissing,
+        N_("There is no RDMA device, or a module is not loaded."),
         _LOAD,
     ),
-    Complaint(
+    _complaint(
         r"does not support the kernel ABI|no userspace device-specific driver found",
-        "driver-missing",
-        "The RDMA libraries do not fit the kernel's driver.",
-        "Reinstall one stack, the distribution's or NVIDIA's, and remove the other.",
+        DriverMissing,
+        N_("The RDMA libraries do not fit the kernel's driver."),
+        N_("Reinstall one stack, the distribution's or NVIDIA's, and remove the other."),
     ),
-    Complaint(
+    _complaint(
         r"IB device \S+ not found|Unable to query port \d+ attributes",
-        "traffic-failed",
-        "The host has no RDMA device or port of that name.",
-        "Run `rdma link`, and give -d and -i what it lists.",
+        TrafficFailed,
+        N_("The host has no RDMA device or port of that name."),
+        N_("Run `rdma link`, and give -d and -i what it lists."),
     ),
-    Complaint(
+    _complaint(
         r"Port number \d+ state is Down|Link detected: no",
-        "link-down",
-        "The port has no link.",
-        "Bring the interface up; check the cable, and that the switch port has the same speed and FEC.",
+        LinkDown,
+        N_("The port has no link."),
+        N_("Bring the interface up; check the cable, and that the switch port has the same speed and FEC."),
     ),
-    Complaint(
+    _complaint(
         r"Couldn.t allocate MR|RLIMIT_MEMLOCK is \d+|ibv_reg_mr.{0,40}Cannot allocate memory",
-        "memlock-low",
-        "Memory could not be registered, which usually means that locked memory is limited.",
-        "Add `* - memlock unlimited` to a file in /etc/security/limits.d, then log in again.",
+        MemlockLow,
+        N_("Memory could not be registered, which usually means that locked memory is limited."),
+        N_("Add `* - memlock unlimited` to a file in /etc/security/limits.d, then log in again."),
     ),
-    Complaint(
+    _complaint(
         r"Found Incompatibility issue with GID types",
-        "gid-wrong",
-        "The two ends chose GIDs of different kinds, or one chose an empty slot.",
+        GidWrong,
+        N_("The two ends chose GIDs of different kinds, or one chose an empty slot."),
         _GID,
     ),
-    Complaint(
+    _complaint(
         r"Failed to modify QP \d+ to RTR",
-        "gid-wrong",
-        "The queue pair could not be connected: usually its GID cannot reach the peer's.",
-        f"{_GID} Then ping the peer from that address.",
+        GidWrong,
+        N_("The queue pair could not be connected: usually its GID cannot reach the peer's."),
+        Fix.of(_GID, _("Then ping the peer from that address.")),
     ),
-    Complaint(
+    _complaint(
         r"Couldn.t connect to \S+:\d+|Unable to perform rdma_client function",
-        "perftest-no-server",
-        "No perftest server answered.",
-        "Start the server first, with the same -p and with -R at both ends or neither; open its TCP port.",
+        PerftestNoServer,
+        N_("No perftest server answered."),
+        N_("Start the server first, with the same -p and with -R at both ends or neither; open its TCP port."),
     ),
-    Complaint(
+    _complaint(
         r"Couldn.t listen to port \d+|rdma_bind_addr failed",
-        "perftest-no-server",
-        "The server could not take its port.",
-        "End the earlier server, or give both ends another port with -p.",
+        PerftestNoServer,
+        N_("The server could not take its port."),
+        N_("End the earlier server, or give both ends another port with -p."),
     ),
-    Complaint(
+    _complaint(
         r"Failed to exchange data between|mismatch: local=|Failed status (?:1|2|9|10|11):",
-        "traffic-failed",
-        "The transfer failed in a way that usually means the two ends were given different options.",
+        TrafficFailed,
+        N_("The transfer failed in a way that usually means the two ends were given different options."),
         _SAME,
     ),
-    Complaint(
+    _complaint(
         r"TOS only valid for rdma_cm",
-        "traffic-failed",
-        "perftest refuses --tos without -R.",
-        "Use --tclass in place of --tos, or add -R at both ends.",
+        TrafficFailed,
+        N_("perftest refuses --tos without -R."),
+        N_("Use --tclass in place of --tos, or add -R at both ends."),
     ),
-    Complaint(
+    _complaint(
         r"Failed status 12:|transport retry counter exceeded|IBV_WC_RETRY_EXC_ERR",
-        "traffic-failed",
-        "The peer never acknowledged: RoCE packets are lost on the way.",
-        "Check the GIDs, the MTU of every hop (ping -M do -s 8972 PEER), and any firewall on UDP 4791.",
+        TrafficFailed,
+        N_("The peer never acknowledged: RoCE packets are lost on the way."),
+        N_("Check the GIDs, the MTU of every hop (ping -M do -s 8972 PEER), and any firewall on UDP 4791."),
     ),
-    Complaint(
+    _complaint(
         r"Failed status (?!(?:1|2|9|10|11|12):)\d+:",
-        "traffic-failed",
-        "The transfer ended with a completion error.",
-        f"Read the other end's output, which often has the first error. {_SAME}",
+        TrafficFailed,
+        N_("The transfer ended with a completion error."),
+        Fix.of(_("Read the other end's output, which often has the first error."), _SAME),
     ),
-    Complaint(
+    _complaint(
         r"essage too long, mtu=\d+|Frag needed and DF set",
-        "mtu-mismatch",
-        "A packet of the size that was tried does not fit the path.",
-        "Use one MTU on every host (ip link set dev INTERFACE mtu 9000), and at least that on the switch.",
+        MtuMismatch,
+        N_("A packet of the size that was tried does not fit the path."),
+        N_("Use one MTU on every host (ip link set dev INTERFACE mtu 9000), and at least that on the switch."),
     ),
-    Complaint(
+    _complaint(
         r"No SM/SA found|sminfo: iberror: failed: query|State: Initializing|state:\s+(PORT_|2: )INIT",
-        "ib-no-manager",
-        "No subnet manager has brought the InfiniBand port up.",
+        IbNoManager,
+        N_("No subnet manager has brought the InfiniBand port up."),
         START_A_MANAGER,
     ),
-    Complaint(
+    _complaint(
         r"Destination Host Unreachable|, 100% packet loss",
-        "peer-unreachable",
-        "The peer does not answer ping.",
-        "Check the addresses, the VLAN and the cabling. If only large pings fail, raise the switch's MTU.",
+        PeerUnreachable,
+        N_("The peer does not answer ping."),
+        N_("Check the addresses, the VLAN and the cabling. If only large pings fail, raise the switch's MTU."),
     ),
 )
 # One search each: alone, most patterns start with a literal, which is many times faster than one alternation.

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from ipaddress import IPv6Address
 
 from roce_tui.model.command import Command, Pattern, RunCommand, command
@@ -15,11 +16,14 @@ from roce_tui.text.sanitize import whole_lines
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 HEADER = "# Written by roce-tui.\n"  # of a file that is ours alone
+_GREP_LINE = re.compile(r"(?m)^([^:\n]+(?:(?<=[0-9a-f]{4}):[0-9a-f]{2}:[0-9a-f]{2}\.\d[^:\n]*)*):(.*)$")
 _MOST_BRIDGES = 7  # a root port and three PCIe switches
 # QEMU's root ports and switch, and VMware's. Their speed is made up, and limits nothing.
 _EMULATED_BRIDGES = ("1B36:", "8086:3420", "104C:8232", "104C:8233", "15AD:")
 
 
+# The hosts of a cluster are sent much the same, so these commands are shared.
+@lru_cache(4096, typed=True)
 def grep(*paths: str, pattern: str = ".", flags: str = "-sH") -> Command:
     """Files that are missing or empty are left out; grep's 1 and 2 say only that."""
     return replace(command("grep", flags, pattern, *paths), accepts=(0, 1, 2))
@@ -28,8 +32,8 @@ def grep(*paths: str, pattern: str = ".", flags: str = "-sH") -> Command:
 def parse_files(output: str) -> dict[str, str]:
     """Path to content, from `grep -H`. A path's own colons are those of a PCI address."""
     lines = defaultdict(list)
-    for match in re.finditer(r"(?m)^((?:[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|[^:\n])+):(.*)$", whole_lines(output)):
-        lines[match[1]].append(match[2])
+    for path, line in _GREP_LINE.findall(whole_lines(output)):
+        lines[path].append(line)
     return {path: "\n".join(content) for path, content in lines.items()}
 
 
@@ -42,7 +46,8 @@ def parse_assignments(text: str) -> dict[str, str]:
     return {key: value.strip('"') for key, value in re.findall(r"(?m)^(\w+)=(.*)$", text)}
 
 
-def write(path: str, value: object) -> Command:
+@lru_cache(4096, typed=True)
+def write(path: str, value: str | int) -> Command:
     return Command(("tee", path), stdin=f"{value}\n")
 
 
@@ -135,11 +140,16 @@ def draft_of(path: str) -> str:
     return f"{path}.new~"
 
 
+@lru_cache(256)
+def _install(path: str, text: str, mode: str) -> Command:
+    return Command(("install", "-D", "-m", mode, "/dev/stdin", path), stdin=text)
+
+
 def set_file(path: str, text: str | None, mode: str = "644") -> list[Command]:
     if text is None:
         return [command("rm", "-f", path)]
     draft = draft_of(path)
     return [
-        Command(("install", "-D", "-m", mode, "/dev/stdin", draft), stdin=text),
+        _install(draft, text, mode),
         command("mv", "-f", draft, path),
     ]

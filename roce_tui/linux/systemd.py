@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, Restart, command
 
+SCRIPT_FOLDER = "/etc/roce-tui"
 UNIT_FOLDER = "/etc/systemd/system"
 REBOOT = Restart(("systemctl", "reboot"), reboots=True)
 RELOAD = command("systemctl", "daemon-reload")
 _UNDO_PURPOSE = "Undoes a change unless roce-tui can log in after it."
+
+
+def boot_script(netdev: str) -> str:
+    return f"{SCRIPT_FOLDER}/{netdev}.sh"
 
 
 def device_unit(netdev: str) -> str:

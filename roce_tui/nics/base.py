@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from roce_tui.findings.catalog.remarks import NotPersistent
 from roce_tui.findings.finding import Finding
-from roce_tui.i18n import N_
+from roce_tui.i18n import N_, _
 from roce_tui.linux import ethtool, sysfs
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
@@ -46,9 +46,9 @@ class NicDriver:
     counter_names: Mapping[str, tuple[str, ...]] = {}  # for each of ours, the driver's counters that add up to it
 
     # Advice that names the vendor's own things.
-    no_rdma_device_advice = N_("Read `dmesg`; RoCE may be off in firmware.")
-    pause_counters_advice = N_("Under the real workload, check that the NIC sends pauses and drops nothing.")
-    early_resend_advice = N_("the NIC sent packets again that the receiver did not get twice, so some may be lost")
+    no_rdma_device_advice = _("Read `dmesg`; RoCE may be off in firmware.")
+    pause_counters_advice = _("Under the real workload, check that the NIC sends pauses and drops nothing.")
+    early_resend_advice = _("the NIC sent packets again that the receiver did not get twice, so some may be lost")
 
     def __init__(self, model: str) -> None:
         self.model = model

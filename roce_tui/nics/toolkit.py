@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, Protocol
 
-from roce_tui.i18n import N_
+from roce_tui.i18n import _
 from roce_tui.linux import dcb
 from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import Command, RunCommand
@@ -28,8 +28,8 @@ class Toolkit:
     """Linux's own. A vendor's toolkit prefers its programs where they are `installed`."""
 
     qos_programs: tuple[str, ...] = ("dcb",)
-    no_qos_tool = N_("dcb is not installed yet")
-    more_classes_advice = N_("Use `ets: keep`.")
+    no_qos_tool = _("dcb is not installed yet")
+    more_classes_advice = _("Use `ets: keep`.")
 
     def has_qos_tool(self, installed: Collection[str]) -> bool:
         return any(program in installed for program in self.qos_programs)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from typing_extensions import Unpack
 
 from roce_tui.findings.finding import Finding, Severity
+from roce_tui.i18n import _
 from roce_tui.model.fact import Fact
 from roce_tui.model.host import HostFacts
 from roce_tui.model.netdev import IpInterface, Netdev
@@ -133,12 +134,12 @@ class PhysicalPort(OnHost):
     @property
     def waits_for_netdev(self) -> str:
         if self.nic.link_layer.value == "infiniband":
-            return "the port is still in InfiniBand mode"
-        return "" if self.nic.netdev else "the driver is not loaded yet"
+            return _("the port is still in InfiniBand mode")
+        return "" if self.nic.netdev else _("the driver is not loaded yet")
 
     @property
     def waits_for_rdma(self) -> str:
-        return self.waits_for_netdev or ("" if self.nic.rdma else "there is no RDMA device yet")
+        return self.waits_for_netdev or ("" if self.nic.rdma else _("there is no RDMA device yet"))
 
 
 @dataclass(eq=False)

@@ -130,6 +130,13 @@ class Site:
         RoceInterface.on(port)
         return port
 
+    def drop_ports(self) -> None:
+        """A port and its interface refer to each other, which would keep the facts until the collector runs."""
+        for port in vars(self).pop("all_ports", ()):
+            del port.interface
+        for name in ("ports", "all_interfaces", "interfaces", "_by_device"):
+            vars(self).pop(name, None)
+
     def switch_port(self, switch: str, spelled: str) -> str:
         return next(iter(self.switches[switch].found([spelled]) if switch in self.switches else ()), spelled)
 

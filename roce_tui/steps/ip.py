@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from roce_tui.findings.catalog.addressing import GidMissing, OtherAddress
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.linux import iproute, ping, routing, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known
@@ -28,26 +30,30 @@ def read_mtu(port: PhysicalPort, ask: RunCommand) -> None:
 
 def _settings(site: Site) -> Iterator[Setting]:
     for interface in site.focused_interfaces:
-        link: Fact[Any] = known(interface.link) if interface.link and not interface.waits_for_netdev else UNREAD
-        settings = [
-            _mtu(interface, link),
-            _link(interface, link),
-            *([_vlan(interface, link)] if interface.network.tagged else []),
-        ]
-        settings += [_address(interface, link, site), *ip_routes.settings(interface)]
-        cables = [setting for port in interface.members for setting in ip_link_speed.settings(port)]
-        for setting in [*cables, *settings, *_hand_over(interface, settings)]:
+        master = interface.link.master if interface.link else None
+        for setting in _changeable(interface, site):
             setting.deferred_reason = interface.waits_for_netdev
-            if interface.link and interface.link.master:
-                setting.blocked = f"the port belongs to {interface.link.master}; bonds and bridges are not supported"
+            if master:
+                setting.blocked = _("the port belongs to {master}; bonds and bridges are not supported", master=master)
             yield setting
-        gid = known(f"index {interface.gid.index}, RoCE v2") if interface.gid else Fact("absent")
-        yield interface.setting(
-            "gid",
-            gid if interface.gids.known else interface.gids,
-            deferred_reason=interface.waits_for_rdma,
-            is_port_specific=True,
-        )
+        yield _gid(interface)
+
+
+def _changeable(interface: RoceInterface, site: Site) -> list[Setting]:
+    link: Fact[Any] = known(interface.link) if interface.link and not interface.waits_for_netdev else UNREAD
+    settings = [setting for port in interface.members for setting in ip_link_speed.settings(port)]
+    settings += [_mtu(interface, link), _link(interface, link)]
+    if interface.vlan is not None:
+        settings.append(_vlan(interface, interface.vlan, link))
+    settings += [_address(interface, link, site), *ip_routes.settings(interface)]
+    return settings + _hand_over(interface, settings)
+
+
+def _gid(interface: RoceInterface) -> Setting:
+    gid = interface.gid
+    found: Fact[Any] = known(f"index {gid.index}, RoCE v2") if gid else Fact("absent")
+    observed = found if interface.gids.known else interface.gids
+    return interface.setting("gid", observed, deferred_reason=interface.waits_for_rdma, is_port_specific=True)
 
 
 def _hand_over(interface: RoceInterface, settings: list[Setting]) -> list[Setting]:
@@ -63,13 +69,15 @@ def _hand_over(interface: RoceInterface, settings: list[Setting]) -> list[Settin
     return [handing]
 
 
+def _our_routes(interface: RoceInterface) -> list[Route]:
+    return [route for route in interface.host.route_table.otherwise([]) if route.metric in ip_routes.OURS]
+
+
 def _routes(interface: RoceInterface, *netdevs: str) -> list[str]:
     """IPv4 routes that someone has added, as opposed to those that come with an address."""
     links = [link for link in interface.host.links.values() if link.name in netdevs]
     connected = {str(held.network) for link in links for held in link.addresses_of(4)}
-    connected |= {
-        route.destination for route in interface.host.route_table.otherwise([]) if route.metric in ip_routes.OURS
-    }
+    connected |= {route.destination for route in _our_routes(interface)}
     return [
         f"the route to {destination}"
         for destination, netdev in interface.host.routes
@@ -106,9 +114,8 @@ def _link(interface: RoceInterface, link: Fact[Any]) -> Setting:
     )
 
 
-def _vlan(interface: RoceInterface, link: Fact[Any]) -> Setting:
-    name, mtu, vlan = interface.ip_netdev, interface.network.mtu, interface.network.vlan
-    assert vlan != KEEP
+def _vlan(interface: RoceInterface, vlan: int, link: Fact[Any]) -> Setting:
+    name, mtu = interface.ip_netdev, interface.network.mtu
     add = iproute.add_vlan(interface.netdev, name, vlan)
     now = interface.ip_link and {"mtu": None if mtu == KEEP else interface.ip_link.mtu, "up": interface.ip_link.up}
     wanted = {"mtu": None if mtu == KEEP else mtu, "up": True}
@@ -118,23 +125,29 @@ def _vlan(interface: RoceInterface, link: Fact[Any]) -> Setting:
         return resize + ([iproute.set_up(name, new["up"])] if new["up"] != old.get("up") else [])
 
     def move(old: dict[str, Any] | None, new: dict[str, Any] | None) -> list[Command]:
-        return [iproute.delete_link(name)] if new is None else ([] if old else [add]) + adjust(old or {}, new)
+        if new is None:
+            return [iproute.delete_link(name)]
+        return adjust(old, new) if old else [add, *adjust({}, new)]
+
+    def describe(value: dict[str, Any] | None) -> str:
+        if not value:
+            return "none"
+        return f"{name} {'up' if value['up'] else 'down'}, MTU {value['mtu'] or 'kept'}"
 
     setting = interface.setting(
         "vlan",
-        link.map(lambda _: now),
+        link.map(lambda _link: now),
         wanted,
         move=move,
         subject=f"{interface.subject} {vlan}",
-        describe=lambda value: (
-            "none" if not value else f"{name} {'up' if value['up'] else 'down'}, MTU {value['mtu'] or 'kept'}"
-        ),
+        describe=describe,
         risk=Risk(disturbs="port" if now else None),
         undo=UndoRules(disturbs="port"),
         boot=BootRules(lines=[f"test -e /sys/class/net/{name} || {add}", *adjust({}, wanted)]),
     )
     if interface.ip_link and (interface.ip_link.parent, interface.ip_link.vlan) != (interface.netdev, vlan):
-        setting.observed, setting.blocked = known(None), f"{name} exists and is not this port's VLAN {vlan}"
+        setting.observed = known(None)
+        setting.blocked = _("{netdev} exists and is not this port's VLAN {vlan}", netdev=name, vlan=vlan)
     if interface.ip_link:
         setting.undo.dependents = [*map(str, interface.ip_link.assigned), *_routes(interface, name)]
     return setting
@@ -147,29 +160,21 @@ def _left_behind(interface: RoceInterface) -> dict[str, Any] | None:
         alone = interface.host.links[name].addresses_of(interface.network.subnet.version) == [interface.address]
         comes_back = name in managed and managed[name].source
         if name != interface.ip_netdev and alone and not comes_back and not _routes(interface, name):
-            ours = [
-                r for r in interface.host.route_table.otherwise([]) if r.netdev == name and r.metric in ip_routes.OURS
-            ]
-            return {"netdev": name, "routes": list(map(asdict, ours))}
+            return {
+                "netdev": name,
+                "routes": [asdict(route) for route in _our_routes(interface) if route.netdev == name],
+            }
     return None
 
 
 def _address(interface: RoceInterface, link: Fact[Any], site: Site) -> Setting:
     if not interface.address:
         return interface.setting(
-            "address", link.map(lambda _: list(map(str, interface.addresses))), is_port_specific=True
+            "address", link.map(lambda _link: list(map(str, interface.addresses))), is_port_specific=True
         )
     cidr, ip, netdev = str(interface.address), str(interface.address.ip), interface.ip_netdev
     now = cidr if interface.address in interface.addresses else _left_behind(interface)
-    moves_from = (interface.device, now["netdev"]) if isinstance(now, dict) else None
-    advice = "remove it there, roll back the run that set it, or choose another address"
-    holders = [
-        f"{device} already has {held} on {other.name}; {advice}"
-        for device, other, held in site.holders.get(interface.address.ip, ())
-        # Another host may use it on a network of its own, such as a container bridge.
-        if device == interface.device or other.kind in (None, "vlan", "bond")
-        if (device, other.name) != moves_from
-    ]
+    moves_from = now["netdev"] if isinstance(now, dict) else None
 
     def move(old: Any, new: Any) -> list[Command]:
         holder = old["netdev"] if isinstance(old, dict) else netdev
@@ -183,18 +188,34 @@ def _address(interface: RoceInterface, link: Fact[Any], site: Site) -> Setting:
 
     return interface.setting(
         "address",
-        link.map(lambda _: now),
+        link.map(lambda _link: now),
         cidr,
         move=move,
         subject=f"{interface.subject} {cidr}",
         describe=lambda value: f"{cidr} on {value['netdev']}" if isinstance(value, dict) else value or "none",
         risk=Risk(disturbs="port" if moves_from else None, reroutes=str(interface.address.network)),
-        blocked=next(iter(holders), ""),
+        blocked=_held_elsewhere(interface, interface.address, site, moves_from),
         undo=UndoRules(dependents=_dependents(interface, interface.address), disturbs="port", is_dependent=True),
         is_port_specific=True,
         wave=Stage.ADDRESS,
         boot=BootRules(lines=[iproute.address("replace", cidr, netdev)]),
     )
+
+
+def _held_elsewhere(interface: RoceInterface, address: IpInterface, site: Site, moves_from: str | None) -> str:
+    for device, link, held in site.holders.get(address.ip, ()):
+        moves = (device, link.name) == (interface.device, moves_from)
+        # Another host may use it on a network of its own, such as a container bridge.
+        is_apart = device != interface.device and link.kind not in (None, "vlan", "bond")
+        if not moves and not is_apart:
+            return _(
+                "{device} already has {address} on {netdev}; remove it there, roll back the run that set it, or choose "
+                "another address",
+                device=device,
+                address=held,
+                netdev=link.name,
+            )
+    return ""
 
 
 def _dependents(interface: RoceInterface, address: IpInterface) -> list[str]:
@@ -210,39 +231,25 @@ def _findings(site: Site) -> Iterator[Finding]:
     yield from service_findings(site)
     for interface in site.interfaces:
         yield from ip_manager.findings(interface)
-        others = [a for a in interface.addresses if a.ip in interface.network.subnet and a != interface.address]
-        if others and interface.address and interface.ip:
-            other = others[0]
-            remove = iproute.address("del", other, interface.ip_netdev)
-            yield interface.finding(
-                "other-address",
-                "warning",
-                f"The port also has {other} in this subnet, and applications may use that one.",
-                fix=f"If it is a leftover: {remove}; then apply the ip step.",
-            )
-        if (
-            interface.ip
-            and interface.gids.known
-            and interface.ip_link
-            and interface.ip_link.carrier
-            and not interface.gid
-        ):
-            yield interface.finding(
-                "gid-missing",
-                "error",
-                f"The port has {interface.ip}, but no RoCE v2 GID for it.",
-                *(
-                    f"GID {gid.index}: {gid.address} v{gid.version} {gid.netdev}"
-                    for gid in interface.gids.otherwise([])
-                ),
-                fix="Check that RoCE is enabled in firmware (ROCE_CONTROL), then reload the driver.",
-            )
+        yield from _address_findings(interface)
+
+
+def _address_findings(interface: RoceInterface) -> Iterator[Finding]:
+    if not interface.ip or not interface.ip_link:
+        return
+    others = [held for held in interface.addresses if held.ip in interface.network.subnet and held != interface.address]
+    if others and interface.address:
+        remove = iproute.address("del", others[0], interface.ip_netdev)
+        yield OtherAddress.in_subnet.on(interface, address=others[0], command=remove)
+    if interface.gids.known and interface.ip_link.carrier and not interface.gid:
+        table = (f"GID {gid.index}: {gid.address} v{gid.version} {gid.netdev}" for gid in interface.gids.otherwise([]))
+        yield GidMissing.despite_address.on(interface, *table, address=interface.ip)
 
 
 STEP = Step(
     "ip",
     "IP",
-    "Brings the port up with its MTU, VLAN, address and routes. RoCE v2 uses the GID that the address creates.",
+    _("Brings the port up with its MTU, VLAN, address and routes. RoCE v2 uses the GID that the address creates."),
     _settings,
     _findings,
     (read_mtu, ip_link_speed.read_cable),

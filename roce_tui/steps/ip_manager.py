@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from roce_tui.findings.catalog.remarks import AddressUnmanaged
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.linux import iproute, network_managers, networkd, nmcli, routing, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, parsed
@@ -105,45 +107,55 @@ def reload_disturbs(interface: RoceInterface) -> str:
     return next((f"the links that {path} names" for path in unused if "roce-tui-" not in path), "")
 
 
+def _runtime_file(interface: RoceInterface, manager: str | None) -> str:
+    path_of = nmcli.runtime_file if manager == nmcli.NAME else networkd.runtime_file
+    return path_of(interface.ip_netdev)
+
+
+def _runtime_text(interface: RoceInterface, manager: str) -> str:
+    addressing = addressing_of(interface)
+    if manager == nmcli.NAME and not addressing.mtu and interface.ip_link:
+        # Else the MTU goes with the profile that set it.
+        addressing = replace(addressing, mtu=interface.ip_link.mtu)
+    return network_managers.runtime_text(manager, addressing)
+
+
+def _move(interface: RoceInterface, old: ManagedAddress, new: ManagedAddress) -> list[Command]:
+    manager, netdev, link = _manager(interface), interface.ip_netdev, interface.ip_link
+    path = _runtime_file(interface, manager)
+    writes = sysfs.set_file(path, new["file"], network_managers.file_mode(path))
+    if new["file"] and (rule := ip_routes.wanted_rule(interface)):  # the manager's own would stand beside it
+        writes.append(replace(routing.rule("del", rule), accepts=(0, 2)))
+    if manager != nmcli.NAME:
+        return writes + _reload(interface, bool(old["file"]), bool(new["file"]))
+    if new["file"]:
+        egress = link.egress if link else ()  # activating a VLAN clears its map
+        activate = nmcli.activate_runtime(netdev, has_carrier=bool(link and link.carrier))
+        return [*writes, *activate, *(iproute.set_egress(netdev, *pair) for pair in egress)]
+    displaced = [nmcli.reactivate(new["profile"], netdev)] if new["profile"] else []
+    return [nmcli.delete_runtime(netdev), *writes, *displaced]
+
+
+def _is_due(interface: RoceInterface, has_file: bool) -> bool:
+    """An address that is already in place is left to whoever put it there."""
+    services = interface.host.services
+    would_lose_functions = services is not None and interface.ip_netdev in services.owning_functions
+    return (has_file or interface.address not in interface.addresses) and not would_lose_functions
+
+
 def setting(interface: RoceInterface, foreign: Sequence[str]) -> Setting:
     """`foreign` is what the port holds besides ours, which would be lost."""
-    manager, netdev, now = _manager(interface), interface.ip_netdev, management(interface)
-    path = (nmcli if manager == nmcli.NAME else networkd).runtime_file(netdev)
-    file = interface.host.files.get(path, UNREAD)
-    has_carrier = bool(interface.ip_link and interface.ip_link.carrier)
-    waits_for_carrier = manager == nmcli.NAME and not has_carrier and file.value is not None
-    in_use = _is_runtime(now, netdev) or waits_for_carrier
+    manager, link, now = _manager(interface), interface.ip_link, management(interface)
+    file = interface.host.files.get(_runtime_file(interface, manager), UNREAD)
+    waits_for_carrier = manager == nmcli.NAME and not (link and link.carrier) and file.value is not None
+    in_use = _is_runtime(now, interface.ip_netdev) or waits_for_carrier
     profile = now.uuid if now and not in_use else ""
     observed = file.map(lambda text: {"file": text, "in_use": in_use, "profile": profile})
-    has_address = bool(interface.ip_link and interface.ip_link.assigned)
     disturbed = reload_disturbs(interface)
-    # An address that is already in place is left to whoever put it there.
-    is_due = file.value is not None or interface.address not in interface.addresses
-    would_lose_functions = bool(interface.host.services and netdev in interface.host.services.owning_functions)
-    addressing = addressing_of(interface)
-    if (
-        manager == nmcli.NAME and not addressing.mtu and interface.ip_link
-    ):  # else the MTU goes with the profile that set it
-        addressing = replace(addressing, mtu=interface.ip_link.mtu)
+    conflict = _("reloading {manager} would also reconfigure {links}", manager=manager, links=disturbed)
     wanted: Any = KEEP
-    if manager and is_due and not (foreign or disturbed or would_lose_functions):
-        wanted = {"file": network_managers.runtime_text(manager, addressing), "in_use": True, "profile": ""}
-
-    def move(old: ManagedAddress, new: ManagedAddress) -> list[Command]:
-        writes = sysfs.set_file(path, new["file"], network_managers.file_mode(path))
-        if new["file"] and (rule := ip_routes.wanted_rule(interface)):  # the manager's own would stand beside it
-            writes.append(replace(routing.rule("del", rule), accepts=(0, 2)))
-        if manager != nmcli.NAME:
-            return writes + _reload(interface, bool(old["file"]), bool(new["file"]))
-        if new["file"]:
-            egress = interface.ip_link.egress if interface.ip_link else ()  # activating a VLAN clears its map
-            return [
-                *writes,
-                *nmcli.activate_runtime(netdev, has_carrier),
-                *(iproute.set_egress(netdev, *e) for e in egress),
-            ]
-        displaced = [nmcli.reactivate(new["profile"], netdev)] if new["profile"] else []
-        return [nmcli.delete_runtime(netdev), *writes, *displaced]
+    if manager and _is_due(interface, file.value is not None) and not foreign and not disturbed:
+        wanted = {"file": _runtime_text(interface, manager), "in_use": True, "profile": ""}
 
     def describe(held: ManagedAddress) -> str:
         if not manager:
@@ -158,18 +170,18 @@ def setting(interface: RoceInterface, foreign: Sequence[str]) -> Setting:
         "manager",
         observed,
         wanted,
-        move=move,
+        move=lambda old, new: _move(interface, old, new),
         describe=describe,
         # A profile whose DHCP fails comes and goes by itself.
         undo=UndoRules(
             has_value=lambda held: (held["file"], held["in_use"]) == (file.value, in_use),
             disturbs="port",
-            needs={"conflict": f"reloading {manager} would also reconfigure {disturbed}"} if disturbed else {},
+            needs={"conflict": conflict} if disturbed else {},
             dependents=foreign,
             goes_first=True,
         ),
         wave=Stage.ADDRESS,
-        risk=Risk(disturbs="port" if profile or has_address else None),
+        risk=Risk(disturbs="port" if profile or (link and link.assigned) else None),
         read_back=ReadBackRules(settle_seconds=SETTLES),
     )
 
@@ -204,12 +216,7 @@ def findings(interface: RoceInterface) -> Iterator[Finding]:
     is_only_stored = not _is_runtime(now, netdev) and set(stored).intersection(services.unloaded.get(netdev) or ())
     if str(interface.address) in services.configured.get(netdev, ()) and not is_only_stored:
         return
-    disturbed = reload_disturbs(interface)
-    yield interface.finding(
-        "address-unmanaged",
-        "warning",
-        f"{now.manager} manages the port but did not add {interface.address}, and removes it if the link drops.",
-        f"{now.manager} uses {now.source}",
-        *([f"It was not reloaded, because that would also reconfigure {disturbed}"] if disturbed else []),
-        fix="Apply the persist step, then reboot the host at a quiet time.",
-    )
+    evidence = [_("{manager} uses {source}", manager=now.manager, source=now.source)]
+    if disturbed := reload_disturbs(interface):
+        evidence.append(_("It was not reloaded, because that would also reconfigure {links}", links=disturbed))
+    yield AddressUnmanaged.not_added_by_manager.on(interface, *evidence, manager=now.manager, address=interface.address)

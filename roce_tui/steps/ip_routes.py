@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from roce_tui.i18n import _
 from roce_tui.linux import iproute, routing
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
@@ -77,15 +78,15 @@ def _route(interface: RoceInterface, wanted: Route) -> Setting:
     ours = replace(wanted, metric=present.metric) if present else wanted
 
     def move(old: str | None, new: str | None) -> list[Command]:
-        steps = ((verb, None if hop == "direct" else hop) for verb, hop in (("del", old), ("add", new)) if hop)
-        return [routing.route(verb, replace(ours, gateway=gateway)) for verb, gateway in steps]
+        steps = [(verb, hop) for verb, hop in (("del", old), ("add", new)) if hop]
+        return [routing.route(verb, replace(ours, gateway=None if hop == "direct" else hop)) for verb, hop in steps]
 
     rivals = [r for r in alike if r.metric not in OURS] + [
         r for r in table if r.table != "main" and r.netdev not in (wanted.netdev, *own_netdevs(interface))
     ]
     setting = interface.setting(
         "route",
-        interface.host.route_table.map(lambda _: present and (present.gateway or "direct")),
+        interface.host.route_table.map(lambda _read: present and (present.gateway or "direct")),
         wanted.gateway or "direct",
         move=move,
         subject=f"{interface.subject} {wanted.destination} {wanted.table}",
@@ -96,15 +97,22 @@ def _route(interface: RoceInterface, wanted: Route) -> Setting:
         undo=UndoRules(disturbs="port"),
         boot=BootRules(lines=[routing.route("replace", wanted)]),
     )
-    for rival in rivals[:1]:
-        way = f"{rival.destination} on {rival.netdev}, table {rival.table}"
-        setting.blocked = f"the host already has a route to {way}; remove it, or set the network's `routes`"
+    if rivals:
+        setting.blocked = _(
+            "the host already has a route to {destination} on {netdev}, table {table}; remove it, or set the network's "
+            "`routes`",
+            destination=rivals[0].destination,
+            netdev=rivals[0].netdev,
+            table=rivals[0].table,
+        )
     return setting
 
 
 def _describe(route: Route, hop: str | None) -> str:
-    way = hop if hop == "direct" else f"via {hop}"
-    return f"{route.destination} {way}" + f", table {route.table}" * (route.table != "main") if hop else "none"
+    if not hop:
+        return "none"
+    way = f"{route.destination} direct" if hop == "direct" else f"{route.destination} via {hop}"
+    return way if route.table == "main" else f"{way}, table {route.table}"
 
 
 def _rule(interface: RoceInterface, wanted: SourceRule) -> Setting:
@@ -113,7 +121,7 @@ def _rule(interface: RoceInterface, wanted: SourceRule) -> Setting:
     add, delete = routing.rule("add", wanted), routing.rule("del", wanted)
     return interface.setting(
         "source-rule",
-        known(wanted.table) if wanted in rules.otherwise([]) else rules.map(lambda _: None),
+        known(wanted.table) if wanted in rules.otherwise([]) else rules.map(lambda _read: None),
         wanted.table,
         move=lambda _old, new: [add if new else delete],
         subject=f"{interface.subject} {wanted.source}",

@@ -43,7 +43,7 @@ def _settings(site: Site) -> Iterator[Setting]:
 
 def _dcbx(port: PhysicalPort) -> Setting:
     tool = port.driver.qos_tool(port)
-    one_way = "" if tool.RETURNS_DCBX_TO_FIRMWARE else "`dcb` cannot hand DCBX back to the firmware; a reboot does"
+    one_way = "" if tool.RETURNS_DCBX_TO_FIRMWARE else _("`dcb` cannot hand DCBX back to the firmware; a reboot does")
     return port.setting(
         "dcbx",
         port.nic.qos.dcbx,
@@ -137,6 +137,8 @@ def _describe_ets(ets: dict[str, list[Any]]) -> str:
 def _ets(port: PhysicalPort) -> Setting:
     shares, count = port.qos.shares, port.nic.qos.traffic_classes.otherwise(0)
     more_classes = port.driver.toolkit.more_classes_advice
+    too_few = _("the adapter has {count} traffic classes, and ETS needs 8. {advice}", count=count, advice=more_classes)
+    may_be_few = _("The adapter may have fewer than 8 traffic classes. {advice}", advice=more_classes)
     return port.setting(
         "ets",
         port.nic.qos.ets,
@@ -146,10 +148,8 @@ def _ets(port: PhysicalPort) -> Setting:
         # The factory map swaps priorities 0 and 1, which matters only if their shares differ.
         accepts=lambda ets: len(set(ets["classes"])) == 8 and _by_priority(ets) == shares,
         risk=Risk(disturbs="marking"),
-        blocked=f"the adapter has {count} traffic classes, and ETS needs 8. {more_classes}" if 0 < count < 8 else "",
-        read_back=ReadBackRules(
-            advice="" if count else f"The adapter may have fewer than 8 traffic classes. {more_classes}"
-        ),
+        blocked=too_few if 0 < count < 8 else "",
+        read_back=ReadBackRules(advice="" if count else may_be_few),
     )
 
 

@@ -1,6 +1,6 @@
 """Surviving a reboot: a script, a unit and an address file for each port, and the switch's saved configuration."""
 
-import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,23 +11,23 @@ from roce_tui.findings.catalog.remarks import NotPersistent
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _
 from roce_tui.linux import network_managers, nmcli, routing, sysfs, systemd
-from roce_tui.model.command import Command, RunCommand, command
+from roce_tui.model.command import Command, Pattern, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import RoceInterface, by_family
 from roce_tui.site.site import Site
-from roce_tui.steps import congestion, ip_routes, persist_memlock, safe_order
+from roce_tui.steps import congestion, ip, ip_routes, persist_memlock, safe_order
 from roce_tui.steps.ip_manager import addressing_of, advertised
 from roce_tui.steps.step import Step
 
-FOLDER = "/etc/roce-tui"
+FOLDER = systemd.SCRIPT_FOLDER
 _BOOT_ORDER = [step for step in safe_order.ETHERNET if step.runs_at_boot]
 BootFiles = dict[str, Any]  # path to text, for those that exist
 
 
 def _script(interface: RoceInterface) -> str:
-    return f"{FOLDER}/{interface.netdev}.sh"
+    return systemd.boot_script(interface.netdev)
 
 
 def _unit(interface: RoceInterface) -> str:
@@ -146,6 +146,11 @@ def _address_files(interface: RoceInterface, in_place: list[Setting], manager: s
         writes = [c for path in changed for c in sysfs.set_file(path, new.get(path), network_managers.file_mode(path))]
         return writes + network_managers.after_writing(interface.host.network_manager, list(new))
 
+    def describe(files: BootFiles) -> str:
+        if not files:
+            return "none"
+        return f"for {manager}" if files == wanted else "differs"
+
     observed = _observed(interface, _address_paths(interface))
     wanted = network_managers.files(manager, addressing) if manager else {}
     if manager and "arp" in names:
@@ -155,7 +160,7 @@ def _address_files(interface: RoceInterface, in_place: list[Setting], manager: s
         observed,
         wanted if interface.ip or manager else KEEP,
         move=move,
-        describe=lambda files: _describe(files, wanted, f"for {manager}") if files else "none",
+        describe=describe,
         read_back=ReadBackRules(
             commands=[sysfs.cat(path) for path in wanted],
             needs_validation=bool(network_managers.after_writing(manager, list(wanted))),
@@ -163,33 +168,31 @@ def _address_files(interface: RoceInterface, in_place: list[Setting], manager: s
     )
 
 
-def _describe(files: BootFiles, wanted: BootFiles, text: str) -> str:
-    return text if files == wanted else "differs"
-
-
 def _boot_files(interface: RoceInterface, in_place: list[Setting], manager: str | None) -> Setting:
     script, unit = _boot_paths(interface)[-2:]
 
     def files_with(*of_ip_step: str) -> BootFiles:
-        scripted = [s for s in in_place if not manager or s.step != "ip" or s.name in ("speed", "fec", *of_ip_step)]
-        text = _script_text(interface, [str(line) for setting in scripted for line in setting.boot.lines])
+        scripted = [
+            s for s in in_place if not manager or s.step != ip.STEP.name or s.name in ("speed", "fec", *of_ip_step)
+        ]
+        text = _script_text(interface, [line for setting in scripted for line in setting.boot.lines])
         return {script: text, unit: systemd.port_unit(interface.netdev, script), _unit(interface): "enabled"}
 
     first_release = files_with()  # what it wrote still counts as in place
     # An older networkd does not make a VLAN again after a driver reload, though it configures one that appears.
     makes_vlan = interface.network.tagged and manager != nmcli.NAME
-    wanted = files_with("mtu", "link", "vlan") if makes_vlan else files_with()
-    if interface.primary.nic.pci and interface.primary.driver.offloaded:
-        wanted[systemd.udev_file(interface.netdev)] = systemd.start_with_rdma_device(
-            _unit(interface), interface.primary.nic.pci
-        )
+    wanted = files_with("mtu", "link", "vlan") if makes_vlan else dict(first_release)
+    if (pci := interface.primary.nic.pci) and interface.primary.driver.offloaded:
+        wanted[systemd.udev_file(interface.netdev)] = systemd.start_with_rdma_device(_unit(interface), pci)
 
     def move(old: BootFiles, new: BootFiles) -> list[Command]:
         was, will_be = _unit(interface) in old, _unit(interface) in new
         commands = [systemd.set_enabled(_unit(interface), False)] if was and not will_be else []
         for path in _boot_paths(interface):
-            commands += sysfs.set_file(path, new.get(path)) if old.get(path) != new.get(path) else []
-        commands += [] if script in new else [Command(("rmdir", FOLDER), accepts=(0, 1))]
+            if old.get(path) != new.get(path):
+                commands += sysfs.set_file(path, new.get(path))
+        if script not in new:
+            commands.append(Command(("rmdir", FOLDER), accepts=(0, 1)))
         return [*commands, systemd.set_enabled(_unit(interface), True) if will_be and not was else systemd.RELOAD]
 
     def describe(files: BootFiles) -> str:
@@ -208,16 +211,35 @@ def _boot_files(interface: RoceInterface, in_place: list[Setting], manager: str 
     )
 
 
-def _script_text(interface: RoceInterface, lines: list[str]) -> str:
+class _WithVariable(Pattern):
+    """A word of the boot script that is left unquoted, since it holds $rdma."""
+
+    def __new__(cls, text: str) -> "_WithVariable":
+        plain = text.replace("$rdma", "rdma")
+        if shlex.quote(plain) != plain:
+            raise ValueError(f"not a plain word: {text!r}")
+        return str.__new__(cls, text)
+
+
+def _by_variable(line: Command | str, rdma: str) -> Command | str:
+    """With $rdma where a command names the RDMA device, by itself or in a path."""
+    if isinstance(line, str) or rdma not in line.words:
+        return line
+
+    def word(text: str) -> str:
+        parts = text.split("/")
+        return _WithVariable("/".join("$rdma" if part == rdma else part for part in parts)) if rdma in parts else text
+
+    return replace(line, argv=tuple(map(word, line.argv)))
+
+
+def _script_text(interface: RoceInterface, lines: list[Command | str]) -> str:
     if interface.primary.driver.offloaded and interface.rdma:
         # The RDMA device's name can change from boot to boot. It is looked up once the driver is loaded.
-        lines = [
-            re.sub(rf"(?<=-d ){re.escape(interface.rdma)}\b|(?<=/){re.escape(interface.rdma)}\b", "$rdma", line)
-            for line in lines
-        ]
+        lines = [_by_variable(line, interface.rdma) for line in lines]
         lines.insert(1, f"rdma=$(ls /sys/class/net/{interface.netdev}/device/infiniband)")
     header = f"#!/bin/sh -e\n# Written by roce-tui. {_unit(interface)} runs this whenever {interface.netdev} appears.\n"
-    return header + "".join(f"{line}\n" for line in dict.fromkeys(lines))
+    return header + "".join(f"{line}\n" for line in dict.fromkeys(map(str, lines)))
 
 
 def _device_findings(site: Site) -> Iterator[Finding]:
@@ -244,9 +266,11 @@ def _findings(site: Site) -> Iterator[Finding]:
 
 STEP = Step(
     "persist",
-    "Persistence",
-    "Nearly all of this is lost at a reboot. Writes a boot script and an address file for each port, "
-    "and saves the switch's configuration.",
+    _("Persistence"),
+    _(
+        "Nearly all of this is lost at a reboot. Writes a boot script and an address file for each port, "
+        "and saves the switch's configuration."
+    ),
     _settings,
     _findings,
     tuple(reader for step in _BOOT_ORDER for reader in step.readers),

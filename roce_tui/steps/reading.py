@@ -24,3 +24,4 @@ def read_for_steps(steps: Sequence[Step], site: Site, device: str, ask: RunComma
             read_interface(interface, ask)
     for read_host in dict.fromkeys(reader for step in steps for reader in step.host_readers):
         read_host(site, device, ask)
+    site.drop_ports()

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from roce_tui.findings.catalog.marking import TrafficUnmarked
+from roce_tui.findings.catalog.remarks import MarkingByApplication
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.linux import iproute
 from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import RunCommand
@@ -21,7 +24,7 @@ def rdma_cm(interface: RoceInterface) -> RdmaCm:
 
 
 def _waits(interface: RoceInterface) -> str:
-    return interface.waits_for_rdma or ("" if "rdma_cm" in interface.host.modules else "rdma_cm is not loaded yet")
+    return interface.waits_for_rdma or ("" if "rdma_cm" in interface.host.modules else _("rdma_cm is not loaded yet"))
 
 
 def read_marking(interface: RoceInterface, ask: RunCommand) -> None:
@@ -33,7 +36,7 @@ def read_marking(interface: RoceInterface, ask: RunCommand) -> None:
     port.driver.read_service(port, ask, "cm-tos")
 
 
-def describe_tos(tos: int | None) -> str:
+def _describe_tos(tos: int | None) -> str:
     return "not set" if tos is None else f"{tos} (DSCP {tos >> 2})"
 
 
@@ -43,25 +46,21 @@ def _may_be_busy(interface: RoceInterface) -> bool:
 
 def _waits_for_pfc(interface: RoceInterface, site: Site) -> str:
     """Marking moves running traffic, and must not move it to a priority that still drops."""
-    priority = interface.qos.priority
-    if (
-        not _may_be_busy(interface)
-        or priority == KEEP
-        or interface.qos.lossless == KEEP
-        or priority not in interface.qos.lossless
-    ):
+    priority, lossless = interface.qos.priority, interface.qos.lossless
+    if not _may_be_busy(interface) or lossless == KEEP or priority not in lossless:
         return ""
     hops = []
     for port in interface.members:
         hops.append(((port.device, "nic-qos"), port.nic.qos.pfc))
         if port.switch and port.switch_port:
             if port.switch not in site.switches:
-                return f"the port is in use, so marking waits until PFC has been read on {port.switch}"
+                return _("the port is in use, so marking waits until PFC has been read on {switch}", switch=port.switch)
             hops.append(((port.switch, "switch-qos"), site.switches[port.switch].pfc(port.switch_port)))
     lacking = [hop for hop, pfc in hops if pfc.known and priority not in pfc.otherwise([])]
     if set(lacking) <= site.pending_steps:
         return ""
-    return f"the port is in use, so marking waits until PFC is in place ({', '.join(step for _, step in lacking)})"
+    steps = ", ".join(step for _device, step in lacking)
+    return _("the port is in use, so marking waits until PFC is in place ({steps})", steps=steps)
 
 
 def _settings(site: Site) -> Iterator[Setting]:
@@ -72,7 +71,7 @@ def _settings(site: Site) -> Iterator[Setting]:
 def _interface_settings(interface: RoceInterface, site: Site) -> Iterator[Setting]:
     cm, tos = rdma_cm(interface), interface.qos.tos
     marking: SettingOptions = {
-        "describe": describe_tos,
+        "describe": _describe_tos,
         "risk": Risk(disturbs="marking"),
         "deferred_reason": _waits(interface) or _waits_for_pfc(interface, site),
         "wave": Stage.BUSY_MARKING if _may_be_busy(interface) else Stage.HOST,
@@ -105,17 +104,18 @@ def _interface_settings(interface: RoceInterface, site: Site) -> Iterator[Settin
 
 def _egress_map(interface: RoceInterface, site: Site, socket_priority: int, marking: SettingOptions) -> Setting:
     """Gives RDMA-CM's connections their PCP."""
-    vlan = interface.ip_link
     coming = (interface.device, "ip") in site.pending_steps and not interface.waits_for_netdev
+    pcp = dict(interface.ip_link.egress).get(socket_priority, 0) if interface.ip_link else 0
+    will_exist = bool(interface.ip_link) or coming
     return interface.setting(
         "egress-map",
-        known(dict(vlan.egress if vlan else ()).get(socket_priority, 0)) if vlan or coming else UNREAD,
+        known(pcp) if will_exist else UNREAD,
         interface.qos.priority,
         move=lambda _old, new: [iproute.set_egress(interface.ip_netdev, socket_priority, new)],
         subject=f"{interface.subject} {interface.network.vlan} {socket_priority}",
         describe=lambda pcp: f"socket priority {socket_priority} → PCP {pcp}",
         risk=Risk(disturbs="marking"),
-        deferred_reason=marking["deferred_reason"] if vlan or coming else "the VLAN interface does not exist yet",
+        deferred_reason=marking["deferred_reason"] if will_exist else _("the VLAN interface does not exist yet"),
         wave=marking["wave"],
     )
 
@@ -125,33 +125,26 @@ def _findings(site: Site) -> Iterator[Finding]:
     for interface in site.interfaces:
         for port in interface.members:
             yield from roce_shared_port.findings(port)
-        tos, level = interface.qos.tos, interface.qos.priority
-        if interface.qos.trust == "pcp" and tos != KEEP and level != KEEP:
-            yield interface.finding(
-                "marking-by-application",
-                "info",
-                "Applications that do not use RDMA-CM must set the service level, which becomes the PCP, "
-                "and the traffic class, by which the switch sorts.",
-                fix=f"Set NCCL_IB_SL={level} NCCL_IB_TC={tos}, UCX_IB_SL={level} UCX_IB_TRAFFIC_CLASS={tos}, "
-                f"or -S {level} --tclass={tos} for perftest.",
-            )
-            pcp = dict(interface.ip_link.egress).get(iproute.socket_priority(tos), 0) if interface.ip_link else level
-            if pcp != level:
-                summary = f"RDMA-CM's connections get PCP {pcp}, not {level}, from the VLAN's egress map."
-                yield interface.finding("traffic-unmarked", "error", summary, fix="Apply the roce-mode step.")
-        elif interface.primary.nic.forced_traffic_class.state == "unsupported" and tos != KEEP:
-            yield interface.finding(
-                "marking-by-application",
-                "info",
-                "This driver cannot force a traffic class: applications that do not use RDMA-CM must set it.",
-                fix=f"Set NCCL_IB_TC={tos}, UCX_IB_TRAFFIC_CLASS={tos}, or --tclass={tos} for perftest.",
-            )
+        yield from _marking_findings(interface)
+
+
+def _marking_findings(interface: RoceInterface) -> Iterator[Finding]:
+    tos, priority = interface.qos.tos, interface.qos.priority
+    if tos == KEEP:
+        return
+    if interface.qos.trust == "pcp" and priority != KEEP:
+        yield MarkingByApplication.pcp.on(interface, level=priority, tos=tos)
+        pcp = dict(interface.ip_link.egress).get(iproute.socket_priority(tos), 0) if interface.ip_link else priority
+        if pcp != priority:
+            yield TrafficUnmarked.egress_map.on(interface, pcp=pcp, priority=priority)
+    elif interface.primary.nic.forced_traffic_class.state == "unsupported":
+        yield MarkingByApplication.cannot_force.on(interface, tos=tos)
 
 
 STEP = Step(
     "roce-mode",
-    "RoCE v2 mode",
-    "Selects RoCE v2 and marks its packets. Unmarked traffic rides lossy priority 0, and its bandwidth looks fine.",
+    _("RoCE v2 mode"),
+    _("Selects RoCE v2 and marks its packets. Unmarked traffic rides lossy priority 0, and its bandwidth looks fine."),
     _settings,
     _findings,
     (read_qos, roce_shared_port.read_marking),

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from roce_tui.findings.catalog.marking import SharedPortUnmarked
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _
 from roce_tui.linux.rdma_cm import RdmaCm
 from roce_tui.model.command import RunCommand
 from roce_tui.model.nic import Nic
@@ -42,12 +45,11 @@ def findings(port: PhysicalPort) -> Iterator[Finding]:
     commands = _rdma_cm(first).set_tos(tos)
     if first.forced_traffic_class.known:
         commands += port.driver.toolkit.force_traffic_class(first.rdma or "", first.port, tos)
-    yield port.finding(
-        "shared-port-unmarked",
-        "warning",
-        f"This port also carries {fold_names(nic.rdma or '' for nic in unmarked)}, whose traffic is not marked with "
-        f"ToS {tos} and so is not lossless.",
-        *(f"{n.rdma} at {n.pci}: ToS {'unread' if _tos(n) is None else _tos(n)}" for n in unmarked[:_SHOWN]),
-        fix=f"Have its applications set the traffic class {tos}, or set it on each device at every boot. "
-        f"As root: {' && '.join(map(str, commands))}",
+    evidence = (
+        f"{nic.rdma} at {nic.pci}: ToS {'unread' if _tos(nic) is None else _tos(nic)}" for nic in unmarked[:_SHOWN]
+    )
+    advice = _("Have its applications set the traffic class {tos}, or set it on each device at every boot.", tos=tos)
+    devices = fold_names(nic.rdma or "" for nic in unmarked)
+    yield SharedPortUnmarked.other_functions.on(
+        port, *evidence, fix=Fix.of(advice, commands=commands), devices=devices, tos=tos
     )

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from roce_tui.checks import audit, cabling
+from roce_tui.checks import cabling
+from roce_tui.checks.switch_qos import SwitchPortQos
+from roce_tui.findings.catalog.adapter import PortUnusable
+from roce_tui.findings.catalog.remarks import SettingUnknown, SwitchNeedsInput
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.setting import Setting
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.profile.values import KEEP
@@ -18,10 +22,11 @@ from roce_tui.switches.wanted_config import SwitchConfig
 
 
 def _settings(site: Site, plan: Callable[[SwitchState, SwitchConfig], list[Setting]]) -> Iterator[Setting]:
-    if not (names := list(filter(site.in_focus, site.switches))):
+    if not (names := list(filter(site.in_focus, site.intents))):
         return
-    doubted, strangers = cabling.doubted_ports(site), cabling.strangers(site)
-    for name, intent in ((name, intent) for name, intent in site.intents.items() if name in names):
+    doubted, strangers = site.once("doubts", lambda: (cabling.doubted_ports(site), cabling.strangers(site)))
+    for name in names:
+        intent = site.intents[name]
         for setting in plan(site.switches[name], intent):
             unusable = next(iter(intent.problems.values()), "")  # a switch is not set up by halves
             setting.blocked = setting.blocked or doubted.get((name, setting.port or ""), "") or unusable
@@ -59,7 +64,7 @@ def _qos_settings(state: SwitchState, intent: SwitchConfig) -> list[Setting]:
 def _qos_findings(state: SwitchState, intent: SwitchConfig) -> list[Finding]:
     found = state.qos_findings(intent)
     if state.spec.qos == KEEP:  # no value is missing where nothing is set
-        found = [each for each in found if each.id != "switch-needs-input"]
+        found = [each for each in found if each.id != SwitchNeedsInput.id]
     return [*found, *own_qos.plan(state, intent).findings, *_unknown_names(state, intent)]
 
 
@@ -68,13 +73,11 @@ def _unknown_names(state: SwitchState, intent: SwitchConfig) -> Iterator[Finding
         settings = [*_qos_settings(state, intent), *state.vlan_settings(intent), *state.save_settings()]
         names = list(dict.fromkeys(setting.name for setting in settings))
         for name in (name for name in named if not is_named(name, names)):
-            summary = f"The profile names {name} under `skip` or `by_eye`, but this switch has no such setting."
-            fix = f"Correct or remove the name: {did_you_mean(name, names)}"
-            yield Finding("setting-unknown", "warning", state.spec.name, None, summary, (), fix)
+            yield SettingUnknown.in_profile.at(state.spec.name, None, name=name, hint=did_you_mean(name, names))
 
 
 def shaper(site: Site, port: PhysicalPort, gbps: int) -> Setting | None:
-    state, priority = site.switches.get(port.spec.switch or ""), port.qos.priority
+    state, priority = site.switches.get(port.switch or ""), port.qos.priority
     if not state or state.spec.is_read_only or priority == KEEP or port.switch_port not in state.ports:
         return None
     if setting := state.shaper(port.switch_port, priority, gbps):
@@ -83,24 +86,24 @@ def shaper(site: Site, port: PhysicalPort, gbps: int) -> Setting | None:
 
 
 def _findings(site: Site, own: Callable[[SwitchState, SwitchConfig], list[Finding]]) -> Iterator[Finding]:
-    yield from cabling.findings(site)
+    yield from cabling.Cabling().findings(site)
     for name, intent in site.intents.items():
         for port, cause in intent.problems.items():
-            fix = intent.fixes.get(port, "Correct the port in the profile; `roce-tui cabling` shows where each NIC is.")
-            yield Finding("port-unusable", "error", name, port, f"{cause[0].upper()}{cause[1:]}.", fix=fix)
+            problem = f"{cause[0].upper()}{cause[1:]}"
+            yield PortUnusable.of_switch.at(name, port, fix=intent.fixes.get(port), problem=problem)
         yield from own(site.switches[name], intent)
 
 
 def _kept_and_lossy(site: Site) -> Iterator[Finding]:
     """No setting of a kept switch is ever unmet, so nothing else in this step would say so."""
     if kept := {name for name, state in site.switches.items() if state.spec.qos == KEEP}:
-        yield from (found for found in audit.switch_ports(site) if found.device in kept)
+        yield from (found for found in SwitchPortQos().findings(site) if found.device in kept)
 
 
 QOS = Step(
     "switch-qos",
-    "Switch QoS",
-    "Gives the switch its classification, strict queues, PFC, ECN marking and buffers.",
+    _("Switch QoS"),
+    _("Gives the switch its classification, strict queues, PFC, ECN marking and buffers."),
     lambda site: _minding_bonds(site, _settings(site, _qos_settings), vlans=False),
     lambda site: chain(_findings(site, _qos_findings), _kept_and_lossy(site)),
     changes_switches=True,
@@ -108,8 +111,8 @@ QOS = Step(
 )
 VLAN = Step(
     "switch-vlan",
-    "Switch VLAN",
-    "Puts the cabled ports in the VLAN, enables them, and gives the switch the gateway address.",
+    _("Switch VLAN"),
+    _("Puts the cabled ports in the VLAN, enables them, and gives the switch the gateway address."),
     lambda site: _minding_bonds(site, _settings(site, lambda state, intent: state.vlan_settings(intent)), vlans=True),
     lambda site: _findings(site, lambda state, intent: state.vlan_findings(intent)),
     changes_switches=True,

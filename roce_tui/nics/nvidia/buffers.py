@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.linux import ethtool, iproute, sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed
@@ -90,9 +91,9 @@ def _obstacle(port: PhysicalPort, wanted: Layout) -> str:
 
 def _waits(port: PhysicalPort) -> str:
     if port.qos.lossless != KEEP and port.nic.qos.pfc.value != port.qos.lossless:
-        return "the buffers are set once PFC is in place, since PFC rearranges them"
+        return _("the buffers are set once PFC is in place, since PFC rearranges them")
     if not (port.link and port.link.carrier):
-        return "the buffers are set once the link is up, since the driver sizes the headroom by its speed"
+        return _("the buffers are set once the link is up, since the driver sizes the headroom by its speed")
     return ""
 
 
@@ -164,7 +165,7 @@ def setting(port: PhysicalPort) -> Setting:
         risk=Risk(disturbs="marking"),
         deferred_reason=port.waits_for_netdev or (_waits(port) if stated else ""),
         blocked=_obstacle(port, wanted) if stated and now else "",
-        read_back=ReadBackRules(advice="The driver logs why it refused a buffer: read `dmesg`."),
+        read_back=ReadBackRules(advice=_("The driver logs why it refused a buffer: read `dmesg`.")),
     )
     if stated and now:
         buffers.boot.lines = _at_boot(port, tool, wanted)

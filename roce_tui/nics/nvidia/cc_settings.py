@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from roce_tui.i18n import _
+from roce_tui.linux import systemd
 from roce_tui.model.command import Command
 from roce_tui.model.fact import UNREAD, Fact, known, unsupported
 from roce_tui.model.nic import CNP_DSCP, CNP_PRIORITY
@@ -47,9 +48,11 @@ def _left_at_boot(port: PhysicalPort, algorithm: str) -> EnabledFlags:
 
 def _is_scripted_alone(port: PhysicalPort, role: str, on: bool) -> bool:
     """Earlier releases' boot scripts set the RoCE priority alone, and still count as in place."""
-    scripts = "".join(file.value or "" for file in port.host.files.values())
+    script = port.host.files.get(systemd.boot_script(port.interface.netdev), UNREAD).value
+    if not script:
+        return False
     files = files_of(port)
-    return bool(scripts) and sum(str(files.set_role(name, on)) in scripts for name in dcqcn.flags_of(role)) == 1
+    return sum(str(files.set_role(name, on)) in script for name in dcqcn.flags_of(role)) == 1
 
 
 def _firmware(port: PhysicalPort, algorithm: str) -> Setting:

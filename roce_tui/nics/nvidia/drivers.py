@@ -28,11 +28,11 @@ class ConnectX(NicDriver):
 
     toolkit = TOOLKIT
     congestion = NvidiaCongestion()
-    no_rdma_device_advice = N_("Read `dmesg | grep mlx`; RoCE may be off in firmware.")
-    pause_counters_advice = N_(
+    no_rdma_device_advice = _("Read `dmesg | grep mlx`; RoCE may be off in firmware.")
+    pause_counters_advice = _(
         "Under the real workload, check that `rx_prioN_discards` stays at 0 while `tx_prioN_pause` grows."
     )
-    early_resend_advice = N_(
+    early_resend_advice = _(
         "`roce_adp_retrans` grew, and the receiver's `duplicate_request` did not keep up, so packets may have been "
         "lost. To rule the timer out, set `roce_adp_retrans_en=0` in ROCE_ACCL with mlxreg"
     )

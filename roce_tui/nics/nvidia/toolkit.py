@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from roce_tui.i18n import N_
+from roce_tui.i18n import _
 from roce_tui.linux import dcb, sysfs
 from roce_tui.linux.rdma_cm import RdmaCm, parse_mode, parse_tos
 from roce_tui.model.command import Command, RunCommand, command
@@ -33,8 +33,8 @@ class CmaScripts(RdmaCm):
 
 class NvidiaToolkit(Toolkit):
     qos_programs = ("mlnx_qos", "dcb")
-    no_qos_tool = N_("neither mlnx_qos nor dcb is installed yet")
-    more_classes_advice = N_(
+    no_qos_tool = _("neither mlnx_qos nor dcb is installed yet")
+    more_classes_advice = _(
         "Set NUM_OF_TC_P1 and NUM_OF_TC_P2 to 0 (8 classes) with mlxconfig and reboot, or use `ets: keep`."
     )
 
