@@ -18,7 +18,7 @@ from roce_tui.site.port import NO_NIC, PhysicalPort, RoceInterface
 from roce_tui.site.port import SitePort as SitePort  # TRANSITION
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.ports import PortFacts
-from roce_tui.switches.wanted_config import SwitchConfig, intent_for
+from roce_tui.switches.wanted_config import SwitchConfig, switch_config
 
 T = TypeVar("T")
 
@@ -170,7 +170,7 @@ class Site:
     @cached_property
     def intents(self) -> dict[str, SwitchConfig]:
         states = ((spec, self.switches[spec.name]) for spec in self.profile.switches if spec.name in self.switches)
-        return {spec.name: intent_for(self.profile, spec, state.find, state.on_panel) for spec, state in states}
+        return {spec.name: switch_config(self.profile, spec, state.find, state.on_panel) for spec, state in states}
 
 
 def _kept(results: dict[Hashable, Any] | None, key: Hashable, work_out: Callable[[], T]) -> T:

@@ -14,6 +14,7 @@ from roce_tui.model.netdev import IpInterface, Route
 from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort, RoceInterface
+from roce_tui.site.routing import OURS
 from roce_tui.site.site import Site
 from roce_tui.steps import ip_link_speed, ip_manager, ip_routes
 from roce_tui.steps.step import Step, service_findings
@@ -70,7 +71,7 @@ def _hand_over(interface: RoceInterface, settings: list[Setting]) -> list[Settin
 
 
 def _our_routes(interface: RoceInterface) -> list[Route]:
-    return [route for route in interface.host.route_table.otherwise([]) if route.metric in ip_routes.OURS]
+    return [route for route in interface.host.route_table.otherwise([]) if route.metric in OURS]
 
 
 def _routes(interface: RoceInterface, *netdevs: str) -> list[str]:
@@ -109,7 +110,7 @@ def _link(interface: RoceInterface, link: Fact[Any]) -> Setting:
         describe=lambda up: "up" if up else "down",
         wave=Stage.LINK,
         bounces_link=True,
-        undo=UndoRules(dependents=_routes(interface, *ip_routes.own_netdevs(interface)), disturbs="port"),
+        undo=UndoRules(dependents=_routes(interface, *(own.name for own in interface.own_links)), disturbs="port"),
         boot=BootRules(lines=[iproute.set_up(interface.netdev, True)]),
     )
 
@@ -156,8 +157,8 @@ def _vlan(interface: RoceInterface, vlan: int, link: Fact[Any]) -> Setting:
 def _left_behind(interface: RoceInterface) -> dict[str, Any] | None:
     """Where the address is after a change of VLAN, with our routes there, if moving it takes nothing else away."""
     managed = interface.host.services.managed if interface.host.services else {}
-    for name in ip_routes.own_netdevs(interface):
-        alone = interface.host.links[name].addresses_of(interface.network.subnet.version) == [interface.address]
+    for link in interface.own_links:
+        name, alone = link.name, link.addresses_of(interface.network.subnet.version) == [interface.address]
         comes_back = name in managed and managed[name].source
         if name != interface.ip_netdev and alone and not comes_back and not _routes(interface, name):
             return {

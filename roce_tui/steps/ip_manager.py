@@ -15,7 +15,7 @@ from roce_tui.model.network_manager import Management, Services
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import RoceInterface
-from roce_tui.steps import ip_routes
+from roce_tui.site.routing import wanted_routes, wanted_rule
 
 SETTLES = 10.0  # a manager removes the address and adds it again, after its command has returned
 # "file": the text of ours; "in_use": whether the manager applies it; "profile": another's UUID
@@ -76,8 +76,8 @@ def addressing_of(interface: RoceInterface) -> network_managers.Addressing:
         interface.vlan,
         interface.ip_netdev,
         interface.link.mtu if interface.link and network.tagged else 0,
-        ip_routes.wanted_routes(interface),
-        ip_routes.wanted_rule(interface),
+        wanted_routes(interface),
+        wanted_rule(interface),
     )
 
 
@@ -124,7 +124,7 @@ def _move(interface: RoceInterface, old: ManagedAddress, new: ManagedAddress) ->
     manager, netdev, link = _manager(interface), interface.ip_netdev, interface.ip_link
     path = _runtime_file(interface, manager)
     writes = sysfs.set_file(path, new["file"], network_managers.file_mode(path))
-    if new["file"] and (rule := ip_routes.wanted_rule(interface)):  # the manager's own would stand beside it
+    if new["file"] and (rule := wanted_rule(interface)):  # the manager's own would stand beside it
         writes.append(replace(routing.rule("del", rule), accepts=(0, 2)))
     if manager != nmcli.NAME:
         return writes + _reload(interface, bool(old["file"]), bool(new["file"]))

@@ -10,38 +10,18 @@ from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.netdev import Route, SourceRule
 from roce_tui.model.setting import BootRules, Risk, Setting, Stage, UndoRules
 from roce_tui.site.port import RoceInterface
+from roce_tui.site.routing import (
+    OURS,
+    is_own_arp,
+    keeps_to_itself,
+    present_route,
+    routes_like,
+    shares_subnet,
+    wanted_routes,
+    wanted_rule,
+)
 
-# A host's ports take a metric, a table and a rule priority each, counting from RoCE's UDP port.
-OURS = range(4791, 4891)
-
-
-def shares_subnet(interface: RoceInterface) -> bool:
-    subnets = [interface.profile.network_of(spec).subnet for spec in interface.siblings]
-    return bool(interface.address) and subnets.count(interface.network.subnet) > 1
-
-
-def own_netdevs(interface: RoceInterface) -> list[str]:
-    """The port and its VLANs."""
-    return [link.name for link in interface.own_links]
-
-
-def wanted_rule(interface: RoceInterface) -> SourceRule | None:
-    """Where another port of the host leads to the same place, the source address must choose."""
-    others = [spec for spec in interface.siblings if spec is not interface.spec]
-    theirs = {subnet for spec in others for subnet in interface.profile.routes_of(spec)}
-    if interface.address and (shares_subnet(interface) or theirs & set(interface.profile.routes_of(interface.spec))):
-        return SourceRule(str(interface.address.ip), str(OURS[interface.position]), OURS[interface.position])
-    return None
-
-
-def wanted_routes(interface: RoceInterface) -> list[Route]:
-    netdev, gateway, rule = interface.ip_netdev, str(interface.network.gateway), wanted_rule(interface)
-    beyond = [str(subnet) for subnet in interface.profile.routes_of(interface.spec)]
-    routes = [Route(subnet, netdev, gateway, "main", OURS[interface.position]) for subnet in beyond]
-    if rule:
-        routes.append(Route(str(interface.network.subnet), netdev, None, rule.table, OURS[interface.position]))
-        routes += [Route(subnet, netdev, gateway, rule.table, OURS[interface.position]) for subnet in beyond]
-    return routes
+__all__ = ["OURS", "keeps_to_itself", "shares_subnet", "wanted_routes", "wanted_rule"]  # TRANSITION
 
 
 def read_routing(interface: RoceInterface, ask: RunCommand) -> None:
@@ -61,7 +41,7 @@ def settings(interface: RoceInterface) -> Iterator[Setting]:
             interface.primary.nic.arp,
             routing.OWN_ARP,
             move=lambda _old, new: routing.set_arp(interface.ip_netdev, new),
-            accepts=lambda now: now["arp_ignore"] in (1, 2) and now["arp_announce"] == 2,
+            accepts=is_own_arp,
             risk=Risk(disturbs="port"),
             boot=BootRules(lines=routing.set_arp(interface.ip_netdev, routing.OWN_ARP)),
         )
@@ -72,18 +52,14 @@ def settings(interface: RoceInterface) -> Iterator[Setting]:
 
 def _route(interface: RoceInterface, wanted: Route) -> Setting:
     """The value is the gateway, `direct`, or None. One that someone else has added is used, and never replaced."""
-    table = [r for r in interface.host.route_table.otherwise([]) if r.table == wanted.table]
-    alike = sorted((r for r in table if r.destination == wanted.destination), key=lambda route: route.metric)
-    present = next((route for route in alike if route.netdev == wanted.netdev), None)
+    present = present_route(interface, wanted)
     ours = replace(wanted, metric=present.metric) if present else wanted
 
     def move(old: str | None, new: str | None) -> list[Command]:
         steps = [(verb, hop) for verb, hop in (("del", old), ("add", new)) if hop]
         return [routing.route(verb, replace(ours, gateway=None if hop == "direct" else hop)) for verb, hop in steps]
 
-    rivals = [r for r in alike if r.metric not in OURS] + [
-        r for r in table if r.table != "main" and r.netdev not in (wanted.netdev, *own_netdevs(interface))
-    ]
+    rivals = _rivals(interface, wanted)
     setting = interface.setting(
         "route",
         interface.host.route_table.map(lambda _read: present and (present.gateway or "direct")),
@@ -106,6 +82,16 @@ def _route(interface: RoceInterface, wanted: Route) -> Setting:
             table=rivals[0].table,
         )
     return setting
+
+
+def _rivals(interface: RoceInterface, wanted: Route) -> list[Route]:
+    """Someone else's routes to the same destination, and any in our table that leave by another interface."""
+    rivals = [route for route in routes_like(interface, wanted) if route.metric not in OURS]
+    if wanted.table != "main":
+        own = {wanted.netdev, *(link.name for link in interface.own_links)}
+        table = interface.host.route_table.otherwise([])
+        rivals += [route for route in table if route.table == wanted.table and route.netdev not in own]
+    return rivals
 
 
 def _describe(route: Route, hop: str | None) -> str:
@@ -134,8 +120,3 @@ def _rule(interface: RoceInterface, wanted: SourceRule) -> Setting:
         undo=UndoRules(disturbs="port"),
         boot=BootRules(lines=[f"{delete} || true", add]),  # a rule outlasts a reload of the driver
     )
-
-
-def keeps_to_itself(interface: RoceInterface) -> bool:
-    """Whether it can share a subnet with the host's other ports."""
-    return shares_subnet(interface) and all(setting.met for setting in settings(interface))

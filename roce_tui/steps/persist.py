@@ -16,8 +16,9 @@ from roce_tui.model.fact import UNREAD, Fact, known
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import RoceInterface, by_family
+from roce_tui.site.routing import wanted_routes, wanted_rule
 from roce_tui.site.site import Site
-from roce_tui.steps import congestion, ip, ip_routes, persist_memlock, safe_order
+from roce_tui.steps import congestion, ip, persist_memlock, safe_order
 from roce_tui.steps.ip_manager import addressing_of, advertised
 from roce_tui.steps.step import Step
 
@@ -137,8 +138,8 @@ def _address_files(interface: RoceInterface, in_place: list[Setting], manager: s
     boot_lines = [line for setting in in_place for line in setting.boot.lines]
     addressing = replace(
         addressing_of(interface),
-        routes=[route for route in ip_routes.wanted_routes(interface) if routing.route("replace", route) in boot_lines],
-        rule=ip_routes.wanted_rule(interface) if "source-rule" in names else None,
+        routes=[route for route in wanted_routes(interface) if routing.route("replace", route) in boot_lines],
+        rule=wanted_rule(interface) if "source-rule" in names else None,
     )
 
     def move(old: BootFiles, new: BootFiles) -> list[Command]:

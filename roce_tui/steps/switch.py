@@ -1,6 +1,7 @@
 """Switch QoS and switch VLAN, which each platform's driver plans."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 
 from roce_tui.checks import cabling
@@ -52,25 +53,28 @@ def _minding_bonds(site: Site, settings: Iterator[Setting], vlans: bool) -> Iter
         yield setting
 
 
-def _qos_settings(state: SwitchState, intent: SwitchConfig) -> list[Setting]:
+def _qos_settings(site: Site, state: SwitchState, intent: SwitchConfig) -> list[Setting]:
     """The shapers are only read, so that one that a test has left behind can be found again."""
     queues = ((port, intent.qos[port].priority) for port in intent.cabled)
     shapers = [found for port, queue in queues if queue != KEEP and (found := state.shaper(port, queue, 1))]
     for setting in shapers:
         setting.wanted, setting.accepts = KEEP, None
-    return [*own_qos.plan(state, intent).settings, *shapers]
+    plan = own_qos.plan(state, intent)
+    site.once(("QoS findings", state.spec.name), lambda: plan.findings)  # planning is slow
+    return [*plan.settings, *shapers]
 
 
-def _qos_findings(state: SwitchState, intent: SwitchConfig) -> list[Finding]:
+def _qos_findings(site: Site, state: SwitchState, intent: SwitchConfig) -> list[Finding]:
     found = state.qos_findings(intent)
     if state.spec.qos == KEEP:  # no value is missing where nothing is set
         found = [each for each in found if each.id != SwitchNeedsInput.id]
-    return [*found, *own_qos.plan(state, intent).findings, *_unknown_names(state, intent)]
+    of_plan = site.once(("QoS findings", state.spec.name), lambda: own_qos.plan(state, intent).findings)
+    return [*found, *of_plan, *_unknown_names(site, state, intent)]
 
 
-def _unknown_names(state: SwitchState, intent: SwitchConfig) -> Iterator[Finding]:
+def _unknown_names(site: Site, state: SwitchState, intent: SwitchConfig) -> Iterator[Finding]:
     if named := [*state.spec.skip, *state.spec.by_eye]:
-        settings = [*_qos_settings(state, intent), *state.vlan_settings(intent), *state.save_settings()]
+        settings = [*_qos_settings(site, state, intent), *state.vlan_settings(intent), *state.save_settings()]
         names = list(dict.fromkeys(setting.name for setting in settings))
         for name in (name for name in named if not is_named(name, names)):
             yield SettingUnknown.in_profile.at(state.spec.name, None, name=name, hint=did_you_mean(name, names))
@@ -104,8 +108,8 @@ QOS = Step(
     "switch-qos",
     _("Switch QoS"),
     _("Gives the switch its classification, strict queues, PFC, ECN marking and buffers."),
-    lambda site: _minding_bonds(site, _settings(site, _qos_settings), vlans=False),
-    lambda site: chain(_findings(site, _qos_findings), _kept_and_lossy(site)),
+    lambda site: _minding_bonds(site, _settings(site, partial(_qos_settings, site)), vlans=False),
+    lambda site: chain(_findings(site, partial(_qos_findings, site)), _kept_and_lossy(site)),
     changes_switches=True,
     reads_switches=True,
 )
