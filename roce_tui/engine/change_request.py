@@ -1,6 +1,6 @@
 """Each switch's part of a plan as a text file, for a network team's change request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from roce_tui.engine.engine import Engine
 from roce_tui.engine.plan import make_plan
 from roce_tui.errors import BadInput
 from roce_tui.model.setting import Setting
+from roce_tui.site.site import Site
 from roce_tui.steps.switch import QOS, VLAN
 from roce_tui.storage.data_dir import data_home
+from roce_tui.switches.base import SwitchState
 from roce_tui.switches.no_login import NoLogin
 from roce_tui.text.sanitize import printable, safe_name
 from roce_tui.transport.manual import HandSession
@@ -89,34 +91,55 @@ def _assumed(setting: Setting) -> Change:
     return less_access.requested(Change(setting, setting.before, setting.wanted), setting)
 
 
-def _warnings(change: Change) -> list[str]:
-    return [why for kind, why in change.needs.items() if kind != "unverified"]
-
-
 def _text(engine: Engine, name: str, changes: Sequence[Change], undo: bool) -> str:
-    site, switch = engine.site, engine.site.switches[name]
-    title = f"{'Undo for' if undo else 'Changes to'} {name} of {site.profile.name}"
-    notes = [", ".join(filter(None, (title, switch.description.value)))]
-    closing = "Check the result with `roce-tui check`, then save the configuration."
-    if isinstance(switch, NoLogin):
-        notes.append(f"Written for {switch.title} with no login, so nothing below was checked against this switch.")
-        notes += [f"Assumes: {sentence}" for sentence in switch.assumptions]
-        notes += [] if undo else ["If you have applied an earlier version of this file, apply its undo first."]
-        notes += [] if undo else [found.summary for found in switch.left_out(site.intents[name])]
-        closing = "Stop at the first line that is rejected. At the end, save the configuration."
-    planned = [c for c in changes if c.status in ("planned", "requested") and not c.setting.saves_config]
-    planned.sort(key=lambda change: change.setting.wave)
+    switch = engine.site.switches[name]
     refused = [change for change in changes if change.status == "failed"]
-    notes += [f"Refused: {change.title}: {change.detail}" for change in refused]
-    if refused:  # the rest alone would leave the switch half set up
-        planned = []
-    if not undo and any(c.status == "deferred" and not c.setting.saves_config for c in changes):
-        notes.append("More changes can be planned only after these. Run roce-tui again for the next request.")
-    notes += dict.fromkeys(f"Mind: {why}" for c in planned for why in (c.undo_warnings if undo else _warnings(c)))
-    notes += dict.fromkeys(f"Mind: {change.timed_undo}" for change in planned if change.timed_undo)
-    notes += [f"Not undone: {c.title}: {c.no_undo_reason}" for c in planned if undo and c.no_undo_reason]
-    commands = [line for c in (planned[::-1] if undo else planned) for line in (c.undo if undo else c.commands)]
-    notes.append(closing if commands else "Nothing to send.")
-    comment = "!" if engine.fleet.platforms[name].dialect else "#"
-    lines = [f"{comment} {' '.join(printable(note).replace('?', '').split())}" for note in notes]
-    return "".join(f"{line}\n" for line in [*lines, *(switch.as_script(commands) if commands else ())])
+    planned = [c for c in changes if c.status in ("planned", "requested") and not c.setting.saves_config]
+    # Without what is refused, the rest would leave the switch half set up.
+    planned = [] if refused else sorted(planned, key=lambda change: change.setting.wave)
+    notes = [*_heading(engine.site, name, undo), *(f"Refused: {c.title}: {c.detail}" for c in refused)]
+    if undo:
+        notes += _notes_on_undo(planned)
+        commands = [line for change in reversed(planned) for line in change.undo]
+    else:
+        notes += _notes_on_changes(planned, changes)
+        commands = [line for change in planned for line in change.commands]
+    notes.append(_closing(switch) if commands else "Nothing to send.")
+    lines = [f"{switch.platform.comment} {' '.join(printable(note).replace('?', '').split())}" for note in notes]
+    if commands:
+        lines += switch.as_script(commands)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _heading(site: Site, name: str, undo: bool) -> Iterator[str]:
+    switch, title = site.switches[name], f"{'Undo for' if undo else 'Changes to'} {name} of {site.profile.name}"
+    yield ", ".join(filter(None, (title, switch.description.value)))
+    if isinstance(switch, NoLogin):
+        yield f"Written for {switch.title} with no login, so nothing below was checked against this switch."
+        yield from (f"Assumes: {sentence}" for sentence in switch.assumptions)
+        if not undo:
+            yield "If you have applied an earlier version of this file, apply its undo first."
+            yield from (found.summary for found in switch.left_out(site.intents[name]))
+
+
+def _notes_on_changes(planned: Sequence[Change], changes: Sequence[Change]) -> Iterator[str]:
+    if any(change.status == "deferred" and not change.setting.saves_config for change in changes):
+        yield "More changes can be planned only after these. Run roce-tui again for the next request."
+    yield from _to_mind(why for change in planned for kind, why in change.needs.items() if kind != "unverified")
+    yield from _to_mind(change.timed_undo for change in planned)
+
+
+def _notes_on_undo(planned: Sequence[Change]) -> Iterator[str]:
+    yield from _to_mind(why for change in planned for why in change.undo_warnings)
+    yield from _to_mind(change.timed_undo for change in planned)
+    yield from (f"Not undone: {change.title}: {change.no_undo_reason}" for change in planned if change.no_undo_reason)
+
+
+def _to_mind(warnings: Iterable[str]) -> list[str]:
+    return [f"Mind: {warning}" for warning in dict.fromkeys(warnings) if warning]
+
+
+def _closing(switch: SwitchState) -> str:
+    if isinstance(switch, NoLogin):
+        return "Stop at the first line that is rejected. At the end, save the configuration."
+    return "Check the result with `roce-tui check`, then save the configuration."

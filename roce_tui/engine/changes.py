@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction
-from roce_tui.model.setting import Consent, Risk, Setting, SettingKey
+from roce_tui.model.consent import Consent
+from roce_tui.model.setting import Risk, Setting, SettingKey, SettingSummary
+
+if TYPE_CHECKING:  # TRANSITION
+    from roce_tui.runs.journal import Entry
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
 ChangeReason = Literal["", "read-back-differs"]  # it reads back as something other than what was sent
@@ -46,6 +50,8 @@ class Change:
     rejection: Rejection | None = None
     reads_otherwise: bool = False  # its commands were taken, and it does not read back as wanted
     setting: _Summary = field(init=False)
+    key: SettingKey = field(init=False)
+    device: str = field(init=False)
     before_text: str = field(init=False)
     after_text: str = field(init=False)
     switch_ports: Sequence[str] = field(init=False)  # those whose traffic it can interrupt
@@ -58,6 +64,7 @@ class Change:
 
     def __post_init__(self, source: Setting) -> None:
         self.setting, observed = source.summary(), source.observed
+        self.key, self.device = source.key, source.device
         is_hidden = observed.known and self.before != observed.value
         self.before_text = source.describe(self.before) if is_hidden else self.setting.observed_text
         self.after_text = "none" if self.after is None else source.describe(self.after)
@@ -77,14 +84,6 @@ class Change:
             self.undo = source.move(self.after, self.before)
         if self.undo and source.boot.unattended:
             self._undo_by_timer = source.boot.unattended(self.after, self.before)
-
-    @property
-    def key(self) -> SettingKey:
-        return self.setting.key  # type: ignore[no-any-return]  # TRANSITION
-
-    @property
-    def device(self) -> str:
-        return str(self.setting.device)
 
     @property
     def by_hand(self) -> bool:
@@ -122,6 +121,10 @@ class Plan:
     def to_send(self) -> list[Change]:
         return [change for change in self.changes if change.status == "planned"]
 
+    def settings_of(self, wanted: Iterable["Change | Entry"]) -> dict[SettingKey, SettingSummary]:
+        keys = {each.key for each in wanted}
+        return {key: setting for setting in self.settings if (key := setting.key) in keys} if keys else {}
+
     @property
     def has_errors(self) -> bool:
         return any(finding.severity == "error" for finding in self.findings)
@@ -133,6 +136,29 @@ class Plan:
         What is requested of a read-only switch is not this run's to achieve. Its finding says whether it matters.
         """
         return not self.lost and all(c.accepted or c.status in (c.goal, "requested") for c in self.changes)
+
+
+def entry_for(change: Change, number: int, profile: int, boot_id: str) -> "Entry":
+    from roce_tui.runs.journal import Entry  # TRANSITION
+
+    setting = change.setting
+    return Entry(
+        number,
+        profile,
+        change.device,
+        setting.port,
+        setting.step,
+        setting.name,
+        setting.subject,
+        change.before,
+        change.after,
+        list(map(str, change.commands)),
+        list(map(str, change.undo)),
+        list(change.needs),
+        boot_id,
+        change.before_text,
+        change.after_text,
+    )
 
 
 def reasons_by_consent(changes: Iterable[Change]) -> dict[Consent, list[str]]:

@@ -11,22 +11,21 @@ from roce_tui.engine import obstacles
 from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, LoginRefused, Unreachable
 from roce_tui.linux import ping
-from roce_tui.linux.host_facts import read_host
 from roce_tui.model.command import Command, Replies, Reply, RunCommand
 from roce_tui.model.fact import Fact
 from roce_tui.model.host import HostFacts
 from roce_tui.model.parse_log import Outputs
 from roce_tui.profile.schema import Switch
+from roce_tui.site.inventory import read_host
 from roce_tui.site.site import Site
-from roce_tui.steps import ip_routes
+from roce_tui.steps.reading import read_for_steps
 from roce_tui.steps.step import Step
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.corrections import corrected, read_switch
-from roce_tui.switches.registry import LIMITED_ACCESS
 from roce_tui.switches.wanted_config import named_ports
 
 T = TypeVar("T")
-Fresh = Mapping[str, Replies]  # by host, what it has just answered along with something else
+Fresh = Mapping[str, Replies]  # by host, what it has just answered along with something else; emptied once parsed
 
 
 def _try(reader: Callable[[RunCommand], T], replies: Replies) -> tuple[T, list[Command]]:
@@ -39,20 +38,17 @@ def _try(reader: Callable[[RunCommand], T], replies: Replies) -> tuple[T, list[C
     return reader(ask), list(asked)
 
 
-def read(fleet: Sessions, device: str, reader: Callable[[RunCommand], T]) -> T:
-    return _read(fleet, device, reader, {}, {})[0]
+def read(sessions: Sessions, device: str, reader: Callable[[RunCommand], T]) -> T:
+    return _read(sessions, device, reader, {})
 
 
-def _read(
-    fleet: Sessions, device: str, reader: Callable[[RunCommand], T], earlier: Replies, fresh: Replies
-) -> tuple[T, Replies]:
-    """`earlier` only predicts the later questions, so that they travel with the first. No result rests on it."""
-    replies = dict(fresh)
-    result, asked = _try(reader, earlier | replies)
+def _read(sessions: Sessions, device: str, reader: Callable[[RunCommand], T], replies: Replies) -> T:
+    """Adds to `replies` until the reader asks for nothing more."""
+    result, asked = _try(reader, replies)
     while pending := [command for command in asked if command not in replies]:
-        replies |= dict(zip(pending, _send(fleet, device, pending), strict=True))
+        replies.update(zip(pending, _send(sessions, device, pending), strict=True))
         result, asked = _try(reader, replies)
-    return result, {command: replies[command] for command in asked}
+    return result
 
 
 def _read_inventory(ask: RunCommand) -> Fact[HostFacts]:
@@ -63,73 +59,67 @@ def _read_inventory(ask: RunCommand) -> Fact[HostFacts]:
 
 
 def first_questions() -> list[Command]:
-    """Those that every survey of a host begins with."""
+    """Those that every reading of a host begins with."""
     return _try(_read_inventory, {})[1]
 
 
-def _send(fleet: Sessions, device: str, commands: list[Command]) -> list[Reply]:
-    session = fleet.session(device)
-    if isinstance(spec := fleet.profile.device(device), Switch):
+def _send(sessions: Sessions, device: str, commands: list[Command]) -> list[Reply]:
+    session = sessions.session(device)
+    if isinstance(spec := sessions.profile.device(device), Switch):
         commands = corrected(commands, spec)
     try:
         return session.read(commands)
     except LoginRefused:
         raise
     except Unreachable:  # a session can die while idle, and a read is safe to repeat
-        return fleet.session(device).read(commands)
+        return sessions.session(device).read(commands)
 
 
 class Collector:
-    def __init__(self, fleet: Sessions) -> None:
-        self._fleet = fleet
-        self.asked: dict[str, list[Command]] = {}  # in each host's last survey
-        self.outputs: dict[str, Outputs] = defaultdict(Outputs)  # of each device's last survey
-        self._replies: dict[str, Replies] = {}
+    """Reads one device into its facts. It keeps the questions, to ask them all at once the next time."""
+
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self.outputs: dict[str, Outputs] = defaultdict(Outputs)  # of each device's last reading
+        self._read_for: dict[str, Sequence[Step]] = {}
 
     def host(self, name: str, steps: Sequence[Step], blank: Site, fresh: Fresh) -> HostFacts:
-        # Routes are always read, to be put back if a change bounces the link.
-        readers = dict.fromkeys([*(reader for step in steps for reader in step.readers), ip_routes.read_routing])
-        host_readers = dict.fromkeys(reader for step in steps for reader in step.host_readers)
-
         def reader(ask: RunCommand) -> HostFacts | str:
             inventory = _read_inventory(ask)
             if inventory.value is None:
                 return inventory.reason
-            site = Site(blank.profile, {name: inventory.value}, remembered=blank.remembered)
-            for port in site.all_ports:
-                for read_port in readers if not port.problem else ():
-                    read_port(port, ask)
-            for read_more in host_readers:
-                read_more(site, name, ask)
+            read_for_steps(steps, Site(blank.profile, {name: inventory.value}, remembered=blank.remembered), name, ask)
             return inventory.value
 
-        earlier = self._replies.setdefault(name, {})
-        facts, replies = _read(self._fleet, name, self.outputs[name].watching(reader), earlier, fresh.get(name, {}))
-        earlier |= replies
-        self.asked[name] = list(replies)
+        outputs, replies = self.outputs[name], fresh.get(name) or {}
+        if not replies and outputs.states and all(step in steps for step in self._read_for[name]):
+            replies.update(zip(outputs.states, _send(self._sessions, name, list(outputs.states)), strict=True))
+        self._read_for[name] = steps
+        facts = _read(self._sessions, name, outputs.watching(reader), replies)
+        replies.clear()
         if isinstance(facts, str):
             raise DeviceError(name, f"its network could not be read: {facts}; it needs iproute2 5 or later")
-        login = self._fleet.host(name).login
+        login = self._sessions.host(name).login
         facts.locked_memory = login.locked_memory
         facts.client_address, facts.server_address = login.client_address, login.server_address
         return facts
 
     def switch(self, spec: Switch) -> SwitchState:
         """What a timer is about to take back must not be read as the switch's state."""
-        fleet, start = self._fleet, clock.now()
-        fleet.session(spec.name)
-        platform, named = fleet.platforms[spec.name], named_ports(fleet.profile, spec)
-        seconds = fleet.profile.undo_after * 1.5 + fleet.profile.link_wait
+        sessions, start = self._sessions, clock.now()
+        sessions.session(spec.name)
+        platform, named = sessions.platforms[spec.name], named_ports(sessions.profile, spec)
+        seconds = sessions.profile.undo_after * 1.5 + sessions.profile.link_wait
         reader = self.outputs[spec.name].watching(lambda ask: read_switch(platform, spec, named, ask))
-        while (state := read(fleet, spec.name, reader)).timer_runs:
+        while (state := read(sessions, spec.name, reader)).timer_runs:
             if (waited := clock.now() - start) > seconds:
                 raise DeviceError(
                     spec.name, "someone's change is waiting to be confirmed; try again once it is settled"
                 )
-            fleet.operator.progress(f"Waiting for {spec.name} to take back an unconfirmed change", waited, seconds)
-            fleet.pause(min(0.2 + waited / 5, 3))
-        if state.unreadable and spec.is_read_only:
-            advice = f"The login needs {LIMITED_ACCESS[platform.name].login_needs}. Ask for that, or set `access: none`"
+            sessions.operator.progress(f"Waiting for {spec.name} to take back an unconfirmed change", waited, seconds)
+            sessions.pause(min(0.2 + waited / 5, 3))
+        if state.unreadable and spec.is_read_only and platform.access:
+            advice = f"The login needs {platform.access.login_needs}. Ask for that, or set `access: none`"
             raise DeviceError(spec.name, f"its ports and configuration could not be read: {state.unreadable}. {advice}")
         if state.unreadable:
             raise obstacles.unreadable(state)

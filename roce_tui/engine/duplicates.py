@@ -15,9 +15,10 @@ def require_distinct(site: Site, sessions: Mapping[str, Session], numeric: Calla
     names: dict[Hashable, list[str]] = defaultdict(list)
     for name, host in site.hosts.items():
         names[_host_mark(host)].append(name)
-    for name, switch in site.switches.items() if len(site.switches) > 1 else ():
-        for mark in _switch_marks(switch, sessions[name], numeric) if name in sessions else ():
-            names[mark].append(name)
+    if len(site.switches) > 1:
+        for name in site.switches.keys() & sessions.keys():
+            for mark in _switch_marks(site.switches[name], sessions[name], numeric):
+                names[mark].append(name)
     groups = sorted({tuple(sorted(same)) for same in names.values() if len(same) > 1})
     problems = [f"{' and '.join(same)} are the same {'host' if same[0] in site.hosts else 'switch'}" for same in groups]
     if problems:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.collect import Collector, Fresh, numeric
 from roce_tui.engine.duplicates import require_distinct
+from roce_tui.engine.equipment import equipment_rows
 from roce_tui.engine.guards import Guards
 from roce_tui.engine.limit import named, switches_on_paths, unconfigured
 from roce_tui.engine.open_points import with_acceptances
@@ -17,17 +18,15 @@ from roce_tui.engine.plan import amend_plan, make_plan
 from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.findings.finding import Finding
-from roce_tui.infiniband.steps import fabric
 from roce_tui.model.command import Command
 from roce_tui.model.host import HostFacts
 from roce_tui.model.parse_log import Outputs
-from roce_tui.model.setting import Setting, SettingKey
+from roce_tui.model.setting import SettingKey
 from roce_tui.profile.schema import Host, Profile
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.runs.transcript import Recording
 from roce_tui.site.site import Site
-from roce_tui.steps import driver_check, nic_qos
 from roce_tui.steps.step import Step
 from roce_tui.switches.base import SwitchState
 from roce_tui.text.phrases import counted
@@ -39,6 +38,8 @@ _READ_PATHS = ("plan", "preflight", "check", "apply", "resume", "test", "replay"
 
 
 class Engine:
+    """Reads a profile's devices and plans for them. Apply, Rollback and the traffic test work through it."""
+
     def __init__(self, profile: Profile, operator: Operator, command: str, limit: Sequence[str] | None = None) -> None:
         self.operator = Recording(operator)
         self.fleet = Sessions(profile, self.operator)
@@ -51,9 +52,10 @@ class Engine:
         self.unread: dict[str, DeviceError] = {}  # those of them that could not be read, which fails nothing
         self.profile_path = "PROFILE"  # for the commands that findings advise
         self._command = command
-        self._surveyor = Collector(self.fleet)
+        self._collector = Collector(self.fleet)
         self._bystanders: dict[str, HostFacts] = {}
         self._numeric = cache(numeric)
+        self._described: set[str] = set()  # the hosts whose equipment the journal has, as they were last read
 
     @property
     def profile(self) -> Profile:
@@ -96,12 +98,13 @@ class Engine:
                 if name in switches:
                     site.switches[name] = self.read_switch(name)
                 else:
-                    site.hosts[name] = self._surveyor.host(name, steps, site, fresh or {})
+                    site.hosts[name] = self._collector.host(name, steps, site, fresh or {})
             done.append(name)
             self.operator.progress(doing, len(done), len(names))
 
         if names:
             self.operator.progress(doing, 0, len(names))
+        self._described.difference_update(names)
         self.fleet.each(names, read)
         for name in self.fleet.errors:
             site.hosts.pop(name, None)
@@ -109,20 +112,20 @@ class Engine:
         if any(step.reads_switches for step in steps):
             self._look_at(site, [name for name in self.looked_at if only is None or name in only])
         self.site = site
-        if only is None and any(step.name.startswith("switch-") for step in steps):
+        if only is None and any(step.changes_switches for step in steps):
             self._read_bystanders()
         return site
 
     @property
     def outputs(self) -> dict[str, Outputs]:
         """Of each device's last reading."""
-        return self._surveyor.outputs
+        return self._collector.outputs
 
     def last_questions(self, host: str) -> list[Command]:
-        return self._surveyor.asked.get(host, [])
+        return list(self.outputs[host].states)
 
     def read_switch(self, name: str) -> SwitchState:
-        state = self._surveyor.switch(next(switch for switch in self.profile.switches if switch.name == name))
+        state = self._collector.switch(next(switch for switch in self.profile.switches if switch.name == name))
         identity = getattr(self.fleet.opened[name], "identity", "")
         state.set_by_us = self.history.values_set(self.profile.name, name, identity)
         return state
@@ -150,7 +153,7 @@ class Engine:
 
         def read(name: str) -> None:
             with suppress(DeviceError):
-                self._bystanders[name] = self._surveyor.host(name, (), self.site, {})
+                self._bystanders[name] = self._collector.host(name, (), self.site, {})
 
         within = set(self.devices)
         switches = within & self.site.switches.keys()
@@ -183,7 +186,8 @@ class Engine:
         except Exception:
             if not (failed := culprits(self.site, work)):
                 raise
-        self.fleet.errors.update(failed)
+        for error in failed.values():
+            self.fleet.note_failure(error)
         self.survey_for_undo((), (), None)  # reads nothing, and drops them
         return work(self.site)
 
@@ -209,33 +213,21 @@ class Engine:
         self.journal.note_profile(self.profile)
         ports = {name: {p.spec.label: p.nic.id for p in self.site.ports_of(name) if p.found} for name in identities}
         self.journal.note_devices(identities, ports)
-        with self.site.planning(focus):
-            described = [s for s in driver_check.STEP.settings(self.site) if s.name not in ("software", "modules")]
-            described += [setting for setting in nic_qos.STEP.settings(self.site) if setting.name == "buffers"]
-            described += [
-                port.setting("cable-length", port.nic.cable_length, describe=lambda metres: f"{metres} m")
-                for port in self.site.focused_ports
-                if port.nic.cable_length.value
-            ]
-        described += fabric.equipment(self.site)
-        described += [Setting(name, "switch", switch.description) for name, switch in self.site.switches.items()]
-        self.journal.note_equipment(
-            [
-                {"device": setting.device, "port": setting.port, "name": setting.name, "value": setting.observed_text}
-                for setting in described
-                if setting.observed.known
-            ]
-        )
+        hosts = {name for name in self.site.hosts if focus is None or name in focus} - self._described
+        self.journal.note_equipment(equipment_rows(self.site, hosts))
+        self._described |= hosts
         return self.journal
 
     def attach(self, journal: Journal) -> None:
         """Carries on with this run, so that one rollback undoes all of it."""
+        if journal is not self.journal:
+            self._described = set()
         self.journal = journal
-        journal.last_sequence = max(journal.last_sequence, self.history.last_sequence)
-        self.history.journals = [other for other in self.history.journals if other.id != journal.id] + [journal]
+        self.history.attach(journal)
         with suppress(OSError):
             self.operator.write_to(journal.file("transcript.log"))
 
     def close(self) -> None:
         self.fleet.close()
         self.operator.close()
+        self.history.close()

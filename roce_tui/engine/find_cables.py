@@ -7,11 +7,11 @@ from typing import Any
 from roce_tui.checks.cabling import SeenAt, locate
 from roce_tui.engine.engine import Engine
 from roce_tui.linux import ping
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import switch
 
 
-def discover(engine: Engine) -> dict[SitePort, SeenAt | None]:
+def discover(engine: Engine) -> dict[Any, SeenAt | None]:  # TRANSITION: PhysicalPort
     """A NIC with a link that no switch has heard is made to send one ARP request."""
     site = engine.survey([switch.VLAN])
     located = locate(site)
@@ -19,7 +19,9 @@ def discover(engine: Engine) -> dict[SitePort, SeenAt | None]:
 
     def speak(device: str) -> None:
         own = (port for port in silent if port.device == device)
-        asks = [ping.address_is_free(_lit(port), str(port.network.subnet[1]), port.host.tools) for port in own]
+        asks = [
+            ping.address_is_free(_netdev_that_is_up(port), str(port.network.subnet[1]), port.host.tools) for port in own
+        ]
         engine.fleet.host(device).read(asks)
 
     if silent and site.switches:
@@ -29,29 +31,31 @@ def discover(engine: Engine) -> dict[SitePort, SeenAt | None]:
     return {port: located.get(port) for port in site.ports}
 
 
-def _lit(port: SitePort) -> str:
-    return port.ip_netdev if port.ip_link and port.ip_link.up else port.netdev
+def _netdev_that_is_up(port: PhysicalPort) -> str:
+    interface = port.interface
+    return interface.ip_netdev if interface.ip_link and interface.ip_link.up else port.netdev
 
 
-def differs(port: SitePort, place: SeenAt | None) -> bool:
+def differs(port: PhysicalPort, place: SeenAt | None) -> bool:
     return bool(place and (place.switch, place.port) != (port.spec.switch, port.switch_port))
 
 
-def describe(port: SitePort, place: SeenAt | None) -> str:
+def describe(port: PhysicalPort, place: SeenAt | None) -> str:
     stated = f"{port.spec.switch} port {port.switch_port}" if port.spec.switch else "no switch port"
     if not place:
         why = "no switch shows where" if port.link and port.link.carrier else "it has no link, so it cannot be found"
         return f"{port.title}: {why}; the profile has {stated}"
-    return f"{port.title}: {place}, by {place.source}" + f"; the profile has {stated}" * differs(port, place)
+    found = f"{port.title}: {place}, by {place.source}"
+    return f"{found}; the profile has {stated}" if differs(port, place) else found
 
 
-def with_cabling(data: dict[str, Any], found: Mapping[SitePort, SeenAt | None]) -> dict[str, Any]:
+def with_cabling(data: dict[str, Any], found: Mapping[Any, SeenAt | None]) -> dict[str, Any]:
     """A port that was not found loses a switch port that another has been found on."""
     data = deepcopy(data)
     taken = {(place.switch, place.port) for place in found.values() if place}
     entries = {host["name"]: host.get("ports", []) for host in data["hosts"]}
     for port, place in found.items():
-        entry = entries[port.device][port.position]
+        entry = entries[port.device][port.interface.position]
         if place and differs(port, place):
             entry |= {"switch": place.switch, "switch_port": place.port}
         elif not place and (port.spec.switch, port.switch_port) in taken:

@@ -6,26 +6,31 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from roce_tui.engine.changes import Change
-from roce_tui.engine.management_path import find_lifelines
+from roce_tui.engine.management_path import find_management_paths
+from roce_tui.i18n import N_, _, fill
 from roce_tui.model.command import Restart
 from roce_tui.model.nic import Nic
 from roce_tui.model.setting import Impact
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 
 
 @dataclass
 class Guards:
+    """Finds the RDMA users and the management paths that a change would disturb."""
+
     site: Site
     behind: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # host to the devices reached through it
     switch_addresses: Mapping[str, str] = field(default_factory=dict)  # of those that are not on a console
 
     def __post_init__(self) -> None:
-        self._lifelines = cache(lambda host: find_lifelines(self.site.hosts[host], self.behind.get(host, {})))
+        hosts, behind = self.site.hosts, self.behind  # not `self`, or the site would live until a garbage collection
+        self._paths = cache(lambda host: find_management_paths(hosts[host], behind.get(host, {})))
 
     @cached_property
-    def _cabled(self) -> dict[tuple[str | None, str | None], list[SitePort]]:
+    def _cabled(self) -> dict[tuple[str | None, str | None], list[PhysicalPort]]:
         """By switch and port."""
-        cabled = defaultdict(list)
+        cabled: dict[tuple[str | None, str | None], list[PhysicalPort]] = defaultdict(list)
         for port in (port for port in self.site.all_ports if port.spec.switch):
             cabled[port.spec.switch, port.switch_port].append(port)
         return dict(cabled)
@@ -41,35 +46,29 @@ class Guards:
             if port.switch and port.switch_port
         }
 
-    def check(self, change: Change, reach: Impact | None, undoing: bool = False) -> None:
+    def check(self, change: Change, impact: Impact | None, undoing: bool = False) -> None:
         if change.device in self.site.switches:
             self._check_switch(change)
             return
         restart = next((command for command in change.commands if isinstance(command, Restart)), None)
-        if restart:
-            what = "restarts the driver" if restart.reloads else "resets the card"
-            what = "reboots the host" if restart.reboots else f"{what}, with all of its ports"
-            resets_card = not restart.reboots and not restart.reloads
-            if resets_card and any(nic.dpu_mode.value for nic in self._affected(change, restart)):
-                what += ", and shuts the BlueField's Arm side down"
-            change.needs["reboot"] = f"{what}; settings that nothing stores are lost, and no rollback restores them"
         nics = self._affected(change, restart)
-        if reach or restart:
+        if restart:
+            why = N_("{what}; settings that nothing stores are lost, and no rollback restores them")
+            change.needs["reboot"] = fill(why, {"what": _what_restarts(restart, nics)})
+        if impact or restart:
             self._check_users(change, nics)
-        lifelines = self._lifelines(change.device)
-        carried = [
-            lifelines.netdevs[nic.netdev]
-            for nic in nics
-            if nic.netdev in lifelines.netdevs and (nic.pci_id or not restart)
-        ]
-        if carried and (restart or reach == "port"):
-            self._protect(change, f"the port carries {carried[0]}", timer_helps=not restart)
-        elif not undoing and change.reroutes and (captured := lifelines.captured_by(change.reroutes)):
-            self._protect(change, f"the subnet {change.reroutes} would take over the route of {captured}", True)
+        paths = self._paths(change.device)
+        carried = [paths.netdevs[n.netdev] for n in nics if n.netdev in paths.netdevs and (n.pci_id or not restart)]
+        if carried and (restart or impact == "port"):
+            self._protect(change, _("the port carries {what}", what=carried[0]), timer_helps=not restart)
+        elif not undoing and change.reroutes and (captured := paths.captured_by(change.reroutes)):
+            danger = _("the subnet {subnet} would take over the route of {what}", subnet=change.reroutes, what=captured)
+            self._protect(change, danger, timer_helps=True)
 
     def _affected(self, change: Change, restart: Restart | None) -> list[Nic]:
         nics = self.site.hosts[change.device].nics
-        own = [nic for nic in nics if nic.id == change.setting.subject.partition(" ")[0]]
+        subject = change.setting.subject.partition(" ")[0]
+        own = [nic for nic in nics if nic.id == subject]
         if restart:
             return [
                 nic
@@ -93,14 +92,15 @@ class Guards:
         # A link between switches carries the traffic of every port.
         linked = any(device == change.device and port in names for device, port in self.site.link_ends)
         ends = [(change.device, name) for name in names]
-        cabled = [port for end in (self._cabled if linked else ends) for port in self._cabled.get(end, ())]
+        felt_at = self._cabled if linked else ends
+        cabled = [port for end in felt_at for port in self._cabled.get(end, ())]
         for host in filter(None, map(self._unread.get, ends)):
             change.needs["busy"] = f"{host} could not be read, so what runs on its port is not known"
         self._check_users(change, [port.nic for port in cabled if port.found])
         dangers = [
             f"port {port.switch_port} carries {what} on {port.device}"
             for port in cabled
-            if (what := self._lifelines(port.device).netdevs.get(port.netdev))
+            if (what := self._paths(port.device).netdevs.get(port.netdev))
         ]
         if address := self.switch_addresses.get(change.device):
             used = switch.management_ports(names, address)
@@ -109,6 +109,16 @@ class Guards:
             change.timed_undo = dangers[0]
         elif dangers:
             change.needs["lock-out"] = f"{dangers[0]}, and the switch has no timed undo"
+
+
+def _what_restarts(restart: Restart, nics: list[Nic]) -> str:
+    if restart.reboots:
+        return _("reboots the host")
+    if restart.reloads:
+        return _("restarts the driver, with all of its ports")
+    if any(nic.dpu_mode.value for nic in nics):
+        return _("resets the card, with all of its ports, and shuts the BlueField's Arm side down")
+    return _("resets the card, with all of its ports")
 
 
 def busy_reason(nic: Nic) -> str:

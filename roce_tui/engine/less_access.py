@@ -4,18 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from roce_tui.engine.changes import Change
+from roce_tui.findings.catalog.remarks import NotPersistent
+from roce_tui.findings.catalog.switch_commands import HAND_OVER, ChangeRequested
 from roce_tui.findings.finding import Finding, OpenPoint
+from roce_tui.i18n import _, fill
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Profile, Switch
 from roce_tui.site.site import Site
 from roce_tui.text.summarize import grouped
 
-REQUESTED = "change-requested"
-HAND_OVER = (
-    "Give the change request to the network team, and run this again once they have applied it. "
-    "`roce-tui plan PROFILE --dir DIR` also writes it."
-)
-_SAVE = "Ask the network team to save the switch's configuration."
+_SAVE = _("Ask the network team to save the switch's configuration.")
 _SHOWN_SETTINGS = 8
 
 
@@ -53,11 +51,9 @@ def findings(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
     for own in grouped(waiting, lambda change: change.device):
         device = own[0].device
         if needed := [change for change in own if change.setting.is_certain and _is_on_path(site, change)]:
-            summary = "The switch is read-only, and it lacks settings that RoCE needs."
-            yield Finding(REQUESTED, "error", device, None, summary, _listed(needed), HAND_OVER)
+            yield ChangeRequested.needed.at(device, None, *_listed(needed))
         else:
-            summary = "The switch is read-only. Some settings are missing on unused ports, or could not be read."
-            yield Finding(REQUESTED, "warning", device, None, summary, _listed(own), HAND_OVER)
+            yield ChangeRequested.not_urgent.at(device, None, *_listed(own))
 
 
 def _is_on_path(site: Site, change: Change) -> bool:
@@ -75,14 +71,14 @@ def _listed(changes: Sequence[Change]) -> tuple[str, ...]:
 
 def unready(findings: Iterable[Finding]) -> set[str]:
     """The switches that no host may be moved onto yet."""
-    return {str(found.device) for found in findings if (found.id, found.severity) == (REQUESTED, "error")}
+    return {str(found.device) for found in findings if (found.id, found.severity) == (ChangeRequested.id, "error")}
 
 
 def for_the_network_team(profile: Profile, findings: Iterable[Finding]) -> list[Finding]:
     """No step can fix a read-only switch, so a finding on one does not advise a step."""
     read_only = {switch.name for switch in profile.switches if switch.is_read_only}
     return [
-        replace(found, fix=_SAVE if found.id == "not-persistent" else HAND_OVER)
+        replace(found, fix=_SAVE if found.id == NotPersistent.id else fill(HAND_OVER, {}))
         if found.device in read_only and found.fixing_steps
         else found
         for found in findings

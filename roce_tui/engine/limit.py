@@ -4,16 +4,21 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from roce_tui.errors import BadInput, DeviceError
+from roce_tui.findings.catalog.switch_commands import SwitchNotConfigured
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import N_, _, fill
 from roce_tui.model.setting import Setting, SettingKey
 from roce_tui.profile.hostlist import ranges
 from roce_tui.profile.schema import Port, Profile, joined
 from roce_tui.profile.suggestions import did_you_mean
 from roce_tui.site.site import Site
+from roce_tui.steps.switch import QOS, VLAN
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 
 _SHOWN_SETTINGS = 8
+_CONFIGURE = N_("Run `roce-tui apply {profile} --limit {switch}`, which configures all of its ports in the profile.")
+_WRITE_REQUEST = N_("Run `roce-tui apply {profile} --limit {switch}`, which writes its change request.")
 
 
 def named(limit: Sequence[str], profile: Profile) -> list[str]:
@@ -56,19 +61,16 @@ def unconfigured(
     ports = _ports(site.profile, chosen)
     for name in switches_on_paths(site.profile, chosen):
         hosts = fold_names(site.profile.host_of(port).name for port in ports if port.switch == name)
-        what = f"its ports to {hosts}" if hosts else "its links"
-        fix = f"Run `roce-tui apply {profile_path} --limit {name}`, which configures all of its ports in the profile."
-        if site.is_read_only(name):
-            fix = f"Run `roce-tui apply {profile_path} --limit {name}`, which writes its change request."
+        what = _("its ports to {hosts}", hosts=hosts) if hosts else _("its links")
+        advice = _WRITE_REQUEST if site.is_read_only(name) else _CONFIGURE
+        fix = fill(advice, {"profile": profile_path, "switch": name})
         if name in unread:
-            summary = f"--limit leaves out this switch, and it could not be read, so {what} may not be configured."
-            yield Finding("switch-not-configured", "warning", name, None, summary, (unread[name].message,), fix)
+            yield SwitchNotConfigured.unread.at(name, None, unread[name].message, fix=fix, what=what)
         elif name in site.switches and (unmet := _unmet(site, name, ports, sent)):
-            summary = f"--limit leaves out this switch, and {what} are not configured as the profile wants."
             seen = [f"{setting.port or name} {setting.name}: {setting.observed_text}" for setting in unmet]
             if len(seen) > _SHOWN_SETTINGS:
                 seen[_SHOWN_SETTINGS:] = [f"and {len(seen) - _SHOWN_SETTINGS} more"]
-            yield Finding("switch-not-configured", "warning", name, None, summary, tuple(seen), fix)
+            yield SwitchNotConfigured.differs.at(name, None, *seen, fix=fix, what=what)
 
 
 def _ports(profile: Profile, chosen: Collection[str]) -> list[Port]:
@@ -80,7 +82,7 @@ def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[Settin
     switch = site.switches[name]
     # A checklist is ticked off for all of its ports at once.
     intent = site.intents[name] if site.is_by_hand(name) else _intent_for(site, name, ports)
-    by_step = {"switch-qos": switch.qos_settings(intent), "switch-vlan": switch.vlan_settings(intent)}
+    by_step = {QOS.name: switch.qos_settings(intent), VLAN.name: switch.vlan_settings(intent)}
     return [
         setting
         for step, settings in by_step.items()

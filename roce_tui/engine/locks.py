@@ -79,9 +79,9 @@ def live_holder(shown: Reply) -> Holder | None:
 
 
 @contextmanager
-def holding_free_switches(fleet: Sessions, names: Sequence[str]) -> Iterator[list[str]]:
+def holding_free_switches(sessions: Sessions, names: Sequence[str]) -> Iterator[list[str]]:
     """Yields the others, which a run on this machine holds."""
-    identities = {name: fleet.switch(name).identity for name in names}
+    identities = {name: sessions.switch(name).identity for name in names}
     with ExitStack() as stack:
         in_use = set()
         for identity in set(identities.values()):
@@ -93,33 +93,35 @@ def holding_free_switches(fleet: Sessions, names: Sequence[str]) -> Iterator[lis
 
 
 class Locks:
-    def __init__(self, fleet: Sessions) -> None:
-        self._fleet = fleet
+    """The locks of one apply, rollback or test."""
+
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
         self._name = secrets.token_hex(8)
         self._token = f"{_this_machine()}:{self._name}"
         self._hosts: set[str] = set()
 
     @contextmanager
-    def holding(self, devices: Sequence[str], surveying: bool = False) -> Iterator[Fresh]:
-        """With `surveying`, a survey's first questions travel with the lock, and their replies are yielded."""
+    def holding(self, devices: Sequence[str], collecting: bool = False) -> Iterator[Fresh]:
+        """With `collecting`, a reading's first questions travel with the lock, and their replies are yielded."""
         with ExitStack() as stack:
             stack.enter_context(_held(self._name, "this run"))
             stack.callback(_file(self._name).unlink)
             stack.callback(self._release)
-            sessions = self._fleet.each(devices, self._fleet.session)
+            opened = self._sessions.each(devices, self._sessions.session)
             # Two switches can look the same, as with a factory host key or prompt.
-            names = [switch.name for switch in self._fleet.profile.switches if switch.name in sessions]
-            switches = {self._fleet.switch(name).identity: name for name in names}
+            names = [switch.name for switch in self._sessions.profile.switches if switch.name in opened]
+            switches = {self._sessions.switch(name).identity: name for name in names}
             for identity, device in switches.items():
                 stack.enter_context(_held(_digest(identity), device))
-            hosts = [host.name for host in self._fleet.profile.hosts if host.name in sessions]
-            questions = [SHOW_TIMERS, *(first_questions() if surveying else ())]
-            taken = self._fleet.each(hosts, lambda host: self._take(host, "-sT", questions))
+            hosts = [host.name for host in self._sessions.profile.hosts if host.name in opened]
+            questions = [SHOW_TIMERS, *first_questions()] if collecting else [SHOW_TIMERS]
+            taken = self._sessions.each(hosts, lambda host: self._take(host, "-sT", questions))
             others = {host: holder for host, (holder, _) in taken.items() if holder != self._token}
             self._take_over(others)
             replies = {host: answers for host, (_, answers) in taken.items()}
             timed = [host for host in replies if host in others or shows_timer(replies[host][SHOW_TIMERS])]
-            self._fleet.each(timed, lambda host: wait_for_timers(self._fleet, host))
+            self._sessions.each(timed, lambda host: wait_for_timers(self._sessions, host))
             yield {} if timed else replies  # after a question or a wait, they are out of date
 
     def take_again(self, host: str, flags: str = "-sT") -> None:
@@ -131,7 +133,7 @@ class Locks:
         """Returns who holds the lock afterwards, and the replies to the questions."""
         self._hosts.add(host)
         locking = [command("ln", flags, self._token, LOCK), SHOW_HOLDER]
-        made, holder, *replies = self._fleet.host(host).read([*locking, *questions])
+        made, holder, *replies = self._sessions.host(host).read([*locking, *questions])
         if not holder.ok:
             raise DeviceError(host, f"could not be locked: {made.complaint}")
         if holder.output.strip() != self._token:
@@ -147,15 +149,15 @@ class Locks:
                     _file(name).unlink()
             else:
                 foreign.append(f"{host}: a run on {machine} is changing it, or died while it was")
-        if foreign and not self._fleet.operator.consent("conflict", foreign):
+        if foreign and not self._sessions.operator.consent("conflict", foreign):
             raise ConsentMissing("\n".join([*foreign, "If that run has ended, go on with --allow conflict."]))
-        self._fleet.each(holders, lambda host: self.take_again(host, "-sfT"))
+        self._sessions.each(holders, lambda host: self.take_again(host, "-sfT"))
 
     def _release(self) -> None:
         unless_taken_over = command("find", LOCK, "-maxdepth", 0, "-lname", self._token, "-delete")
 
         def release(host: str) -> None:
             with suppress(DeviceError):  # the next run from this machine sees that it is stale
-                self._fleet.host(host).read([unless_taken_over])
+                self._sessions.host(host).read([unless_taken_over])
 
-        self._fleet.each(self._hosts, release)
+        self._sessions.each(self._hosts, release)

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import ip_address, ip_network
 
 from roce_tui.model.host import HostFacts
-
-IpAddress = IPv4Address | IPv6Address
+from roce_tui.model.netdev import IpAddress
 
 
 @dataclass
 class ManagementPaths:
+    """The netdevs and the peers by which one host is managed."""
+
     netdevs: dict[str, str] = field(default_factory=dict)  # to what each carries
     peers: dict[IpAddress, str] = field(default_factory=dict)
 
@@ -19,24 +20,24 @@ class ManagementPaths:
         return next((what for peer, what in self.peers.items() if peer in ip_network(subnet)), "")
 
 
-def find_lifelines(host: HostFacts, behind: Mapping[str, str]) -> ManagementPaths:
-    lifelines = ManagementPaths()
+def find_management_paths(host: HostFacts, behind: Mapping[str, str]) -> ManagementPaths:
+    paths = ManagementPaths()
     remote = {host.client_address or "": "this session"}
     remote |= {address: f"the session to {device}" for device, address in behind.items()}
     remote |= {server: f"the mount {folder}" for folder, servers in host.mounts.items() for server in servers}
     for text, what in remote.items():
         with suppress(ValueError):
             if not (peer := _address(text)).is_loopback:
-                lifelines.peers[peer] = what
+                paths.peers[peer] = what
     with suppress(ValueError):
         own = _address(host.server_address or "")
         for link in host.links.values():
-            if any(_address(held) == own for held in link.addresses):
-                _mark(lifelines, host, link.name, "this session")
-    for peer, what in lifelines.peers.items():
+            if any(held.ip == own for held in link.ip_addresses):
+                _mark(paths, host, link.name, "this session")
+    for peer, what in paths.peers.items():
         for netdev in _routes_to(host, peer):
-            _mark(lifelines, host, netdev, what)
-    return lifelines
+            _mark(paths, host, netdev, what)
+    return paths
 
 
 def _address(text: str) -> IpAddress:
@@ -54,12 +55,12 @@ def _routes_to(host: HostFacts, peer: IpAddress) -> set[str]:
     return {netdev for netdev, length in lengths.items() if length == max(lengths.values())}
 
 
-def _mark(lifelines: ManagementPaths, host: HostFacts, netdev: str, what: str) -> None:
+def _mark(paths: ManagementPaths, host: HostFacts, netdev: str, what: str) -> None:
     """The netdev, and what lies under it: a VLAN's parent, a bond's or a bridge's members."""
-    if netdev in host.links and netdev not in lifelines.netdevs:
-        lifelines.netdevs[netdev] = what
+    if netdev in host.links and netdev not in paths.netdevs:
+        paths.netdevs[netdev] = what
         for link in host.links.values():
             if link.master == netdev or link.name == host.links[netdev].parent:
-                _mark(lifelines, host, link.name, what)
+                _mark(paths, host, link.name, what)
         for owner in host.port_owners(netdev):  # a virtual function or a twin rides on the physical port
-            _mark(lifelines, host, owner, what)
+            _mark(paths, host, owner, what)

@@ -8,6 +8,8 @@ from difflib import SequenceMatcher
 
 from roce_tui.engine.changes import Change, Rejection
 from roce_tui.errors import DeviceError
+from roce_tui.findings.catalog.remarks import OutputNotUnderstood
+from roce_tui.findings.catalog.switch_commands import LineRejected, QuestionUnanswered
 from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.model.command import CliLine, Reply
 from roce_tui.model.setting import SettingSummary
@@ -63,7 +65,7 @@ def way_forward(rejection: Rejection, switch: Switch, setting: str, again: str) 
         entry = _flow(**question.entry("yes" if question.is_yes_or_no else "…"))
         return f"To answer it, give {switch.name} `answers: [{entry}]` in the profile, and {again}."
     lines = [_flow(line=switch.uncorrected(line), use="…") for line in (rejection.line, rejection.undo) if line]
-    undo = " and its undo" * bool(rejection.undo)
+    undo = " and its undo" if rejection.undo else ""
     correct = (
         f"Give {switch.name} the right line{undo} in the profile, and {again}: `corrections: [{', '.join(lines)}]`."
     )
@@ -79,12 +81,15 @@ def _flow(**values: str) -> str:
 def raw_output(state: SwitchState, setting: SettingSummary) -> list[str]:
     """What the setting is read from, after the command. Of a long output, the part about the setting's port."""
     reply = state.replies.get(setting.observed.source)
-    text = f"{reply.output}\n{reply.errors * (not reply.ok)}" if reply else state.running_config.otherwise("")
+    text = state.running_config.otherwise("")
+    if reply:
+        text = reply.output if reply.ok else f"{reply.output}\n{reply.errors}"
     lines = [line.rstrip() for line in without_secrets(text).splitlines() if line.strip()]
     if setting.port and len(lines) > MAX_LINES // 3:
         lines = _about(setting.port, lines) or lines
-    more = [f"… and {len(lines) - MAX_LINES} more lines, which are in the transcript"] * (len(lines) > MAX_LINES)
-    return [f"$ {reply.command}" if reply else "Its configuration:", *lines[:MAX_LINES], *more]
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES:] = [f"… and {len(lines) - MAX_LINES} more lines, which are in the transcript"]
+    return [f"$ {reply.command}" if reply else "Its configuration:", *lines]
 
 
 def _about(port: str, lines: Sequence[str]) -> list[str]:
@@ -99,13 +104,9 @@ def _about(port: str, lines: Sequence[str]) -> list[str]:
     return found
 
 
-def _reply_behind(state: SwitchState, reason: str) -> Reply | None:
-    return next((reply for source, reply in state.replies.items() if f"`{source}`" in reason), None)
-
-
 def refused_read(state: SwitchState, reason: str) -> Rejection | None:
-    """The read that `reason` names, if the switch refused it."""
-    reply = _reply_behind(state, reason)
+    """The read that failed for this `reason`, if the switch refused it."""
+    reply = state.reply_behind(reason)
     return rejection_of(None, reply, state.spec) if reply and not reply.ok else None
 
 
@@ -116,7 +117,7 @@ def unreadable(state: SwitchState) -> DeviceError:
         return RefusedRead(
             refused, f"{told}. If the switch has another command for it, give it `corrections: [{entry}]`"
         )
-    if not (reply := _reply_behind(state, state.unreadable)):
+    if not (reply := state.reply_behind(state.unreadable)):
         return DeviceError(name, told)
     beginning = " / ".join(without_secrets(reply.output).strip().splitlines()[:3])[:200] or "(nothing)"
     advice = "To go on without reading this switch, give it `access: none`"
@@ -153,24 +154,19 @@ def of_undo(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
 def of_rejection(rejection: Rejection, switch: Switch, setting: str, again: str = "run again") -> Finding:
     fix, line = way_forward(rejection, switch, setting, again), without_secrets(rejection.line)
     if rejection.question:
-        summary = f"The switch asked a question after `{line}`, and was answered no."
-        evidence = tuple(rejection.question.splitlines())
-        return Finding("question-unanswered", "error", switch.name, None, summary, evidence, fix)
+        return QuestionUnanswered.answered_no.at(
+            switch.name, None, *rejection.question.splitlines(), fix=fix, line=line
+        )
     evidence = (*rejection.reply.splitlines()[:MAX_LINES], *rejection.help.splitlines()[:MAX_LINES])
-    return Finding("line-rejected", "error", switch.name, None, f"The switch rejected `{line}`.", evidence, fix)
+    return LineRejected.by_switch.at(switch.name, None, *evidence, fix=fix, line=line)
 
 
 def _misread(change: Change, state: SwitchState) -> Finding:
-    name = change.setting.name
-    summary = f"roce-tui cannot read the setting {name} from the switch's output."
-    if change.reads_otherwise:
-        summary = f"The switch took the lines for {name}, but roce-tui does not see them in its output."
-    fix = (
-        f"It should be: {change.after_text}. If the output shows that, give {change.device} `by_eye: [{name}]` "
-        "in the profile, and run again. The report then says that it was confirmed by eye."
+    setting, shown = change.setting, raw_output(state, change.setting)
+    case = OutputNotUnderstood.after_change if change.reads_otherwise else OutputNotUnderstood.setting
+    return case.at(
+        change.device, setting.port, *shown, setting=setting.name, wanted=change.after_text, switch=change.device
     )
-    evidence = tuple(raw_output(state, change.setting))
-    return Finding("output-not-understood", "warning", change.device, change.setting.port, summary, evidence, fix)
 
 
 def open_points(profile: Profile) -> Iterator[OpenPoint]:

@@ -10,7 +10,7 @@ from roce_tui.engine.changes import Change
 from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, LoginRefused, Unreachable
 from roce_tui.linux import systemd
-from roce_tui.linux.host_facts import BOOT_ID
+from roce_tui.linux.sysfs import BOOT_ID
 from roce_tui.model.command import Command, Replies, Reply, Restart, Upload, command
 from roce_tui.model.setting import SettingKey
 
@@ -24,6 +24,8 @@ AFTER_CUT_OFF = "Some changes may have been made: `resume` finishes the run, `ro
 
 @dataclass
 class Delivery:
+    """What sending one device its changes came to, before anything is read back."""
+
     rejected: dict[SettingKey, str] = field(default_factory=dict)
     unsent: set[SettingKey] = field(default_factory=set)
     taken_back: set[SettingKey] = field(default_factory=set)  # those of the unsent that were sent, and then aborted
@@ -36,21 +38,21 @@ class Delivery:
 
 
 def deliver(
-    fleet: Sessions, device: str, changes: Sequence[Change], boot_id: str, then_read: Sequence[Command] = ()
+    sessions: Sessions, device: str, changes: Sequence[Change], boot_id: str, then_read: Sequence[Command] = ()
 ) -> Delivery:
     """`then_read` travels with the changes, where nothing has to happen between."""
     if danger := next(filter(None, (change.timed_undo for change in changes)), ""):
-        return _under_timer(fleet, device, changes, danger)
+        return _under_timer(sessions, device, changes, danger)
     plain = not any(isinstance(line, Restart | Upload) for change in changes for line in change.commands)
-    delivery = send(fleet, device, changes, then_read=then_read if plain else ())
+    delivery = send(sessions, device, changes, then_read=then_read if plain else ())
     if not delivery.rejected and not delivery.cut_off:
-        _restart(fleet, device, changes, boot_id, delivery)
-    elif delivery.cut_off and not fleet.log_in_again(device, RECONNECT_SECONDS):
+        _restart(sessions, device, changes, boot_id, delivery)
+    elif delivery.cut_off and not sessions.log_in_again(device, RECONNECT_SECONDS):
         raise Unreachable(device, f"{delivery.cut_off}. {AFTER_CUT_OFF}")
     # A network file that its manager refuses could take the host's other addresses with it at the next boot.
     for change in changes:
         if change.setting.read_back.needs_validation and change.goal == "verified" and change.key in delivery.rejected:
-            list(fleet.session(device).write(change.undo))
+            list(sessions.session(device).write(change.undo))
     return delivery
 
 
@@ -58,48 +60,48 @@ def shows_timer(reply: Reply) -> bool:
     return "active" in reply.output.split()
 
 
-def wait_for_timers(fleet: Sessions, device: str) -> None:
+def wait_for_timers(sessions: Sessions, device: str) -> None:
     """A run that died can leave its timed undo armed, which would take back what the next run has read back."""
-    start, seconds = clock.now(), fleet.profile.undo_after * 1.5 + fleet.profile.link_wait
-    while shows_timer(fleet.host(device).read([SHOW_TIMERS])[0]):
+    start, seconds = clock.now(), sessions.profile.undo_after * 1.5 + sessions.profile.link_wait
+    while shows_timer(sessions.host(device).read([SHOW_TIMERS])[0]):
         if (waited := clock.now() - start) > seconds:
             raise DeviceError(device, "an earlier run's timed undo is still armed; see `systemctl list-timers`")
-        fleet.operator.progress(f"Waiting for an earlier run's timed undo on {device}", waited, seconds)
-        fleet.pause(0.5)
+        sessions.operator.progress(f"Waiting for an earlier run's timed undo on {device}", waited, seconds)
+        sessions.pause(0.5)
 
 
-def _restart(fleet: Sessions, device: str, changes: Sequence[Change], boot_id: str, delivery: Delivery) -> None:
+def _restart(sessions: Sessions, device: str, changes: Sequence[Change], boot_id: str, delivery: Delivery) -> None:
     """Each once, though several ports of a card or a host may ask for it."""
     for restart in dict.fromkeys(line for change in changes for line in change.commands if isinstance(line, Restart)):
         try:
-            (reply,) = fleet.host(device).write([restart])
+            (reply,) = sessions.host(device).write([restart])
         except LoginRefused:
             raise
         except Unreachable:
-            if not restart.reboots and not fleet.log_in_again(device, RESET_SECONDS):
+            if not restart.reboots and not sessions.log_in_again(device, RESET_SECONDS):
                 raise Unreachable(device, "has not come back after the card's reset; use its console") from None
         else:
             if not reply.ok and not (restart.reboots and reply.status > 128):  # killed by the shutdown itself
                 delivery.rejected = {change.key: reply.complaint for change in changes if restart in change.commands}
                 return
         delivery.restarted = True
-        fleet.restarts += 1
+        sessions.note_restart()
         if restart.reboots:
-            wait_for_reboot(fleet, device, boot_id)
+            wait_for_reboot(sessions, device, boot_id)
 
 
-def wait_for_reboot(fleet: Sessions, device: str, boot_id: str) -> None:
+def wait_for_reboot(sessions: Sessions, device: str, boot_id: str) -> None:
     def booted() -> bool:
         # Its own boot scripts must have had their turn before anything is read.
-        now, state = fleet.host(device).read([command("cat", BOOT_ID), command("systemctl", "is-system-running")])
+        now, state = sessions.host(device).read([command("cat", BOOT_ID), command("systemctl", "is-system-running")])
         return now.ok and now.output.strip() != boot_id and state.output.strip() not in ("initializing", "starting")
 
-    if not fleet.log_in_again(device, REBOOT_SECONDS, booted):
+    if not sessions.log_in_again(device, REBOOT_SECONDS, booted):
         raise Unreachable(device, f"is not back {REBOOT_SECONDS // 60} minutes after its reboot; look at its console")
 
 
 def send(
-    fleet: Sessions,
+    sessions: Sessions,
     device: str,
     changes: Sequence[Change],
     patience: float = math.inf,
@@ -116,9 +118,9 @@ def send(
     lines = [line for line, _ in owned]
     try:
         if then_read:
-            replies, read_back = fleet.host(device).write_and_read(lines, then_read)
+            replies, read_back = sessions.host(device).write_and_read(lines, then_read)
         else:
-            replies, read_back = list(fleet.session(device).write(lines)), {}
+            replies, read_back = list(sessions.session(device).write(lines)), {}
     except LoginRefused:
         raise
     except Unreachable as error:
@@ -130,45 +132,45 @@ def send(
     return Delivery({begun[-1]: replies[-1].complaint}, unsent, refusal=replies[-1])
 
 
-def link_seconds(fleet: Sessions, changes: Sequence[Change]) -> int:
+def link_seconds(sessions: Sessions, changes: Sequence[Change]) -> int:
     """What a timed undo allows besides `undo_after`, so that it does not fire on a link that is still training."""
-    if fleet.profile.model_fields_set & {"undo_after", "link_wait"} == {"undo_after"}:
+    if sessions.profile.model_fields_set & {"undo_after", "link_wait"} == {"undo_after"}:
         return 0  # the profile has said how long a lock-out may last
-    return fleet.profile.link_wait if any(c.timed_undo and c.setting.bounces_link for c in changes) else 0
+    return sessions.profile.link_wait if any(c.timed_undo and c.setting.bounces_link for c in changes) else 0
 
 
-def _under_timer(fleet: Sessions, device: str, changes: Sequence[Change], danger: str) -> Delivery:
+def _under_timer(sessions: Sessions, device: str, changes: Sequence[Change], danger: str) -> Delivery:
     """The host undoes the changes by itself, unless a new login works in time."""
-    delay = fleet.profile.undo_after
-    seconds = delay + link_seconds(fleet, changes)
+    delay = sessions.profile.undo_after
+    seconds = delay + link_seconds(sessions, changes)
     name = TIMER_PREFIX + secrets.token_hex(4)
     arm = systemd.arm_timer(name, seconds, [line for change in reversed(changes) for line in change.unattended_undo])
-    fleet.operator.transcript(device, "note", f"{danger}: arming an undo for {seconds} s from now")
-    behind = list(fleet.jump_hosts().get(device, ()))
+    sessions.operator.transcript(device, "note", f"{danger}: arming an undo for {seconds} s from now")
+    behind = list(sessions.jump_hosts().get(device, ()))
     start = clock.now()
-    armed = list(fleet.host(device).write(arm))[-1]
+    armed = list(sessions.host(device).write(arm))[-1]
     if not armed.ok:
-        fleet.host(device).read(systemd.cancel_timer(name))
+        sessions.host(device).read(systemd.cancel_timer(name))
         keys = [change.key for change in changes]
         return Delivery({keys[0]: f"not sent, because no timed undo could be armed: {armed.complaint}"}, set(keys[1:]))
-    delivery = send(fleet, device, changes, patience=delay / 3)
+    delivery = send(sessions, device, changes, patience=delay / 3)
 
     def left(margin: float) -> float:
         return start + seconds - margin - clock.now()
 
-    fleet.drop_jumps()
+    sessions.drop_jumps()
     try:
-        back = all(fleet.log_in_again(name, left(delay / 4)) for name in (device, *behind))
+        back = all(sessions.log_in_again(name, left(delay / 4)) for name in (device, *behind))
         # Too near its time, the undo could begin between the cancelling and the reading back.
-        if back and left(delay / 10) > 0 and fleet.host(device).read(systemd.cancel_timer(name))[0].ok:
+        if back and left(delay / 10) > 0 and sessions.host(device).read(systemd.cancel_timer(name))[0].ok:
             return delivery
     except Unreachable:
         pass
     while left(-delay / 5) > 0:
-        fleet.operator.progress(f"Waiting for {device} to undo the change itself", clock.now() - start, seconds)
-        fleet.pause(min(1, left(-delay / 5)))
-    if not fleet.log_in_again(device, seconds):
+        sessions.operator.progress(f"Waiting for {device} to undo the change itself", clock.now() - start, seconds)
+        sessions.pause(min(1, left(-delay / 5)))
+    if not sessions.log_in_again(device, seconds):
         raise Unreachable(device, f"{danger}, and it has not come back after its timed undo; use its console")
-    fleet.host(device).read(systemd.cancel_timer(name)[1:])
+    sessions.host(device).read(systemd.cancel_timer(name)[1:])
     delivery.undone_by_timer = True
     return delivery

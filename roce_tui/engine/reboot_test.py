@@ -15,10 +15,10 @@ BOOT_SCRIPT_SECONDS = 45.0  # a boot script retries until its RDMA device is the
 
 
 def reboot_and_check(engine: Engine) -> Plan:
-    fleet = engine.fleet
-    with Locks(fleet).holding(engine.devices_for(())):
+    sessions = engine.fleet
+    with Locks(sessions).holding(engine.devices_for(())):
         hosts = engine.survey(()).hosts
-        if any(fleet.host(name).target is None for name in hosts):
+        if any(sessions.host(name).target is None for name in hosts):
             raise RoceError("One of the hosts is this machine. Reboot it yourself, then run `roce-tui check`.")
         reasons = {
             "reboot": [f"Reboots {fold_names(hosts)}."],
@@ -29,20 +29,20 @@ def reboot_and_check(engine: Engine) -> Plan:
 
         def reboot(name: str) -> None:
             try:
-                (reply,) = fleet.host(name).write([systemd.REBOOT])
+                (reply,) = sessions.host(name).write([systemd.REBOOT])
                 if 0 < reply.status <= 128:
                     raise DeviceError(name, f"did not reboot: {reply.complaint}")
             except LoginRefused:
                 raise
             except Unreachable:
                 pass  # the reboot took the connection with it
-            wait_for_reboot(fleet, name, hosts[name].boot_id)
+            wait_for_reboot(sessions, name, hosts[name].boot_id)
 
-        jumps = [name for name in fleet.jump_hosts() if name in hosts]
-        fleet.each([name for name in hosts if name not in jumps], reboot)
-        fleet.each(jumps, reboot)
+        jumps = [name for name in sessions.jump_hosts() if name in hosts]
+        sessions.each([name for name in hosts if name not in jumps], reboot)
+        sessions.each(jumps, reboot)
     deadline = clock.now() + BOOT_SCRIPT_SECONDS
     while (plan := engine.plan(SAFE_ORDER)).changes and clock.now() < deadline:
         engine.operator.progress("Waiting for the boot scripts")
-        fleet.pause(2)
+        sessions.pause(2)
     return plan

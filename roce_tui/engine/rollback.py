@@ -2,38 +2,48 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from difflib import unified_diff
 from functools import partial
+from hashlib import sha256
+from itertools import groupby
+from typing import Any
 
 from roce_tui.engine import collect, obstacles
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.engine.collect import Fresh
 from roce_tui.engine.consents import Consents
 from roce_tui.engine.engine import Engine
+from roce_tui.engine.guards import Guards
 from roce_tui.engine.less_access import with_access_of
 from roce_tui.engine.locks import Locks
+from roce_tui.engine.plan import one_by_one
 from roce_tui.engine.push_host import Delivery
+from roce_tui.engine.read_back import judge_undo
 from roce_tui.engine.rollback_plan import BLIND, plan_undo, restored, unplanned
-from roce_tui.engine.stage import StageSender, read_value, settings_by_key
+from roce_tui.engine.stage import StageSender
 from roce_tui.errors import ConsentMissing, Stopped
+from roce_tui.findings.catalog.remarks import ConfigDiffers, LeftInPlace, NotPersistent
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.linux import firewalls
 from roce_tui.model.command import RunCommand
-from roce_tui.model.setting import Setting, SettingKey, SettingSummary, Stage
+from roce_tui.model.setting import Setting, SettingKey, Stage, read_value
 from roce_tui.runs import stacking
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.steps import firewall, persist_memlock
 from roce_tui.steps.catalog import BY_NAME, SAFE_ORDER
 from roce_tui.steps.step import Step
 from roce_tui.text.redaction import hidden_alike, without_secrets
+from roce_tui.text.summarize import grouped
 
 _STEP_RANK = {name: rank for rank, name in enumerate([*BY_NAME, firewall.STEP_NAME])}
+_FOR_NEXT_BOOT = {step.name for step in SAFE_ORDER if step.is_for_next_boot}
 
 
 class Rollback:
-    """`result` says how far it got, also when `run` raises."""
+    """One rollback of a run. `result` says how far it got, also when `run` raises."""
 
     def __init__(self, engine: Engine, journal: Journal, steps: Sequence[Step]) -> None:
         self._engine = engine
@@ -41,14 +51,13 @@ class Rollback:
         self._entries = self._choose(steps)
         self._built_on = self._later_runs()
         self._saves = dict.fromkeys(key for key, entries in self._entries.items() if entries[0].is_save)
-        self._changes = {
-            key: unplanned(entries).becomes("skipped", "not read") for key, entries in self._entries.items()
-        }
+        not_read = _("not read")
+        self._changes = {key: unplanned(own).becomes("skipped", not_read) for key, own in self._entries.items()}
         for key in self._saves:
-            self._changes[key].becomes("deferred", "the switch is saved again once its undo is read back")
+            self._changes[key].becomes("deferred", _("the switch is saved again once its undo is read back"))
             self._changes[key].needs = {"unverified": BLIND} if self._entries[key][-1].unseen else {}
         self._sent: dict[SettingKey, Change] = {}
-        self._tried: set[tuple[SettingKey, str]] = set()
+        self._tried: set[tuple[SettingKey, bytes]] = set()
         self._plan = Plan()
         self._restored: set[SettingKey] = set()  # as last read
         self._findings: list[Finding] = []
@@ -62,13 +71,13 @@ class Rollback:
     def _later_runs(self) -> dict[SettingKey, Journal]:
         lasting = (entries[-1] for entries in self._entries.values() if not entries[-1].is_shaper)
         self._engine.history.refresh()  # the wizard's may be hours old
-        return stacking.built_on(self._journal, lasting, self._engine.history.journals)
+        return stacking.built_on(self._journal, lasting, self._engine.history.after(self._journal))
 
     @property
     def result(self) -> Plan:
         changes = [*self._sent.values(), *(change for key, change in self._changes.items() if key not in self._sent)]
         left = [
-            Finding("left-in-place", "warning", c.device, c.setting.port, f"Not undone: {c.setting.name}; {c.detail}.")
+            LeftInPlace.by_rollback.at(c.device, c.setting.port, setting=c.setting.name, reason=c.detail)
             for c in changes
             if _stays(c)
         ]
@@ -87,7 +96,7 @@ class Rollback:
                 # What is half undone is not saved.
                 stuck = {key[0] for key in self._entries if key not in self._saves and self._in_effect(key)}
                 saves = [key for key in self._saves if key[0] not in stuck]
-                self._undo(saves, (lambda _: None) if self._begun else approve, stack)
+                self._undo(saves, (lambda _plan: None) if self._begun else approve, stack)
             except (ConsentMissing, Stopped):
                 if self._begun:
                     journal.end("failed")
@@ -104,14 +113,14 @@ class Rollback:
             engine.fleet.use(with_access_of(older.knowing(engine.profile), engine.profile))
             own = [key for key in keys if self._entries[key][-1].profile == version]
             steps = [step for step in SAFE_ORDER if step.name in {key[1] for key in own}]
-            with self._locks.holding(engine.devices_for(steps), surveying=True) as fresh:
+            with self._locks.holding(engine.devices_for(steps), collecting=True) as fresh:
                 self._replan(steps, own, None, fresh)
                 saves = [change for key in self._saves if (change := self._changes[key]).status == "deferred"]
                 approve(Plan(self._plan.settings, self._plan.changes + saves))
                 self._consents.require(self._plan.to_send + saves)
                 self._begin(stack)
-                while wave := self._next_wave():
-                    self._send(wave, steps, own)
+                while self._send_next_stage(steps, own):
+                    pass
                 self._conclude()
 
     def _begin(self, stack: ExitStack) -> None:
@@ -123,86 +132,106 @@ class Rollback:
 
     def _replan(self, steps: list[Step], keys: list[SettingKey], only: Collection[str] | None, fresh: Fresh) -> Plan:
         site = self._engine.survey_for_undo(steps, only, fresh)
-        with site.planning():
-            settings = {setting.key: setting for step in steps for setting in step.settings(site)}
-        settings |= self._read_firewalls([key for key in keys if key[1] == firewall.STEP_NAME and key[0] in site.hosts])
+        opened = self._read_firewalls([key for key in keys if key[1] == firewall.STEP_NAME and key[0] in site.hosts])
         guards, identities = self._engine.guards(), self._engine.identities
-        changes, addresses = [], defaultdict(list)
-        for key in (key for key in keys if key[2] == "address"):
-            addresses[key[0]].append(self._entries[key][-1].after)
-        for key in (key for key in keys if key[0] in identities):
-            change = plan_undo(self._entries[key], settings.get(key), guards, addresses[key[0]])
-            if change.status == "failed" and not change.setting.observed.known and not self._in_effect(key):
-                change.becomes("undone")  # it was read back before a later undo took its port away
-            if (later := self._built_on.get(key)) and change.status == "planned":
-                change.needs["conflict"] = f"the later run {later.id} builds on it, and could not be undone"
-            if identities[change.device] != self._journal.identities[change.device]:
-                other = "this is not the equipment that the run changed"
-                change.needs["conflict"] = other
-                if change.status != "planned":  # nothing can be concluded from another device's values
-                    change.becomes("failed", other)
-            changes.append(change)
+        by_device = {own[0][0]: own for own in grouped(keys, lambda key: key[0])}
+        self._plan = plan = Plan()
+        with site.planning():
+            for focus in one_by_one(site, by_device):
+                settings = {setting.key: setting for step in steps for setting in step.settings(site)} | opened
+                for device in focus:
+                    self._plan_device(by_device[device], settings, guards, identities[device])
+        plan.changes.sort(key=lambda change: (*_turn(change), -_made(self._entries[change.key])))
+        return plan
+
+    def _plan_device(
+        self, keys: list[SettingKey], settings: Mapping[SettingKey, Setting], guards: Guards, identity: str
+    ) -> None:
+        addresses = [self._entries[k][-1].after for k in keys if k in settings and settings[k].undo.is_dependent]
+        for key in keys:
+            setting = settings.get(key)
+            change = self._changes[key] = plan_undo(self._entries[key], setting, guards, addresses)
+            self._mind_history(change, identity)
+            self._plan.changes.append(change)
             self._restored.discard(key)
-            if key in settings and restored(self._sent.get(key, change).after, settings[key]):
-                self._restored.add(key)
-        changes.sort(key=lambda change: (*_turn(change), -_made(self._entries[change.key])))
-        self._plan = Plan([setting.summary() for setting in settings.values()], changes)
-        self._changes |= {change.key: change for change in changes}
-        return self._plan
+            if setting:
+                is_own = change.setting.observed is setting.observed
+                self._plan.settings.append(change.setting if is_own else setting.summary())
+                if restored(self._sent.get(key, change).after, setting):
+                    self._restored.add(key)
+
+    def _mind_history(self, change: Change, identity: str) -> None:
+        if change.status == "failed" and not change.setting.observed.known and not self._in_effect(change.key):
+            change.becomes("undone")  # it was read back before a later undo took its port away
+        if (later := self._built_on.get(change.key)) and change.status == "planned":
+            change.needs["conflict"] = _("the later run {run} builds on it, and could not be undone", run=later.id)
+        if identity != self._journal.identities[change.device]:
+            other = change.needs["conflict"] = _("this is not the equipment that the run changed")
+            if change.status != "planned":  # nothing can be concluded from another device's values
+                change.becomes("failed", other)
 
     def _read_firewalls(self, keys: list[SettingKey]) -> dict[SettingKey, Setting]:
         """Only the journal knows which rules a test has added."""
-        fleet = self._engine.fleet
+        sessions = self._engine.fleet
 
         def read(device: str, ask: RunCommand) -> list[Setting]:
             openings = [firewalls.Opening.from_text(key[3]) for key in keys if key[0] == device]
             return [firewall.setting(device, opening, firewalls.read_present(opening, ask)) for opening in openings]
 
-        found = fleet.each({key[0] for key in keys}, lambda device: collect.read(fleet, device, partial(read, device)))
+        found = sessions.each(
+            {key[0] for key in keys}, lambda device: collect.read(sessions, device, partial(read, device))
+        )
         return {setting.key: setting for settings in found.values() for setting in settings}
 
-    def _next_wave(self) -> list[Change]:
+    def _next_stage(self) -> list[Change]:
         if self._engine.fleet.stopping.is_set():
             raise Stopped
         # A setting is tried again only from a new state, so this ends.
         blindly = {key for key, change in self._sent.items() if change.status == "unverified"}
-        todo = [c for c in self._plan.to_send if _attempt(c) not in self._tried and c.key not in blindly]
-        return [change for change in todo if _turn(change) == _turn(todo[0])]
+        todo = (c for c in self._plan.to_send if c.key not in blindly and _attempt(c) not in self._tried)
+        return next((list(changes) for _order, changes in groupby(todo, _turn)), [])
 
-    def _send(self, wave: list[Change], steps: list[Step], keys: list[SettingKey]) -> None:
-        self._consents.require(wave)
+    def _send_next_stage(self, steps: list[Step], keys: list[SettingKey]) -> bool:
+        """False when nothing is left to send."""
+        if not (changes := self._next_stage()):
+            return False
+        self._consents.require(changes)
         self._note([change.key for change in self._plan.changes if change.status == "undone"], "undone")
-        self._note([change.key for change in wave], "undoing")
-        for change in wave:
-            self._sent[change.key] = change.becomes("failed", "interrupted: it may or may not have been undone")
-        earlier = settings_by_key(self._plan)
-        sending = StageSender(self._engine, self._locks, wave)
-        deliveries = sending.send()
-        settings = settings_by_key(
-            sending.read_back(
-                deliveries, partial(self._replan, steps, keys), lambda change, _: change.key in self._restored
-            )
-        )
-        updates = []
-        for change in (change for change in wave if change.device not in self._engine.fleet.errors):
+        self._note([change.key for change in changes], "undoing")
+        interrupted = _("interrupted: it may or may not have been undone")
+        for change in changes:
+            self._sent[change.key] = change.becomes("failed", interrupted)
+        values_before = {setting.key: read_value(setting) for setting in self._plan.settings}
+        sender = StageSender(self._engine, self._locks, changes)
+        deliveries = sender.send()
+        sender.read_back(deliveries, partial(self._replan, steps, keys), lambda c, _now: c.key in self._restored)
+        self._record([change for change in changes if change.device not in self._engine.fleet.errors], deliveries)
+        if moved := self._moved(values_before):
+            self._journal.note_status(*moved)
+            self._replan(steps, keys, (), {})
+        return True
+
+    def _record(self, changes: list[Change], deliveries: Mapping[str, Delivery]) -> None:
+        settings, updates = self._plan.settings_of(changes), []
+        for change in changes:
             delivery, now = deliveries[change.device], settings.get(change.key)
             if change.key in delivery.unsent:  # one that cannot be undone must not hold up the rest
                 del self._sent[change.key]
                 continue
             self._tried.add(_attempt(change))
-            _judge(change, delivery, now, change.key in self._restored)
+            judge_undo(change, delivery, now, change.key in self._restored)
             status = "failed" if change.status == "failed" else "undone"
             updates += self._updates(change.key, status, read_back=read_value(now))
         self._journal.note_status(*updates)
-        # One undo can move another setting, as a port's MTU does its VLAN's. That is not someone else's change.
-        moved = []
-        for key in keys:
-            last, was, is_now = self._entries[key][-1], read_value(earlier.get(key)), read_value(settings.get(key))
-            if is_now and last.read_back == was != is_now:
-                moved += self._updates(key, last.status, read_back=is_now)
-        if moved:
-            self._journal.note_status(*moved)
-            self._replan(steps, keys, (), {})
+
+    def _moved(self, values_before: Mapping[SettingKey, list[Any]]) -> list[dict[str, object]]:
+        """One undo can move another setting, as a port's MTU does its VLAN's. That is not someone else's change."""
+        updates = []
+        for setting in self._plan.settings:
+            last, was, now = self._entries[setting.key][-1], values_before.get(setting.key, []), read_value(setting)
+            if now and now != was and last.read_back == was:
+                updates += self._updates(setting.key, last.status, read_back=now)
+        return updates
 
     def _conclude(self) -> None:
         """The last reading decides, since one undo can disturb another."""
@@ -217,7 +246,7 @@ class Rollback:
                 if sent and sent.status == "failed":
                     sent.becomes("undone")
             elif sent and sent.status == "undone":
-                sent.becomes("failed", f"was undone, but is now {now.setting.observed_text}")
+                sent.becomes("failed", _("was undone, but is now {seen}", seen=now.setting.observed_text))
                 updates += self._updates(now.key, "failed", read_back=read_value(now.setting))
         self._journal.note_status(*updates)
 
@@ -235,7 +264,10 @@ class Rollback:
         journal = self._journal
         doubts = any(entry.status in ("sending", "undoing") for entry in journal.entries)
         whole = not doubts and not any(map(self._in_effect, self._entries))
-        journal.end("failed" if not whole else "done" if journal.in_effect else "undone")
+        if whole:
+            journal.end("done" if journal.in_effect else "undone")
+        else:
+            journal.end("failed")
         self._findings = [finding for name in self._engine.site.switches for finding in self._differences(name)]
         self._findings += self._stored_later()
 
@@ -249,17 +281,10 @@ class Rollback:
             kept = without_secrets(path.read_text(encoding="utf-8")).splitlines()  # an earlier release hid less
             diff = unified_diff(kept, hidden_alike(kept, without_secrets(now).splitlines()), n=0, lineterm="")
             if lines := tuple(line for line in list(diff)[2:] if line[0] in "+-" and line[1:].strip(" !")):
-                summary = "The configuration differs from the copy taken before the run."
                 undo = {line for change in self._sent.values() for line in map(str, change.commands)}
                 ours = any(line[0] == "+" and line[1:].strip() in undo for line in lines)  # the undo itself added it
-                yield Finding(
-                    "config-differs",
-                    "error" if ours else "warning",
-                    switch,
-                    None,
-                    summary,
-                    lines,
-                    f"The copy is {path}",
+                yield ConfigDiffers.after_rollback.at(
+                    switch, None, *lines, severity="error" if ours else None, path=path
                 )
 
     def _stored_later(self) -> Iterator[Finding]:
@@ -268,14 +293,13 @@ class Rollback:
         devices = {key[0] for key in self._sent} - {key[0] for key in self._saves}
         stored = {
             entry.device: other.id
-            for other in self._engine.history.journals
+            for other in self._engine.history.after(journal)
             for entry in other.entries
-            if other.sequence > journal.sequence and entry.step == "persist" and (entry.in_effect or entry.is_save)
+            if entry.step in _FOR_NEXT_BOOT and (entry.in_effect or entry.is_save)
             if entry.device in devices and other.identities[entry.device] == journal.identities[entry.device]
         }
         for device, run in stored.items():
-            summary = f"Run {run} stored settings for the next boot, so a reboot may bring back what was undone."
-            yield Finding("not-persistent", "warning", device, None, summary, (), "Apply the persist step again.")
+            yield NotPersistent.stored_by_later_run.at(device, None, run=run)
 
 
 class Tidying(Rollback):
@@ -311,7 +335,7 @@ def _chosen(journal: Journal, steps: Collection[str], limit: Collection[str] | N
     devices = {entry.device for entry in entries if entry.step != firewall.STEP_NAME}
     chosen = defaultdict(list)
     for entry in (entry for entry in journal.entries if entry.device in devices):
-        follows = entry.step == "persist" and entry.setting != persist_memlock.NAME
+        follows = entry.step in _FOR_NEXT_BOOT and entry.setting != persist_memlock.NAME
         # A switch that was saved again after one step's undo still holds the other steps.
         if (entry.in_effect and (entry.step in steps or follows)) or (entry.is_save and entry.status == "undone"):
             chosen[entry.key].append(entry)
@@ -335,18 +359,6 @@ def _turn(change: Change) -> tuple[int, int, bool]:
     )
 
 
-def _attempt(change: Change) -> tuple[SettingKey, str]:
-    return change.key, json.dumps([change.before, change.after])
-
-
-def _judge(change: Change, delivery: Delivery, now: SettingSummary | None, is_restored: bool) -> None:
-    complaint = delivery.rejected.get(change.key) or delivery.cut_off
-    if delivery.undone_by_timer:
-        change.becomes("failed", "no new login worked after the undo, so it was taken back")
-    elif "unverified" in change.needs and not complaint:
-        change.accepted = True
-        change.becomes("unverified", "the undo was sent, and cannot be read back")
-    elif is_restored and "unverified" not in change.needs:
-        change.becomes("undone")
-    else:
-        change.becomes("failed", complaint or f"reads back as {now.observed_text if now else 'gone'}")
+def _attempt(change: Change) -> tuple[SettingKey, bytes]:
+    """As a digest, since a value can be the text of several files."""
+    return change.key, sha256(json.dumps([change.before, change.after]).encode()).digest()

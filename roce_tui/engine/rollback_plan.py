@@ -4,11 +4,14 @@ from collections.abc import Collection, Sequence
 
 from roce_tui.engine.changes import Change
 from roce_tui.engine.guards import Guards
+from roce_tui.i18n import N_, _, fill
+from roce_tui.model.consent import Consent
 from roce_tui.model.fact import UNREAD
 from roce_tui.model.setting import Setting, Stage
 from roce_tui.runs.journal import Entry
 
-BLIND = "the undo cannot be read back"
+BLIND = _("the undo cannot be read back")
+_AS_IT_WAS = _("already as it was")
 
 
 def unplanned(entries: Sequence[Entry]) -> Change:
@@ -24,39 +27,59 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
     # A port's files are named after its netdev, so under a new name it shows none.
     renamed = setting and setting.wave == Stage.PERSISTENCE and setting.port != last.port
     if setting is None or setting.move is None or renamed:
-        return unplanned(entries).becomes("failed", f"cannot be found; by hand: {' ; '.join(first.undo)}")
-    now, blind = setting.observed, _is_blind(entries, setting)
+        return unplanned(entries).becomes("failed", _("cannot be found; by hand: {undo}", undo=" ; ".join(first.undo)))
+    blind = _is_blind(entries, setting)
     goal = setting.wanted if setting.saves_config else first.before
-    change = Change(setting, last.after if blind else now.value, goal, goal="undone")
-    if not blind and not now.known:
-        if setting.deferred_reason and Stage.LINK <= setting.wave < Stage.PERSISTENCE:
-            return change.becomes("undone", "gone with its device")
-        return change.becomes("failed", f"cannot be read: {now.reason or setting.deferred_reason}")
+    change = Change(setting, last.after if blind else setting.observed.value, goal, goal="undone")
+    if not blind and not setting.observed.known:
+        return _of_unread(change, setting)
     if not blind and restored(goal, setting):
-        return change.becomes("undone", "already as it was")
-    if setting.undo.impossible_reason:
-        return change.becomes("skipped", setting.undo.impossible_reason)
-    if setting.undo.deferred_reason:
-        return change.becomes("deferred", setting.undo.deferred_reason)
-    if (not goal or setting.undo.goes_first) and (
-        foreign := [item for item in setting.undo.dependents if item not in ours]
-    ):
-        return change.becomes("failed", f"would also remove {', '.join(foreign)}; remove that yourself first")
-    change.render(setting)
+        return change.becomes("undone", _AS_IT_WAS)
+    if _held_back(change, setting, ours):
+        return change
     if guards.site.is_read_only(change.device):
-        change.undo, change.needs = (), {}
-        lines = " ; ".join(map(str, change.commands))
-        return change.becomes("failed", f"the switch is now read-only; set `access: manage`, or by hand: {lines}")
-    if blind:
-        change.needs["unverified"] = BLIND
-        if setting.undo.deletes_block and goal is None:
-            change.needs["irreversible"] = "the switch never showed it, so it may have been there before the run"
-    elif not setting.saves_config and _changed_since(last, now.value):
-        then = (last.read_back or [last.after])[0]
-        was = "none" if then is None else setting.describe(then)
-        change.needs["conflict"] = f"someone has changed it since the run, from {was} to {setting.observed_text}"
+        change.commands = setting.move(change.before, change.after)
+        why = N_("the switch is now read-only; set `access: manage`, or by hand: {undo}")
+        return change.becomes("failed", fill(why, {"undo": " ; ".join(map(str, change.commands))}))
+    change.render(setting)
+    change.needs |= _consents_for_blind(setting, goal) if blind else _conflict(setting, last)
     guards.check(change, setting.undo.disturbs or setting.risk.disturbs, undoing=True)
     return change
+
+
+def _of_unread(change: Change, setting: Setting) -> Change:
+    if setting.deferred_reason and Stage.LINK <= setting.wave < Stage.PERSISTENCE:
+        return change.becomes("undone", _("gone with its device"))
+    reason = setting.observed.reason or setting.deferred_reason
+    return change.becomes("failed", _("cannot be read: {reason}", reason=reason))
+
+
+def _held_back(change: Change, setting: Setting, ours: Collection[str]) -> bool:
+    """Gives an undo that is not going to be sent the status that says why."""
+    rules = setting.undo
+    foreign = [item for item in rules.dependents if item not in ours]
+    if rules.impossible_reason:
+        change.becomes("skipped", rules.impossible_reason)
+    elif rules.deferred_reason:
+        change.becomes("deferred", rules.deferred_reason)
+    elif foreign and (not change.after or rules.goes_first):
+        change.becomes("failed", _("would also remove {items}; remove that yourself first", items=", ".join(foreign)))
+    return change.status != "planned"
+
+
+def _consents_for_blind(setting: Setting, goal: object) -> dict[Consent, str]:
+    needs: dict[Consent, str] = {"unverified": BLIND}
+    if setting.undo.deletes_block and goal is None:
+        needs["irreversible"] = _("the switch never showed it, so it may have been there before the run")
+    return needs
+
+
+def _conflict(setting: Setting, last: Entry) -> dict[Consent, str]:
+    if setting.saves_config or not _changed_since(last, setting.observed.value):
+        return {}
+    then = (last.read_back or [last.after])[0]
+    was, now = "none" if then is None else setting.describe(then), setting.observed_text
+    return {"conflict": _("someone has changed it since the run, from {was} to {now}", was=was, now=now)}
 
 
 def restored(goal: object, now: Setting) -> bool:

@@ -7,13 +7,17 @@ from collections.abc import Collection
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.model.setting import Stage
 from roce_tui.profile.schema import Profile
+from roce_tui.steps.catalog import SAFE_ORDER
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
 
 FEW_HOSTS = 8  # up to this many need no canary
+_FABRIC_WIDE = {step.name for step in SAFE_ORDER if step.is_fabric_wide} | {"ib-qos"}  # TRANSITION
 
 
 class RolloutProgress:
+    """The batches of one apply, and which of them have begun."""
+
     def __init__(self, profile: Profile, plan: Plan) -> None:
         self._spec = profile.rollout
         self._switches = {switch.name for switch in profile.switches}
@@ -29,7 +33,8 @@ class RolloutProgress:
         hosts = [host.name for host in profile.hosts if host.name in kinds]
         able = (name for name in hosts if name in sent or name not in barred)
         fit = sorted(able, key=lambda name: (-barred.get(name, math.inf), -len(kinds[name])))
-        self.canaries = fit[: int(len(hosts) > FEW_HOSTS) if self._spec.canary is None else self._spec.canary]
+        usual = 1 if len(hosts) > FEW_HOSTS else 0
+        self.canaries = fit[: usual if self._spec.canary is None else self._spec.canary]
         rest, size = [name for name in hosts if name not in self.canaries], self._spec.batch
         batches = [self.canaries, *(rest[start : start + size] for start in range(0, len(rest), size))]
         self.batches = [batch for batch in batches if batch] or [[]]
@@ -52,24 +57,22 @@ class RolloutProgress:
 
     @property
     def title(self) -> str:
-        first = bool(self.canaries)
+        first = 1 if self.canaries else 0
         stage = "Canary" if self.on_canaries else f"Batch {self._begun - first} of {len(self.batches) - first}"
         return f"{stage}: {fold_names(self.batches[self._begun - 1])}"
 
     @property
     def outline(self) -> str:
         """For the person who approves it. Empty where all go at once."""
-        rest = self.batches[bool(self.canaries) :]
+        rest = self.batches[1:] if self.canaries else self.batches
         if len(self.batches) == 1:
             return ""
         hosts = counted(sum(map(len, rest)), "host") + (f" in {len(rest)} batches" if rest[1:] else "")
         limit = f"more than {counted(self._spec.max_failures, 'host')} fail"
         if not self.canaries:
             return f"Roll-out: {hosts}. It stops if {limit}."
-        return (
-            f"Roll-out: {fold_names(self.canaries)} first, as a canary, then {hosts}. "
-            f"It stops if the canary fails{f', or if {limit}' * bool(rest[1:])}."
-        )
+        stops = f"the canary fails, or if {limit}" if rest[1:] else "the canary fails"
+        return f"Roll-out: {fold_names(self.canaries)} first, as a canary, then {hosts}. It stops if {stops}."
 
     def admits(self, change: Change) -> bool:
         """Switches go before the first host, as always, but are saved only with the last."""
@@ -90,18 +93,18 @@ class RolloutProgress:
 
 
 def _barred(profile: Profile, plan: Plan) -> dict[str, float]:
-    """By device, the first wave that it will not get, for a fault of its own or of its switch."""
+    """By device, the first stage that it will not get, for a fault of its own or of its switch."""
     own: dict[str, float] = dict.fromkeys(plan.lost, 0)
     for change in plan.changes:
         if change.status in ("failed", "unverified") and not change.accepted:
             own[change.device] = min(change.setting.wave, own.get(change.device, math.inf))
     barred = dict(own)
     for host in profile.hosts:
-        if waves := [own[name] for name in (host.name, *(port.switch for port in host.ports)) if name in own]:
-            barred[host.name] = min(waves)
+        if stages := [own[name] for name in (host.name, *(port.switch for port in host.ports)) if name in own]:
+            barred[host.name] = min(stages)
     return barred
 
 
 def _shared(change: Change) -> bool:
     """A subnet manager's settings are the whole fabric's, and its standby must not be left to differ."""
-    return bool(change.setting.step == "ib-qos")
+    return change.setting.step in _FABRIC_WIDE

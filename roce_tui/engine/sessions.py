@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TypeVar
@@ -11,8 +11,8 @@ from roce_tui import clock
 from roce_tui.engine.parser_errors import contained
 from roce_tui.errors import DeviceError, LoginRefused, Stopped, Unreachable
 from roce_tui.profile.schema import Host, Login, Profile, Switch
-from roce_tui.switches.base import Platform
 from roce_tui.switches.detect import AnySwitchSession, Opener
+from roce_tui.switches.platform import Platform
 from roce_tui.text.hostlist import fold_names
 from roce_tui.transport.credentials import Credentials
 from roce_tui.transport.host_session import HostSession
@@ -25,17 +25,28 @@ T = TypeVar("T")
 Session = HostSession | AnySwitchSession
 
 
+class _Pools(threading.local):
+    """One for each calling thread: hosts that lag behind count toward `parallel`, and no job waits on its own pool."""
+
+    pool: clock.Pool | None = None
+    size = 0
+
+
 class Sessions:
+    """Opens the devices' sessions, works on devices in parallel, and knows which have failed. Any thread may use it."""
+
     def __init__(self, profile: Profile, operator: Operator) -> None:
         allow_many_connections()
         self.profile = profile
         self.operator = operator
-        self.errors: dict[str, DeviceError] = {}
+        self.errors: dict[str, DeviceError] = {}  # replaced, never changed, so any thread can go through it
         self.simulated = False
         self.restarts = 0  # of cards and hosts, which then lose what was not stored
         self.platforms: dict[str, Platform] = {}  # of the switches that have been opened
         self.stopping = clock.Event()
         self._tidying = 0
+        self._noting = threading.Lock()
+        self._pools = _Pools()
         self._connector = Connector(Credentials(operator))
         self._sessions: dict[str, Session] = {}
         self._opening: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -43,15 +54,29 @@ class Sessions:
     def use(self, profile: Profile) -> None:
         """Keeps the sessions that the new profile would open in the same way."""
         for name in {*self._sessions, *self.errors}:
-            if _route(self.profile, name) != _route(profile, name):
+            if _login_details(self.profile, name) != _login_details(profile, name):
                 self.drop(name)
-                self.errors.pop(name, None)
+                self._forget_failures([name])
                 self.platforms.pop(name, None)
                 self._sessions.pop(name, None)
         self.profile = profile
 
-    def try_again(self) -> None:
-        self.errors.clear()
+    def note_failure(self, error: DeviceError) -> None:
+        """The device is left out from now on. Its first failure is the one that is reported."""
+        with self._noting:
+            self.errors = self.errors | {error.device: self.errors.get(error.device, error)}
+
+    def note_restart(self) -> None:
+        with self._noting:
+            self.restarts += 1
+
+    def _forget_failures(self, names: Collection[str]) -> None:
+        with self._noting:
+            self.errors = {name: error for name, error in self.errors.items() if name not in names}
+
+    def try_again(self, names: Collection[str] | None = None) -> None:
+        """For these devices, or for all."""
+        self._forget_failures(self.errors if names is None else names)
         self.stopping.clear()
         self._connector.forget_refusals()
 
@@ -85,10 +110,10 @@ class Sessions:
             with contained(name):
                 return work(name)
 
-        pool = clock.Pool(self.profile.rollout.parallel)
-        jobs = {name: pool.submit(work_on, name) for name in names if name not in self.errors}
-        pool.shutdown(wait=False)
-        return jobs
+        own, parallel = self._pools, self.profile.rollout.parallel
+        if not own.pool or own.size != parallel:
+            own.pool, own.size = clock.Pool(parallel), parallel
+        return {name: own.pool.submit(work_on, name) for name in names if name not in self.errors}
 
     def collect(self, jobs: dict[str, Future[T]]) -> dict[str, T]:
         while waiting := clock.unfinished(jobs.values(), NAMING_SECONDS):
@@ -99,7 +124,8 @@ class Sessions:
             try:
                 results[name] = job.result()
             except DeviceError as error:
-                self.errors[name] = error
+                with self._noting:
+                    self.errors = self.errors | {name: error}
                 self.operator.transcript(name, "note", error.message)
         return results
 
@@ -171,6 +197,7 @@ class Sessions:
         for name in list(self._sessions):
             self.drop(name)
         self.drop_jumps()
+        self._pools = _Pools()  # their threads end with them
 
     def _open(self, name: str) -> Session:
         device = self.profile.device(name)
@@ -184,7 +211,7 @@ class Sessions:
         return session
 
 
-def _route(profile: Profile, name: str) -> tuple[str | None, object, Login] | None:
+def _login_details(profile: Profile, name: str) -> tuple[str | None, object, Login] | None:
     try:
         device = profile.device(name)
     except KeyError:

@@ -1,32 +1,35 @@
-"""One wave of changes: sent to all of its devices, then read back until it has had time to settle."""
+"""One stage of changes: sent to all of its devices, then read back until it has had time to settle."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
-from typing import Any
 
 from roce_tui import clock
 from roce_tui.engine import restore_addresses
+from roce_tui.engine.carriers import PortId, with_carrier
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.engine.collect import Fresh
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.locks import Locks
 from roce_tui.engine.push_host import Delivery, deliver
 from roce_tui.engine.push_switch import deliver_to_switch
+from roce_tui.i18n import _
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
-from roce_tui.model.setting import Setting, SettingKey, SettingSummary, Stage
-from roce_tui.site.site import Site
+from roce_tui.model.setting import SettingKey, SettingSummary, Stage
+from roce_tui.model.setting import read_value as read_value  # TRANSITION
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
 
 CARRIER_SECONDS = 10  # how long a host itself waits for a bounced link, before it is asked again and again
 STRAGGLER_SECONDS = 10.0  # how long the last few hosts are waited for, once no other has finished
-PortId = tuple[str, str]  # the host, and the id of its NIC port
 ReadBack = Callable[[Collection[str], Fresh], Plan]
+Arrived = Callable[[Change, SettingSummary], bool]  # whether the setting, as just read, shows the change
 
 
 class StageSender:
+    """Sends one stage's changes, for an apply or a rollback, and has them read back."""
+
     def __init__(
         self, engine: Engine, locks: Locks, changes: Sequence[Change], awaited: Collection[PortId] = ()
     ) -> None:
@@ -40,21 +43,21 @@ class StageSender:
         self._awaited: dict[str, list[str]] = defaultdict(list)
         for host, port in awaited:
             self._awaited[host].append(port)
-        self._lit = {*lit_ports(engine.site), *raised, *awaited}
+        self._expect_carrier = {*with_carrier(engine.site.ports), *raised, *awaited}
         risky = [name for name, own in self.changes.items() if any(c.timed_undo or "lock-out" in c.needs for c in own)]
-        gateways = [name for name in engine.fleet.jump_hosts() if name in self.changes]
+        jump_hosts = [name for name in engine.fleet.jump_hosts() if name in self.changes]
         # One at a time where a session may be cut, since others may pass through it.
-        self.singly = list(dict.fromkeys(risky + gateways))
+        self.singly = list(dict.fromkeys(risky + jump_hosts))
 
     def send(self, may_leave_behind: bool = False) -> dict[str, Delivery]:
         """A device that is neither among the deliveries nor `under_way` could not be reached."""
-        fleet, count = self._engine.fleet, sum(map(len, self.changes.values()))
+        sessions, count = self._engine.fleet, sum(map(len, self.changes.values()))
         self._engine.operator.progress(f"Sending {counted(count, 'change')} to {counted(len(self.changes), 'device')}")
-        self.under_way = fleet.begin([name for name in self.changes if name not in self.singly], self._deliver)
+        self.under_way = sessions.begin([name for name in self.changes if name not in self.singly], self._deliver)
         self._wait(may_leave_behind and not self.singly)
         deliveries = self.arrivals()
         for device in self.singly:
-            deliveries |= fleet.each([device], self._deliver)
+            deliveries |= sessions.each([device], self._deliver)
         return deliveries
 
     def arrivals(self) -> dict[str, Delivery]:
@@ -66,34 +69,28 @@ class StageSender:
             clock.unfinished(self.under_way.values())  # they still hold their sessions
             raise
 
-    def read_back(
-        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, SettingSummary], bool]
-    ) -> Plan:
-        plan, fleet = self._settle(deliveries, read, arrived), self._engine.fleet
+    def read_back(self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Arrived) -> None:
+        """`read` reads some devices and plans them again. It is called until they have settled."""
+        engine = self._engine
+        self._settle(deliveries, read, arrived)
         lost = {
-            name: lines
-            for name in deliveries.keys() - fleet.errors.keys()
-            if (
-                lines := restore_addresses.commands(
-                    self._site, self._engine.site, name, self.changes[name], self._awaited[name]
-                )
-            )
+            name: restore_addresses.commands(self._site, engine.site, name, self.changes[name], self._awaited[name])
+            for name in deliveries.keys() - engine.fleet.errors.keys()
         }
-        restore_addresses.send(self._engine, lost)
-        return read(lost, {}) if lost else plan
+        if lost := {name: lines for name, lines in lost.items() if lines}:
+            restore_addresses.send(engine, lost)
+            read(lost, {})
 
-    def _settle(
-        self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Callable[[Change, SettingSummary], bool]
-    ) -> Plan:
+    def _settle(self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Arrived) -> None:
         engine = self._engine
 
         def is_settling(device: str, settings: dict[SettingKey, SettingSummary], waited: float) -> bool:
             delivery, ports = deliveries[device], [port for port in engine.site.ports_of(device) if not port.problem]
-            bounced = any(port.no_carrier and (device, port.nic.id) in self._lit for port in ports)
+            bounced = any(port.no_carrier and (device, port.nic.id) in self._expect_carrier for port in ports)
             if bounced and waited < engine.profile.link_wait:
                 return True
             # A driver creates its devices a little after it loads. Once they are back, a restart's result is final.
-            absent = any(not port.is_soft_roce and not port.nic.rdma for port in ports)
+            absent = any(port.driver.offloaded and not port.nic.rdma for port in ports)
             return not delivery.rejected and any(
                 absent or not (delivery.restarted or (change.key in settings and arrived(change, settings[change.key])))
                 for change in self.changes[device]
@@ -104,12 +101,13 @@ class StageSender:
         unsettled = set(deliveries)
         fresh = {name: delivery.read_back for name, delivery in deliveries.items()}
         while True:
-            plan, fresh = read(unsettled, fresh), {}
-            settings, waited = settings_by_key(plan), clock.now() - start
+            slow = [c for name in unsettled for c in self.changes[name] if c.setting.read_back.settle_seconds]
+            settings, fresh = read(unsettled, fresh).settings_of(slow), {}
+            waited = clock.now() - start
             unsettled = {name for name in unsettled - engine.fleet.errors.keys() if is_settling(name, settings, waited)}
             if not unsettled or engine.fleet.stopping.wait(min(0.2 + waited / 3, 8)):
-                return plan
-            engine.operator.progress(f"Waiting for the ports of {fold_names(unsettled)} to come back")
+                return
+            engine.operator.progress(_("Waiting for the ports of {hosts} to come back", hosts=fold_names(unsettled)))
 
     def _wait(self, may_leave_behind: bool) -> None:
         """Only a few hosts are left behind, and only while the others are there to show that the change is sound."""
@@ -122,17 +120,17 @@ class StageSender:
                 return
 
     def _deliver(self, device: str) -> Delivery:
-        fleet, changes = self._engine.fleet, self.changes[device]
-        if fleet.stopping.is_set():  # it was still waiting for its turn
+        sessions, changes = self._engine.fleet, self.changes[device]
+        if sessions.stopping.is_set():  # it was still waiting for its turn
             return Delivery(unsent={change.key for change in changes}, why_unsent="the run was stopped")
         if device in self._site.switches:
-            return deliver_to_switch(fleet, self._site.switches[device], changes)
-        delivery = deliver(fleet, device, changes, self._site.hosts[device].boot_id, self._questions(device))
+            return deliver_to_switch(sessions, self._site.switches[device], changes)
+        delivery = deliver(sessions, device, changes, self._site.hosts[device].boot_id, self._questions(device))
         if delivery.restarted:
             self._locks.take_again(device)
         if any(change.setting.read_back.needs_new_login for change in changes):
-            fleet.drop(device)
-            fleet.session(device)
+            sessions.drop(device)
+            sessions.session(device)
         return delivery
 
     def _questions(self, host: str) -> list[Command]:
@@ -140,22 +138,13 @@ class StageSender:
         if self._site.profile.infiniband:
             return []
         changes = self.changes[host]
-        lit = [port.netdev for port in self._site.ports_of(host) if port.netdev and (host, port.nic.id) in self._lit]
-        may_bounce = lit and any(change.setting.wave < Stage.PERSISTENCE for change in changes)
+        netdevs = [
+            port.netdev
+            for port in self._site.ports_of(host)
+            if port.netdev and (host, port.nic.id) in self._expect_carrier
+        ]
+        may_bounce = netdevs and any(change.setting.wave < Stage.PERSISTENCE for change in changes)
         patience = int(min(CARRIER_SECONDS, self._site.profile.link_wait))
-        waiting = [sysfs.await_carrier(lit, patience)] if may_bounce and patience else []
+        waiting = [sysfs.await_carrier(netdevs, patience)] if may_bounce and patience else []
         new = [line for change in changes if change.goal != "undone" for line in change.setting.read_back.commands]
         return list(dict.fromkeys([*waiting, *self._engine.last_questions(host), *new]))
-
-
-def lit_ports(site: Site) -> set[PortId]:
-    return {(port.device, port.nic.id) for port in site.ports if port.link and port.link.carrier}
-
-
-def read_value(setting: Setting | SettingSummary | None) -> list[Any]:
-    """As the journal holds it: in a list if it was read, since null is a value."""
-    return [setting.observed.value] if setting and setting.observed.known else []
-
-
-def settings_by_key(plan: Plan) -> dict[SettingKey, SettingSummary]:
-    return {setting.key: setting for setting in plan.settings}

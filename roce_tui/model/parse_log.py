@@ -18,29 +18,35 @@ def note_parsed(reply: Reply, state: Understanding) -> None:
 
 
 class Outputs:
+    """What one reading asked. Only the replies that someone may need to see are kept."""
+
     def __init__(self) -> None:
-        self._replies: list[Reply] = []
-        self._parsed: list[tuple[Command, Understanding]] = []
+        self.states: dict[Command, Understanding] = {}
+        self.odd: dict[Command, Reply] = {}  # those that failed or were not understood
 
     def watching(self, reader: Callable[[RunCommand], T]) -> Callable[[RunCommand], T]:
         """A reader is run until all is answered, and only its last run counts."""
 
         def watched(ask: RunCommand) -> T:
+            replies: list[Reply] = []
+            parsed: list[tuple[Command, Understanding]] = []
+
             def noting(command: Command) -> Reply:
-                self._replies.append(reply := ask(command))
+                replies.append(reply := ask(command))
                 return reply
 
-            self._replies, self._parsed = [], []
-            token = _PARSED.set(self._parsed)
+            token = _PARSED.set(parsed)
             try:
                 return reader(noting)
             finally:
                 _PARSED.reset(token)
+                self._judge(replies, parsed)
 
         return watched
 
-    def judged(self) -> list[tuple[Reply, Understanding]]:
+    def _judge(self, replies: list[Reply], parsed: list[tuple[Command, Understanding]]) -> None:
         """Where several parsers read one reply, all of them must have understood it."""
-        states = dict(self._parsed) | {command: state for command, state in self._parsed if state != "understood"}
-        replies = {reply.command: reply for reply in self._replies}
-        return [(r, states.get(r.command, "answered")) for r in replies.values()]
+        odd = {command: state for command, state in parsed if state != "understood"}
+        states = dict(parsed) | odd
+        self.states = {reply.command: states.get(reply.command, "answered") for reply in replies}
+        self.odd = {reply.command: reply for reply in replies if reply.command in odd}

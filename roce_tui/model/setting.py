@@ -6,19 +6,17 @@ from enum import IntEnum
 from typing import Any, Literal, TypedDict
 
 from roce_tui.model.command import Command
+from roce_tui.model.consent import Consent as Consent  # TRANSITION
 from roce_tui.model.fact import Fact
 from roce_tui.profile.values import KEEP
 
-Consent = Literal[
-    "reboot", "irreversible", "switch-wide", "busy", "lock-out", "conflict", "unverified", "stress", "firewall"
-]
 Impact = Literal["marking", "port"]  # moves running traffic; may also drop the link
 SettingKey = tuple[str, str, str, str]
 Render = Callable[[Any, Any], Sequence[Command]]  # the commands that lead from one value to another
 
 
 class Stage(IntEnum):
-    """Each wave is read, planned, sent and read back before the next begins."""
+    """Each stage is read, planned, sent and read back before the next begins."""
 
     SOFTWARE = 1
     DRIVER = 2
@@ -33,7 +31,7 @@ class Stage(IntEnum):
 
     @property
     def whole(self) -> "Stage":
-        """The last of the waves that are one piece of work with it."""
+        """The last of the stages that are one piece of work with it."""
         return {Stage.SWITCH_FIRST_PORT: Stage.SWITCH, Stage.LINK: Stage.ADDRESS, Stage.HOST: Stage.ADDRESS}.get(
             self, self
         )
@@ -79,7 +77,7 @@ class ReadBackRules:
     """How to tell whether a change took."""
 
     settle_seconds: float = 0
-    commands: Sequence[Command] = ()  # reads that a survey makes only once it is in place, to send with the change
+    commands: Sequence[Command] = ()  # reads that collecting makes only once it is in place, to send with the change
     needs_new_login: bool = False  # a session that is already open does not show it
     needs_validation: bool = False  # its last command checks the rest, so reading back is not enough
     assumed_value: Any = KEEP  # set where the output is not known for sure: the value to assume when it cannot be read
@@ -205,7 +203,7 @@ class Setting:
             self.blocked,
             self.stops_run,
             self.saves_config,
-            self.bounces_link or self.name in ("link", "speed", "fec", "dcbx", "global-pause", "pfc"),  # TRANSITION
+            self.bounces_link,
             self.is_port_specific,
             _USUAL_READ_BACK if self.read_back == _USUAL_READ_BACK else self.read_back,
             self.move is not None,
@@ -251,3 +249,8 @@ class SettingSummary:
     @property
     def key(self) -> SettingKey:
         return self.device, self.step, self.name, self.subject
+
+
+def read_value(setting: Setting | SettingSummary | None) -> list[Any]:
+    """As the journal holds it: in a list if it was read, since null is a value."""
+    return [setting.observed.value] if setting and setting.observed.known else []

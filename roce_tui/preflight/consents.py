@@ -9,7 +9,8 @@ from roce_tui.engine.changes import Change, Plan, reasons_by_consent
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.guards import busy_reason
 from roce_tui.linux.firewalls import Opening
-from roce_tui.model.setting import Consent, Stage
+from roce_tui.model.consent import Consent
+from roce_tui.model.setting import Stage
 from roce_tui.preflight.from_plan import to_be_sent
 from roce_tui.preflight.result import Needed
 from roce_tui.site.site import SitePort

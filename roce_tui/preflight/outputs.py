@@ -13,10 +13,10 @@ SHOWN_WIDTH = 160
 
 
 def listed(device: str, readings: Iterable[Outputs]) -> Iterator[CommandOutput]:
-    judged = {reply.command: (reply, state) for reading in readings for reply, state in reading.judged()}
-    for reply, state in judged.values():
-        odd = state in ("failed", "not-understood")
-        yield CommandOutput(device, str(reply.command), state, start_of(reply) if odd else ())
+    last = {command: reading for reading in readings for command in reading.states}
+    for command, reading in last.items():
+        odd = reading.odd.get(command)
+        yield CommandOutput(device, str(command), reading.states[command], start_of(odd) if odd else ())
 
 
 def start_of(reply: Reply) -> tuple[str, ...]:

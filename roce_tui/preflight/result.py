@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from roce_tui.findings.finding import Finding
+from roce_tui.model.consent import Consent
 from roce_tui.model.parse_log import Understanding
-from roce_tui.model.setting import Consent
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,13 @@ HEARTBEAT_LIMIT = 15
 LOGIN_SECONDS = 30
 MAX_REPLY_BYTES = 32_000_000
 
+# What follows the mark on a marked line.
+_LOGIN = re.compile(rb"login (.*)\n")
+_SUDO = re.compile(rb"(ready\n|password )")
+_READY = re.compile(rb"(ready)\n")
+_STATUS = re.compile(rb"status (\d+)\n")
+_END = re.compile(rb"(end)\n")
+
 # sudo finishes before anything else is sent, so a password can never be read as a command, or the reverse.
 # It is one line because the login shell may be csh.
 _START = (
@@ -130,11 +137,11 @@ class RootShell:
 
     def receive_file(self, path: str, chunks: Iterator[bytes], on_output: Callable[[str], None] | None = None) -> int:
         self.send(f"receive {shlex.quote(path)}\n".encode())
-        self._read_through(r"(ready)\n", 30)
+        self._read_through(_READY, 30)
         for chunk in chunks:
             self.send(chunk)
         self.end_input()
-        return int(self._read_through(r"status (\d+)\n", 120, on_output)[1])
+        return int(self._read_through(_STATUS, 120, on_output)[1])
 
     def send(self, data: bytes) -> None:
         try:
@@ -157,16 +164,16 @@ class RootShell:
 
     def reply_to(self, command: Command, on_output: Callable[[str], None]) -> Reply:
         try:
-            output, status = self._read_through(r"status (\d+)\n", command.timeout, on_output)
+            output, status = self._read_through(_STATUS, command.timeout, on_output)
         except Silent:
             advice = "look at the host's console and `dmesg`, then try again"
             raise Silent(self.device, f"no answer to `{command.words}` in {command.timeout:.0f} s; {advice}") from None
-        errors, _ = self._read_through(r"(end)\n", 30, on_output)
+        errors, _ = self._read_through(_END, 30, on_output)
         return Reply(command, int(status), output.removesuffix("\n"), errors.strip())
 
     def _greeting(self) -> str:
         try:
-            return self._read_through(r"login (.*)\n", LOGIN_SECONDS)[1]
+            return self._read_through(_LOGIN, LOGIN_SECONDS)[1]
         except Unreachable:
             said = last_line(_decoded(self._buffer))[:200] or "nothing"
             advice = "check that it is a Linux host and that the account has a shell"
@@ -174,7 +181,7 @@ class RootShell:
 
     def _sudo_asks(self) -> bool:
         try:
-            return self._read_through("(ready\n|password )", 60)[1] == "password "
+            return self._read_through(_SUDO, 60)[1] == "password "
         except Silent:
             raise
         except Unreachable:
@@ -187,23 +194,33 @@ class RootShell:
         return not self._sudo_asks()
 
     def _read_through(
-        self, pattern: str, seconds: float, on_output: Callable[[str], None] | None = None
+        self, ending: re.Pattern[bytes], seconds: float, on_output: Callable[[str], None] | None = None
     ) -> tuple[str, str]:
         """The text before the next marked line, and the pattern's group. Whole lines go to `on_output` as they come."""
-        marked = re.compile(f"{self._mark} {pattern}".encode())
-        deadline = time.monotonic() + seconds
+        deadline, parts = time.monotonic() + seconds, []
         shown = 0
         while True:
-            match = marked.search(self._buffer, shown)
-            complete = match.start() if match else self._buffer.rfind(b"\n") + 1
-            if on_output and (fresh := _decoded(self._buffer[shown:complete]).strip("\n")):
-                on_output(fresh)
+            start, match = self._find_marked(ending, shown)
+            complete = start if match else self._buffer.rfind(b"\n") + 1
+            if complete > shown:
+                parts.append(text := _decoded(self._buffer[shown:complete]))
+                if on_output and (fresh := text.strip("\n")):
+                    on_output(fresh)
             shown = complete
             if match:
-                found = _decoded(self._buffer[: match.start()]), _decoded(match[1])
+                group = _decoded(match[1])
                 del self._buffer[: match.end()]
-                return found
+                return "".join(parts), group
             self._fill(deadline - time.monotonic())
+
+    def _find_marked(self, ending: re.Pattern[bytes], start: int) -> tuple[int, re.Match[bytes] | None]:
+        """The mark is not part of the pattern, since compiling one for each shell costs more than using it."""
+        mark = f"{self._mark} ".encode()
+        while (start := self._buffer.find(mark, start)) >= 0:
+            if match := ending.match(self._buffer, start + len(mark)):
+                return start, match
+            start += 1
+        return start, None
 
     def _fill(self, seconds: float) -> None:
         if len(self._buffer) > MAX_REPLY_BYTES:

@@ -98,7 +98,7 @@ def test_a_dead_runs_timer_cannot_take_back_what_the_next_run_verifies(lab, node
 def test_a_port_that_leads_to_other_devices_is_protected(lab, node1, roce, monkeypatch):
     # The simulator forwards no connection, so the jump itself is stood in for.
     node1.ports[0].netdev.addresses.append("172.16.0.5/24")
-    monkeypatch.setattr(Sessions, "gateways", lambda _: {"node1": {"node2": "172.16.0.6"}})
+    monkeypatch.setattr(Sessions, "jump_hosts", lambda _: {"node1": {"node2": "172.16.0.6"}})
     result = roce("plan", lab.path, "--steps", "nic-qos")
     assert [change["timed_undo"] for change in result.changes(setting="pfc")] == [True, False]
 

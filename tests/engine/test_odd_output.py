@@ -1,6 +1,5 @@
 """Whatever a device prints, it is read or called unread. No parser, planner or rule raises."""
 
-import json
 import random
 import sys
 from contextlib import suppress
@@ -11,7 +10,7 @@ import pytest
 
 from roce_tui.checks.audit import audit
 from roce_tui.cli import text_output
-from roce_tui.cli.result import Outcome, _json
+from roce_tui.cli.result import Outcome, json_pieces
 from roce_tui.engine import collect
 from roce_tui.errors import RoceError
 from roce_tui.simulator.lab import infiniband_site, standard_site
@@ -49,7 +48,7 @@ def check(engine, device=None):
     engine.fleet.try_again()
     plan = engine.plan(catalog.SAFE_ORDER, only=device and [device])
     outcome = Outcome(changes=plan.changes, findings=[*audit(engine.site), *plan.findings])
-    assert json.dumps(_json(outcome)) and text_output.changes(plan.changes) is not None
+    assert "".join(json_pieces(outcome)) and text_output.changes(plan.changes) is not None
     assert all(isinstance(setting.observed_text, str) for setting in plan.settings)
     for name, switch in engine.site.switches.items() if device in (None, "sw1") else ():
         ports = switch.found(["1", "2"])
