@@ -44,7 +44,7 @@ def read_host(site: Site, name: str, ask: RunCommand) -> None:
 def _read_adapters(facts: IbHost, ask: RunCommand) -> None:
     for port in facts.ports:
         if port.nic and port.nic.pci:
-            port.pcie = sysfs.read_pcie(port.nic.pci, ask)
+            port.pcie = sysfs.read_pcie(port.nic.pci, ask, port.nic.vendor_id or "")
     if any(is_mlx4(port) for port in facts.ports):
         facts.mlx4_qos, facts.mlx4_file = mlx4_module.read_qos(ask), sysfs.read_file(mlx4_module.QOS_FILE, ask)
 

@@ -1,7 +1,7 @@
 """Counters of NIC ports and switch ports, under one set of names.
 
 `tx_bytes`, `rx_bytes`, `pauses_sent`, `pauses_received`, `discards`, `rx_discards`, `tx_discards`, `ecn_marks`,
-`cnps_sent`, `cnps_handled`, `sequence_errors` and those of nics/nic_counters.py, with `.N` for one priority or queue.
+`cnps_sent`, `cnps_handled`, `sequence_errors` and those of the NIC's driver, with `.N` for one priority or queue.
 A missing name is a counter that the device lacks, never a zero. `NAME|ROW` is a further count of NAME that may overlap
 with it, so that the two cannot be added; `growth` folds it into NAME. A switch that lists fewer than eight queues gives
 `tx_packets` of the whole port and `tx_packets_listed`.
@@ -20,7 +20,6 @@ from roce_tui.engine import collect
 from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError
 from roce_tui.model.command import RunCommand
-from roce_tui.nics import nic_counters
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.switches.base import Counters
@@ -170,11 +169,7 @@ class CounterPoller:
             if device in self._switches:
                 found = self._switches[device].read_counters([port for _, port in places], ask)
                 return {(device, port): counters for port, counters in found.items()}
-            ports = (self._nics[place] for place in places)
-            return {
-                nic_of(p): nic_counters.read(p.netdev, p.interface.rdma, p.interface.rdma_port, p.is_soft_roce, ask)
-                for p in ports
-            }
+            return {place: self._nics[place].driver.read_counters(self._nics[place], ask) for place in places}
 
         # Thousands of readings are kept, and their names would take more room than their numbers.
         readings = collect.read(self._fleet, device, reader).items()

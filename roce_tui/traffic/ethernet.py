@@ -41,7 +41,7 @@ from roce_tui.traffic.verdict.proof import MissingEvidence, Proof, distinct
 
 def _read_near_cpus(port: PhysicalPort, ask: RunCommand) -> None:
     """perftest is pinned to the card's NUMA node, if the login may run there."""
-    if port.nic.pci and not port.is_soft_roce:
+    if port.nic.pci and port.driver.offloaded:
         cpus = ask(command("cat", f"/sys/bus/pci/devices/{port.nic.pci}/local_cpulist")).output.strip()
         if re.fullmatch(r"\d[\d,-]*", cpus) and ask(command("taskset", "-c", cpus, "true")).ok:
             port.nic.near_cpus = known(cpus)

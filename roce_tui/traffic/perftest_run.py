@@ -94,10 +94,6 @@ class InRound:
     concurrent_with: int = 0  # the other runs of its round
     superseded: bool = False  # it did badly beside them, and was run again
 
-    @property
-    def rung(self) -> str:  # TRANSITION
-        return str(vars(self)["kind"])
-
 
 class AnyPerftestRun(Protocol):
     """A run on either kind of fabric, as it is scheduled, shown and stored."""
@@ -118,8 +114,6 @@ class AnyPerftestRun(Protocol):
     def expected_gbps(self) -> float | None: ...
     @property
     def kind(self) -> str: ...
-    @property
-    def rung(self) -> str: ...  # TRANSITION
     @property
     def title(self) -> str: ...
     @property
@@ -266,15 +260,15 @@ def members_of(interfaces: Iterable[RoceInterface]) -> list[PhysicalPort]:
 
 
 def is_meant_lossless(port: PhysicalPort) -> bool:
-    return not port.is_soft_roce and port.qos.lossless != []
+    return port.driver.offloaded and port.qos.lossless != []
 
 
 def expected_gbps(ends: Sequence[RoceInterface]) -> float | None:
     """The least of the links' goodput and of what the cards can do in a good slot. Soft-RoCE has none."""
     ports, mtus = members_of(ends), [end.ip_link.mtu for end in ends if end.ip_link]
-    if len(mtus) < len(ends) or any(port.is_soft_roce or not port.nic.speed.known for port in ports):
+    if len(mtus) < len(ends) or any(not port.driver.offloaded or not port.nic.speed.known for port in ports):
         return None
-    mtu = min(mtus + [perftest.MLX4_MTU for port in ports if port.adapter.mlx4])
+    mtu = min(mtus + [port.driver.largest_mtu for port in ports if port.driver.largest_mtu])
     return min(sum(_card_gbps(on_card, mtu) for on_card in _by_card(end)) for end in ends)
 
 

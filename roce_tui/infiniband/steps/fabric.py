@@ -13,16 +13,17 @@ from roce_tui.nics.nvidia import models
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 from roce_tui.text.phrases import counted
+from roce_tui.nics.registry import driver_of
 
 
 def equipment(site: Site) -> Iterator[Setting]:
     for name, facts in (item for subnet in IbSubnet.of(site) for item in subnet.hosts.items()):
         host = site.hosts[name]
         yield Setting(name, "system", known(f"{host.system}, Linux {host.kernel}"))
-        yield Setting(name, "stack", known(host.ofed or "the distribution's own"))
+        yield Setting(name, "stack", known(host.stack))
         for port in facts.ports:
             if port.nic:
-                yield Setting(name, "adapter", known(models.of(port.nic.pci_id or "").model), port=port.label)
+                yield Setting(name, "adapter", known(driver_of(port.nic).model), port=port.label)
                 yield Setting(name, "firmware", port.nic.firmware, port=port.label)
 
 
@@ -30,7 +31,7 @@ def _settings(site: Site) -> Iterator[Setting]:
     for subnet in IbSubnet.of(site):
         fabric = subnet.fabric
         cards, switches = (len({p.node for p in fabric.data_ports if p.kind == kind}) for kind in ("ca", "swe"))
-        size = f"{counted(cards, 'adapter')}, {switches} switch{'es' * (switches != 1)}, "
+        size = f"{counted(cards, 'adapter')}, {switches} {'switch' if switches == 1 else 'switches'}, "
         size += counted(len(fabric.data_ports) // 2, "link")
         yield Setting(subnet.observer, "fabric", known(size) if subnet.reading.known else subnet.reading)
         managers = (

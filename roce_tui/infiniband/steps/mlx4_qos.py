@@ -15,6 +15,7 @@ from roce_tui.model.setting import ReadBackRules, Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
+from roce_tui.nics.nvidia.facts import has_ofed
 
 _RESTART_SECONDS = 90
 
@@ -31,7 +32,7 @@ def _enable_qos(name: str, host: HostFacts, facts: IbHost) -> Setting:
 
     def move(old: dict[str, Any], new: dict[str, Any]) -> list[Command]:
         writes = sysfs.set_file(mlx4_module.QOS_FILE, new["file"]) if old["file"] != new["file"] else []
-        return writes + (mlx4_module.restart_driver(bool(host.ofed), units) if old["on"] != new["on"] else [])
+        return writes + (mlx4_module.restart_driver(has_ofed(host), units) if old["on"] != new["on"] else [])
 
     loaded = facts.mlx4_qos
     observed = facts.mlx4_file.map(lambda text: {"on": loaded.value, "file": text}) if loaded.known else loaded

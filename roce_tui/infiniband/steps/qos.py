@@ -264,4 +264,5 @@ STEP = Step(
     _settings,
     _findings,
     host_readers=(read_host,),
+    is_fabric_wide=True,
 )

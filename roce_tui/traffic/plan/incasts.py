@@ -8,13 +8,13 @@ from roce_tui.engine.consents import Consents
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import ConsentMissing
 from roce_tui.linux.perftest import Options
+from roce_tui.site import congestion
 from roce_tui.site.port import OnHost, PhysicalPort, RoceInterface
 from roce_tui.traffic.counters import Place
 from roce_tui.traffic.perftest_run import Flow, PerftestRun, RunKind, cards_of, members_of, priority_of
 from roce_tui.traffic.plan import schedule
 from roce_tui.traffic.run import disable_dcqcn, shaper, temporary_routes
 from roce_tui.traffic.run.ethernet import RUN_OVERHEAD_SECONDS, EthernetRounds
-from roce_tui.traffic.verdict import cc_feedback
 from roce_tui.traffic.verdict.coverage import Coverage
 
 INCASTS = ((2, 8), (4, 128))  # senders, and queue pairs for each
@@ -42,7 +42,7 @@ class Incasts:
     def __init__(self, engine: Engine, rounds: EthernetRounds) -> None:
         self._engine = engine
         self._rounds = rounds
-        self._algorithms = cc_feedback.algorithms_at(engine.site)
+        self._algorithms = congestion.by_port(engine.site)
         self._paused: set[PhysicalPort] = set()
 
     def congest(self, rings: Sequence[list[RoceInterface]]) -> None:

@@ -48,7 +48,7 @@ def rules_for(ports: Sequence[RoceInterface], tcp: range) -> dict[str, list[Fire
                 FirewallRule(port.ip_netdev, source, "tcp", _span(tcp)),
                 FirewallRule(port.ip_netdev, source, "icmp"),
             ]
-            if port.primary.is_soft_roce:  # a NIC's own RoCE never reaches the kernel's filter
+            if not port.primary.driver.offloaded:  # a NIC's own RoCE never reaches the kernel's filter
                 rules[port.device].append(FirewallRule(port.ip_netdev, source, "udp", ROCE_PORT))
     return rules
 

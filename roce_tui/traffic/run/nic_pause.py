@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from roce_tui.findings.finding import OpenPoint
+from roce_tui.i18n import _, fill
 from roce_tui.linux.perftest import Options
 from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.text.summarize import fold_places
@@ -44,11 +45,11 @@ def runs(
 def open_points(ports: Sequence[PhysicalPort], done: Sequence[PerftestRun]) -> Iterator[OpenPoint]:
     paused = _paused(done)
     if quiet := [port for port in ports if is_meant_lossless(port) and port not in paused]:
-        where = "The NICs" if len(quiet) == len(ports) else fold_places([nic_of(port) for port in quiet])
+        where = _("The NICs") if len(quiet) == len(ports) else fold_places([nic_of(port) for port in quiet])
         yield OpenPoint(
             "receiver-pauses-untested",
             None,
             None,
-            f"{where} sent no pause in any trial, so PFC from a NIC to its switch was not exercised.",
-            "Under the real workload, check that `rx_prioN_discards` stays at 0 while `tx_prioN_pause` grows.",
+            _("{ports} sent no pause in any trial, so PFC from a NIC to its switch was not exercised.", ports=where),
+            fill(quiet[0].driver.pause_counters_advice, {}),
         )

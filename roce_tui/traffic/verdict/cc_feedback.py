@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from roce_tui.findings.catalog.congestion import CnpMisclassified, CongestionUnchecked, DcqcnOff, EcnOff, ZtrOff
+from roce_tui.findings.catalog.congestion import CnpMisclassified, DcqcnOff, EcnOff, ZtrOff
 from roce_tui.findings.finding import Finding, Severity
-from roce_tui.i18n import N_, _
-from roce_tui.nics.nvidia import cc_algorithms
+from roce_tui.i18n import _
 from roce_tui.profile.values import KEEP
+from roce_tui.site import congestion
 from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.traffic.counters import nic_of, switch_of, total
@@ -20,11 +20,6 @@ _FAULTS = (EcnOff.id, DcqcnOff.id, ZtrOff.id, CnpMisclassified.id)
 _SLOWER = 0.8  # of what the senders would send alone
 _FULL = 0.8  # of the receiver's expected bandwidth
 _OVERFULL = 1.1  # likewise: senders that would send this much have had to slow down
-_UNCOUNTED = CongestionUnchecked.case(
-    "info",
-    N_("Whether DCQCN reacts cannot be read here: in programmable congestion control, CNPs may not be counted."),
-    N_("Update the firmware, or turn USER_PROGRAMMABLE_CC off if it is on."),
-)
 _MANY = 100  # marks or CNPs; a few may belong to other traffic
 
 
@@ -41,17 +36,6 @@ class CcFeedback:
     gbps: float = 0
     pauses: int | None = None
     closed: bool = False  # the senders were seen to slow down
-
-
-def algorithms_at(site: Site) -> dict[PhysicalPort, str]:
-    chosen = cc_algorithms.by_network(site)
-    return {port: _algorithm_at(port, chosen[port.network.name]) for port in site.ports}
-
-
-def _algorithm_at(port: PhysicalPort, chosen: str) -> str:
-    if chosen == KEEP and cc_algorithms.supported(port) == ["none"]:
-        return "none"
-    return cc_algorithms.selected(cc_algorithms.switches(port), port.qos.priority) if chosen == KEEP else chosen
 
 
 def of_incasts(runs: Sequence[PerftestRun]) -> dict[PerftestRun, CcFeedback]:
@@ -101,7 +85,7 @@ def _dcqcn_reacted(run: PerftestRun) -> bool:
 
 def _ztr_reacted(run: PerftestRun) -> bool:
     """It counts nothing that can be read, so every other cause of the slowing must be ruled out."""
-    runs_it = all(cc_algorithms.running(port).value == "ztr" for port in run.ports)
+    runs_it = all(port.driver.congestion.running(port).value == "ztr" for port in run.ports)
     filled = bool(run.expected_gbps and run.gbps >= _FULL * run.expected_gbps)
     no_loss = all(_together(run, run.sending_ports, name) == 0 for name in ("sequence_errors", "retransmits"))
     return runs_it and filled and no_loss and _pauses(run) == 0
@@ -137,6 +121,10 @@ def breaks(run: PerftestRun) -> Iterator[Finding]:
         )
 
 
+def _role(port: PhysicalPort, role: str) -> str:
+    return port.driver.congestion.role_names[role]
+
+
 class _DcqcnIncast:
     """The places at which DCQCN's feedback can break, as one receiving port's counters and the senders' show them."""
 
@@ -156,12 +144,12 @@ class _DcqcnIncast:
         if not self._sent_many:
             return []
         deaf = [port for port in self._handled_none if self._run.at(nic_of(port)).get("cnps_ignored", 0) >= _MANY]
-        return [DcqcnOff.cnps_ignored.on(port, severity=self._severity, role="roce_rp") for port in deaf]
+        return [DcqcnOff.cnps_ignored.on(port, severity=self._severity, role=_role(port, "sender")) for port in deaf]
 
     def cnps_may_not_be_counted(self) -> list[Finding]:
         at_zero = [self._receiver] if self._sent == 0 else self._handled_none
-        blind = [port for port in at_zero if not cc_algorithms.counts_cnps(port)]
-        return [_UNCOUNTED.on(port, _("firmware {version}", version=port.nic.firmware.value)) for port in blind]
+        blind = [port for port in at_zero if not port.driver.congestion.counts_cnps(port)]
+        return [port.driver.congestion.cnps_uncounted(port) for port in blind]
 
     def switch_did_not_mark(self) -> list[Finding]:
         egress = switch_of(self._receiver)
@@ -174,7 +162,11 @@ class _DcqcnIncast:
         if (self._marks or 0) < _MANY or self._sent != 0 or self._any_handled:
             return []
         evidence = _("{count:,} marks", count=self._marks)
-        return [DcqcnOff.no_cnps_sent.on(self._receiver, evidence, severity=self._severity, role="roce_np")]
+        return [
+            DcqcnOff.no_cnps_sent.on(
+                self._receiver, evidence, severity=self._severity, role=_role(self._receiver, "receiver")
+            )
+        ]
 
     def cnps_did_not_arrive(self) -> list[Finding]:
         if self._paused_without_marks or not self._sent_many or self._handled_none != self._run.sending_ports:
@@ -187,7 +179,7 @@ def state(site: Site, seen: Mapping[PerftestRun, CcFeedback], found: Sequence[Fi
     """One port's reaction says nothing of another's, so each must have slowed down in some incast."""
     if any(finding.id in _FAULTS for finding in found):
         return "broken"
-    controlled = [port for port, algorithm in algorithms_at(site).items() if algorithm != "none"]
+    controlled = [port for port, algorithm in congestion.by_port(site).items() if algorithm != "none"]
     if site.ports and not controlled:
         return "not used"
     slowed = {nic_of(port) for run, feedback in seen.items() if feedback.closed for port in run.sending_ports}

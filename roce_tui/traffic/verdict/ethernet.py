@@ -159,7 +159,7 @@ def _why_not_rated(run: PerftestRun) -> str:
     if run.options.rate_limit:
         return _("the test was rate-limited, so bandwidth was not judged")
     if run.expected_gbps is None:
-        if any(port.is_soft_roce for port in run.ports):
+        if any(not port.driver.offloaded for port in run.ports):
             return _("Soft-RoCE has no line rate to compare with")
         return _("a link's speed could not be read")
     if not run.flows[0].measured:

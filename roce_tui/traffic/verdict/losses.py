@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from roce_tui.findings.catalog.symptoms import IncastCollapse, ReceiverDrops, SwitchDrops
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.finding_type import Case
-from roce_tui.i18n import _
+from roce_tui.i18n import _, fill, joined
 from roce_tui.site.site import Site
 from roce_tui.text.summarize import fold_places
 from roce_tui.traffic.counters import Place, nic_of, switch_of
@@ -96,12 +96,7 @@ def _adaptive_retransmissions(run: PerftestRun) -> Iterator[str]:
     duplicates = sum(max(run.at(nic_of(port)).get("duplicates", 0) for port in end.members) for end in set(run.ends))
     if sum(resent.values()) > duplicates:
         for port in resent:
-            yield _(
-                "{port}: `roce_adp_retrans` grew, and the receiver's `duplicate_request` did not keep up, so "
-                "packets may have been lost. "
-                "To rule the timer out, set `roce_adp_retrans_en=0` in ROCE_ACCL with mlxreg",
-                port=port.title,
-            )
+            yield joined(": ", [port.title, fill(port.driver.early_resend_advice, {})])
 
 
 def collapse(run: PerftestRun, alone: FaultIsolation) -> Iterator[Finding]:

@@ -8,13 +8,13 @@ from itertools import product
 from roce_tui.i18n import _
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import plain
-from roce_tui.nics.nvidia.dcqcn import CNP_DSCP
 from roce_tui.profile.values import KEEP
+from roce_tui.site import congestion
 from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.site.site import Site
 from roce_tui.traffic.counters import nic_of, switch_of, total
 from roce_tui.traffic.perftest_run import CONGESTING, RATED, PerftestRun, priority_of, tos_of
-from roce_tui.traffic.verdict import cc_feedback, marking
+from roce_tui.traffic.verdict import marking
 from roce_tui.traffic.verdict.cc_feedback import CcFeedback
 from roce_tui.traffic.verdict.marking import HopEvidence, HopState
 
@@ -49,7 +49,7 @@ def traces(site: Site, runs: Sequence[PerftestRun], feedback: Mapping[PerftestRu
     """One for each pair that carried traffic. Soft-RoCE has no priorities to follow."""
     worked = [run for run in runs if run.worked and not run.superseded]
     tracer = _Tracer(site, [run for run in worked if run.kind in CONGESTING], feedback)
-    pairs = (run for run in worked if run.kind in RATED and not run.receiver.primary.is_soft_roce)
+    pairs = (run for run in worked if run.kind in RATED and run.receiver.primary.driver.offloaded)
     return [Trace(run.title, list(tracer.hops(run))) for run in pairs]
 
 
@@ -98,7 +98,7 @@ class _Tracer:
 
     def __init__(self, site: Site, incasts: Sequence[PerftestRun], feedback: Mapping[PerftestRun, CcFeedback]) -> None:
         self._site, self._feedback = site, feedback
-        self._algorithms = cc_feedback.algorithms_at(site)
+        self._algorithms = congestion.by_port(site)
         self._sent_by: dict[RoceInterface, list[PerftestRun]] = defaultdict(list)
         self._received_by: dict[RoceInterface, list[PerftestRun]] = defaultdict(list)
         for incast in incasts:
@@ -157,8 +157,8 @@ class _Tracer:
 def _cnp_setting(sender: PhysicalPort, receiver: PhysicalPort) -> tuple[str, bool]:
     """As it was read, and whether that is wrong."""
     priority, ends = priority_of(receiver.interface), (("sender", sender), ("receiver", receiver))
-    roles = [port.nic.control.roles.otherwise({}).get(f"{role} {priority}") for role, port in ends]
-    dscp, wanted = receiver.nic.control.parameters.otherwise({}).get(CNP_DSCP), receiver.qos.cnp
+    roles = [None if priority is None else port.nic.control.role_is_on(role, priority) for role, port in ends]
+    dscp, wanted = receiver.nic.control.cnp_dscp, receiver.qos.cnp
     setting = "not shown by this driver" if dscp is None else f"DSCP {dscp}"
     if False in roles:
         return f"{setting}, DCQCN off", True
