@@ -104,7 +104,6 @@ class Invocation:
             outcome.findings = open_points.with_acceptances(engine.profile, outcome.findings)
             outcome.open_points = outcome.open_points or open_points.of_findings(outcome.findings)
             engine.close()
-            engine.history.close()  # TRANSITION
 
     def record(self, engine: Engine, plan: Plan, left: Iterable[Finding] | None = None) -> None:
         """`left` is what remains to do besides the findings. Without it, the site is not being commissioned."""

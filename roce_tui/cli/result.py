@@ -83,10 +83,6 @@ def json_pieces(outcome: Outcome) -> Iterator[str]:
     yield "\n"
 
 
-def _json(outcome: Outcome) -> Any:  # TRANSITION
-    return json.loads("".join(json_pieces(outcome)))
-
-
 def _errors(outcome: Outcome) -> list[dict[str, Any]]:
     failure = outcome.failure
     own = [failure] if isinstance(failure, DeviceError) and failure not in outcome.device_errors else []

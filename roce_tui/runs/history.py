@@ -61,14 +61,6 @@ class History:
             return [self._current(run) for run in self._runs]
 
     @property
-    def journals(self) -> list[Journal]:  # TRANSITION
-        return [journal for run in self.runs if (journal := self._opened(run))]
-
-    @journals.setter
-    def journals(self, journals: list[Journal]) -> None:  # TRANSITION
-        self.attach(journals[-1])
-
-    @property
     def last_sequence(self) -> int:
         return max((run.last_sequence for run in self.runs), default=0)
 

@@ -35,7 +35,6 @@ def test_only_journals_that_hold_the_last_word_are_opened(opened):
     assert sorted(opened) == sorted([first.id, last.id])
 
 
-@pytest.mark.xfail(reason="History.journals is still used")  # TRANSITION
 def test_commands_open_no_journal_of_another_site(lab, roce, opened):
     for _ in range(3):
         with_test(change(stored_run(THEIRS)))
