@@ -8,6 +8,7 @@ from functools import partial
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -71,6 +72,22 @@ class Lazy:
 
     def __rich__(self) -> RenderableType:
         return self.make()
+
+
+class LaidOut:
+    """Lays a view out once for each width. Textual would do it again for every measurement and repaint."""
+
+    def __init__(self, view: RenderableType) -> None:
+        self._view = view
+        self._width = 0
+        self._lines: list[list[Segment]] = []
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if options.max_width != self._width:
+            self._width = options.max_width
+            self._lines = console.render_lines(self._view, options.reset_height(), pad=False, new_lines=True)
+        for line in self._lines:
+            yield from line
 
 
 @dataclass

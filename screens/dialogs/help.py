@@ -1,3 +1,7 @@
+"""The help that `?` opens: the page's purpose, the keys and the signs."""
+
+from functools import cache
+
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
@@ -5,7 +9,7 @@ from rich.text import Text
 from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog
 from roce_tui.screens.pages.page import Page
-from roce_tui.screens.rendering import sign
+from roce_tui.screens.rendering import LaidOut, sign
 
 _KEYS = [
     ("Enter", _("do what the last line offers"), "e", _("edit the wanted values")),
@@ -33,6 +37,11 @@ _SIGNS = {
 
 
 def help_for(page: Page) -> QuestionDialog:
+    return QuestionDialog(_("Help: {title}", title=page.title), _text(page.purpose), [CLOSE])
+
+
+@cache
+def _text(purpose: str) -> LaidOut:
     keys = Table.grid(padding=(0, 2))
     for style in ("bold", "", "bold", ""):
         keys.add_column(style=style)
@@ -41,8 +50,4 @@ def help_for(page: Page) -> QuestionDialog:
     signs = Text("   ").join(
         Text.assemble(sign(state), f" {text}".replace(" ", "\xa0")) for state, text in _SIGNS.items()
     )
-    return QuestionDialog(
-        _("Help: {title}", title=page.title),
-        Group(Text(page.purpose), Text(), keys, Text(), Text(_SCOPE), signs),
-        [CLOSE],
-    )
+    return LaidOut(Group(Text(purpose), Text(), keys, Text(), Text(_SCOPE), signs))

@@ -265,7 +265,7 @@ class TrafficPage(Page):
 
     def _fill(self, part: str, *sections: Iterable[RenderableType]) -> None:
         content = rendering.sections(*sections)
-        self.query_one(part, Static).update(content)
+        self.query_one(part, Static).update(rendering.LaidOut(content))
         self.query_one(part).display = bool(content.renderables)
 
     def action_lower_mtu(self) -> None:

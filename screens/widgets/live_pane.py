@@ -15,6 +15,7 @@ from roce_tui.i18n import _
 from roce_tui.infiniband.traffic.verdict import TOLERANCE
 from roce_tui.nics.congestion import TITLES
 from roce_tui.screens.dialogs.basic import plain
+from roce_tui.screens.rendering import LaidOut
 from roce_tui.traffic.live import Column, Frame
 
 ABSENT = Text(_("absent"), "dim italic")
@@ -122,7 +123,10 @@ def _feedback(frame: Frame) -> Text:
 
 
 class LivePane(Vertical):
+    """Is given a frame each second, so it asks for a new layout only when a part's height may have changed."""
+
     frame: Frame | None = None
+    _rows = 0  # of the table
     _under_load: tuple[Frame, list[float | None]] | None = None  # the last such frame, with the rates before it
 
     def clear(self) -> None:
@@ -154,15 +158,17 @@ class LivePane(Vertical):
         chart.refresh()
         rate = _("starting") if frame.gbps is None else f"{figure(frame.gbps)} Gb/s"
         share = f", {frame.gbps / frame.ceiling:.0%}" if frame.ceiling and frame.gbps is not None else ""
-        self.query_one("#flow", Static).update(Text.assemble((rate + share, "bold"), plain(f"  {frame.title}")))
+        flow = Text.assemble((rate + share, "bold"), plain(f"  {frame.title}"))
+        self.query_one("#flow", Static).update(flow, layout=False)
         progress = self.query_one("#round", Static)
         progress.display = bool(frame.round)
-        progress.update(frame.round.text if frame.round else "")
+        progress.update(frame.round.text if frame.round else "", layout=progress.display)
         roomy = self.app.size.height >= 44
         table = _levels(frame) if frame.levels else _counters(frame, every_priority=roomy)
-        self.query_one("#counters", Static).update(table)
+        self.query_one("#counters", Static).update(LaidOut(table), layout=table.row_count != self._rows)
+        self._rows = table.row_count
         loop = self.query_one("#loop", Static)
         loop.display = bool(frame.loop)
-        loop.update(_feedback(frame))
+        loop.update(_feedback(frame), layout=loop.display)
         # So that the chart keeps some rows.
         self.styles.min_height = table.row_count + loop.display + progress.display + (11 if roomy else 7)
