@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction
@@ -15,7 +15,6 @@ if TYPE_CHECKING:  # TRANSITION
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
 ChangeReason = Literal["", "read-back-differs"]  # it reads back as something other than what was sent
-_Summary: TypeAlias = Any  # TRANSITION: SettingSummary
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Change:
     accepted: bool = False  # the operator takes it unverified
     rejection: Rejection | None = None
     reads_otherwise: bool = False  # its commands were taken, and it does not read back as wanted
-    setting: _Summary = field(init=False)
+    setting: SettingSummary = field(init=False)
     key: SettingKey = field(init=False)
     device: str = field(init=False)
     before_text: str = field(init=False)
@@ -112,7 +111,7 @@ class Change:
 class Plan:
     """The changes that some steps need, or what has become of them."""
 
-    settings: list[_Summary] = field(default_factory=list)
+    settings: list[SettingSummary] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)  # devices that could not be read, so their changes are not known

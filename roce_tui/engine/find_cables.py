@@ -11,7 +11,7 @@ from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import switch
 
 
-def discover(engine: Engine) -> dict[Any, SeenAt | None]:  # TRANSITION: PhysicalPort
+def discover(engine: Engine) -> dict[PhysicalPort, SeenAt | None]:
     """A NIC with a link that no switch has heard is made to send one ARP request."""
     site = engine.survey([switch.VLAN])
     located = locate(site)
@@ -49,7 +49,7 @@ def describe(port: PhysicalPort, place: SeenAt | None) -> str:
     return f"{found}; the profile has {stated}" if differs(port, place) else found
 
 
-def with_cabling(data: dict[str, Any], found: Mapping[Any, SeenAt | None]) -> dict[str, Any]:
+def with_cabling(data: dict[str, Any], found: Mapping[PhysicalPort, SeenAt | None]) -> dict[str, Any]:
     """A port that was not found loses a switch port that another has been found on."""
     data = deepcopy(data)
     taken = {(place.switch, place.port) for place in found.values() if place}

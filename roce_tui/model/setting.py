@@ -206,11 +206,6 @@ class Setting:
             self.bounces_link,
             self.is_port_specific,
             _USUAL_READ_BACK if self.read_back == _USUAL_READ_BACK else self.read_back,
-            self.move is not None,
-            self.wanted,
-            self.before,
-            self.risk,
-            self.describe,
         )
 
 
@@ -240,11 +235,6 @@ class SettingSummary:
     bounces_link: bool
     is_port_specific: bool
     read_back: ReadBackRules
-    move: bool  # TRANSITION: changeable
-    wanted: Any  # TRANSITION: Change.after
-    before: Any  # TRANSITION: Change.before
-    risk: Risk  # TRANSITION: Change.switch_ports, Change.reroutes
-    describe: Callable[[Any], str]  # TRANSITION: Change.after_text
 
     @property
     def key(self) -> SettingKey:

@@ -7,9 +7,9 @@ from roce_tui.checks.cabling import SeenAt
 from roce_tui.engine.find_cables import describe, differs
 from roce_tui.i18n import _
 from roce_tui.screens.dialogs.basic import CLOSE, QuestionDialog
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 
-Found = Mapping[SitePort, SeenAt | None]
+Found = Mapping[PhysicalPort, SeenAt | None]
 MAX_LISTED = 64
 
 
