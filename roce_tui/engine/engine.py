@@ -1,5 +1,6 @@
 """What the wizard and the headless commands both drive: a profile, its devices and the run's journal."""
 
+import gc
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -33,6 +34,7 @@ from roce_tui.text.phrases import counted
 from roce_tui.transport.operator import Operator
 
 T = TypeVar("T")
+MANY_HOSTS = 32
 # The commands that read left-out switches.
 _READ_PATHS = ("plan", "preflight", "check", "apply", "resume", "test", "replay")
 
@@ -85,11 +87,12 @@ class Engine:
 
     def survey_for_undo(self, steps: Sequence[Step], only: Collection[str] | None, fresh: Fresh | None) -> Site:
         """Also with two names for one machine, since an earlier release made such runs."""
+        switches = {switch.name for switch in self.profile.switches}
+        names = [name for name in self.devices_for(steps) if only is None or name in only]
+        self._let_go_of({name for name in names if name not in switches})
         site = Site(self.profile, remembered=self.history.port_id)
         if only is not None:
             site.hosts, site.switches = dict(self.site.hosts), dict(self.site.switches)
-        switches = {switch.name for switch in self.profile.switches}
-        names = [name for name in self.devices_for(steps) if only is None or name in only]
         doing = f"Reading {', '.join(names) if len(names) <= 4 else counted(len(names), 'device')}"
         done = []
 
@@ -105,7 +108,11 @@ class Engine:
         if names:
             self.operator.progress(doing, 0, len(names))
         self._described.difference_update(names)
-        self.fleet.each(names, read)
+        try:
+            self.fleet.each(names, read)
+        except BaseException:
+            self.site = replace(self.site, hosts=site.hosts | self.site.hosts)  # for those that were let go of
+            raise
         for name in self.fleet.errors:
             site.hosts.pop(name, None)
             site.switches.pop(name, None)
@@ -115,6 +122,12 @@ class Engine:
         if only is None and any(step.changes_switches for step in steps):
             self._read_bystanders()
         return site
+
+    def _let_go_of(self, hosts: Collection[str]) -> None:
+        """Before they are read again, so that a large site is not in memory twice."""
+        if len(hosts) >= MANY_HOSTS and self.site.hosts:
+            self.site = replace(self.site, hosts={n: facts for n, facts in self.site.hosts.items() if n not in hosts})
+            gc.collect()  # ports and interfaces refer to each other
 
     @property
     def outputs(self) -> dict[str, Outputs]:
@@ -161,7 +174,9 @@ class Engine:
         self.fleet.each([name for name in cabled if name not in within], read)
 
     def guards(self) -> Guards:
-        sessions, site = self.fleet.opened, replace(self.site, hosts=self._bystanders | self.site.hosts)
+        sessions, site = self.fleet.opened, self.site
+        if self._bystanders:
+            site = replace(site, hosts=self._bystanders | site.hosts)
         behind = {
             host: {device: self._numeric(address) for device, address in devices.items()}
             for host, devices in self.fleet.jump_hosts().items()

@@ -1,7 +1,7 @@
 """Putting back the addresses that a network manager removed because one of our changes bounced the link."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 
 from roce_tui.engine.changes import Change
@@ -9,40 +9,58 @@ from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError
 from roce_tui.linux import iproute, routing
 from roce_tui.model.command import Command
-from roce_tui.model.netdev import IpInterface
+from roce_tui.model.netdev import IpInterface, Route, SourceRule
 from roce_tui.model.setting import Stage
 from roce_tui.site.port import RoceInterface
+from roce_tui.site.routing import wanted_routes, wanted_rule
 from roce_tui.site.site import Site
-from roce_tui.steps import ip_routes
 
 
-def commands(
-    before: Site, after: Site, device: str, changes: Sequence[Change], awaited: Collection[str]
-) -> list[Command]:
-    """What a port had before, ours or not. `awaited` are the ports whose switch has changed."""
-    bounced = {*awaited, *(change.setting.subject for change in changes if change.setting.bounces_link)}
+@dataclass(frozen=True)
+class Addressing:
+    """What an interface had before its link bounced, ours or not. A leased address is the manager's to bring back."""
+
+    netdev: str
+    addresses: list[IpInterface]
+    routes: list[Route]
+    our_routes: list[Route]
+    our_rule: SourceRule | None
+
+
+def at_risk(site: Site, device: str, changes: Sequence[Change], awaited: Collection[str]) -> dict[str, Addressing]:
+    """By NIC port. `awaited` are the ports whose switch has changed."""
     if any(change.setting.wave == Stage.ADDRESS for change in changes):
-        return []
-    links = ((port.nic.id, port.interface.ip_link) for port in after.ports_of(device))
-    now = {nic: link.ip_addresses for nic, link in links if link and link.up}
-    ports = [port for port in before.ports_of(device) if port.nic.id in bounced and port.nic.id in now]
-    left = {port.interface: now[port.nic.id] for port in ports}
-    return [line for interface, addresses in left.items() for line in _addressing(interface, addresses)]
+        return {}
+    bounced = {*awaited, *(change.setting.subject for change in changes if change.setting.bounces_link)}
+    ports = {port.interface: port.nic.id for port in site.ports_of(device) if port.nic.id in bounced}
+    return {nic: held for interface, nic in ports.items() if (held := _addressing(interface))}
 
 
-def _addressing(interface: RoceInterface, left: Collection[IpInterface]) -> list[Command]:
-    """A leased address is the manager's to bring back."""
-    link = interface.ip_link
-    lost = [held for held in link.assigned if held not in link.dynamic and held not in left] if link else []
-    if not lost:
+def _addressing(interface: RoceInterface) -> Addressing | None:
+    link, host = interface.ip_link, interface.host
+    if not link or not (addresses := [held for held in link.assigned if held not in link.dynamic]):
+        return None
+    routes = [route for route in host.route_table.otherwise([]) if route.netdev == interface.ip_netdev]
+    rule = wanted_rule(interface)
+    our_rule = rule if rule in host.rules.otherwise([]) else None
+    return Addressing(interface.ip_netdev, addresses, routes, list(wanted_routes(interface)), our_rule)
+
+
+def commands(site: Site, device: str, before: Mapping[str, Addressing]) -> list[Command]:
+    links = ((before[port.nic.id], port.interface.ip_link) for port in site.ports_of(device) if port.nic.id in before)
+    return [line for held, link in links if link and link.up for line in _putting_back(held, link.ip_addresses)]
+
+
+def _putting_back(held: Addressing, left: Collection[IpInterface]) -> list[Command]:
+    if not (lost := [address for address in held.addresses if address not in left]):
         return []
-    lines = [iproute.address("replace", address, interface.ip_netdev) for address in lost]
-    subnets, wanted = [address.network for address in lost], ip_routes.wanted_routes(interface)
-    for route in (route for route in interface.host.route_table.otherwise([]) if route.netdev == interface.ip_netdev):
-        if route in wanted or (route.gateway and any(ip_address(route.gateway) in subnet for subnet in subnets)):
+    lines = [iproute.address("replace", address, held.netdev) for address in lost]
+    for route in held.routes:
+        went_with_it = route.gateway and any(ip_address(route.gateway) in address.network for address in lost)
+        if went_with_it or route in held.our_routes:
             lines.append(routing.route("replace", route))
-    if (rule := ip_routes.wanted_rule(interface)) and rule in interface.host.rules.otherwise([]):
-        lines += [replace(routing.rule("del", rule), accepts=(0, 2)), routing.rule("add", rule)]
+    if held.our_rule:
+        lines += [replace(routing.rule("del", held.our_rule), accepts=(0, 2)), routing.rule("add", held.our_rule)]
     return lines
 
 

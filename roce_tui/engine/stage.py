@@ -18,8 +18,10 @@ from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
 from roce_tui.model.setting import SettingKey, SettingSummary, Stage
 from roce_tui.model.setting import read_value as read_value  # TRANSITION
+from roce_tui.site.site import Site
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
+from roce_tui.text.summarize import grouped
 
 CARRIER_SECONDS = 10  # how long a host itself waits for a bounced link, before it is asked again and again
 STRAGGLER_SECONDS = 10.0  # how long the last few hosts are waited for, once no other has finished
@@ -38,12 +40,18 @@ class StageSender:
         for change in changes:
             self.changes[change.device].append(change)
         self.under_way: dict[str, Future[Delivery]] = {}
-        self._engine, self._locks, self._site = engine, locks, engine.site
+        self._engine, self._locks, site = engine, locks, engine.site
         raised = {(c.device, c.setting.subject) for c in changes if c.setting.wave == Stage.LINK and c.goal != "undone"}
-        self._awaited: dict[str, list[str]] = defaultdict(list)
-        for host, port in awaited:
-            self._awaited[host].append(port)
-        self._expect_carrier = {*with_carrier(engine.site.ports), *raised, *awaited}
+        self._expect_carrier = {*with_carrier(site.ports), *raised, *awaited}
+        # Only these parts of the reading are kept, so that the rest can go when the hosts are read back.
+        self._switches = {name: state for name, state in site.switches.items() if name in self.changes}
+        self._boot_ids = {name: host.boot_id for name, host in site.hosts.items()}
+        self._questions = {name: self._questions_for(site, name) for name in self.changes if name in site.hosts}
+        awaited_on = {own[0][0]: [nic for _host, nic in own] for own in grouped(awaited, lambda port: port[0])}
+        self._addressing = {
+            name: restore_addresses.at_risk(site, name, self.changes.get(name, ()), awaited_on.get(name, ()))
+            for name in {*self.changes, *awaited_on}
+        }
         risky = [name for name, own in self.changes.items() if any(c.timed_undo or "lock-out" in c.needs for c in own)]
         jump_hosts = [name for name in engine.fleet.jump_hosts() if name in self.changes]
         # One at a time where a session may be cut, since others may pass through it.
@@ -74,7 +82,7 @@ class StageSender:
         engine = self._engine
         self._settle(deliveries, read, arrived)
         lost = {
-            name: restore_addresses.commands(self._site, engine.site, name, self.changes[name], self._awaited[name])
+            name: restore_addresses.commands(engine.site, name, self._addressing[name])
             for name in deliveries.keys() - engine.fleet.errors.keys()
         }
         if lost := {name: lines for name, lines in lost.items() if lines}:
@@ -112,7 +120,7 @@ class StageSender:
     def _wait(self, may_leave_behind: bool) -> None:
         """Only a few hosts are left behind, and only while the others are there to show that the change is sound."""
         waiting = set(self.under_way.values())
-        switches = {job for name, job in self.under_way.items() if name in self._site.switches}
+        switches = {job for name, job in self.under_way.items() if name in self._switches}
         while waiting:
             few = may_leave_behind and len(waiting) <= len(self.under_way) // 4 and not waiting & switches
             before, waiting = waiting, clock.unfinished(waiting, STRAGGLER_SECONDS if few else None, first=True)
@@ -123,9 +131,9 @@ class StageSender:
         sessions, changes = self._engine.fleet, self.changes[device]
         if sessions.stopping.is_set():  # it was still waiting for its turn
             return Delivery(unsent={change.key for change in changes}, why_unsent="the run was stopped")
-        if device in self._site.switches:
-            return deliver_to_switch(sessions, self._site.switches[device], changes)
-        delivery = deliver(sessions, device, changes, self._site.hosts[device].boot_id, self._questions(device))
+        if device in self._switches:
+            return deliver_to_switch(sessions, self._switches[device], changes)
+        delivery = deliver(sessions, device, changes, self._boot_ids[device], self._questions[device])
         if delivery.restarted:
             self._locks.take_again(device)
         if any(change.setting.read_back.needs_new_login for change in changes):
@@ -133,18 +141,16 @@ class StageSender:
             sessions.session(device)
         return delivery
 
-    def _questions(self, host: str) -> list[Command]:
+    def _questions_for(self, site: Site, host: str) -> list[Command]:
         """Those that reading back is likely to ask. An InfiniBand host answers for others, so it is asked later."""
-        if self._site.profile.infiniband:
+        if site.profile.infiniband:
             return []
         changes = self.changes[host]
         netdevs = [
-            port.netdev
-            for port in self._site.ports_of(host)
-            if port.netdev and (host, port.nic.id) in self._expect_carrier
+            port.netdev for port in site.ports_of(host) if port.netdev and (host, port.nic.id) in self._expect_carrier
         ]
         may_bounce = netdevs and any(change.setting.wave < Stage.PERSISTENCE for change in changes)
-        patience = int(min(CARRIER_SECONDS, self._site.profile.link_wait))
+        patience = int(min(CARRIER_SECONDS, site.profile.link_wait))
         waiting = [sysfs.await_carrier(netdevs, patience)] if may_bounce and patience else []
         new = [line for change in changes if change.goal != "undone" for line in change.setting.read_back.commands]
         return list(dict.fromkeys([*waiting, *self._engine.last_questions(host), *new]))

@@ -10,10 +10,11 @@ from roce_tui.engine.changes import Change
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.push_host import RECONNECT_SECONDS
 from roce_tui.errors import LoginRefused, Unreachable
+from roce_tui.findings.catalog.preflight import CandidateIncomplete, CandidateLeft, CandidateRefused, Locked
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import CliLine, Command, Reply
 from roce_tui.model.setting import Stage
-from roce_tui.preflight.result import Candidate, blocker, note
+from roce_tui.preflight.result import Candidate
 from roce_tui.switches.base import SwitchState, Transaction
 from roce_tui.switches.corrections import corrected
 from roce_tui.text.phrases import counted
@@ -33,22 +34,18 @@ class _Line:
     inside: tuple[Command, ...]  # the lines that opened the blocks around it
 
 
-def in_use(device: str) -> Finding:
-    return blocker("locked", device, "another roce-tui on this machine is changing it", "Wait until that run ends.")
-
-
 def try_all(engine: Engine, changes: Sequence[Change], locked: bool, may_try: bool) -> CandidateResults:
     """`may_try` is false while another run may be staging changes of its own."""
-    tried, fleet = CandidateResults(), engine.fleet
-    names = [name for name in engine.devices if name in engine.site.switches and name not in fleet.errors]
+    tried, sessions = CandidateResults(), engine.fleet
+    names = [name for name in engine.devices if name in engine.site.switches and name not in sessions.errors]
     planned = {own[0].device: own for own in grouped(changes, lambda change: change.device)}
-    with locks.holding_free_switches(fleet, names if may_try and not locked else ()) as held:
-        tried.findings += map(in_use, held)
+    with locks.holding_free_switches(sessions, names if may_try and not locked else ()) as held:
+        tried.findings += [Locked.from_here.at(name, None) for name in held]
 
         def try_one(name: str) -> CandidateResults:
             return _try(engine, engine.site.switches[name], planned[name], may_try and not held)
 
-        for one in fleet.each([name for name in names if name in planned], try_one).values():
+        for one in sessions.each([name for name in names if name in planned], try_one).values():
             tried.candidates += one.candidates
             tried.findings += one.findings
     return tried
@@ -69,7 +66,7 @@ def _try(engine: Engine, switch: SwitchState, changes: Sequence[Change], may_try
     if not may_try:
         return CandidateResults([Candidate(name, "not-tried", "the lines are tried once the run can take its locks")])
     lines = list(_lines(switch, changes))
-    return _Trial(engine, switch, transaction, lines).run() if lines else CandidateResults()
+    return _CandidateSession(engine, switch, transaction, lines).run() if lines else CandidateResults()
 
 
 def _lines(switch: SwitchState, changes: Sequence[Change]) -> Iterator[_Line]:
@@ -82,7 +79,7 @@ def _lines(switch: SwitchState, changes: Sequence[Change]) -> Iterator[_Line]:
             yield _Line(change, command, inside)
             if _enters(command):
                 inside = (*inside, command)
-            elif command.argv == ("exit",):
+            elif isinstance(command, CliLine) and command.exits:
                 inside = inside[:-1]
 
 
@@ -90,10 +87,12 @@ def _enters(command: Command) -> bool:
     return isinstance(command, CliLine) and command.enters
 
 
-class _Trial:
+class _CandidateSession:
+    """One switch's lines, typed into its candidate configuration and discarded."""
+
     def __init__(self, engine: Engine, switch: SwitchState, transaction: Transaction, lines: list[_Line]) -> None:
         self._engine, self._switch, self._transaction, self._lines = engine, switch, transaction, lines
-        self._name, self._fleet = switch.spec.name, engine.fleet
+        self._name, self._sessions = switch.spec.name, engine.fleet
         self._rejected: list[tuple[_Line, Reply]] = []
         self._findings: list[Finding] = []
         self._count = 0  # of the lines that were answered
@@ -101,17 +100,14 @@ class _Trial:
 
     def run(self) -> CandidateResults:
         self._engine.operator.progress(f"Preflight: trying {counted(len(self._lines), 'line')} on {self._name}")
-        self._fleet.pause(0)
+        self._sessions.pause(0)
         try:
             self._stage()
         except LoginRefused:
             raise
         except Unreachable as error:
             self._cut_short = error.message
-            fix = "Check again, to try the rest."
-            self._findings.append(
-                note("candidate-incomplete", self._name, f"not all lines were tried: {error.message}", fix)
-            )
+            self._findings.append(CandidateIncomplete.cut_off.at(self._name, None, problem=error.message.rstrip(".")))
         finally:
             self._discard()
         self._findings += self._rejections()
@@ -122,10 +118,10 @@ class _Trial:
         left, begin = self._lines, self._transaction.begin
         opening = [*begin, *self._switch.record([line.command for line in left])]
         while left:
-            if self._fleet.stopping.is_set():
+            if self._sessions.stopping.is_set():
                 self._cut_short = "it was stopped"
                 return
-            replies = list(self._fleet.session(self._name).write([*opening, *(line.command for line in left)]))
+            replies = list(self._sessions.session(self._name).write([*opening, *(line.command for line in left)]))
             answered = len(replies) - len(opening)
             self._count += max(answered, 0)
             if replies[-1].ok:
@@ -142,10 +138,10 @@ class _Trial:
     def _not_opened(self, reply: Reply) -> None:
         self._cut_short = reply.complaint
         if not self._rejected:
-            summary = f"the switch does not open a candidate configuration: {reply.complaint}"
-            fix = "Use a login that may configure the switch, or set `access: read-only` for it in the profile. "
-            fix += f"If only the spelling is wrong: {self._how_to_correct(reply)}"
-            self._findings.append(blocker("candidate-refused", self._name, summary, fix))
+            problem, correction = reply.complaint.rstrip("."), self._how_to_correct(reply)
+            self._findings.append(
+                CandidateRefused.not_opened.at(self._name, None, problem=problem, correction=correction)
+            )
 
     def _how_to_correct(self, reply: Reply) -> str:
         spec = self._switch.spec
@@ -157,7 +153,7 @@ class _Trial:
         by_hand = ", then ".join(f"`{command}`" for command in abort)
         for is_last in (False, True):
             try:
-                refused = [reply for reply in self._fleet.session(self._name).write(abort) if not reply.ok]
+                refused = [reply for reply in self._sessions.session(self._name).write(abort) if not reply.ok]
                 now = self._engine.read_switch(self._name)
                 break
             except LoginRefused:
@@ -167,21 +163,23 @@ class _Trial:
                     left = f"The lines that were being tried are not in effect; to discard them, run {by_hand}"
                     raise Unreachable(self._name, f"{error.message}. {left}") from None
         before, after = (set(state.running_config.otherwise("").splitlines()) for state in (self._switch, now))
-        if new := sorted(after - before):
-            summary = "after the lines were tried and discarded, the switch does not read as it did before"
-            fix = f"If someone else is changing it, check again later. If the lines are still staged, run {by_hand}."
-            if refused:
-                summary = f"the tried lines are still staged, and not in effect: {refused[0].complaint}"
-                fix = f"Discard them by hand, as this switch spells {by_hand}. {self._how_to_correct(refused[0])}"
-            self._findings.append(blocker("candidate-left", self._name, summary, fix, *new[:6]))
-        else:
+        if not (new := sorted(after - before)[:6]):
             self._engine.site.switches[self._name].running_config = now.running_config
+        elif refused:
+            problem, correction = refused[0].complaint.rstrip("."), self._how_to_correct(refused[0])
+            self._findings.append(
+                CandidateLeft.still_staged.at(
+                    self._name, None, *new, problem=problem, abort=by_hand, correction=correction
+                )
+            )
+        else:
+            self._findings.append(CandidateLeft.differs.at(self._name, None, *new, abort=by_hand))
 
     def _log_in_again(self) -> bool:
-        """Also after Ctrl-C, which would end the fleet's own wait."""
+        """Also after Ctrl-C, which would end the sessions' own wait."""
         start = clock.now()
         while clock.now() - start < RECONNECT_SECONDS:
-            if self._fleet.log_in_again(self._name, -1):
+            if self._sessions.log_in_again(self._name, -1):
                 return True
             clock.sleep(2)
         return False

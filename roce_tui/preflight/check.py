@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from roce_tui.checks.audit import audit
 from roce_tui.engine import collect, locks
@@ -11,14 +11,28 @@ from roce_tui.engine.engine import Engine
 from roce_tui.engine.open_points import with_acceptances
 from roce_tui.engine.plan import port_findings
 from roce_tui.errors import BadInput, Unreachable
+from roce_tui.findings.catalog.preflight import (
+    OUTPUT_IS_AN_ERROR,
+    OUTPUT_NOT_UNDERSTOOD,
+    BadProfile,
+    CountersUnread,
+    DeviceUnreachable,
+    DeviceUnusable,
+    Locked,
+    RunUnfinished,
+    RunUnreadable,
+    StorageUnwritable,
+    ToolMissing,
+)
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _
 from roce_tui.infiniband.traffic.suite import require_plain_test
 from roce_tui.model.command import RunCommand
 from roce_tui.model.parse_log import Outputs
 from roce_tui.model.setting import Stage
 from roce_tui.preflight import candidates, consents, from_plan, outputs, tools, traffic
-from roce_tui.preflight.result import CommandOutput, Preflight, blocker, note
+from roce_tui.preflight.result import CommandOutput, Preflight, as_sentence
 from roce_tui.steps import catalog
 from roce_tui.steps.step import Step
 from roce_tui.storage.data_dir import data_home
@@ -28,7 +42,6 @@ from roce_tui.text.summarize import grouped
 from roce_tui.traffic.ethernet import READ_FIRST
 
 _WORTH_A_NOTE = ("switch-not-configured", "setting-unknown")
-_LEAVE_OUT = "To go on without this device, leave it out with --limit."
 
 
 def check(engine: Engine, steps: Sequence[Step], testing: bool) -> tuple[Plan, Preflight]:
@@ -69,7 +82,7 @@ class _Check:
         engine, found = self._engine, self._found
         answers = self._read()
         self._list_outputs(answers)
-        held = [blocked for name, own in answers.items() if own.holder for blocked in _lock(name, own.holder)]
+        held = [_lock(name, own.holder) for name, own in answers.items() if own.holder]
         held += _unwritable()
         engine.fleet.pause(0)
         tried = candidates.try_all(engine, from_plan.to_be_sent(self._plan), self._locked, may_try=not held)
@@ -131,28 +144,26 @@ class _Check:
             self._outputs |= {(name, output.command): output for output in outputs.listed(name, readings)}
         self._found.outputs = list(self._outputs.values())
 
-    def _odd_outputs(self, device: str) -> list[CommandOutput]:
+    def _is_odd(self, output: CommandOutput) -> bool:
         """On a host, many commands fail only because a tool or a feature is not there."""
-        odd = ("not-understood",) if device in self._engine.site.hosts else ("not-understood", "failed")
-        return [output for output in self._found.outputs if output.device == device and output.state in odd]
+        if output.state == "failed":
+            return output.device not in self._engine.site.hosts
+        return output.state == "not-understood"
 
     def _lost(self) -> Iterator[Finding]:
         engine = self._engine
         for name in (name for name in engine.devices if name in engine.fleet.errors):
             error = engine.fleet.errors[name]
             if isinstance(error, Unreachable):
-                yield blocker(
-                    "unreachable",
-                    name,
-                    f"it cannot be reached: {error.message}",
-                    f"Check its address and login. {_LEAVE_OUT}",
-                )
+                yield DeviceUnreachable.no_login.at(name, None, problem=error.message.rstrip("."))
             else:
-                odd = [output for output in self._odd_outputs(name) if output.command in error.message]
+                odd = [
+                    o
+                    for o in self._found.outputs
+                    if o.device == name and self._is_odd(o) and o.command in error.message
+                ]
                 seen = outputs.quoted(odd[0]) if odd else ()
-                yield blocker(
-                    "device-unusable", name, error.message, f"Put that right, and check again. {_LEAVE_OUT}", *seen
-                )
+                yield DeviceUnusable.unread.at(name, None, *seen, problem=as_sentence(error.message))
 
     def _judge_plan(self) -> None:
         plan, outlook = self._plan, self._outlook
@@ -166,7 +177,7 @@ class _Check:
         said = {each.device for each in self._found.blockers if each.id == "driver-missing" and not each.port}
         for name, own in answers.items():
             self._found.tools += tools.summed_up(name, own.verdicts)
-            self._sort([f for f in tools.findings(name, own.verdicts) if f.id != "tool-missing" or name not in said])
+            self._sort([f for f in tools.findings(name, own.verdicts) if f.id != ToolMissing.id or name not in said])
 
     def _judge_test(self, answers: dict[str, _Answers]) -> None:
         engine, found, site = self._engine, self._found, self._engine.site
@@ -174,7 +185,7 @@ class _Check:
             try:
                 require_plain_test(engine.profile)
             except BadInput as error:
-                found.blockers.append(blocker("bad-profile", None, str(error), "Correct `test` in the profile."))
+                found.blockers.append(BadProfile.for_test.at(None, None, problem=as_sentence(str(error))))
         later = [each for step in _read_by_test(engine, self._steps, True) for each in step.findings(site)]
         foreseen = with_acceptances(engine.profile, [*port_findings(site), *audit(site), *later])
         # Behind a device that is blocked, it cannot be told what its changes would have cured.
@@ -191,51 +202,43 @@ class _Check:
         odd = [output for output in replies if output.state == "not-understood"]
         odd = odd or [output for output in replies if output.state == "failed" and name in self._engine.site.switches]
         ports = fold_names(answers.test.uncounted or answers.test.uncounted_dark)
-        summary = f"the bytes by priority of {ports} cannot be read, so the test cannot show which priority it takes"
-        fix = "Settle for `test: {require: bandwidth}` in the profile."
+        fix = _("Settle for `test: {{require: bandwidth}}` in the profile.")
         if name in self._engine.site.switches:
-            fix = f"Run the test at a terminal or in the wizard, and confirm the queue by eye. Or else: {fix}"
+            fix = _(
+                "Run the test at a terminal or in the wizard, and confirm the queue by eye. Or else: {fix}", fix=fix
+            )
         seen = outputs.quoted(odd[0]) if odd else ()
+        found = CountersUnread.by_priority.at(name, None, *seen, fix=fix, ports=ports)
         if not answers.test.uncounted or (not odd and self._outlook.changes_by(name, Stage.BUSY_MARKING)):
-            fix = f"They may appear once the device is configured. If they do not: {fix}"
-            self._found.notes.append(note("counters-unread", name, summary, fix, *seen))
+            fix = _("They may appear once the device is configured. If they do not: {fix}", fix=fix)
+            self._found.notes.append(replace(found, severity="warning", fix=fix))
         else:
-            self._found.test_blockers.append(blocker("counters-unread", name, summary, fix, *seen))
+            self._found.test_blockers.append(found)
 
     def _not_understood(self) -> Iterator[Finding]:
         """Those that no blocker has shown already."""
         found = self._found
         shown = {(each.device, each.evidence[0]) for each in (*found.all_blockers, *found.notes) if each.evidence}
-        hosts, fix = self._engine.site.hosts, "The run goes on without it. Look at it by eye if you need it."
         for output in found.outputs:
-            odd = output.state == "not-understood" or (output.state == "failed" and output.device not in hosts)
-            if (
-                odd
-                and (output.device, f"$ {output.command}") not in shown
-                and output.device not in self._engine.fleet.errors
-            ):
-                what = "was not understood" if output.state == "not-understood" else "is an error"
-                summary = f"the output of `{output.command}` {what}"
-                yield note("output-not-understood", output.device, summary, fix, *output.start)
+            is_news = (output.device, f"$ {output.command}") not in shown
+            if self._is_odd(output) and is_news and output.device not in self._engine.fleet.errors:
+                case = OUTPUT_NOT_UNDERSTOOD if output.state == "not-understood" else OUTPUT_IS_AN_ERROR
+                yield case.at(output.device, None, *output.start, command=output.command)
 
     def _unfinished(self) -> Iterator[Finding]:
         engine = self._engine
         for problem in engine.history.damaged.values():
-            yield note("run-unreadable", None, problem, "The run goes on without what that one knew.")
+            yield RunUnreadable.damaged.at(None, None, problem=as_sentence(problem))
         if not engine.journal and (earlier := engine.history.unfinished(engine.identities, engine.profile)):
-            summary = f"run {earlier.id} did not finish, and has {counted(len(earlier.in_effect), 'change')} in effect"
-            fix = f"`replay` carries it on. To undo it instead, run `roce-tui rollback {earlier.id}`."
-            yield note("run-unfinished", None, summary, fix)
+            yield RunUnfinished.earlier.at(
+                None, None, run=earlier.id, changes=counted(len(earlier.in_effect), "change")
+            )
 
 
-def _lock(host: str, holder: locks.Holder) -> Iterator[Finding]:
+def _lock(host: str, holder: locks.Holder) -> Finding:
     if holder.is_here:
-        yield candidates.in_use(host)
-    else:
-        summary = f"a run on {holder.machine} is changing it, or died while it was"
-        yield blocker(
-            "locked", host, summary, "Wait until that run ends. If it has ended, go on with --allow conflict."
-        )
+        return Locked.from_here.at(host, None)
+    return Locked.from_elsewhere.at(host, None, machine=holder.machine)
 
 
 def _unwritable() -> Iterator[Finding]:
@@ -243,5 +246,4 @@ def _unwritable() -> Iterator[Finding]:
         path for path in (data_home().absolute(), *data_home().absolute().parents) if os.access(path, os.F_OK)
     )
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        summary = f"the run could not be stored, because {data_home()} cannot be written"
-        yield blocker("storage-unwritable", None, summary, "Set $ROCE_TUI_HOME to a folder that you can write.")
+        yield StorageUnwritable.data_folder.at(None, None, folder=data_home())

@@ -13,8 +13,8 @@ from roce_tui.model.consent import Consent
 from roce_tui.model.setting import Stage
 from roce_tui.preflight.from_plan import to_be_sent
 from roce_tui.preflight.result import Needed
-from roce_tui.site.site import SitePort
-from roce_tui.steps import switch
+from roce_tui.site.port import PhysicalPort
+from roce_tui.steps import link_mode, switch
 from roce_tui.text.hostlist import fold_names
 from roce_tui.traffic.plan.incasts import too_few_hosts
 from roce_tui.traffic.run import disable_dcqcn
@@ -49,7 +49,9 @@ def for_changes(engine: Engine, plan: Plan) -> Iterator[Reason]:
 
 def _is_in_infiniband_mode(engine: Engine, change: Change) -> bool:
     ports = (port for port in engine.site.ports_of(change.device) if port.label == change.setting.port)
-    return change.setting.step == "link-mode" and any(port.nic.link_layer.value == "infiniband" for port in ports)
+    return change.setting.step == link_mode.STEP.name and any(
+        port.nic.link_layer.value == "infiniband" for port in ports
+    )
 
 
 def _of(changes: Sequence[Change], required: bool) -> Iterator[Reason]:
@@ -57,7 +59,7 @@ def _of(changes: Sequence[Change], required: bool) -> Iterator[Reason]:
 
 
 def for_test(
-    engine: Engine, rings: Sequence[Sequence[SitePort]], openings: Mapping[str, Sequence[Opening]]
+    engine: Engine, rings: Sequence[Sequence[PhysicalPort]], openings: Mapping[str, Sequence[Opening]]
 ) -> Iterator[Reason]:
     """Without `stress` the test proves less, and without `firewall` it may still get through."""
     for host, own in openings.items():
@@ -68,12 +70,13 @@ def for_test(
         return
     nics = [(port.device, port.nic) for port in site.ports]
     for name, facts in site.hosts.items():
-        nics += [(name, port.nic) for port in facts.infiniband.ports if port.nic] if facts.infiniband else []
+        if facts.infiniband:
+            nics += [(name, port.nic) for port in facts.infiniband.ports if port.nic]
     for device, nic in nics:
         if reason := busy_reason(nic):
             yield "busy", True, f"{device}: {reason}; the test would fill its link"
     for ring in rings:
-        lossless = [port for port in ring if not port.is_soft_roce and port.qos.lossless != []]
+        lossless = [port for port in ring if port.driver.offloaded and port.qos.lossless != []]
         if not too_few_hosts(ring) and (
             hosts := {port.device for port in filter(disable_dcqcn.can_turn_off, lossless)}
         ):
@@ -82,7 +85,7 @@ def for_test(
             yield from _for_shapers(engine, lossless)
 
 
-def _for_shapers(engine: Engine, ports: Sequence[SitePort]) -> Iterator[Reason]:
+def _for_shapers(engine: Engine, ports: Sequence[PhysicalPort]) -> Iterator[Reason]:
     managed = {spec.name for spec in engine.profile.switches if spec.access == "manage" and spec.name in engine.devices}
     for port in (port for port in ports if port.spec.switch in managed):
         if shaper := switch.shaper(engine.site, port, shaping.limit_for(port)):

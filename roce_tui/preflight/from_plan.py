@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from roce_tui.checks.audit import SWITCH_PORT_IDS
+from roce_tui.checks.switch_qos import SWITCH_PORT_IDS
 from roce_tui.engine.changes import Change, Plan
+from roce_tui.findings.catalog.preflight import ChangeRefused, ChangeWaits, SettingUnread
 from roce_tui.findings.finding import Finding
+from roce_tui.findings.fix import Fix
+from roce_tui.i18n import _, joined
 from roce_tui.model.setting import Stage
 from roce_tui.preflight.outputs import quoted
-from roce_tui.preflight.result import CommandOutput, blocker, note
+from roce_tui.preflight.result import CommandOutput
 from roce_tui.profile.schema import Profile
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
@@ -22,15 +25,15 @@ _LASTING = (
     *("port-unusable", "miscabled", "pcie-degraded", "dcqcn-unsupported", "ztr-unsupported"),
     *("ib-manager-foreign", "change-requested"),
 )
-# Only a change of these waves cures these. Any other error is left to whatever is planned near it.
+# Only a change of these stages cures these. Any other error is left to whatever is planned near it.
 _CURED_IN = {
     "driver-missing": Stage.FIRMWARE,
     "dms-unavailable": Stage.SOFTWARE,
     "link-type-infiniband": Stage.FIRMWARE,
     "firmware-change-pending": Stage.FIRMWARE,
 }
-_PUT_RIGHT = "Remove that cause, and check again."
-_LEAVE_IT = "To go on without it, set it to `keep` in the profile, or leave out the {} step."
+_PUT_RIGHT = _("Remove that cause, and check again.")
+_READ_AGAIN = _("The run reads this again after its earlier changes, and stops there if it is still so.")
 
 
 def to_be_sent(plan: Plan) -> list[Change]:
@@ -55,8 +58,8 @@ class Outlook:
         # A port with no switch is cabled to some other such port.
         self._direct = {host.name for host in profile.hosts if any(not port.switch for port in host.ports)}
 
-    def changes_by(self, device: str | None, wave: Stage) -> bool:
-        return device in self._first and self._first[device] <= wave
+    def changes_by(self, device: str | None, stage: Stage) -> bool:
+        return device in self._first and self._first[device] <= stage
 
     def near(self, device: str | None) -> set[str | None]:
         """Itself, and the far ends of its cables."""
@@ -79,7 +82,7 @@ class Outlook:
         setting = change.setting
         last = Stage.SOFTWARE if setting.blocked and setting.observed.known else Stage.FIRMWARE
         return not setting.stops_run and any(
-            self.changes_by(change.device, wave) for wave in Stage if wave <= last and wave < setting.wave
+            self.changes_by(change.device, stage) for stage in Stage if stage <= last and stage < setting.wave
         )
 
 
@@ -91,7 +94,8 @@ def with_acceptance(found: Finding) -> Finding:
     """For an error that holds back no change."""
     if found.id != "pcie-degraded":
         return found
-    return replace(found, fix=f"{found.fix} To go on with it, list `{found.id}` under `accept` in the profile.")
+    accept = _("To go on with it, list `{id}` under `accept` in the profile.", id=found.id)
+    return replace(found, fix=Fix.of(found.fix, accept))
 
 
 def refusals(plan: Plan, outlook: Outlook, outputs: Mapping[tuple[str, str], CommandOutput]) -> Iterator[Finding]:
@@ -102,17 +106,15 @@ def refusals(plan: Plan, outlook: Outlook, outputs: Mapping[tuple[str, str], Com
         shown = None if setting.blocked else outputs.get((first.device, setting.observed.source))
         evidence = quoted(shown) if shown and shown.start else ()
         advice = setting.read_back.advice or (_PUT_RIGHT if setting.blocked else "")
-        fix = " ".join(filter(None, (advice, _LEAVE_IT.format(_steps(alike)))))
-        if setting.blocked or setting.observed.known:
-            id, summary = "change-refused", f"cannot change {_names(alike)}: {first.detail}"
-        else:
-            id, summary = "setting-unread", f"cannot read {_names(alike)}: {setting.observed.reason}"
-            fix = f"Run the command on the device to see why. {fix}"
-        if outlook.may_unblock(first):
-            fix = "The run reads this again after its earlier changes, and stops there if it is still so."
-            yield note(id, first.device, summary, fix, *evidence, port=_port(alike))
-        else:
-            yield blocker(id, first.device, summary, fix, *evidence, port=_port(alike))
+        fix = joined(" ", [advice, _leave_it(alike)])
+        case, reason = ChangeRefused.by_plan, first.detail
+        if not setting.blocked and not setting.observed.known:
+            case, reason = SettingUnread.by_plan, setting.observed.reason
+            fix = joined(" ", [_("Run the command on the device to see why."), fix])
+        found = case.at(
+            first.device, _port(alike), *evidence, fix=fix, settings=_names(alike), reason=reason.rstrip(".")
+        )
+        yield replace(found, severity="warning", fix=_READ_AGAIN) if outlook.may_unblock(first) else found
 
 
 def endless_waits(plan: Plan, outlook: Outlook, blocked: set[str | None]) -> Iterator[Finding]:
@@ -120,9 +122,13 @@ def endless_waits(plan: Plan, outlook: Outlook, blocked: set[str | None]) -> Ite
     waiting = (change for change in plan.changes if change.status == "deferred" and change.device not in blocked)
     for alike in grouped(waiting, lambda change: (change.device, change.detail)):
         if not outlook.changes_near(device := alike[0].device):
-            summary = f"cannot change {_names(alike)} yet, and this run does nothing to end the wait: {alike[0].detail}"
-            fix = f"Run all of the steps, on this device and its switch. {_LEAVE_IT.format(_steps(alike))}"
-            yield blocker("change-waits", device, summary, fix, port=_port(alike))
+            yield ChangeWaits.without_end.at(
+                device,
+                _port(alike),
+                settings=_names(alike),
+                reason=alike[0].detail.rstrip("."),
+                or_leave_it=_leave_it(alike),
+            )
 
 
 def unreadable_saves(plan: Plan, site: Site) -> Iterator[Finding]:
@@ -131,9 +137,8 @@ def unreadable_saves(plan: Plan, site: Site) -> Iterator[Finding]:
     for switch in (site.switches[change.device] for change in saves if not site.is_read_only(change.device)):
         for setting in (adjust(each, switch.spec) for each in switch.save_settings()):
             if setting.managed and not setting.observed.known and not setting.doubtful:
-                summary = f"cannot read the saved configuration: {setting.observed.reason}"
-                fix = f"To save the switch anyway, give it `by_eye: [{setting.name}]` in the profile."
-                yield blocker("setting-unread", setting.device, summary, fix)
+                reason = setting.observed.reason.rstrip(".")
+                yield SettingUnread.saved_configuration.at(setting.device, None, reason=reason, setting=setting.name)
 
 
 def _names(changes: list[Change]) -> str:
@@ -147,5 +152,6 @@ def _port(changes: list[Change]) -> str | None:
     return changes[0].setting.port if len({change.setting.port for change in changes}) == 1 else None
 
 
-def _steps(changes: list[Change]) -> str:
-    return " and ".join(dict.fromkeys(change.setting.step for change in changes))
+def _leave_it(changes: list[Change]) -> str:
+    steps = " and ".join(dict.fromkeys(change.setting.step for change in changes))
+    return _("To go on without it, set it to `keep` in the profile, or leave out the {step} step.", step=steps)

@@ -75,13 +75,6 @@ class Preflight:
         }
 
 
-def blocker(id: str, device: str | None, summary: str, fix: str, *evidence: str, port: str | None = None) -> Finding:
-    return Finding(id, "error", device, port, sentence(summary), evidence, fix)
-
-
-def note(id: str, device: str | None, summary: str, fix: str, *evidence: str, port: str | None = None) -> Finding:
-    return Finding(id, "warning", device, port, sentence(summary), evidence, fix)
-
-
-def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+def as_sentence(text: str) -> str:
+    """For a summary that is someone else's message. The template adds the full stop."""
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}"

@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from roce_tui.findings.catalog.preflight import OptionMissing, OptionUnlisted, ToolMissing
 from roce_tui.findings.finding import Finding
 from roce_tui.linux import help_texts, perftest, ping
 from roce_tui.linux.help_texts import OptionSupport, Use
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.preflight.outputs import start_of
-from roce_tui.preflight.result import Tool, blocker, note
+from roce_tui.preflight.result import Tool
 from roce_tui.profile.schema import Profile
-from roce_tui.site.site import SitePort
+from roce_tui.site.port import PhysicalPort
 from roce_tui.text.summarize import grouped
 
 Verdicts = dict[tuple[str, str], OptionSupport]  # by program and option
 
 
-def commands_of_test(profile: Profile, ports: Sequence[SitePort]) -> list[Command]:
+def commands_of_test(profile: Profile, ports: Sequence[PhysicalPort]) -> list[Command]:
     """One of each form that the test sends from these ports. Only their options matter."""
     test = profile.test
     usual = perftest.Options(test.program, test.duration, test.size, test.queue_pairs, rate_limit=test.rate_limit)
@@ -25,7 +26,7 @@ def commands_of_test(profile: Profile, ports: Sequence[SitePort]) -> list[Comman
     kinds = [usual]
     if not test.rate_limit:
         kinds += [replace(usual, rdma_cm=True), perftest.Options("ib_send_lat")]
-        if any(not port.is_soft_roce and port.qos.lossless != [] for port in ports):
+        if any(port.driver.offloaded and port.qos.lossless != [] for port in ports):
             kinds.append(perftest.Options("ib_write_bw", queue_pairs=2))
         if test.options:
             kinds.append(perftest.Options(test.program, marked=False, own=tuple(test.options.split())))
@@ -61,10 +62,8 @@ def findings(host: str, verdicts: Verdicts) -> Iterator[Finding]:
         name, verdict, options = own[0][0], verdicts[own[0]], ", ".join(option for _, option in own)
         seen, remedy = (f"$ {verdict.reply.command}", *start_of(verdict.reply)), help_texts.remedy(name.split()[0])
         if verdict.state == "not-installed":
-            fix = "Install it. The driver step installs perftest, ping and ethtool on a host that has none."
-            yield blocker("tool-missing", host, f"the host lacks {name}, which the run needs", fix)
+            yield ToolMissing.on_host.at(host, None, program=name)
         elif verdict.state == "refused":
-            yield blocker("option-missing", host, f"the host's {name} does not take {options}", remedy, *seen[:3])
+            yield OptionMissing.refused.at(host, None, *seen[:3], program=name, options=options, remedy=remedy)
         elif verdict.state == "unlisted":
-            fix = f"The run tries it anyway. If it fails: {remedy}"
-            yield note("option-unlisted", host, f"the help of {name} does not list {options}", fix)
+            yield OptionUnlisted.in_help.at(host, None, program=name, options=options, remedy=remedy)

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from roce_tui.engine.engine import Engine
+from roce_tui.findings.catalog.preflight import NoPeer
 from roce_tui.findings.finding import Finding
 from roce_tui.infiniband import diags
 from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.linux import firewalls
 from roce_tui.linux.firewalls import FirewallRule, Opening
 from roce_tui.model.command import RunCommand
-from roce_tui.nics import nic_counters
-from roce_tui.preflight.result import blocker
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import by_priority
 from roce_tui.traffic.plan.routed_networks import routed_groups
@@ -28,7 +28,7 @@ class TrafficReadiness:
     uncounted_dark: list[str] = field(default_factory=list)  # these may get their counters with their link
 
 
-def rings_of(site: Site) -> list[list[SitePort]]:
+def rings_of(site: Site) -> list[list[PhysicalPort]]:
     """The ports that send to each other."""
     if site.profile.infiniband:
         return []
@@ -45,7 +45,7 @@ class ReadinessReader:
             addresses = {name: host.server_address for name, host in site.hosts.items() if host.server_address}
             self._rules = firewall.rules_between(engine, addresses, TCP_PORTS)
         else:
-            self._rules = firewall.rules_for([port for port in site.ports if port.netdev], TCP_PORTS)
+            self._rules = firewall.rules_for([each for each in site.interfaces if each.netdev], TCP_PORTS)
 
     def read(self, device: str, ask: RunCommand) -> TrafficReadiness:
         if device in self._site.switches:
@@ -64,14 +64,14 @@ class ReadinessReader:
 
     def _nic_counters(self, host: str, ask: RunCommand) -> dict[str, Counters]:
         ports = [port for port in self._site.ports_of(host) if not port.problem and not port.waits_for_rdma]
-        counted = {p: nic_counters.read(p.netdev, p.rdma, p.rdma_port, p.is_soft_roce, ask) for p in ports}
-        return {port.label: counters for port, counters in counted.items() if not port.is_soft_roce}
+        counted = {port: port.driver.read_counters(port, ask) for port in ports}
+        return {port.label: counters for port, counters in counted.items() if port.driver.offloaded}
 
     def _read_lanes(self, host: str, ask: RunCommand) -> None:
-        subnet = self._subnet
-        for local in subnet.hosts[host].ports if subnet and host in subnet.hosts else ():
-            if subnet and (port := subnet.fabric.with_guid(local.guid)):
-                diags.Diags(local).read_counters(port, ask)
+        if (subnet := self._subnet) and host in subnet.hosts:
+            for local in subnet.hosts[host].ports:
+                if port := subnet.fabric.with_guid(local.guid):
+                    diags.Diags(local).read_counters(port, ask)
 
     def _openings(self, host: str, ask: RunCommand) -> list[Opening]:
         needed = firewalls.read_needed(self._rules[host], ask) if self._rules.get(host) else []
@@ -92,8 +92,6 @@ def needs_priorities(engine: Engine) -> bool:
     return required in ("priority", "lossless") or bool(profile.test.rate_limit)
 
 
-def lone_ports(rings: Sequence[Sequence[SitePort]]) -> Iterator[Finding]:
+def lone_ports(rings: Sequence[Sequence[PhysicalPort]]) -> Iterator[Finding]:
     for (port,) in (ring for ring in rings if len(ring) == 1):
-        summary = f"the test needs a second port on the network {port.network.name}"
-        fix = "Add a second host to the profile or to --limit, or use `apply`, which sends no traffic."
-        yield blocker("no-peer", port.device, summary, fix, port=port.label)
+        yield NoPeer.on_network.on(port, network=port.network.name)
