@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from roce_tui.switches.eos.parsers import Speed
 
-QUESTION = "Do you desired_port to proceed with this command"  # asked where a speed also changes other ports
+QUESTION = "Do you wish to proceed with this command"  # asked where a speed also changes other ports
 # The older words, and the lanes that they stand for.
 _FORCED = {
     (10, 1): "forced 10000full",
