@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from roce_tui.i18n import _
+
 _TIME = re.compile(r"\d{1,2}(?::\d\d){1,2}")
 _WILDCARD = ".{0,40}"
 
@@ -44,7 +46,10 @@ class PromptStyle:
 
     def advice(self, shown: str) -> str:
         stated = self.example(shown)
-        return f"if that is its prompt, give the switch `prompt: '{stated}'`, with * for any part that changes"
+        return _(
+            "if that is its prompt, give the switch `prompt: '{stated}'`, with * for any part that changes",
+            stated=stated,
+        )
 
     def _named(self, name: str) -> re.Pattern[str]:
         return re.compile(f" *(?P<prompt>{self.form.replace('{name}', f'(?P<name>{name})')})")

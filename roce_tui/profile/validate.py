@@ -10,7 +10,7 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv4Network
 
 from roce_tui.findings.catalog import IDS
-from roce_tui.i18n import fill
+from roce_tui.i18n import _, fill
 from roce_tui.profile.accept import Accepted
 from roce_tui.profile.congestion import Congestion
 from roce_tui.profile.schema import Link, Network, Port, Qos, Switch, joined
@@ -82,15 +82,15 @@ def _check_switch(switch: Switch, at: Location) -> Iterator[Problem]:
     for key in OWN_KEYS:
         owners = [name for name, platform in PLATFORMS.items() if key in platform.own_keys]
         if switch.platform not in owners and key in switch.model_fields_set and getattr(switch, key) not in (KEEP, []):
-            yield Problem((*at, key), f"is for `platform: {' or '.join(owners)}` only; remove it")
+            yield Problem((*at, key), _("is for `platform: {owners}` only; remove it", owners=" or ".join(owners)))
     if not switch.address and not switch.console and not switch.is_by_hand:
-        yield Problem((*at, "address"), "is missing; give the management address, or a console")
+        yield Problem((*at, "address"), _("is missing; give the management address, or a console"))
     if switch.access == "none" and switch.platform == "auto":
-        yield Problem((*at, "platform"), "cannot be detected with `access: none`; name the platform")
+        yield Problem((*at, "platform"), _("cannot be detected with `access: none`; name the platform"))
     if switch.access == "read-only" and switch.platform == "manual":
-        yield Problem((*at, "access"), "cannot be read-only, because a `manual` switch is not read; remove it")
+        yield Problem((*at, "access"), _("cannot be read-only, because a `manual` switch is not read; remove it"))
     if switch.console and not CONSOLE.fullmatch(switch.console):
-        yield Problem((*at, "console"), "is not a device such as /dev/ttyUSB0, telnet://HOST:PORT or ssh://HOST")
+        yield Problem((*at, "console"), _("is not a device such as /dev/ttyUSB0, telnet://HOST:PORT or ssh://HOST"))
 
 
 def _check_accepted(parts: Parts) -> Iterator[Problem]:
@@ -98,9 +98,11 @@ def _check_accepted(parts: Parts) -> Iterator[Problem]:
     for at, entry in parts.accepted.items():
         if entry.finding not in IDS:
             hint = did_you_mean(entry.finding, list(IDS))
-            yield Problem((*at, "finding"), f"is not the id of a finding; {hint}")
+            yield Problem((*at, "finding"), _("is not the id of a finding; {hint}", hint=hint))
         if not any(map(entry.names, devices)):
-            yield Problem((*at, "device"), f"names no host or switch; {did_you_mean(entry.device, devices)}")
+            yield Problem(
+                (*at, "device"), _("names no host or switch; {hint}", hint=did_you_mean(entry.device, devices))
+            )
 
 
 def _repeats(values: Mapping[Location, Hashable], advice: str, parts: Parts, quote: bool = False) -> Iterator[Problem]:
@@ -108,21 +110,39 @@ def _repeats(values: Mapping[Location, Hashable], advice: str, parts: Parts, quo
     for at, value in values.items():
         if first.setdefault(value, at) != at:
             shown = f"{value} " if quote else ""
-            yield Problem(at, f"{shown}is a duplicate of {parts.key_of(first[value])}; {advice}")
+            yield Problem(
+                at,
+                _(
+                    "{shown}is a duplicate of {key_of}; {advice}",
+                    shown=shown,
+                    key_of=parts.key_of(first[value]),
+                    advice=advice,
+                ),
+            )
 
 
 def _check_qos(qos: Qos, at: Location) -> Iterator[Problem]:
     if qos.ecn != KEEP and qos.ecn.min > qos.ecn.max:
-        yield Problem((*at, "ecn"), f"min ({qos.ecn.min} bytes) is above max ({qos.ecn.max} bytes); state both")
+        yield Problem(
+            (*at, "ecn"),
+            _("min ({min} bytes) is above max ({max} bytes); state both", min=qos.ecn.min, max=qos.ecn.max),
+        )
     if qos.cnp != KEEP and qos.cnp.dscp == qos.dscp and qos.cnp.priority != qos.priority:
-        yield Problem((*at, "dscp"), f"{qos.dscp} is also the DSCP of CNPs, on another priority; CNPs usually use 48")
+        yield Problem(
+            (*at, "dscp"), _("{dscp} is also the DSCP of CNPs, on another priority; CNPs usually use 48", dscp=qos.dscp)
+        )
     if qos.lossless != KEEP and qos.lossless:
         if qos.priority != KEEP and qos.priority not in qos.lossless:
-            yield Problem((*at, "pfc"), f"leaves out priority {qos.priority}, so RoCE would be lossy; add it")
+            yield Problem(
+                (*at, "pfc"), _("leaves out priority {priority}, so RoCE would be lossy; add it", priority=qos.priority)
+            )
         if qos.pause is True:
-            yield Problem((*at, "global_pause"), "cannot be on together with PFC; turn one off")
+            yield Problem((*at, "global_pause"), _("cannot be on together with PFC; turn one off"))
     if qos.shares != KEEP and qos.priority != KEEP and qos.shares[qos.priority] == 0:
-        yield Problem((*at, "ets"), f"gives priority {qos.priority}, which carries RoCE, no share; give it a weight")
+        yield Problem(
+            (*at, "ets"),
+            _("gives priority {priority}, which carries RoCE, no share; give it a weight", priority=qos.priority),
+        )
 
 
 def _check_congestion(congestion: Congestion, qos: Qos, at: Location, parts: Parts) -> Iterator[Problem]:
@@ -132,17 +152,20 @@ def _check_congestion(congestion: Congestion, qos: Qos, at: Location, parts: Par
             continue
         if (qos.priority in listed) != wanted:
             cause = f"{'leaves out' if wanted else 'lists'} priority {qos.priority}, which carries RoCE"
-            yield Problem((*at, "dcqcn", role), f"{cause}, though the algorithm is {congestion.algorithm}")
+            yield Problem(
+                (*at, "dcqcn", role),
+                _("{cause}, though the algorithm is {algorithm}", cause=cause, algorithm=congestion.algorithm),
+            )
     dms, at = congestion.dms, (*at, "dms")
     if dms.paths and congestion.via != "dms":
-        yield Problem((*at, "paths"), "needs `via: dms`")
+        yield Problem((*at, "paths"), _("needs `via: dms`"))
     yield from _repeats({(*at, "paths", n): leaf.path for n, leaf in enumerate(dms.paths)}, "set each path once", parts)
     if bool(dms.tls_cert) != bool(dms.tls_key):
-        yield Problem((*at, "tls_key" if dms.tls_cert else "tls_cert"), "is missing; give tls_cert and tls_key")
+        yield Problem((*at, "tls_key" if dms.tls_cert else "tls_cert"), _("is missing; give tls_cert and tls_key"))
     if dms.password_env and not dms.user:
-        yield Problem((*at, "user"), "is missing; a password needs a user")
+        yield Problem((*at, "user"), _("is missing; a password needs a user"))
     if not dms.uses_tls and not re.fullmatch(r"(?i)(localhost|127(\.\d+){3}|\[::1\]):\d+", dms.address):
-        yield Problem((*at, "address"), "is not loopback, so it needs TLS; give tls_ca, or skip_verify")
+        yield Problem((*at, "address"), _("is not loopback, so it needs TLS; give tls_ca, or skip_verify"))
 
 
 def _check_network(network: Network, at: Location, parts: Parts) -> Iterator[Problem]:
@@ -151,46 +174,66 @@ def _check_network(network: Network, at: Location, parts: Parts) -> Iterator[Pro
     if parts.qos:
         qos = parts.qos.overridden_by(network.qos)
         if qos.trust == "pcp" and not network.tagged:
-            cause = "must be true for `trust: pcp`, because an untagged packet has no PCP and takes priority 0"
-            yield Problem((*at, "tagged"), f"{cause}; tag the network, or trust DSCP")
+            cause = _("must be true for `trust: pcp`, because an untagged packet has no PCP and takes priority 0")
+            yield Problem((*at, "tagged"), _("{cause}; tag the network, or trust DSCP", cause=cause))
         if parts.congestion:
             own = (*at, "congestion") if network.congestion else ("congestion",)
             yield from _check_congestion(parts.congestion.overridden_by(network.congestion), qos, own, parts)
     if network.tagged and network.vlan == KEEP:
-        yield Problem((*at, "tagged"), "needs a VLAN number; add `vlan`")
+        yield Problem((*at, "tagged"), _("needs a VLAN number; add `vlan`"))
     if network.routes not in (None, KEEP, []) and not network.gateway:
-        yield Problem((*at, "routes"), "needs `gateway`")
+        yield Problem((*at, "routes"), _("needs `gateway`"))
     if network.gateway:
         yield from _check_inside(network.gateway, network.subnet, (*at, "gateway"))
     if network.gateway_on:
         if network.gateway_on not in (switches := parts.switch_names):
-            yield Problem((*at, "gateway_on"), f"names no switch; {did_you_mean(network.gateway_on, switches)}")
+            yield Problem(
+                (*at, "gateway_on"), _("names no switch; {hint}", hint=did_you_mean(network.gateway_on, switches))
+            )
         if not network.gateway or network.vlan == KEEP:
-            yield Problem((*at, "gateway_on"), "needs both `gateway` and `vlan`")
+            yield Problem((*at, "gateway_on"), _("needs both `gateway` and `vlan`"))
 
 
 def _check_inside(address: IPv4Address, subnet: IPv4Network, at: Location) -> Iterator[Problem]:
     first, last = (subnet[1], subnet[-2]) if subnet.prefixlen < 31 else (subnet[0], subnet[-1])
     if address not in subnet:
-        yield Problem(at, f"{address} is outside the subnet {subnet}; use {first} to {last}")
+        yield Problem(
+            at,
+            _(
+                "{address} is outside the subnet {subnet}; use {first} to {last}",
+                address=address,
+                subnet=subnet,
+                first=first,
+                last=last,
+            ),
+        )
     elif not first <= address <= last:
-        yield Problem(at, f"{address} is the network or broadcast address of {subnet}; use {first} to {last}")
+        yield Problem(
+            at,
+            _(
+                "{address} is the network or broadcast address of {subnet}; use {first} to {last}",
+                address=address,
+                subnet=subnet,
+                first=first,
+                last=last,
+            ),
+        )
 
 
 def _check_port(port: Port, at: Location, parts: Parts) -> Iterator[Problem]:
     if not port.interface and not port.pci:
-        yield Problem((*at, "interface"), "is missing; name the port by `interface` or by `pci`")
+        yield Problem((*at, "interface"), _("is missing; name the port by `interface` or by `pci`"))
     if port.adapter == "rxe" and not port.interface:
-        yield Problem((*at, "adapter"), "Soft-RoCE needs `interface`")
+        yield Problem((*at, "adapter"), _("Soft-RoCE needs `interface`"))
     networks = parts.network_names
     if port.network is None and len(networks) > 1:
-        yield Problem((*at, "network"), f"is needed when there are several; {did_you_mean('', networks)}")
+        yield Problem((*at, "network"), _("is needed when there are several; {hint}", hint=did_you_mean("", networks)))
     elif port.network is not None and port.network not in networks:
-        yield Problem((*at, "network"), f"names no network; {did_you_mean(port.network, networks)}")
+        yield Problem((*at, "network"), _("names no network; {hint}", hint=did_you_mean(port.network, networks)))
     if port.switch and port.switch not in (switches := parts.switch_names):
-        yield Problem((*at, "switch"), f"names no switch; {did_you_mean(port.switch, switches)}")
+        yield Problem((*at, "switch"), _("names no switch; {hint}", hint=did_you_mean(port.switch, switches)))
     if bool(port.switch) != bool(port.switch_port):
-        yield Problem((*at, "switch_port" if port.switch else "switch"), "is missing; give switch and switch_port")
+        yield Problem((*at, "switch_port" if port.switch else "switch"), _("is missing; give switch and switch_port"))
     elif port.switch and port.switch_port:
         yield from _check_switch_port(port.switch, port.switch_port, (*at, "switch_port"), parts)
 
@@ -207,13 +250,19 @@ def _check_links(parts: Parts) -> Iterator[Problem]:
     for at, link in parts.links.items():
         for (name, port), keys in zip(link.ends, (("switch", "port"), ("to", "to_port")), strict=True):
             if name not in parts.switch_names:
-                yield Problem((*at, keys[0]), f"names no switch; {did_you_mean(name, parts.switch_names)}")
+                yield Problem((*at, keys[0]), _("names no switch; {hint}", hint=did_you_mean(name, parts.switch_names)))
             yield from _check_switch_port(name, port, (*at, keys[1]), parts)
         if link.switch == link.to:
-            yield Problem((*at, "to"), "is the switch that the link starts from; name the other one")
+            yield Problem((*at, "to"), _("is the switch that the link starts from; name the other one"))
         elif not link.routed and link.to in joined(link.switch, switched):
-            cause = f"{link.switch} and {link.to} are already joined, so a VLAN on this link would make a loop"
-            yield Problem(at, f"{cause}; port-channels are not supported, so list one link, or set `routed: true`")
+            cause = _(
+                "{switch} and {to} are already joined, so a VLAN on this link would make a loop",
+                switch=link.switch,
+                to=link.to,
+            )
+            yield Problem(
+                at, _("{cause}; port-channels are not supported, so list one link, or set `routed: true`", cause=cause)
+            )
         if not link.routed:
             switched.append(link)
 

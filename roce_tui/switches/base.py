@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv4Network
 from typing import Any, Literal, NamedTuple
 
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import Message
 from roce_tui.model.command import CliLine, Command, Reply, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import Setting
@@ -38,9 +39,10 @@ class EcnCurve(NamedTuple):
         return None
 
 
-class FailedRead(str):
+class FailedRead(Message):
     """A reason for not going on that comes of one read. The engineer may know another command for it."""
 
+    __slots__ = ("source",)
     source: str
 
     @classmethod
@@ -49,6 +51,7 @@ class FailedRead(str):
         if not isinstance(cause, Fact | FailedRead):
             return text
         reason = cls(text)
+        reason.template, reason.plural, reason.values = "{text}", "", {"text": text}
         reason.source = cause.source
         return reason
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Instruction, RunCommand
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules, plain
@@ -66,7 +67,7 @@ class ManualDriver(SwitchState):
             wave=Stage.SWITCH,
             bounces_link=name in ("pfc", "speed", "fec"),
             read_back=ReadBackRules(assumed_value=None),
-            undo=UndoRules(impossible_reason="it was set by hand, so undo it by hand"),
+            undo=UndoRules(impossible_reason=_("it was set by hand, so undo it by hand")),
         )
 
     def pfc(self, port: str) -> Fact[list[int]]:

@@ -6,6 +6,7 @@ from functools import partial
 
 from roce_tui.findings.catalog.remarks import SwitchNeedsInput, SwitchQueuesShared
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, Instruction, Reply, RunCommand
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules
@@ -18,7 +19,7 @@ from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.phrases import counted
 
 _NOT_READ: Fact[None] = Fact("unread", None, "", "roce-tui has no login to the switch")
-_STAYS = "roce-tui has no login, so apply the undo file that came with the commands"
+_STAYS = _("roce-tui has no login, so apply the undo file that came with the commands")
 
 
 def without_login(platform: Platform) -> Platform:
@@ -49,7 +50,14 @@ class NoLogin(ManualDriver):
     def find(self, spelled: str) -> str:
         if name := self._access.port_name(spelled):
             return name
-        raise LookupError(f"{spelled} is not a port name of {self.title}; write it as {self._access.port_example}")
+        raise LookupError(
+            _(
+                "{spelled} is not a port name of {title}; write it as {port_example}",
+                spelled=spelled,
+                title=self.title,
+                port_example=self._access.port_example,
+            )
+        )
 
     def on_panel(self, number: int) -> list[str]:
         return list(filter(None, [self._access.port_name(str(number))]))
@@ -88,9 +96,9 @@ class NoLogin(ManualDriver):
         lacking = sorted((setting for setting in settings if not setting.met), key=lambda setting: setting.wave)
         for setting in lacking:
             if setting.name in self._access.not_assumed:
-                setting.undo.impossible_reason = "its earlier value is not known; note it before the change"
+                setting.undo.impossible_reason = _("its earlier value is not known; note it before the change")
             if setting.deferred_reason or not (setting.observed.known or setting.doubtful):
-                setting.blocked = setting.blocked or "its commands cannot be written without reading the switch"
+                setting.blocked = setting.blocked or _("its commands cannot be written without reading the switch")
         return lacking
 
     def _as_one_task(self, name: str, what: str, settings: Sequence[Setting]) -> list[Setting]:

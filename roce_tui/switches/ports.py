@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from roce_tui.i18n import _
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.profile.suggestions import did_you_mean
 
@@ -48,8 +49,12 @@ def find_port(spelled: str, ports: Mapping[str, PortFacts]) -> str:
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
-        raise LookupError(f"{spelled} could be {' or '.join(fitting)}; give the full name")
-    raise LookupError(f"the switch has no port {spelled}; {did_you_mean(spelled, list(ports))}")
+        raise LookupError(
+            _("{spelled} could be {fitting}; give the full name", spelled=spelled, fitting=" or ".join(fitting))
+        )
+    raise LookupError(
+        _("the switch has no port {spelled}; {hint}", spelled=spelled, hint=did_you_mean(spelled, list(ports)))
+    )
 
 
 def find_all(spelled: Iterable[str], find: Callable[[str], str]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Cable, Network, Profile, Qos, Switch
 from roce_tui.profile.values import KEEP
 
@@ -51,7 +52,7 @@ def switch_config(
     for spelled, networks, desired_port in _cables(profile, switch):
         try:
             if (name := find(spelled)) in desired.cabled:
-                raise LookupError(f"{name} has two cables in the profile")
+                raise LookupError(_("{name} has two cables in the profile", name=name))
         except LookupError as problem:
             desired.problems[spelled] = str(problem)
         else:

@@ -8,6 +8,7 @@ from functools import partial
 import pexpect
 
 from roce_tui.errors import LoginRefused, Unreachable
+from roce_tui.i18n import _
 from roce_tui.model.dialect import Dialect
 from roce_tui.model.prompts import PromptStyle
 from roce_tui.transport.authentication import unlock
@@ -71,15 +72,25 @@ class SwitchLogin:
         except pexpect.EOF:
             raise self._hung_up() from None
         except pexpect.TIMEOUT:
-            advice = "check the cable and the baud rate" if self._terminal.is_console else "try the login by hand"
+            advice: str = (
+                _("check the cable and the baud rate") if self._terminal.is_console else _("try the login by hand")
+            )
             if shown := self._hidden(self._screen.cursor_line):
                 advice += f", or {self.dialect.prompt.advice(shown)}"
-            raise Unreachable(self._device, f"no prompt in {self._seconds:.0f} s{self._said()}; {advice}") from None
+            raise Unreachable(
+                self._device,
+                _(
+                    "no prompt in {seconds:.0f} s{said}; {advice}",
+                    seconds=self._seconds,
+                    said=self._said(),
+                    advice=advice,
+                ),
+            ) from None
         return self._seen
 
     def _log_in(self) -> None:
         self._seen = self._wake() if self._terminal.is_console else self._wait()
-        for _ in range(20):
+        for _turn in range(20):
             stop = self._seen.re
             if stop in self._prompts:
                 return
@@ -132,7 +143,9 @@ class SwitchLogin:
         if self._seen.re is PASSWORD:
             self._credentials.offer(wanted, lambda text: self._takes(text, ()) and self._privileged())
         if not self._privileged():
-            raise LoginRefused(self._device, f"`{enable}` was refused; use an account that may configure the switch")
+            raise LoginRefused(
+                self._device, _("`{enable}` was refused; use an account that may configure the switch", enable=enable)
+            )
 
     def _try_to_enable(self, wanted: Wanted) -> None:
         """A login that may only read is still of use without it."""
@@ -177,7 +190,7 @@ class SwitchLogin:
         if not self._credentials.operator.confirm(
             f"{self._device}: {shown}\nCompare it with the device's own. Trust it?"
         ):
-            raise LoginRefused(self._device, "has an unknown host key; approve it in a terminal")
+            raise LoginRefused(self._device, _("has an unknown host key; approve it in a terminal"))
         self._type("yes", "")
 
     def _hung_up(self) -> Unreachable:
@@ -190,8 +203,12 @@ class SwitchLogin:
                 f"ssh-keygen -f '{file[1] if file else target.known_hosts[0]}' -R '{target.key_name}'",
             )
         if "Permission denied" in said:
-            return LoginRefused(self._device, f"refused the login{self._said()}; check login.user and login.key_file")
-        return Unreachable(self._device, f"hung up during the login{self._said()}; check the address and the port")
+            return LoginRefused(
+                self._device, _("refused the login{said}; check login.user and login.key_file", said=self._said())
+            )
+        return Unreachable(
+            self._device, _("hung up during the login{said}; check the address and the port", said=self._said())
+        )
 
     def _said(self) -> str:
         line = next(filter(None, reversed([*self._screen.lines, self._screen.cursor_line])), "")

@@ -11,6 +11,7 @@ from functools import lru_cache
 import pexpect
 
 from roce_tui.errors import LoginRefused, Unreachable
+from roce_tui.i18n import _
 from roce_tui.model.command import CliLine, Command, Reply, show
 from roce_tui.model.dialect import Dialect
 from roce_tui.model.prompts import lasting_name
@@ -173,7 +174,7 @@ class SwitchSession:
     def _read_undisturbed(self, command: Command) -> Reply:
         """A log line can cut a line of output in two, so a `show` that met one is repeated."""
         reply = self._run(command)
-        for _ in range(2):
+        for _turn in range(2):
             if self._screen.logged and isinstance(command, CliLine) and not command.configures:
                 reply = self._run(command)
         return reply
@@ -229,7 +230,7 @@ class SwitchSession:
     ) -> str:
         screen, deadline, asked = self._screen, time.monotonic() + seconds, 0
         self._pending = self._declined = None
-        for _ in range(MAX_PAGES):
+        for _turn in range(MAX_PAGES):
             seen = self._rest(prompt, deadline - time.monotonic())
             if seen.re is prompt:
                 self._note_prompt(seen)
@@ -280,7 +281,7 @@ class SwitchSession:
     def _give_password(self, again: bool) -> None:
         """A second wrong one could lock the account."""
         if again:
-            raise LoginRefused(self.name, "sudo did not take the login's password; use an account that may use sudo")
+            raise LoginRefused(self.name, _("sudo did not take the login's password; use an account that may use sudo"))
         self._screen.answer(f"{self._credentials.lend(self._terminal.password)}\r")
 
     def _output(self, typed: str) -> str:
@@ -312,10 +313,14 @@ class SwitchSession:
                 self.prompt = ""
                 self.close()  # a late reply would be taken for the next line's
                 if isinstance(error, pexpect.TIMEOUT):
-                    raise Unreachable(self.name, f"no prompt after {what}; look at the switch's console") from None
+                    raise Unreachable(
+                        self.name, _("no prompt after {what}; look at the switch's console", what=what)
+                    ) from None
                 if isinstance(error, _GONE):
-                    advice = "check the switch, then try again"
-                    raise Unreachable(self.name, f"the connection was lost during {what}; {advice}") from None
+                    advice = _("check the switch, then try again")
+                    raise Unreachable(
+                        self.name, _("the connection was lost during {what}; {advice}", what=what, advice=advice)
+                    ) from None
                 raise
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from roce_tui.errors import DeviceError
+from roce_tui.i18n import _
 from roce_tui.model.command import CliLine, Command, Replies, Reply
 from roce_tui.profile.schema import Login, Switch
 from roce_tui.transport.cli_session import SwitchSession
@@ -12,12 +13,12 @@ from roce_tui.transport.linux_switch import LinuxSwitchSession
 from roce_tui.transport.operator import Operator
 from roce_tui.transport.ssh import Connector
 
-_HELD_BACK = "not sent, because the profile has `access: read-only`, and this is not known to be a read"
+_HELD_BACK = _("not sent, because the profile has `access: read-only`, and this is not known to be a read")
 
 
 class ReadOnly(DeviceError):
     def __init__(self, device: str) -> None:
-        advice = "ask the network team, or set `access: manage`"
+        advice = _("ask the network team, or set `access: manage`")
         super().__init__(device, f"has `access: read-only`, so only commands that read are sent; {advice}")
 
 

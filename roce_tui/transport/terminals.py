@@ -15,6 +15,7 @@ from pexpect.fdpexpect import fdspawn
 from pexpect.socket_pexpect import SocketSpawn
 
 from roce_tui.errors import Unreachable
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Login, Switch
 from roce_tui.profile.validate import CONSOLE
 from roce_tui.transport.credentials import Wanted
@@ -61,7 +62,9 @@ def _ssh(target: Target, password: Wanted, connector: Connector) -> Terminal:
             channel.invoke_shell()
     except NETWORK_ERRORS as error:
         transport.close()
-        raise Unreachable(password.device, f"gave no terminal ({error}); check the account's rights") from None
+        raise Unreachable(
+            password.device, _("gave no terminal ({error}); check the account's rights", error=error)
+        ) from None
     return Terminal(
         SocketSpawn(channel),  # type: ignore[arg-type]  # a channel behaves as a socket
         transport.close,
@@ -88,10 +91,15 @@ def _console(switch: Switch, console: str, login: Login, connector: Connector) -
             return _Telnet(connection), connection.close
         line = _serial_line(console, switch.baud)
     except BlockingIOError:
-        raise Unreachable(switch.name, f"the console {console} is in use; close the program that has it") from None
+        raise Unreachable(
+            switch.name, _("the console {console} is in use; close the program that has it", console=console)
+        ) from None
     except (OSError, OverflowError, AttributeError, termios.error) as error:
-        advice = "check the cable, the port, the baud rate and your right to use it"
-        raise Unreachable(switch.name, f"cannot open the console {console} ({error}); {advice}") from None
+        advice = _("check the cable, the port, the baud rate and your right to use it")
+        raise Unreachable(
+            switch.name,
+            _("cannot open the console {console} ({error}); {advice}", console=console, error=error, advice=advice),
+        ) from None
     return fdspawn(line, use_poll=_USE_POLL), lambda: os.close(line)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from typing_extensions import Unpack
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import Render, Risk, Setting, SettingOptions, Stage
@@ -55,7 +56,7 @@ class StandardSwitch(SwitchState, Generic[F]):
         return Setting(self.spec.name, name, observed, wanted, move, port, **details)
 
     def switch_wide(self, setting: Setting, what: str) -> Setting:
-        reason = f"{what} applies to every port, and the change may drop traffic"
+        reason = _("{what} applies to every port, and the change may drop traffic", what=what)
         setting.risk.needs["switch-wide"] = setting.undo.needs["switch-wide"] = reason
         setting.risk.switch_ports = lambda _old, _new: list(self.ports)
         return setting
@@ -75,7 +76,11 @@ class StandardSwitch(SwitchState, Generic[F]):
         for setting in settings:
             port = self.ports.get(setting.port or "")
             if port and port.group:
-                setting.blocked = f"{port.name} belongs to {port.group}; port-channels and bonds are not supported"
+                setting.blocked = _(
+                    "{name} belongs to {group}; port-channels and bonds are not supported",
+                    name=port.name,
+                    group=port.group,
+                )
             if reason := self.facts.refusal or self.facts.uncommitted:
                 setting.blocked = setting.undo.needs["conflict"] = reason
         return settings

@@ -15,7 +15,7 @@ from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 
 OFFERED = SwitchAlreadyLossless.id  # TRANSITION
-_HINT = "`qos: keep` on the switch in the profile keeps its own QoS"
+_HINT = _("`qos: keep` on the switch in the profile keeps its own QoS")
 _SHOWN_DIFFERENCES = 12
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic
 
+from roce_tui.i18n import _
 from roce_tui.model.fact import known
 from roce_tui.model.netdev import ip_version
 from roce_tui.model.setting import Setting
@@ -66,7 +67,9 @@ class VlanPlanner(ABC, Generic[F]):
             others.append(f"the address {self.facts.vlan_addresses[vlan][0]}")
         for setting in self.vlan(vlan):
             if others:
-                setting.undo.needs["conflict"] = f"{', '.join(others[:8])} is also in VLAN {vlan}"
+                setting.undo.needs["conflict"] = _(
+                    "{others} is also in VLAN {vlan}", others=", ".join(others[:8]), vlan=vlan
+                )
             yield setting
 
     def port(self, port: PortFacts, desired_port: PortConfig) -> Iterator[Setting]:
@@ -90,19 +93,30 @@ class VlanPlanner(ABC, Generic[F]):
 
     def _guard_membership(self, setting: Setting, port: PortFacts, desired_port: PortConfig) -> None:
         if port.addresses:
-            setting.blocked = f"{port.name} has the address {port.addresses[0]}, which a VLAN would remove"
+            setting.blocked = _(
+                "{name} has the address {addresses}, which a VLAN would remove",
+                name=port.name,
+                addresses=port.addresses[0],
+            )
         elif port.routing:
-            setting.blocked = f"{port.name} routes, with `{port.routing}`, which a VLAN would end"
+            setting.blocked = _(
+                "{name} routes, with `{routing}`, which a VLAN would end", name=port.name, routing=port.routing
+            )
         elif desired_port.untagged and port.mode == "trunk":
             setting.blocked = setting.blocked or (
-                f"{port.name} is a trunk, and would lose its other VLANs; set `tagged: true`, or change it yourself"
+                _(
+                    "{name} is a trunk, and would lose its other VLANs; set `tagged: true`, or change it yourself",
+                    name=port.name,
+                )
             )
         elif (
             port.mode == "access"
             and port.untagged not in (None, 1, desired_port.untagged)
             and not self.is_own_access(port)
         ):
-            setting.risk.needs["conflict"] = f"someone has made {port.name} an access port of VLAN {port.untagged}"
+            setting.risk.needs["conflict"] = _(
+                "someone has made {name} an access port of VLAN {untagged}", name=port.name, untagged=port.untagged
+            )
 
     def is_own_access(self, port: PortFacts) -> bool:
         """Whether roce-tui put the port in the VLAN that it is in."""
@@ -115,7 +129,11 @@ class VlanPlanner(ABC, Generic[F]):
         others = [held for held in addresses if held != wanted and _is_ipv4(held)]
         for setting in self.gateway(network):
             if others:
-                setting.blocked = f"VLAN {network.vlan} already has {others[0]}, which a new address could replace"
+                setting.blocked = _(
+                    "VLAN {vlan} already has {others}, which a new address could replace",
+                    vlan=network.vlan,
+                    others=others[0],
+                )
                 setting.undo.dependents = others
             yield setting
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import parsed
 from roce_tui.switches.base import Commit, CommitQuestion, Transaction
@@ -82,7 +83,8 @@ class NvueApply:
             copy = command("tar", "--ignore-failed-read", "-cf", archive, *paths)
             instead = [command("mkdir", "-p", "-m", "700", COPIES), copy, *instead]
             question = replace(
-                question, remark=f"The files are first copied to {archive}; rollback does not restore them"
+                question,
+                remark=_("The files are first copied to {archive}; rollback does not restore them", archive=archive),
             )
         return Commit(self._refusal(said, ""), question=question, instead=instead)
 

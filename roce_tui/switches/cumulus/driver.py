@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.setting import Setting
@@ -60,7 +61,7 @@ class CumulusDriver(StandardSwitch[CumulusFacts]):
         for setting in settings:
             if self.facts.open_revisions:
                 number = self.facts.open_revisions[-1]
-                see = f"see `nv config diff applied {number}`"
+                see = _("see `nv config diff applied {number}`", number=number)
                 _add_conflict(setting, f"someone has staged changes in revision {number}; {see}")
             if self._question and not setting.saves_config:  # saving is no apply
                 self._guard_question(setting, self._question)
@@ -71,7 +72,9 @@ class CumulusDriver(StandardSwitch[CumulusFacts]):
         if not answer:
             _add_conflict(setting, f"NVUE will ask: {question.text} ({question.key})")
         if answer is False:
-            setting.blocked = setting.blocked or f"NVUE will ask, and the profile answers no: {question.text}"
+            setting.blocked = setting.blocked or _(
+                "NVUE will ask, and the profile answers no: {text}", text=question.text
+            )
 
     def transaction(self, name: str, seconds: int) -> Transaction:
         return commit.NvueApply(self.facts, name, seconds).transaction()

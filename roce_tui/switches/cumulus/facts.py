@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from roce_tui.i18n import _
 from roce_tui.linux import ethtool, iproute
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
@@ -54,9 +55,9 @@ class CumulusFacts(StandardFacts):
         self.running_config = known(str(self.config))
         self.timer_runs = "confirm" in self.revisions.values()
         if staged.value and self._is_ours(diff()):
-            self.note_leftover("root's staged changes; drop them with `sudo nv config detach`")
+            self.note_leftover(_("root's staged changes; drop them with `sudo nv config detach`"))
         elif staged.value:  # by root; each user has a revision of their own
-            self.uncommitted = "root has staged changes; see `sudo nv config diff`, then apply or detach them"
+            self.uncommitted = _("root has staged changes; see `sudo nv config diff`, then apply or detach them")
         roce = self.config.leaves("qos", "roce")
         self.on_unless_stated = modes.is_unstated(roce) and (
             parsed(ask(command("nv", "show", "qos", "roce")), parsers.parse_roce_is_on).otherwise(False)
@@ -66,7 +67,9 @@ class CumulusFacts(StandardFacts):
         if not read_only:  # a login that may only read stages nothing, and may not be allowed to list revisions
             self.require(revisions, staged)
         if release.known and not OLDEST <= self.release < (6,):
-            self.unreadable = f"it runs Cumulus Linux {self.version}, not 5.6 or a later 5.x; use `platform: manual`"
+            self.unreadable = _(
+                "it runs Cumulus Linux {version}, not 5.6 or a later 5.x; use `platform: manual`", version=self.version
+            )
 
     def _note_addresses(self) -> None:
         self.vlan_addresses = {vlan: self.addresses(name) for vlan, name in self.vlan_interfaces().items()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from roce_tui.i18n import _
 from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import Fact, parsed
 from roce_tui.switches.base import FailedRead
@@ -38,10 +39,14 @@ def refusal(config: Config, ask: RunCommand, asked_about: Collection[str] = ()) 
     named = [(path, _EDITED.format(path)) for path in (*_VITAL, *QOS_FILES) if path in asked_about]
     for path, problem in [*_problems(config, ask), *named]:
         if path in _IGNORABLE:
-            return (
-                f"{problem}; have NVUE leave it alone with `nv set system config apply ignore {path}`, and apply that"
+            return _(
+                "{problem}; have NVUE leave it alone with `nv set system config apply ignore {path}`, and apply that",
+                problem=problem,
+                path=path,
             )
-        return FailedRead.of(problem, f"{problem}; move the switch to NVUE first, or use `platform: manual`")
+        return FailedRead.of(
+            problem, _("{problem}; move the switch to NVUE first, or use `platform: manual`", problem=problem)
+        )
     return ""
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from typing_extensions import Unpack
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, SettingOptions, UndoRules
@@ -54,7 +55,7 @@ def presence(switch: NvueSwitch, name: str, path: Sequence[str], kind: str, port
     setting.describe = lambda present: "configured" if present else "not configured"
     # Rollback plans again after each batch, so it removes the object once the rest has gone.
     if held := [line for line in switch.facts.config.lines(*path) if line != f"type {kind}"]:
-        setting.undo.impossible_reason = f"{path[-1]} still has `{held[0]}`"
+        setting.undo.impossible_reason = _("{path} still has `{held}`", path=path[-1], held=held[0])
     return setting
 
 
@@ -62,7 +63,7 @@ def listed(switch: NvueSwitch, port: str) -> Setting:
     """A port is down until it is in the configuration, and then up unless that says otherwise."""
     setting = presence(switch, "interface", ("interface", port), "swp", port)
     if switch.ports[port].group or switch.ports[port].addresses:
-        setting.undo.impossible_reason = f"{port} has since been put to another use"
+        setting.undo.impossible_reason = _("{port} has since been put to another use", port=port)
     return setting
 
 
@@ -70,5 +71,7 @@ def in_effect(setting: Setting, suffices: Callable[[Any], bool], operates: bool)
     """NVUE's word is not enough: an apply can half fail, and `ip link` goes behind its back."""
     setting.accepts = lambda value: operates and suffices(value)
     if not operates and setting.observed.value is not None and suffices(setting.observed.value):
-        setting.blocked = "NVUE has this, but it is not in effect; `ifreload -a` on the switch restores it or says why"
+        setting.blocked = _(
+            "NVUE has this, but it is not in effect; `ifreload -a` on the switch restores it or says why"
+        )
     return setting

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from roce_tui.findings.catalog.remarks import SwitchPortsSkipped, SwitchQueuesShared
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Risk, Setting, UndoRules
@@ -92,9 +93,11 @@ class CumulusQos:
         setting.describe = lambda value: mode_of(value, switch.facts.on_unless_stated)
         setting.accepts = lambda value: is_lossless(setting.describe(value))
         if (mode := switch.facts.mode) != "off" and not is_lossless(mode):
-            setting.risk.needs["conflict"] = f"someone has chosen the RoCE mode {mode} for the switch"
+            setting.risk.needs["conflict"] = _("someone has chosen the RoCE mode {mode} for the switch", mode=mode)
         if pools := self._policies.own_pools():
-            setting.blocked = f"RoCE mode would divide the buffer anew, and someone has made the pool {pools[0]}"
+            setting.blocked = _(
+                "RoCE mode would divide the buffer anew, and someone has made the pool {pools}", pools=pools[0]
+            )
         what = "RoCE mode (DSCP trust, PFC on priority 3, half of the buffer, one queue for all but priorities 3 and 6)"
         return switch.switch_wide(setting, what)
 
@@ -112,7 +115,7 @@ class CumulusQos:
             risk=Risk(switch_ports=lambda _old, _new: [port for port in users if port in self._switch.ports]),
         )
         if others := [port for port in users if port not in self._intent.qos]:
-            setting.undo.impossible_reason = f"{others[0]} also uses {name}"
+            setting.undo.impossible_reason = _("{others} also uses {name}", others=others[0], name=name)
         return setting
 
     def _binding(self, port: str, qos: Qos, feature: str) -> tuple[Setting, Leaves | None]:
@@ -129,8 +132,11 @@ class CumulusQos:
         setting.wanted = OURS + hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:6]
         stated = self._policies.stated(port, feature)
         if not (bound or "").startswith(OURS) and any(body.get(key) != value for key, value in stated.items()):
-            setting.risk.needs["conflict"] = (
-                f"{port} would no longer follow someone's {feature} profile {bound or GLOBAL}"
+            setting.risk.needs["conflict"] = _(
+                "{port} would no longer follow someone's {feature} profile {bound}",
+                port=port,
+                feature=feature,
+                bound=bound or GLOBAL,
             )
         return setting, body
 
@@ -172,14 +178,21 @@ class CumulusQos:
 
     def _refusal(self, port: str, qos: Qos) -> str:
         if qos.lossless not in (KEEP, [], [ROCE]):
-            return f"RoCE mode makes priority {ROCE} lossless and no other; use `priority: {ROCE}` and `pfc: [{ROCE}]`"
+            return _(
+                "RoCE mode makes priority {roce} lossless and no other; use `priority: {roce}` and `pfc: [{roce}]`",
+                roce=ROCE,
+            )
         if qos.lossless == [ROCE] and (pause := self._policies.bound(port, "link-pause")):
-            return f"{port} has the link pause profile {pause}, which cannot go with PFC"
+            return _("{port} has the link pause profile {pause}, which cannot go with PFC", port=port, pause=pause)
         for priority in (qos.priority, KEEP if qos.cnp == KEEP else qos.cnp.priority):
             if qos.trust != KEEP and priority != KEEP and (queue := self._policies.queue(priority)) != priority:
-                return f"priority {priority} has no queue of its own here, but goes to queue {queue}"
+                return _(
+                    "priority {priority} has no queue of its own here, but goes to queue {queue}",
+                    priority=priority,
+                    queue=queue,
+                )
         if 0 in self._weights(qos).values():
-            return "a weight of 0 means strict on this platform; give each queue at least 1 in `ets`"
+            return _("a weight of 0 means strict on this platform; give each queue at least 1 in `ets`")
         return ""
 
 
@@ -205,5 +218,5 @@ def shaper(switch: NvueSwitch, port: str, priority: int, gbps: int) -> Setting:
     setting = switch.setting("shaper", known(None if kbps is None else kbps / 1e6), gbps, move, port)
     setting.describe = lambda limit: "none" if limit is None else f"{limit:g} Gb/s"
     if bound != name and (bound or policies.stated(port, SHAPER)):
-        setting.blocked = f"{port} already follows someone's shaper {bound or GLOBAL}"
+        setting.blocked = _("{port} already follows someone's shaper {bound}", port=port, bound=bound or GLOBAL)
     return setting

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, UndoRules
@@ -25,7 +26,7 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
     def settings(self, desired: SwitchConfig) -> list[Setting]:
         bridge = nvue.presence(self.switch, "bridge", BRIDGE, "vlan-aware")
         if members := self._members():
-            bridge.undo.impossible_reason = f"{members[0]} is still in {BRIDGE[-1]}"
+            bridge.undo.impossible_reason = _("{members} is still in {bridge}", members=members[0], bridge=BRIDGE[-1])
         first = [bridge if desired.vlans else None, *(nvue.listed(self.switch, port) for port in desired.cabled)]
         settings = [*self.switch.guarded(filter(None, first)), *super().settings(desired)]
         others = [name for name in members if name not in desired.cabled]
@@ -40,7 +41,10 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
 
     def _mind_others(self, vlan: Setting, others: list[str]) -> None:
         if heirs := [name for name in others if self._membership(name, ()) == {"tagged": "all"}]:
-            reason = f"ports with no VLAN list of their own carry every VLAN of the bridge: {', '.join(heirs[:8])}"
+            reason = _(
+                "ports with no VLAN list of their own carry every VLAN of the bridge: {heirs}",
+                heirs=", ".join(heirs[:8]),
+            )
             vlan.risk.needs["switch-wide"] = vlan.undo.needs["switch-wide"] = reason
         for name in others:
             if any(self.facts.config.has("interface", name, *BRIDGE, way, vlan.subject) for way in ("vlan", "access")):
@@ -51,18 +55,18 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
         # A bridge with no list has VLAN 1.
         exists = self.facts.config.has(*path) or (vlan == 1 and not self.facts.config.keys(*path[:-1]))
         setting = self.setting(
-            "vlan", known(exists), True, lambda _, new: [(nv_set if new else nv_unset)(*path)], subject=str(vlan)
+            "vlan", known(exists), True, lambda _old, new: [(nv_set if new else nv_unset)(*path)], subject=str(vlan)
         )
         setting.describe = lambda present: str(vlan) if present else "none"
         setting.undo.deletes_block, setting.undo.dependents = True, self.facts.config.lines(*path)
         if vlan in RESERVED and not self.facts.config.search("system global reserved vlan internal range"):
-            setting.blocked = f"Cumulus Linux reserves VLANs {format_ranges(RESERVED)}"
+            setting.blocked = _("Cumulus Linux reserves VLANs {reserved}", reserved=format_ranges(RESERVED))
         yield setting
 
     def access(self, port: str, vlan: int) -> Iterator[Setting]:
         native = self.ports[port].untagged == vlan
         setting = self._member("access-vlan", port, {"access": vlan}, ())
-        yield in_effect(setting, lambda _: native, self._is_bridged(port))
+        yield in_effect(setting, lambda _value: native, self._is_bridged(port))
 
     def trunk(self, port: str, vlans: Sequence[int]) -> Iterator[Setting]:
         setting = self._member("trunk-vlans", port, {"tagged": list(vlans)}, vlans)
@@ -73,7 +77,9 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
             setting, lambda now: not is_native and now in (setting.wanted, {"tagged": "all"}), self._is_bridged(port)
         )
         if is_native:
-            setting.blocked = f"VLAN {native} leaves {port} untagged, but the profile has it tagged"
+            setting.blocked = _(
+                "VLAN {native} leaves {port} untagged, but the profile has it tagged", native=native, port=port
+            )
         yield setting
 
     def _is_bridged(self, port: str) -> bool:
@@ -117,16 +123,21 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
     def _other_use(self, port: str) -> str:
         own = ("interface", port)
         if (bridge := self.facts.config.value(*own, *BRIDGE[:2])) not in (None, BRIDGE[-1]):
-            return f"{port} is in the bridge {bridge}, and only {BRIDGE[-1]} is supported"
+            return _(
+                "{port} is in the bridge {bridge}, and only {other_bridge} is supported",
+                port=port,
+                bridge=bridge,
+                other_bridge=BRIDGE[-1],
+            )
         if any(port in expand(names) for names in self.facts.config.search(r"vrf \S+ router bgp neighbor (\S+)")):
-            return f"{port} has an unnumbered BGP session, which a VLAN would end"
+            return _("{port} has an unnumbered BGP session, which a VLAN would end", port=port)
         if (vrf := self.facts.config.value(*own, "ip", "vrf") or self.facts.config.value(*own, "vrf")) not in (
             None,
             "default",
         ):
-            return f"{port} is a routed port of the VRF {vrf}"
+            return _("{port} is a routed port of the VRF {vrf}", port=port, vrf=vrf)
         if not bridge and (master := self.facts.links[port].master):
-            return f"{port} has been put in {master} without NVUE"
+            return _("{port} has been put in {master} without NVUE", port=port, master=master)
         return ""
 
     def mtu(self, port: str, least: int) -> Iterator[Setting]:
@@ -134,7 +145,7 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
         link = self.facts.links.get(port) if self.facts.config.has("interface", port) else None
         in_effect(setting, lambda size: int(size or MTU) >= least, not link or link.mtu >= least)
         if least > MTU:
-            setting.blocked = f"the largest MTU of Cumulus Linux is {MTU}"
+            setting.blocked = _("the largest MTU of Cumulus Linux is {mtu}", mtu=MTU)
         yield setting
 
     def speed(self, port: str, gbps: float) -> Iterator[Setting]:
@@ -177,7 +188,7 @@ class CumulusVlans(VlanPlanner[CumulusFacts]):
         setting.undo.dependents = [line for line in self.facts.config.lines(*path) if not line.startswith(ours)]
         in_effect(setting, lambda value: value == setting.wanted, shared or address in self.facts.addresses(name))
         if name in self.facts.links and self.facts.links[name].parent != BRIDGE[-1]:
-            setting.accepts, setting.blocked = lambda _: False, f"{name} is not an interface of {BRIDGE[-1]}"
+            setting.accepts, setting.blocked = lambda _value: False, f"{name} is not an interface of {BRIDGE[-1]}"
         yield setting
         if network.mtu != KEEP:
             yield from self.mtu(name, network.mtu)

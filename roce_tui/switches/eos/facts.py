@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from roce_tui.i18n import _
 from roce_tui.model.command import RunCommand, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.switches.base import FailedRead
@@ -41,7 +42,7 @@ class EosFacts(IosLikeFacts):
         sessions = parsed(ask(show("show configuration sessions detail", pipe="json")), parsers.sessions)
         super().__init__(ask)
         if self.running_config.known and self.running_config.otherwise("").split()[-1:] != ["end"]:
-            self.unreadable = "the configuration was cut short: it has no closing `end`"
+            self.unreadable = _("the configuration was cut short: it has no closing `end`")
         self.description = parsed(ask(show("show version")), parsers.description)
         self.counts_marks = parsed(ask(counters.MARKS), counters.marks).known
         self.speeds = parsed(ask(show("show interfaces hardware")), parsers.speeds).otherwise({})
@@ -65,17 +66,20 @@ class EosFacts(IosLikeFacts):
 
     def _note_sessions(self, listing: Fact[parsers.Sessions]) -> None:
         if not (sessions := listing.value):
-            self.refusal = FailedRead.of(listing, f"its configuration sessions could not be read: {listing.reason}")
+            self.refusal = FailedRead.of(
+                listing, _("its configuration sessions could not be read: {reason}", reason=listing.reason)
+            )
             return
         self.timer_runs = sessions.timer_runs
         for name, in_use in sessions.pending.items():
             if _is_ours(name) and not in_use:
                 self.abandoned.append(name)
-                self.note_leftover(f"a session; drop it with `configure session {name} abort`")
+                self.note_leftover(_("a session; drop it with `configure session {name} abort`", name=name))
             else:
-                self.uncommitted = (
-                    f"the configuration session {name} is pending, and committing it later could undo these changes;"
-                    f" see `show session-config named {name} diffs`, then have it committed or aborted"
+                self.uncommitted = _(
+                    "the configuration session {name} is pending, and committing it later could undo these "
+                    "changes; see `show session-config named {name} diffs`, then have it committed or aborted",
+                    name=name,
                 )
 
     def _described(self, port: PortFacts, statuses: Fact[dict[str, parsers.InterfaceStatus]]) -> PortFacts:

@@ -2,6 +2,7 @@
 
 import re
 
+from roce_tui.i18n import _
 from roce_tui.switches.common.ios_like.config import ConfigBlock
 
 _QOS = re.compile(
@@ -30,4 +31,9 @@ def refusal(config: ConfigBlock, port: str, of_qos: bool) -> str:
     if f"interface profile {name}" in config and not related:
         return ""
     what = f"`{related[0]}`" if related else "its settings"
-    return f"{port} takes {what} from the interface profile {name}; change that profile, or take it off the port"
+    return _(
+        "{port} takes {what} from the interface profile {name}; change that profile, or take it off the port",
+        port=port,
+        what=what,
+        name=name,
+    )

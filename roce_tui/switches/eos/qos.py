@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
@@ -32,7 +33,11 @@ def settings(switch: EosSwitch, desired: SwitchConfig) -> Iterator[Setting]:
         stays_routed = switch.ports[port].mode == "routed" and not (desired_port.untagged or desired_port.tagged)
         refusal = interface_profiles.refusal(switch.facts.config, port, of_qos=True)
         if profile := switch.facts.qos_profile(port):
-            refusal = f"{port} takes its QoS from the profile {profile}; change that, or take it off the port"
+            refusal = _(
+                "{port} takes its QoS from the profile {profile}; change that, or take it off the port",
+                port=port,
+                profile=profile,
+            )
         for setting in _port(switch, port, qos, stays_routed):
             setting.blocked = refusal or setting.blocked
             yield setting
@@ -49,13 +54,24 @@ def _dscp_map(switch: EosSwitch, dscp: int, priorities: list[int]) -> Setting:
     priority, stated, now = priorities[0], switch.facts.mapped("dscp", dscp), switch.facts.class_of("dscp", dscp)
     refusal = ""
     if priorities[1:]:
-        refusal = f"DSCP {dscp} is wanted on priorities {priority} and {priorities[1]}, but the switch has one map"
+        refusal = _(
+            "DSCP {dscp} is wanted on priorities {priority} and {priorities}, but the switch has one map",
+            dscp=dscp,
+            priority=priority,
+            priorities=priorities[1],
+        )
     elif priority < 2:
-        refusal = "EOS swaps the queues of priorities 0 and 1; choose a priority from 2 to 6"
+        refusal = _("EOS swaps the queues of priorities 0 and 1; choose a priority from 2 to 6")
     elif (queue := switch.facts.queue_of_class(priority)) != priority:
-        refusal = f"someone has mapped traffic class {priority} to queue {queue}; choose another priority"
+        refusal = _(
+            "someone has mapped traffic class {priority} to queue {queue}; choose another priority",
+            priority=priority,
+            queue=queue,
+        )
     elif stated and not stated.isdecimal() and now != priority:
-        refusal = f"someone has mapped DSCP {dscp} to traffic class {stated}; change that yourself"
+        refusal = _(
+            "someone has mapped DSCP {dscp} to traffic class {stated}; change that yourself", dscp=dscp, stated=stated
+        )
     setting = switch.setting(
         "dscp-map",
         known(now, CONFIG),
@@ -65,8 +81,10 @@ def _dscp_map(switch: EosSwitch, dscp: int, priorities: list[int]) -> Setting:
         describe=lambda number: f"traffic class {number}",
     )
     if stated and not switch.is_ours(setting, now):
-        setting.risk.needs["conflict"] = f"someone has mapped DSCP {dscp} to traffic class {stated}"
-    return _refusing(switch.switch_wide(setting, "the DSCP map"), refusal)
+        setting.risk.needs["conflict"] = _(
+            "someone has mapped DSCP {dscp} to traffic class {stated}", dscp=dscp, stated=stated
+        )
+    return _refusing(switch.switch_wide(setting, _("the DSCP map")), refusal)
 
 
 def _refusing(setting: Setting, reason: str) -> Setting:
@@ -88,7 +106,7 @@ def _watchdog(switch: EosSwitch) -> Setting:
         describe=lines.describe,
         accepts=lambda now: any(" timeout " in line for line in now),
     )
-    return switch.switch_wide(setting, "the PFC watchdog")
+    return switch.switch_wide(setting, _("the PFC watchdog"))
 
 
 def _port(switch: EosSwitch, port: str, qos: Qos, stays_routed: bool) -> Iterator[Setting]:
@@ -113,7 +131,7 @@ def port_lines(switch: EosSwitch, name: str, port: str, held: list[str], wanted:
 
     setting = switch.setting(name, known(held, CONFIG), wanted, move, port, describe=lines.describe)
     if (replaced := [line for line in held if line not in wanted]) and not switch.is_ours(setting, held):
-        setting.risk.needs["conflict"] = f"someone has given {port} `{replaced[0]}`"
+        setting.risk.needs["conflict"] = _("someone has given {port} `{replaced}`", port=port, replaced=replaced[0])
     return setting
 
 
@@ -132,7 +150,9 @@ def queue_lines(switch: EosSwitch, name: str, port: str, pattern: str, wanted: d
     ours = {queue: own for value in switch.set_by_us.get((name, port), ()) for queue, own in value.items()}
     for queue, own in held.items():
         if (replaced := [line for line in own if line not in wanted[int(queue)]]) and own != ours.get(queue):
-            setting.risk.needs["conflict"] = f"someone has given queue {queue} of {port} `{replaced[0]}`"
+            setting.risk.needs["conflict"] = _(
+                "someone has given queue {queue} of {port} `{replaced}`", queue=queue, port=port, replaced=replaced[0]
+            )
     return setting
 
 
@@ -152,7 +172,9 @@ def _pfc(switch: EosSwitch, port: str, priorities: list[int]) -> Setting:
     ]
     setting = port_lines(switch, "pfc", port, on + switch.facts.qos_lines(port, NO_DROP) + drop, wanted)
     all_off = priorities and PFC_ALL_OFF in switch.facts.config
-    return _refusing(setting, f"someone has set `{PFC_ALL_OFF}`; remove that yourself" if all_off else "")
+    return _refusing(
+        setting, _("someone has set `{pfc_all_off}`; remove that yourself", pfc_all_off=PFC_ALL_OFF) if all_off else ""
+    )
 
 
 def _scheduling(switch: EosSwitch, port: str, shares: Sequence[int | str]) -> Setting:
@@ -166,7 +188,7 @@ def _scheduling(switch: EosSwitch, port: str, shares: Sequence[int | str]) -> Se
     setting.describe = _describe_shares
     setting.accepts = lambda now: _shares(now) == _shares(setting.wanted)
     possible = 7 not in weighted and sorted(weighted) == list(range(len(weighted)))
-    reason = "on EOS queue 7 is strict, and every strict queue must be above the weighted ones; state `ets` that way"
+    reason = _("on EOS queue 7 is strict, and every strict queue must be above the weighted ones; state `ets` that way")
     return _refusing(setting, "" if possible else reason)
 
 
@@ -187,7 +209,7 @@ def _ecn(switch: EosSwitch, port: str, queue: int, ecn: Ecn) -> Setting:
     wanted = {queue: [f"{line} max-mark-probability {ecn.probability}"]}
     setting = queue_lines(switch, "ecn", port, r"random-detect (ecn minimum-threshold|drop) .*", wanted)
     setting.accepts = lambda now: _without_defaults(now) == _without_defaults(setting.wanted)
-    return _refusing(setting, "EOS keeps queue 7 for control traffic; choose another priority" if queue == 7 else "")
+    return _refusing(setting, _("EOS keeps queue 7 for control traffic; choose another priority") if queue == 7 else "")
 
 
 def _without_defaults(queues: ByQueue) -> ByQueue:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from roce_tui.i18n import _
 from roce_tui.model.command import CliLine, Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
@@ -29,7 +30,7 @@ class EosVlans(IosLikeVlans[EosFacts]):
             inherited = interface_profiles.refusal(self.facts.config, str(setting.port), of_qos=False)
             setting.blocked = inherited or setting.blocked
         if global_table:
-            settings += self.switch.guarded([self.switch.switch_wide(routing, "IP routing")])
+            settings += self.switch.guarded([self.switch.switch_wide(routing, _("IP routing"))])
         return settings
 
     def _vrf(self, network: Network) -> str | None:
@@ -40,14 +41,21 @@ class EosVlans(IosLikeVlans[EosFacts]):
         yield from super().gateway(network)
         if (vrf := self._vrf(network)) and f"ip routing vrf {vrf}" not in self.facts.config:
             name = f"Vlan{network.vlan}"
-            yield self._obstacle("routing", name, f"{name} is in the VRF {vrf}, which does not route; see to that")
+            yield self._obstacle(
+                "routing", name, _("{name} is in the VRF {vrf}, which does not route; see to that", name=name, vrf=vrf)
+            )
 
     def trunk(self, port: str, vlans: Sequence[int]) -> Iterator[Setting]:
         yield from super().trunk(port, vlans)
         joined = set(self.facts.interface(port).values("switchport trunk group"))
         for vlan in (vlan for vlan in vlans if vlan in self.facts.vlans):
             if (groups := self.facts.vlans[vlan].values("trunk group")) and not joined.intersection(groups):
-                reason = f"only the trunk group {groups[0]} carries VLAN {vlan}; add {port} to it yourself"
+                reason = _(
+                    "only the trunk group {groups} carries VLAN {vlan}; add {port} to it yourself",
+                    groups=groups[0],
+                    vlan=vlan,
+                    port=port,
+                )
                 yield self._obstacle("trunk-group", port, reason)
                 return
 
@@ -58,7 +66,7 @@ class EosVlans(IosLikeVlans[EosFacts]):
         """`mtu` limits only a routed port. A switched one passes jumbo frames, unless it has a limit of its own."""
         routed = self.least_mtu("mtu", port, least, self.facts.default_mtu())
         if least > LARGEST_MTU:
-            routed.blocked = f"EOS takes an MTU of {LARGEST_MTU} at most"
+            routed.blocked = _("EOS takes an MTU of {largest_mtu} at most", largest_mtu=LARGEST_MTU)
         elif self.ports[port].mode != "routed":
             routed.accepts = lambda _mtu: True
         yield routed
@@ -92,14 +100,17 @@ class EosVlans(IosLikeVlans[EosFacts]):
         setting = self.valued("speed", port, "speed", wanted, accepts=accepts)
         setting.move = move
         if len(choices) != 1:
-            lines_to_try = " or ".join(f"`speed {words}`" for words in choices) or "its `speed` line"
-            setting.blocked = (
-                f"the lanes for {gbps:g} Gb/s on {port} are not known; type {lines_to_try} on the switch, "
-                "or take `speed` out of the profile"
+            lines_to_try = " or ".join(f"`speed {words}`" for words in choices) or _("its `speed` line")
+            setting.blocked = _(
+                "the lanes for {gbps:g} Gb/s on {port} are not known; type {lines_to_try} on the switch, "
+                "or take `speed` out of the profile",
+                gbps=gbps,
+                port=port,
+                lines_to_try=lines_to_try,
             )
         if others:
             setting.risk.switch_ports = lambda _old, _new: [port, *others]
-            reason = f"another speed on {port} can also change {', '.join(others)}"
+            reason = _("another speed on {port} can also change {others}", port=port, others=", ".join(others))
             setting.risk.needs["conflict"] = setting.undo.needs["conflict"] = reason
         yield setting
 

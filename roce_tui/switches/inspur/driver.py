@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from roce_tui.findings.catalog.remarks import NotPersistent, OutputNotUnderstood, SwitchNeedsInput
 from roce_tui.findings.finding import Finding
-from roce_tui.i18n import N_
+from roce_tui.i18n import N_, _
 from roce_tui.model.command import CliLine, Command, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
@@ -111,16 +111,22 @@ class InspurDriver(SwitchState):
         findings = []
         mtus = [desired_port.mtu for desired_port in desired.cabled.values() if desired_port.mtu]
         if mtus and max(mtus) > 1500 and not self._supplied("mtu", "jumbo"):
-            findings.append(self._to_supply(f"a port MTU of {max(mtus)} or more", settled_by="connectivity"))
+            findings.append(
+                self._to_supply(_("a port MTU of {mtus} or more", mtus=max(mtus)), settled_by="connectivity")
+            )
         trunks = [int(port) for port, desired_port in desired.cabled.items() if desired_port.tagged]
         if trunks and not self._supplied("trunk", "tagged"):
             findings.append(
-                self._to_supply(f"the tagged VLAN on port {format_ranges(trunks)}", settled_by="connectivity")
+                self._to_supply(
+                    _("the tagged VLAN on port {trunks}", trunks=format_ranges(trunks)), settled_by="connectivity"
+                )
             )
         for what in ("speed", "fec"):
             ports = [int(port) for port, desired_port in desired.cabled.items() if getattr(desired_port, what)]
             if ports and not self._supplied(what):
-                findings.append(self._to_supply(f"the profile's `{what}` on port {format_ranges(ports)}"))
+                findings.append(
+                    self._to_supply(_("the profile's `{what}` on port {ports}", what=what, ports=format_ranges(ports)))
+                )
         return findings
 
     def save_findings(self) -> list[Finding]:
@@ -131,17 +137,18 @@ class InspurDriver(SwitchState):
         marked = next((qos for qos in policies if KEEP not in (qos.dscp, qos.priority)), None)
         if marked and not self._supplied("dscp"):
             yield self._to_supply(
-                f"DSCP trust, with DSCP {marked.dscp} on queue {marked.priority}", settled_by="priority"
+                _("DSCP trust, with DSCP {dscp} on queue {priority}", dscp=marked.dscp, priority=marked.priority),
+                settled_by="priority",
             )
         if not self.spec.threshold_unit and any(policy.ecn != KEEP for policy in policies):
-            fix = "Type `green min-threshold ?` in `qos queue-profile ecn`, then set `threshold_unit`."
-            yield self._to_supply("the unit of the ECN thresholds, which are sent as bytes", fix)
+            fix = _("Type `green min-threshold ?` in `qos queue-profile ecn`, then set `threshold_unit`.")
+            yield self._to_supply(_("the unit of the ECN thresholds, which are sent as bytes"), fix)
         if empty := qos.empty_buffer_profiles(self.facts):
-            fix = "Type the lines inside each `qos buffer-profile` and keep them, or set `buffers: keep`."
+            fix = _("Type the lines inside each `qos buffer-profile` and keep them, or set `buffers: keep`.")
             listing = self.facts.buffer_listing.splitlines()
-            yield self._to_supply(f"the buffer profiles {', '.join(empty)}", fix, *listing)
+            yield self._to_supply(_("the buffer profiles {empty}", empty=", ".join(empty)), fix, *listing)
         if any(policy.shares != KEEP for policy in policies) and not self._supplied("weight", "wrr"):
-            yield self._to_supply("the weights of the queues that are not strict")
+            yield self._to_supply(_("the weights of the queues that are not strict"))
 
     def _supplied(self, *words: str) -> bool:
         typed = " ".join(f"{extra.context} {extra.command}" for extra in self.spec.extra).lower()

@@ -65,7 +65,7 @@ class InspurFacts:
     def marks_ecn(self, port: int, priority: int) -> Fact[bool]:
         bound = self.bindings(port, "queue-profile")
         if not bound.known or priority not in bound.otherwise({}):
-            return bound.map(lambda _: False)
+            return bound.map(lambda _value: False)
         body = self.block(f"qos queue-profile {bound.otherwise({})[priority]}")
         if body.value is None:
             return Fact("unread", None, body.source, "the bound queue profile is not in the configuration")

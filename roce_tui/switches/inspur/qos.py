@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
@@ -23,7 +24,7 @@ def settings(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]
     yield from _scheduler(switch, policies)
     pfc = {port: qos.lossless for port, qos in policies.items() if qos.lossless != KEEP}
     yield from port_settings(
-        switch, "pfc", pfc, switch.pfc, commands.pfc_lines, assumed_value=lambda _: [], is_plain=switch.lists_pfc
+        switch, "pfc", pfc, switch.pfc, commands.pfc_lines, assumed_value=lambda _value: [], is_plain=switch.lists_pfc
     )
     yield from _ecn(switch, policies)
     yield from _buffers(switch, policies)
@@ -52,12 +53,12 @@ def _bindings(switch: InspurFacts, name: str, kind: str, wanted: dict[int, dict[
             lines,
             assumed_value=lambda port: by_range(dict.fromkeys(wanted[port], hidden)),
             describe=lambda value: ", ".join(f"q{queues} {bound or 'none'}" for queues, bound in value.items()),
-            is_plain=lambda _: switch.binding_tables[kind].known,
+            is_plain=lambda _value: switch.binding_tables[kind].known,
         )
     )
     for setting in found:
         if _DEFAULT_SCHEDULER in str(setting.before):
-            setting.risk.needs["irreversible"] = (
+            setting.risk.needs["irreversible"] = _(
                 "the default scheduler's name cannot be read, so undo cannot bind it again"
             )
     return found
@@ -131,9 +132,9 @@ def _buffers(switch: InspurFacts, policies: dict[int, Qos]) -> Iterator[Setting]
         wanted = {port: {q: BUFFER_PROFILES[key] for q, key in queues.items()} for port, queues in keys.items()}
         for setting in _bindings(switch, f"{way}-buffers", f"buffer-profile {way}", wanted):
             if set(used) & set(empty_buffer_profiles(switch)):
-                setting.risk.needs["irreversible"] = (
-                    "binds buffer profiles that have no body, with an effect that is not known; "
-                    "give the switch `buffers`, or `buffers: keep`"
+                setting.risk.needs["irreversible"] = _(
+                    "binds buffer profiles that have no body, with an effect that is not known; give the "
+                    "switch `buffers`, or `buffers: keep`"
                 )
             yield setting
 
@@ -160,6 +161,6 @@ def _extra(switch: InspurFacts, extra: ExtraCommand) -> Setting:
             needs={} if extra.undo else {"irreversible": "the profile gives this command no undo"},
             switch_ports=lambda _old, _new: list(map(str, ports)),
         ),
-        undo=UndoRules(impossible_reason="" if extra.undo else "the profile gives this command no undo"),
+        undo=UndoRules(impossible_reason="" if extra.undo else _("the profile gives this command no undo")),
         read_back=ReadBackRules(assumed_value=None),
     )

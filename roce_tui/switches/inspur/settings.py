@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules, plain
 from roce_tui.switches.inspur import commands
@@ -37,7 +38,9 @@ def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str
         port=port,
     )
     if observed.value and context.startswith("qos"):
-        setting.risk.needs["switch-wide"] = f"`{context}` exists with other values, and other ports may use it"
+        setting.risk.needs["switch-wide"] = _(
+            "`{context}` exists with other values, and other ports may use it", context=context
+        )
     return setting
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import Setting, Stage
 from roce_tui.profile.schema import Network
@@ -20,7 +21,9 @@ def settings(switch: InspurFacts, desired: SwitchConfig, set_by_us: SetByUs) -> 
         setting = object_setting(switch, "vlan", f"vlan {vlan}", [], port=f"vlan {vlan}")
         others = [port for port in _members(switch, vlan) if str(port) not in desired.cabled]
         if others:
-            setting.undo.needs["conflict"] = f"port {format_ranges(others)} is also in VLAN {vlan}"
+            setting.undo.needs["conflict"] = _(
+                "port {others} is also in VLAN {vlan}", others=format_ranges(others), vlan=vlan
+            )
         yield setting
     yield from _access(switch, desired, set_by_us)
     # Only a port that the configuration shows as shut down gets `no shutdown`, which the report does not use.
@@ -30,8 +33,8 @@ def settings(switch: InspurFacts, desired: SwitchConfig, set_by_us: SetByUs) -> 
         dict.fromkeys(sorted(map(int, desired.cabled)), True),
         lambda port: switch.from_port(port, lambda lines: "shutdown" not in lines),
         commands.enabled_lines,
-        assumed_value=lambda _: True,
-        is_plain=lambda _: True,
+        assumed_value=lambda _value: True,
+        is_plain=lambda _value: True,
     ):
         if not setting.observed.known:
             setting.wanted = KEEP
@@ -80,7 +83,7 @@ def _access(switch: InspurFacts, desired: SwitchConfig, set_by_us: SetByUs) -> I
         wanted,
         switch.access,
         commands.access_lines,
-        lambda _: assumed_value,
+        lambda _value: assumed_value,
         _describe_access,
         _is_access,
         is_plain=lambda port: switch.access(port).otherwise(assumed_value)["vlan"] is not None,
@@ -104,6 +107,8 @@ def _gateway(switch: InspurFacts, network: Network) -> Setting:
     setting = object_setting(switch, "gateway", context, [line], port=f"vlan {network.vlan}")
     setting.wave = Stage.SWITCH
     if others := [held for held in _addresses(switch.block(context)) if held != line]:
-        setting.blocked = f"`{context}` already has `{others[0]}`, which a new address could replace"
+        setting.blocked = _(
+            "`{context}` already has `{others}`, which a new address could replace", context=context, others=others[0]
+        )
         setting.undo.dependents = [held.removeprefix("ip address ") for held in others]
     return setting

@@ -37,7 +37,11 @@ class NxosDriver(IosLikeSwitch[NxosFacts]):
         settings = list(settings)
         for setting in settings:
             if profile := self.facts.interface(setting.port or "").value("inherit port-profile"):
-                setting.blocked = f"{setting.port} inherits the port-profile {profile}, whose settings are not read"
+                setting.blocked = _(
+                    "{port} inherits the port-profile {profile}, whose settings are not read",
+                    port=setting.port,
+                    profile=profile,
+                )
         return super().guarded(settings)
 
     def qos(self, desired: SwitchConfig) -> Iterator[Setting]:

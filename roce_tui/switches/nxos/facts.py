@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Reply, RunCommand, show
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.switches.base import FailedRead
@@ -43,18 +44,24 @@ class NxosFacts(IosLikeFacts):
         checkpoints = parsed(ask(show("show checkpoint summary")), parsers.checkpoints).otherwise([])
         self.stale_checkpoints = [name for name in checkpoints if re.fullmatch(r"roce-tui-[0-9a-f]+", name)]
         for name in self.stale_checkpoints:
-            self.note_leftover(f"a checkpoint; drop it with `no checkpoint {name}`")
+            self.note_leftover(_("a checkpoint; drop it with `no checkpoint {name}`", name=name))
         self._read_ports(ask)
         pausing = (p for p in self.found(named_ports) if self.ports[p].link.value and self.paused.otherwise({}).get(p))
         tables = {port: parsed(ask(show_queuing(port)), parsers.pause_buffers) for port in pausing}
         self.buffers = PauseBuffers({port: table.otherwise({}) for port, table in tables.items()})
         listing = show("show configuration session summary")
         if sessions := parsed(ask(listing), parsers.sessions).value:
-            self.uncommitted = f"someone has not committed the configuration session {sessions[0]}; see `{listing}`"
+            self.uncommitted = _(
+                "someone has not committed the configuration session {sessions}; see `{listing}`",
+                sessions=sessions[0],
+                listing=listing,
+            )
         if self.description.value and not re.search(r"Nexus ?9", self.description.value):
-            self.refusal = f"this is a {self.description.value}, not a Nexus 9000; use `platform: manual`"
+            self.refusal = _(
+                "this is a {value}, not a Nexus 9000; use `platform: manual`", value=self.description.value
+            )
         elif len(checkpoints) >= MAX_CHECKPOINTS:
-            self.refusal = "there is no room for a checkpoint; remove one of those in `show checkpoint summary`"
+            self.refusal = _("there is no room for a checkpoint; remove one of those in `show checkpoint summary`")
 
     def _read_ports(self, ask: RunCommand) -> None:
         self.macs = parsed(ask(show("show mac address-table")), parsers.macs).otherwise({})
@@ -106,11 +113,13 @@ class NxosFacts(IosLikeFacts):
 
     def qos_refusal(self) -> str:
         if not self.queues.known:
-            return FailedRead.of(self.queues, f"the number of queues could not be read: {self.queues.reason}")
+            return FailedRead.of(
+                self.queues, _("the number of queues could not be read: {reason}", reason=self.queues.reason)
+            )
         if self.queues.value != 8:
-            return "the switch runs with four queues, and eight are needed; set QoS by hand, with `platform: manual`"
+            return _("the switch runs with four queues, and eight are needed; set QoS by hand, with `platform: manual`")
         if "priority-flow-control override-interface mode off" in self.config:
-            return "someone has turned PFC off on every port, with `priority-flow-control override-interface`"
+            return _("someone has turned PFC off on every port, with `priority-flow-control override-interface`")
         return ""
 
     def in_force(self, kind: PolicyType, place: str) -> Body | None:

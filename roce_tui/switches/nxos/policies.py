@@ -4,6 +4,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
+from roce_tui.i18n import _
 from roce_tui.model.command import CliLine, Command
 from roce_tui.switches.common.ios_like.config import ConfigBlock
 from roce_tui.switches.nxos import DIALECT
@@ -105,13 +106,19 @@ class PolicyMaps:
             return ""
         policy = self.config.lines.get(kind.header(name_in(attachment)))
         if policy is None:
-            return f"the policy {attachment} is attached, but is not in the running configuration"
+            return _(
+                "the policy {attachment} is attached, but is not in the running configuration", attachment=attachment
+            )
         odd = [line for line in policy if not line.startswith(("class ", "description "))]
         for header in (line for line in policy if line.startswith("class ")):
             actions = policy.under(header)
             odd += [line for line in (header, *actions) if actions.under(line).lines or not is_typable(line)]
             odd += [header] * (kind is QUEUING and header not in DEFAULT_QUEUING)
-        return f"the policy {attachment} cannot be copied, because of `{odd[0]}`" if odd else ""
+        return (
+            _("the policy {attachment} cannot be copied, because of `{odd}`", attachment=attachment, odd=odd[0])
+            if odd
+            else ""
+        )
 
     def foreign_lines(self, kind: PolicyType) -> set[tuple[str, str]]:
         """What someone has chosen, in any policy of theirs. Our copies hold some of it."""

@@ -1,5 +1,6 @@
 """A policy with what the profile asks added to it. One that already does that comes back as it is."""
 
+from roce_tui.i18n import _
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.nxos.policies import (
@@ -49,7 +50,12 @@ def taken_from(policies: PolicyMaps, base: Body, groups: dict[int, int]) -> str:
             actions = [line for line in lines if line not in harmless and not header.startswith(f"class {OURS}")]
             matched = policies.matches(header, dscp)
             if actions and matched is not False:
-                return f"DSCP {dscp} would no longer get `{actions[0]}` from someone's `{header}`"
+                return _(
+                    "DSCP {dscp} would no longer get `{actions}` from someone's `{header}`",
+                    dscp=dscp,
+                    actions=actions[0],
+                    header=header,
+                )
             if matched:
                 break
     return ""
@@ -72,7 +78,13 @@ def network(policies: PolicyMaps, base: Body, lossless: list[int], mtu: int, jum
             rivals = [line for line in lines if line.startswith("pause")]
             rivals += [line for other in body.values() for line in other if priority in paused([line])]
             if rivals:
-                raise Unfit(f"the network-qos policy has `{rivals[0]}`, so queue {priority} cannot pause its priority")
+                raise Unfit(
+                    _(
+                        "the network-qos policy has `{rivals}`, so queue {priority} cannot pause its priority",
+                        rivals=rivals[0],
+                        priority=priority,
+                    )
+                )
             make_room(lines, jumbo)
             lines.append(f"pause pfc-cos {priority}")
         make_room(lines, min(mtu, jumbo))
@@ -94,7 +106,7 @@ def queuing(base: Body, qos: Qos) -> Body:
     if (shares := qos.shares) != KEEP:
         strict = [queue for queue, share in enumerate(shares) if share == "strict"]
         if strict != list(range(8 - len(strict), 8)):
-            raise Unfit("NX-OS takes strict queues only from 7 downward with no gap; change `qos.ets`")
+            raise Unfit(_("NX-OS takes strict queues only from 7 downward with no gap; change `qos.ets`"))
         for queue, share in enumerate(shares):
             line = f"priority level {8 - queue}" if queue in strict else f"bandwidth remaining percent {share}"
             put(queue, line, "priority", "bandwidth")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 
+from roce_tui.i18n import _
 from roce_tui.profile.values import KEEP
 from roce_tui.switches.nxos import policy_merge
 from roce_tui.switches.nxos.policies import (
@@ -52,7 +53,12 @@ def _need(policies: PolicyMaps, kind: PolicyType, place: str, extend: Callable[[
     if kind is QUEUING and (lost := (pairs(base) - pairs(need.wanted)) & policies.foreign_lines(kind)):
         header, line = min(lost)
         where = "every port" if place == SYSTEM else "this port"
-        need.conflict = f"someone's `{line}` on {header.split()[-1]} would be replaced on {where}"
+        need.conflict = _(
+            "someone's `{line}` on {header} would be replaced on {where}",
+            line=line,
+            header=header.split()[-1],
+            where=where,
+        )
     return need
 
 
@@ -63,7 +69,11 @@ def network_needs(policies: PolicyMaps, desired: SwitchConfig, jumbo: int) -> li
     extend = partial(policy_merge.network, policies, lossless=lossless, mtu=mtu, jumbo=jumbo)
     need = _need(policies, NETWORK, SYSTEM, extend if lossless else None)
     if other := next((port for port, priorities in asked.items() if priorities != lossless), None):
-        need.blocked = f"{next(iter(asked))} and {other} differ in `pfc`, and NX-OS has one set of lossless priorities"
+        need.blocked = _(
+            "{asked} and {other} differ in `pfc`, and NX-OS has one set of lossless priorities",
+            asked=next(iter(asked)),
+            other=other,
+        )
     return [need]
 
 
@@ -78,7 +88,9 @@ def queuing_needs(policies: PolicyMaps, desired: SwitchConfig, system_only: bool
     odd = next((need for need in heirs if need.wanted != heirs[0].wanted), None)
     if odd and system_only:
         ports = " and ".join(need.place.split()[-1] for need in (heirs[0], odd))
-        odd.blocked = f"{ports} differ in `ets` or `ecn`, and `queuing: system` gives all ports one policy"
+        odd.blocked = _(
+            "{ports} differ in `ets` or `ecn`, and `queuing: system` gives all ports one policy", ports=ports
+        )
     if not heirs or odd or any(need.blocked or (need.conflict and not system_only) for need in heirs):
         return [_need(policies, QUEUING, SYSTEM, None), *own]
     system = _need(policies, QUEUING, SYSTEM, extends[heirs[0].place])

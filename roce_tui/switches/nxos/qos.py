@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact, known
 from roce_tui.model.setting import Setting, Stage, UndoRules
@@ -31,9 +32,10 @@ from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 
 PFC, WATCHDOG = "priority-flow-control mode", "priority-flow-control watch-dog-interval"
 _TITLES = {CLASSIFYING: "classification", NETWORK: "network-qos", QUEUING: "queuing"}
-_SYSTEM_ONLY = (
-    "Some models take a queuing policy only for the whole switch. Set `ets: keep` (and `ecn: keep`, if the switch has "
-    "its own thresholds) to keep its policy, or set `queuing: system` on the switch to replace it on every port."
+_SYSTEM_ONLY = _(
+    "Some models take a queuing policy only for the whole switch. Set `ets: keep` (and `ecn: "
+    "keep`, if the switch has its own thresholds) to keep its policy, or set `queuing: system` "
+    "on the switch to replace it on every port."
 )
 
 
@@ -65,7 +67,7 @@ class NxosQos:
         yield from (self._attachment(need) for own in self._needs.values() for need in own)
         lossless = any(qos.lossless not in (KEEP, []) for qos in self._intent.qos.values())
         watchdog = self._line("pfc-watchdog", None, WATCHDOG, "on" if lossless else KEEP)
-        yield self._switch.switch_wide(watchdog, "the PFC watchdog")
+        yield self._switch.switch_wide(watchdog, _("the PFC watchdog"))
         for port, qos in self._intent.qos.items():
             yield from self._flow_control(port, qos)
 
@@ -96,7 +98,7 @@ class NxosQos:
             for policy in policies.names(CLASSIFYING):
                 shared = not policy.startswith(OURS) or self._other_users(CLASSIFYING, policy)
                 if shared and f"class {name}" in policies.body(CLASSIFYING, policy):
-                    setting.undo.impossible_reason = f"the policy {policy} uses it"
+                    setting.undo.impossible_reason = _("the policy {policy} uses it", policy=policy)
             yield setting
 
     def _object(self, title: str, name: str, observed: Fact[Any], wanted: Any, move: Any) -> Setting:
@@ -121,8 +123,12 @@ class NxosQos:
         users = self._policies.users(kind, name)
         setting.risk.switch_ports = lambda _old, _new: [place.split()[-1] for place in users]
         if others := self._other_users(kind, name):
-            setting.undo.impossible_reason = f"it is also attached to {', '.join(others[:8])}"
-        return self._switch.switch_wide(setting, f"the system's {kind.type} policy") if SYSTEM in users else setting
+            setting.undo.impossible_reason = _("it is also attached to {others}", others=", ".join(others[:8]))
+        return (
+            self._switch.switch_wide(setting, _("the system's {type} policy", type=kind.type))
+            if SYSTEM in users
+            else setting
+        )
 
     def _attachment(self, need: Need) -> Setting:
         kind, place = need.kind, need.place
@@ -136,18 +142,20 @@ class NxosQos:
         if kind is QUEUING and port:
             setting.read_back.advice = _SYSTEM_ONLY
         if need.blocked:
-            setting.blocked, setting.accepts = need.blocked, lambda _: False
+            setting.blocked, setting.accepts = need.blocked, lambda _value: False
         if need.conflict:
             setting.risk.needs["conflict"] = need.conflict
         if port is None:
             if others := self._others_with_our_classes():
-                setting.undo.needs["conflict"] = f"{', '.join(others[:8])} also relies on it"
-            return self._switch.switch_wide(setting, f"the system's {kind.type} policy")
+                setting.undo.needs["conflict"] = _("{others} also relies on it", others=", ".join(others[:8]))
+            return self._switch.switch_wide(setting, _("the system's {type} policy", type=kind.type))
         hidden = (
             kind is CLASSIFYING and not now and vlan_policy(self._switch.facts, port, self._intent.cabled.get(port))
         )
         if hidden:
-            setting.risk.needs["conflict"] = f"a policy on {port} would hide from it {hidden}, the policy of its VLAN"
+            setting.risk.needs["conflict"] = _(
+                "a policy on {port} would hide from it {hidden}, the policy of its VLAN", port=port, hidden=hidden
+            )
         return setting
 
     def _others_with_our_classes(self) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, Stage
@@ -30,7 +31,7 @@ class NxosVlans(IosLikeVlans[NxosFacts]):
         first = int(next(moved, 3968))
         for setting in super().vlan(vlan):
             if first <= vlan < first + 128:
-                setting.blocked = f"NX-OS reserves the 128 VLANs from {first}; choose another"
+                setting.blocked = _("NX-OS reserves the 128 VLANs from {first}; choose another", first=first)
             yield setting
 
     def port(self, port: PortFacts, desired_port: PortConfig) -> Iterator[Setting]:
@@ -54,7 +55,11 @@ class NxosVlans(IosLikeVlans[NxosFacts]):
         if not self.ports[port].addresses:
             setting.wanted = str(self.facts.jumbo)
             if least > self.facts.jumbo:
-                setting.blocked = f"`system jumbomtu` is {self.facts.jumbo}, less than the profile's MTU of {least}"
+                setting.blocked = _(
+                    "`system jumbomtu` is {jumbo}, less than the profile's MTU of {least}",
+                    jumbo=self.facts.jumbo,
+                    least=least,
+                )
         yield setting
 
     def speed(self, port: str, gbps: float) -> Iterator[Setting]:
@@ -84,7 +89,9 @@ class NxosVlans(IosLikeVlans[NxosFacts]):
         ]
         for feature in (setting for setting in settings if setting.name == "feature"):
             feature.undo.dependents = [address for setting in settings for address in setting.undo.dependents]
-            feature.undo.impossible_reason = f"someone's interface Vlan{others[0]} needs it" if others else ""
+            feature.undo.impossible_reason = (
+                _("someone's interface Vlan{others} needs it", others=others[0]) if others else ""
+            )
         return settings
 
 

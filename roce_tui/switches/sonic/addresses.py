@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from ipaddress import ip_interface
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import known, parsed
 from roce_tui.model.netdev import ip_version
@@ -41,7 +42,7 @@ def overlapping(db: Database, network: Network) -> Iterator[tuple[str, str]]:
     own = f"Vlan{network.vlan}"
     vrf = db.entry("VLAN_INTERFACE", own).get("vrf_name")
     for table in _TABLES:
-        for name, _, address in (key.partition("|") for key in db.table(table)):
+        for name, _bar, address in (key.partition("|") for key in db.table(table)):
             if name != own and overlaps(address, network) and db.entry(table, name).get("vrf_name") == vrf:
                 yield name, address
 
@@ -91,17 +92,25 @@ class FactoryAddresses:
         # An earlier wave than the VLAN's: it is read back first, and comes back only once the VLAN has gone.
         setting = switch.setting("factory address", known(held), None, move, port, wave=Stage.SWITCH_FIRST_PORT)
         setting.describe = lambda value: "none" if value is None else ", ".join(value) or "a router interface"
-        setting.risk.needs["conflict"] = f"the addresses that the ports got at the factory are removed, because {why}"
+        setting.risk.needs["conflict"] = _(
+            "the addresses that the ports got at the factory are removed, because {why}", why=why
+        )
         if held is None:
             setting.wanted = KEEP
         elif not self._is_as_delivered(port):
             setting.wanted = KEEP
-            setting.undo.impossible_reason = f"someone has configured {port} as a router interface since"
+            setting.undo.impossible_reason = _("someone has configured {port} as a router interface since", port=port)
         elif held and (use := self._use(port, cabled)):
             setting.blocked = FailedRead.of(
                 use,
-                f"{port} has the factory address {held[0]}, and {use}; choose another port or subnet, "
-                f"or move that use elsewhere and run {removal(port, held[0])}",
+                _(
+                    "{port} has the factory address {held}, and {use}; choose another port or subnet, or "
+                    "move that use elsewhere and run {command}",
+                    port=port,
+                    held=held[0],
+                    use=use,
+                    command=removal(port, held[0]),
+                ),
             )
         return setting
 
@@ -113,10 +122,10 @@ class FactoryAddresses:
         """Management and BGP both show as sessions. A neighbour on a port of the profile is one of its own hosts."""
         if self._sessions.value is None or self._resolved.value is None:
             unread = self._resolved if self._sessions.known else self._sessions
-            return FailedRead.of(unread, f"it is not known whether it is in use: {unread.reason}")
+            return FailedRead.of(unread, _("it is not known whether it is in use: {reason}", reason=unread.reason))
         if ends := sorted(self._sessions.value & set(map(str, ip_interface(self._samples[port]).network))):
-            return f"a management or BGP session uses {ends[0]}"
-        return "a neighbour answers on that port" if port in self._resolved.value and not cabled else ""
+            return _("a management or BGP session uses {ends}", ends=ends[0])
+        return _("a neighbour answers on that port") if port in self._resolved.value and not cabled else ""
 
 
 def _session_ends(text: str) -> set[str]:

@@ -3,10 +3,11 @@
 import json
 from contextlib import suppress
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.switches.sonic.database import Database, Fields, read_database
 
-REFUSED = "look for `SAI_STATUS` in /var/log/syslog, and change the profile's value or roll the run back"
+REFUSED = _("look for `SAI_STATUS` in /var/log/syslog, and change the profile's value or roll the run back")
 SETTLE_SECONDS = 15  # for an entry to get from CONFIG_DB to the chip
 _ORCHAGENT = Command(("pgrep", "-x", "orchagent"), accepts=(0, 1))
 _KINDS = ("PORT", "QOS_MAP", "WRED", "SCHEDULER")

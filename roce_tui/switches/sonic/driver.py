@@ -79,7 +79,9 @@ class SonicDriver(StandardSwitch[SonicFacts]):
             for setting in settings:
                 setting.risk.needs["conflict"] = "; ".join(filter(None, (fork, setting.risk.needs.get("conflict"))))
         if self.facts.asic.stopped:
-            reason = f"orchagent is not running. If the switch has just started, wait; otherwise {REFUSED}"
+            reason = _(
+                "orchagent is not running. If the switch has just started, wait; otherwise {refused}", refused=REFUSED
+            )
             settings.insert(0, self.setting("orchagent", known(False), True, None, blocked=reason, essential=True))
         return settings
 

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Literal
 
+from roce_tui.i18n import _
 from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.switches.base import FailedRead
@@ -43,16 +44,20 @@ class SonicFacts(StandardFacts):
         self.description = version.map(lambda build: f"{hardware.sku} SONiC {build}".strip())
         self.fork = release.fork(version.otherwise(""))
         if unread := next((fact for fact in (summary, version) if not fact.known), None):
-            self.refusal = FailedRead.of(unread, f"its release and number of ASICs are not known: {unread.reason}")
+            self.refusal = FailedRead.of(
+                unread, _("its release and number of ASICs are not known: {reason}", reason=unread.reason)
+            )
         else:
             self.refusal = release.refusal(version.otherwise(""), self.db)
         if self.refusal:  # its tables may mean something else
             self.buffers = UNREAD
         if hardware.asic_count != 1:
-            self.unreadable = f"it has {hardware.asic_count} ASICs, and multi-ASIC SONiC is not supported"
+            self.unreadable = _(
+                "it has {asic_count} ASICs, and multi-ASIC SONiC is not supported", asic_count=hardware.asic_count
+            )
         elif not self.ports:
             self.require(configured)
-            self.unreadable = self.unreadable or "CONFIG_DB has no ports"
+            self.unreadable = self.unreadable or _("CONFIG_DB has no ports")
 
 
 def _read_ports(ask: RunCommand, db: Database) -> dict[str, PortFacts]:

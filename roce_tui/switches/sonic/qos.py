@@ -6,6 +6,7 @@ from typing import Any
 
 from typing_extensions import Unpack
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Render, Setting, SettingOptions, plain
@@ -59,7 +60,7 @@ class SonicPortQos:
         if classes:
             settings.append(trust := self._map("DSCP map", "dscp_to_tc_map", classes))
             if "dot1p_to_tc_map" in self._maps.bound:
-                trust.blocked = f"{self._port} classifies by 802.1p; remove its dot1p_to_tc_map yourself"
+                trust.blocked = _("{port} classifies by 802.1p; remove its dot1p_to_tc_map yourself", port=self._port)
                 trust.accepts = lambda _name: False
         if odd := self._odd_entry():
             # To mend the entry would not help a port that has no lossless buffer either.
@@ -119,7 +120,12 @@ class SonicPortQos:
         wanted = bound if not entries or content == maps.map(field) else self._own.need(field, content)
         setting = self._setting(title, bound, wanted, lambda _old, new: [put_field(maps.key, field, new)])
         if maps.map_name(field) and not maps.map(field) and wanted != bound:
-            setting.blocked = f"{self._port} refers to {MAP_TABLES[field]}|{maps.map_name(field)}, which does not exist"
+            setting.blocked = _(
+                "{port} refers to {map_tables}|{map_name}, which does not exist",
+                port=self._port,
+                map_tables=MAP_TABLES[field],
+                map_name=maps.map_name(field),
+            )
         return setting
 
     def _buffers(self, lossless: list[int]) -> Iterator[Setting]:
@@ -158,18 +164,28 @@ class SonicPortQos:
         setting.accepts, setting.describe = lambda text: numbers(text) == lossless, lambda text: text or "none"
         by_hand = [name for name in maps.groups().values() if not DERIVED.fullmatch(name)]
         if maps.groups_follow_pfc and by_hand:
-            setting.blocked = (
-                f"a change of PFC would replace the buffer profile {by_hand[0]} on {self._port}; set `pfc` in the "
-                f"profile to {maps.pfc}, or give the port the cable length 0m, so that SONiC leaves its buffers alone"
+            setting.blocked = _(
+                "a change of PFC would replace the buffer profile {by_hand} on {port}; set `pfc` in the "
+                "profile to {pfc}, or give the port the cable length 0m, so that SONiC leaves its "
+                "buffers alone",
+                by_hand=by_hand[0],
+                port=self._port,
+                pfc=maps.pfc,
             )
         setting.read_back.settle_seconds = SETTLE_SECONDS
         if maps.pfc == lossless and (in_asic := self._asic.pfc(self._port)) not in (None, lossless):
-            cause = f"the ASIC has PFC on {plain(in_asic)}; look for a storm with `show pfcwd stats`, or else {REFUSED}"
+            cause = _(
+                "the ASIC has PFC on {in_asic}; look for a storm with `show pfcwd stats`, or else {refused}",
+                in_asic=plain(in_asic),
+                refused=REFUSED,
+            )
             setting.accepts, setting.blocked, setting.read_back.advice = lambda _text: False, cause, f"But {cause}"
             setting.essential = True
         foreign = sorted(set(maps.pfc) - {3, 4, *lossless})
         if foreign and not self._switch.is_ours(setting, setting.observed.value):
-            setting.risk.needs["conflict"] = f"someone has turned on PFC for priority {plain(foreign)} on {self._port}"
+            setting.risk.needs["conflict"] = _(
+                "someone has turned on PFC for priority {foreign} on {port}", foreign=plain(foreign), port=self._port
+            )
         return setting
 
     def _watchdog(self, lossless: list[int]) -> Setting:
@@ -216,9 +232,11 @@ class SonicPortQos:
         setting = self._queues("scheduling", "scheduler", bound, wanted)
         replaced = [name for queue, name in bound.items() if name != wanted[queue]]
         if limited := [name for name in replaced if {"cir", "pir"} & self._db.entry("SCHEDULER", name).keys()]:
-            setting.risk.needs["conflict"] = f"{self._port} would lose the rate limit of the scheduler {limited[0]}"
+            setting.risk.needs["conflict"] = _(
+                "{port} would lose the rate limit of the scheduler {limited}", port=self._port, limited=limited[0]
+            )
         if 0 in shares:
-            setting.blocked = "SONiC's weights start at 1; give every priority in `ets` at least that"
+            setting.blocked = _("SONiC's weights start at 1; give every priority in `ets` at least that")
         return setting
 
     def _queues(self, title: str, field: str, bound: dict[int, str | None], wanted: dict[int, str | None]) -> Setting:
@@ -230,8 +248,11 @@ class SonicPortQos:
         setting = self._setting(title, before, after, move)
         replaced = [name for queue, name in before.items() if name != after[queue] and not _REPLACEABLE.fullmatch(name)]
         if foreign := [name for name in replaced if not self._templates.gives(field.upper(), name)]:
-            setting.risk.needs["conflict"] = (
-                f"someone has given {self._port} the {field.replace('_', ' ')} {foreign[0]}"
+            setting.risk.needs["conflict"] = _(
+                "someone has given {port} the {replace} {foreign}",
+                port=self._port,
+                replace=field.replace("_", " "),
+                foreign=foreign[0],
             )
         return setting
 

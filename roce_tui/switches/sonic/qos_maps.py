@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from roce_tui.i18n import _
 from roce_tui.switches.sonic.database import DERIVED, Database, Fields, numbers
 
 MAP_TABLES = {
@@ -102,13 +103,13 @@ class PortQosMaps:
         fixed = bool(ingress) and all(_has_xoff(self.db.entry("BUFFER_PROFILE", name)) for name in ingress)
         by_hand = fixed and not any(map(DERIVED.fullmatch, ingress))  # it needs nothing of the buffer manager
         if not by_hand and "ingress_lossless_pool" not in self.db.table("BUFFER_POOL"):
-            return "the switch has no lossless buffer pool"
+            return _("the switch has no lossless buffer pool")
         if not by_hand and not self.has_cable_length:
-            return f"{self.port} has no cable length, or 0m, so it gets no headroom"
+            return _("{port} has no cable length, or 0m, so it gets no headroom", port=self.port)
         if broken := next(filter(None, (self._broken(name) for name in ingress + egress if name != "NULL")), ""):
             return broken
         if not self._holds_on_egress(priority) or not all(map(self._gives_headroom, ingress)):
-            return f"{self.port} has no lossless buffer for priority {priority}"
+            return _("{port} has no lossless buffer for priority {priority}", port=self.port, priority=priority)
         return ""
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 
+from roce_tui.i18n import _
 from roce_tui.switches.sonic.database import Database
 
 _COMMUNITY = re.compile(r"(?:SONiC[.-])?(?:master|HEAD|(20\d{4})\d*)(?:[._-].*)?")  # a branch, then the build
@@ -19,12 +20,19 @@ def refusal(version: str, db: Database) -> str:
     kind = db.entry("DEVICE_METADATA", "localhost").get("switch_type", "switch")
     community = _COMMUNITY.fullmatch(version)
     if not community and _ENTERPRISE.search(version):
-        return f"{version} is Enterprise SONiC, which configures QoS in its own way; {_MANUAL}"
+        return _(
+            "{version} is Enterprise SONiC, which configures QoS in its own way; {manual}",
+            version=version,
+            manual=_MANUAL,
+        )
     if kind not in ("switch", "npu"):
-        return f"a SONiC switch of type {kind} is not supported; {_MANUAL}"
+        return _("a SONiC switch of type {kind} is not supported; {manual}", kind=kind, manual=_MANUAL)
     if community and community[1] and community[1] < _FIRST_WITH_PLAIN_NAMES:
-        return (
-            f"{version} writes references as [TABLE|name]; upgrade to {_FIRST_WITH_PLAIN_NAMES} or later, or {_MANUAL}"
+        return _(
+            "{version} writes references as [TABLE|name]; upgrade to {first_with_plain_names} or later, or {manual}",
+            version=version,
+            first_with_plain_names=_FIRST_WITH_PLAIN_NAMES,
+            manual=_MANUAL,
         )
     return ""
 
@@ -34,4 +42,8 @@ def fork(version: str) -> str:
     if _COMMUNITY.fullmatch(version):
         return ""
     whose = "Edgecore's fork of SONiC" if version.lower().startswith("edgecore") else "not a known community build"
-    return f"{version} is {whose}, and its QoS tables may differ from those that roce-tui writes"
+    return _(
+        "{version} is {whose}, and its QoS tables may differ from those that roce-tui writes",
+        version=version,
+        whose=whose,
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting
@@ -38,9 +39,9 @@ def limit(switch: StandardSwitch[StandardFacts], maps: PortQosMaps, queue: int, 
     setting = switch.setting("shaper", known(observed), gbps, move, maps.port, subject=f"{maps.port} {queue}")
     setting.describe = lambda rate: f"{rate:g} Gb/s" if isinstance(rate, int | float) else rate or "none"
     if maps.shared_key:
-        setting.blocked = f"{maps.shared_key} covers several ports or queues"
+        setting.blocked = _("{shared_key} covers several ports or queues", shared_key=maps.shared_key)
     elif original.get("meter_type") == "packets":
-        setting.blocked = f"the scheduler {base} counts packets, not bytes"
+        setting.blocked = _("the scheduler {base} counts packets, not bytes", base=base)
     return setting
 
 

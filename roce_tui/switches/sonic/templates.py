@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
 from roce_tui.model.setting import Setting, Stage
@@ -30,10 +31,11 @@ _CLEARED = (  # by `config qos clear` and `config qos reload`
     *("BUFFER_PORT_EGRESS_PROFILE_LIST", "DEFAULT_LOSSLESS_BUFFER_PARAMETER", "LOSSLESS_TRAFFIC_PATTERN"),
 )
 _NOT_CLEARED = ("TC_TO_DSCP_MAP", "DOT1P_TO_TC_MAP")  # some templates write these too
-BY_HAND = "add lossless buffers by hand, with the vendor's sizes (see Hand-made buffers in docs/switches/sonic.md)"
-RESTART = (
-    "CONFIG_DB has buffer pools that the buffer manager has not taken, as after a change of the buffer model; if that "
-    "lasts, run `sudo config save -y` and then `sudo config reload -y`, which takes all ports down for some minutes"
+BY_HAND = _("add lossless buffers by hand, with the vendor's sizes (see Hand-made buffers in docs/switches/sonic.md)")
+RESTART = _(
+    "CONFIG_DB has buffer pools that the buffer manager has not taken, as after a change of the "
+    "buffer model; if that lasts, run `sudo config save -y` and then `sudo config reload -y`, "
+    "which takes all ports down for some minutes"
 )
 
 
@@ -83,22 +85,24 @@ class Templates:
         own = held and not any(self.gives("BUFFER_POOL", name) for name in self.db.table("BUFFER_POOL"))
         setting.describe = lambda has: "not loaded" if not has or own else "loaded"
         if held and not self.rendered.known:
-            setting.undo.impossible_reason = (
+            setting.undo.impossible_reason = _(
                 "the templates cannot be read now, so it is not known what clearing the QoS would erase"
             )
         elif theirs := next(self._others_entries(ports), ""):
-            setting.undo.impossible_reason = (
-                f"someone has changed {theirs} since, and clearing the QoS would erase that"
+            setting.undo.impossible_reason = _(
+                "someone has changed {theirs} since, and clearing the QoS would erase that", theirs=theirs
             )
-        return switch.switch_wide(setting, f"loading or clearing the QoS templates of {self.sku}")
+        return switch.switch_wide(setting, _("loading or clearing the QoS templates of {sku}", sku=self.sku))
 
     def way_forward(self, port: str, priority: int) -> str:
         """For a port that has no lossless buffer for this priority."""
         if others := self._usable(self.db, port):
-            return f"use priority {others}, or {BY_HAND}"
-        never = "`config qos reload` would only erase the switch's QoS"
+            return _("use priority {others}, or {by_hand}", others=others, by_hand=BY_HAND)
+        never = _("`config qos reload` would only erase the switch's QoS")
         if self.rendered.state == "absent":
-            return f"the SKU {self.sku} has no QoS templates, so {never}; {BY_HAND}"
+            return _(
+                "the SKU {sku} has no QoS templates, so {never}; {by_hand}", sku=self.sku, never=never, by_hand=BY_HAND
+            )
         if not self.rendered.known:
             text = f"the templates of the SKU {self.sku} cannot be rendered ({self.rendered.reason}); {BY_HAND}"
             return FailedRead.of(self.rendered, text)
@@ -106,20 +110,40 @@ class Templates:
             others = "" if self._held() else self._usable(self.loaded, port)
             choice = f"use priority {others}, or " if others else ""
             if problem == PortQosMaps(self.db, port).buffer_problem(priority):
-                return f"the templates of the SKU {self.sku} are like that, so loading them does not help; {BY_HAND}"
-            return f"the templates of the SKU {self.sku} do not help, since with them {problem}; {choice}{BY_HAND}"
+                return _(
+                    "the templates of the SKU {sku} are like that, so loading them does not help; {by_hand}",
+                    sku=self.sku,
+                    by_hand=BY_HAND,
+                )
+            return _(
+                "the templates of the SKU {sku} do not help, since with them {problem}; {choice}{by_hand}",
+                sku=self.sku,
+                problem=problem,
+                choice=choice,
+                by_hand=BY_HAND,
+            )
         return self._how_to_load(port)
 
     def _how_to_load(self, port: str) -> str:
         if not (held := self._held()):
             if odd := self._odd_tables():
-                return f"its templates also write {odd[0]}, which rollback could not restore; run `sudo {self.reload}`"
-            return "the SKU's templates are loaded once they can serve every port in the profile"
+                return _(
+                    "its templates also write {odd}, which rollback could not restore; run `sudo {reload}`",
+                    odd=odd[0],
+                    reload=self.reload,
+                )
+            return _("the SKU's templates are loaded once they can serve every port in the profile")
         if all(self._given.table(table).keys() <= self.db.table(table).keys() for table in _SHARED):
-            return f"`sudo config qos reload --ports {port}` replaces all QoS of that one port with the SKU's templates"
-        return (
-            f"the SKU's templates have that, but loading them would erase the switch's own QoS, such as {held[0]}; "
-            f"{BY_HAND}, or, if none of that QoS is needed, remove it with `sudo config qos clear` and try again"
+            return _(
+                "`sudo config qos reload --ports {port}` replaces all QoS of that one port with the SKU's templates",
+                port=port,
+            )
+        return _(
+            "the SKU's templates have that, but loading them would erase the switch's own QoS, such "
+            "as {held}; {by_hand}, or, if none of that QoS is needed, remove it with `sudo config "
+            "qos clear` and try again",
+            held=held[0],
+            by_hand=BY_HAND,
         )
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 
 from roce_tui.findings.catalog.addressing import SharedSubnet
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import known
 from roce_tui.model.setting import Setting, UndoRules
@@ -84,7 +85,7 @@ class SonicVlans(VlanPlanner[SonicFacts]):
         tagging = memberships(self.db, port).get(vlan)
         setting = self.setting(f"trunk VLAN {vlan}", known(tagging), "tagged", move, port, blocked=self._routes(port))
         if tagging == "untagged" and not self.is_own_access(self.ports[port]):
-            setting.risk.needs["conflict"] = f"{port} carries VLAN {vlan} untagged"
+            setting.risk.needs["conflict"] = _("{port} carries VLAN {vlan} untagged", port=port, vlan=vlan)
         return setting
 
     def _mode(self, port: str, wanted: str) -> Iterator[Setting]:
@@ -103,15 +104,25 @@ class SonicVlans(VlanPlanner[SonicFacts]):
             return ""
         if addressed := [key.split("|", 1) for key in keys if "|" in key]:
             name, address = addressed[0]
-            cause = f"{port} has the address {address}, and a router interface cannot join a VLAN"
-            return f"{cause}; if the address is not needed, run {removal(name, address)}"
+            cause = _(
+                "{port} has the address {address}, and a router interface cannot join a VLAN",
+                port=port,
+                address=address,
+            )
+            return _(
+                "{cause}; if the address is not needed, run {command}", cause=cause, command=removal(name, address)
+            )
         if keys[0] != port:
             fix = f"config subinterface del {keys[0]}"
         elif "vrf_name" in self.db.entry("INTERFACE", port):
             fix = f"config interface vrf unbind {port}"
         else:
             fix = f"sonic-db-cli CONFIG_DB DEL 'INTERFACE|{port}'"
-        return f"{port} is a router interface, which cannot join a VLAN; if that is not needed, run `sudo {fix}`"
+        return _(
+            "{port} is a router interface, which cannot join a VLAN; if that is not needed, run `sudo {fix}`",
+            port=port,
+            fix=fix,
+        )
 
     def mtu(self, port: str, least: int) -> Iterator[Setting]:
         def move(_old: int | None, new: int | None) -> Sequence[Command]:
@@ -151,8 +162,8 @@ class SonicVlans(VlanPlanner[SonicFacts]):
         setting = self.setting("FEC", known(held), names[mode], move, port)
         setting.describe = lambda name: FEC_NAMES.get(name, name or "the platform's default")
         if held is None:
-            setting.risk.needs["irreversible"] = (
-                f"{port} has no FEC configured; an undo takes effect at the next restart"
+            setting.risk.needs["irreversible"] = _(
+                "{port} has no FEC configured; an undo takes effect at the next restart", port=port
             )
         yield setting
 
@@ -191,12 +202,20 @@ class SonicVlans(VlanPlanner[SonicFacts]):
     def _overlap(self, network: Network) -> str:
         """SONiC takes overlapping subnets, and then sends a host's packets out of the wrong port."""
         for name, address in overlapping(self.db, network):
-            return (
-                f"{network.subnet} overlaps {address} on {name}; choose another subnet, or run {removal(name, address)}"
+            return _(
+                "{subnet} overlaps {address} on {name}; choose another subnet, or run {command}",
+                subnet=network.subnet,
+                address=address,
+                name=name,
+                command=removal(name, address),
             )
         for address in self.facts.management_in_default_vrf:
             if overlaps(address, network):
-                return f"{network.subnet} overlaps the management address {address}; choose another subnet"
+                return _(
+                    "{subnet} overlaps the management address {address}; choose another subnet",
+                    subnet=network.subnet,
+                    address=address,
+                )
         return ""
 
 
@@ -208,5 +227,5 @@ def _unset(key: str, field: str, value: object) -> list[Command]:
 def _at_least(mtu: Setting) -> Setting:
     mtu.accepts, mtu.describe = lambda held: (held or DEFAULT_MTU) >= mtu.wanted, lambda held: str(held or DEFAULT_MTU)
     if mtu.wanted > LARGEST_MTU:
-        mtu.blocked = f"SONiC's largest MTU is {LARGEST_MTU}"
+        mtu.blocked = _("SONiC's largest MTU is {largest_mtu}", largest_mtu=LARGEST_MTU)
     return mtu

@@ -36,7 +36,7 @@ class IosLikeFacts(StandardFacts):
         reply = ask(show(CONFIG))
         read = parsed(reply, self._read_config)
         self.require(read)
-        self.running_config = read.map(lambda _: without_comments(reply.output))
+        self.running_config = read.map(lambda _value: without_comments(reply.output))
         self._startup = ask(show("show startup-config"))
 
     def starts_switched(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from typing_extensions import Unpack
 
+from roce_tui.i18n import _
 from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact, known
 from roce_tui.model.setting import Risk, Setting, SettingOptions, UndoRules
@@ -46,9 +47,11 @@ class IosLikeVlans(VlanPlanner[IosF]):
             "vlan", known(state, CONFIG), "active", move, f"vlan {vlan}", undo=UndoRules(deletes_block=True)
         )
         if state == "suspended":
-            setting.blocked = f"someone has suspended VLAN {vlan}; activate it yourself, or choose another"
+            setting.blocked = _("someone has suspended VLAN {vlan}; activate it yourself, or choose another", vlan=vlan)
         if lines and lines.lines:
-            setting.undo.needs["conflict"] = f"someone has given VLAN {vlan} `{next(iter(lines))}`"
+            setting.undo.needs["conflict"] = _(
+                "someone has given VLAN {vlan} `{lines}`", vlan=vlan, lines=next(iter(lines))
+            )
         yield setting
 
     def users_of(self, vlan: int) -> list[str]:
@@ -88,7 +91,7 @@ class IosLikeVlans(VlanPlanner[IosF]):
             describe=switchport.describe,
         )
         if not unlisted and (others := allowed - {native, *vlans}):
-            reason = f"the trunk list of {port} also holds VLAN {format_ranges(others)}"
+            reason = _("the trunk list of {port} also holds VLAN {others}", port=port, others=format_ranges(others))
             mode.risk.needs["conflict"] = mode.undo.needs["conflict"] = reason
         listed = self.setting(
             "trunk-vlans",
@@ -98,9 +101,13 @@ class IosLikeVlans(VlanPlanner[IosF]):
             port,
         )
         if native in vlans:
-            mode.blocked = listed.blocked = f"VLAN {native} is the native VLAN of {port}, so it would leave untagged"
+            mode.blocked = listed.blocked = _(
+                "VLAN {native} is the native VLAN of {port}, so it would leave untagged", native=native, port=port
+            )
         elif now["mode"] not in ("access", "trunk"):
-            mode.blocked = listed.blocked = f"{port} is in the mode {now['mode']}; change that yourself"
+            mode.blocked = listed.blocked = _(
+                "{port} is in the mode {now}; change that yourself", port=port, now=now["mode"]
+            )
         yield from (mode, listed)
 
     def enabled(self, port: str) -> Iterator[Setting]:
@@ -123,7 +130,7 @@ class IosLikeVlans(VlanPlanner[IosF]):
             "vlan-interface", known(exists, CONFIG), True, move, name, undo=UndoRules(deletes_block=True)
         )
         if foreign := [line for line in lines if not re.fullmatch(r"(no )?shutdown|mtu \d+|ip address \S+", line)]:
-            interface.undo.needs["conflict"] = f"someone has given {name} `{foreign[0]}`"
+            interface.undo.needs["conflict"] = _("someone has given {name} `{foreign}`", name=name, foreign=foreign[0])
         yield interface
         if network.mtu != KEEP:
             yield self.least_mtu("gateway-mtu", name, network.mtu, self.facts.default_mtu())
@@ -139,5 +146,5 @@ class IosLikeVlans(VlanPlanner[IosF]):
         shut = lines.flag("shutdown", self.facts.vlan_interfaces_start_shut)
         enabled = self._enabled("gateway-enabled", name, known(not shut, CONFIG))
         if "shutdown" in lines:
-            enabled.risk.needs["conflict"] = f"someone has shut {name} down"
+            enabled.risk.needs["conflict"] = _("someone has shut {name} down", name=name)
         yield enabled
