@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from roce_tui.cli import arguments
+from roce_tui.cli import options
 from roce_tui.profile.schema import Switch
 from roce_tui.simulator.switches.catalog import SWITCHES
-from roce_tui.steps import catalog, persist
+from roce_tui.steps import catalog
 from roce_tui.switches.registry import PLATFORMS
 from tests.engine.support import engine_for
 
@@ -22,7 +22,7 @@ def test_a_profile_can_name_every_platform():
 
 def test_the_lab_can_simulate_every_platform():
     assert set(SWITCHES) == DRIVEN
-    assert set(arguments.SWITCHES) == DRIVEN
+    assert set(options.SimulatedPlatform().choices) == DRIVEN
 
 
 def test_every_platform_has_a_page():
@@ -48,4 +48,4 @@ def test_what_a_step_wants_at_boot_reaches_the_boot_script(lab):
     with engine_for(lab.profile) as engine:
         site = engine.survey(catalog.SAFE_ORDER)
     wanting = {step.name for step in catalog.SAFE_ORDER if any(setting.boot.lines for setting in step.settings(site))}
-    assert {"ip", "nic-qos"} <= wanting <= {step.name for step in persist._BOOT_ORDER}
+    assert {"ip", "nic-qos"} <= wanting <= {step.name for step in catalog.SAFE_ORDER if step.runs_at_boot}

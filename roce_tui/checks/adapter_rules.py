@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 from roce_tui.checks.port_under_check import PortUnderCheck
 from roce_tui.findings.catalog.adapter import FirmwareChangePending, LinkTypeInfiniband
-from roce_tui.findings.catalog.link import CHECK_THE_LINK, MemlockLow, PcieDegraded
+from roce_tui.findings.catalog.link import MemlockLow, PcieDegraded
 from roce_tui.findings.finding import Finding, Severity
 from roce_tui.findings.finding_type import Case
 from roce_tui.i18n import _
 from roce_tui.linux import perftest
 from roce_tui.model.fact import Fact
 from roce_tui.model.pcie import PCIE_PAYLOAD, Bridge, Pcie
-from roce_tui.nics.nvidia.mlxconfig import Firmware
 
 _MEMLOCK_BY_HAND = _("Add `* - memlock unlimited` to a file in /etc/security/limits.d, then log in again.")
-LINK_FIX = CHECK_THE_LINK  # TRANSITION
 _ENOUGH_LOCKED_KIB = 4 << 20  # applications register gigabytes
 _JUMBO = 9000
 _MODES = {"ethernet": "Ethernet", "infiniband": "InfiniBand"}
@@ -87,13 +85,12 @@ def locked_memory(device: str, kib: str, pasted_from: str | None = None) -> Iter
 
 def link_type(port: PortUnderCheck) -> Iterator[Finding]:
     now, then = port.nic.link_layer, port.nic.next_link_type
-    firmware = Firmware("mlx", port.nic.pci or port.rdma, f"LINK_TYPE_P{port.nic.port}")
-    set_ethernet, reset = firmware.set_link_type("ethernet"), firmware.reset()
+    set_ethernet, reset = port.driver.toolkit.store_ethernet_mode(port.nic), port.driver.toolkit.reset_card(port.nic)
     if now.value in _MODES and then.value in _MODES and now.value != then.value:
         if then.value == "infiniband":
-            fix = port.fix("link-mode", [set_ethernet])
+            fix = port.fix("link-mode", set_ethernet)
         else:
-            fix = port.fix("link-mode", [reset], _("This restarts the whole card."))
+            fix = port.fix("link-mode", reset, _("This restarts the whole card."))
         yield port.finding(
             FirmwareChangePending.link_type,
             then.source,
@@ -107,6 +104,6 @@ def link_type(port: PortUnderCheck) -> Iterator[Finding]:
         yield port.finding(
             LinkTypeInfiniband.now if now.known else LinkTypeInfiniband.in_firmware,
             now.source or then.source,
-            fix=port.fix("link-mode", [set_ethernet, reset], advice),
+            fix=port.fix("link-mode", [*set_ethernet, *reset], advice),
             rests_on=["roce"],
         )

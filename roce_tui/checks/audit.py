@@ -7,13 +7,11 @@ from roce_tui.checks.check import Check
 from roce_tui.checks.links import LinkState
 from roce_tui.checks.nic_qos import NIC_QOS_CHECKS
 from roce_tui.checks.shared_subnet import SubnetPerPort
-from roce_tui.checks.switch_qos import SWITCH_PORT_IDS as SWITCH_PORT_IDS  # TRANSITION
 from roce_tui.checks.switch_qos import SwitchPortQos
 from roce_tui.findings.finding import Finding
 from roce_tui.site.site import Site
 
 CHECKS: list[Check] = [Cabling(), LinkState(), SwitchPortQos(), *NIC_QOS_CHECKS, SubnetPerPort()]
-switch_ports = SwitchPortQos().findings  # TRANSITION
 
 
 def audit(site: Site) -> Iterator[Finding]:

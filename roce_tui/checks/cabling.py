@@ -8,10 +8,9 @@ from roce_tui.checks.check import Check
 from roce_tui.findings.catalog.link import Miscabled
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort
+from roce_tui.site.site import Site
 from roce_tui.switches.ports import Neighbour, plain_mac
-
-FIX = Miscabled.seen_elsewhere.fix  # TRANSITION
 
 
 @dataclass(frozen=True)
@@ -24,20 +23,22 @@ class SeenAt:
         return f"{self.switch} port {self.port}"
 
 
-def locate(site: Site) -> dict[SitePort, SeenAt]:
+def locate(site: Site) -> dict[PhysicalPort, SeenAt]:
     """Ports that no switch sees, or that are seen in more than one place, are left out."""
     return site.once("places", lambda: _locate(site))
 
 
-def _locate(site: Site) -> dict[SitePort, SeenAt]:
+def _locate(site: Site) -> dict[PhysicalPort, SeenAt]:
     by_name = defaultdict(list)
     for name, host in site.hosts.items():
         by_name[_short(host.hostname)].append(name)
-    by_mac = {mac: port for port in site.ports if port.link and (mac := plain_mac(port.link.mac))}
-    by_lldp: dict[SitePort, list[SeenAt]] = {}
-    by_table: dict[SitePort, list[SeenAt]] = {}
+    by_mac: dict[str, PhysicalPort] = {
+        mac: port for port in site.ports if port.link and (mac := plain_mac(port.link.mac))
+    }
+    by_lldp: dict[PhysicalPort, list[SeenAt]] = {}
+    by_table: dict[PhysicalPort, list[SeenAt]] = {}
     for name, switch in site.switches.items():
-        learned: dict[str, list[SitePort]] = {}
+        learned: dict[str, list[PhysicalPort]] = {}
         for mac in by_mac.keys() & switch.macs.keys():
             learned.setdefault(switch.macs[mac], []).append(by_mac[mac])
         for facts in switch.ports.values():
@@ -56,8 +57,8 @@ def _locate(site: Site) -> dict[SitePort, SeenAt]:
 
 
 def _announced(
-    neighbour: Neighbour, site: Site, by_mac: dict[str, SitePort], by_name: dict[str, list[str]]
-) -> SitePort | None:
+    neighbour: Neighbour, site: Site, by_mac: dict[str, PhysicalPort], by_name: dict[str, list[str]]
+) -> PhysicalPort | None:
     if mac := plain_mac(neighbour.port):
         return by_mac.get(mac)
     hosts = by_name.get(system, []) if (system := _short(neighbour.system)) else []
@@ -69,19 +70,19 @@ def _short(hostname: str) -> str:
     return hostname.partition(".")[0].casefold()
 
 
-def _one(port: SitePort, places: list[SeenAt], site: Site) -> SeenAt | None:
+def _one(port: PhysicalPort, places: list[SeenAt], site: Site) -> SeenAt | None:
     """Every switch on the way learns a MAC address, so another switch's table cannot overrule the profile."""
-    stated = port.spec.switch
+    stated = port.switch
     fitting = [place for place in places if place.switch == stated] or places
     silent = stated and fitting[0].switch != stated and not (stated in site.switches and site.switches[stated].macs)
     return fitting[0] if len(fitting) == 1 and not silent else None
 
 
-def misplaced(site: Site) -> dict[SitePort, SeenAt]:
+def misplaced(site: Site) -> dict[PhysicalPort, SeenAt]:
     return {
         port: place
         for port, place in locate(site).items()
-        if port.spec.switch and (place.switch, place.port) != (port.spec.switch, port.switch_port)
+        if port.switch and (place.switch, place.port) != (port.switch, port.switch_port)
     }
 
 
@@ -104,21 +105,16 @@ class Cabling(Check):
     def findings(self, site: Site) -> Iterator[Finding]:
         for port, place in misplaced(site).items():
             seen = _("seen in {source} of {switch}", source=place.source, switch=place.switch)
-            yield Miscabled.seen_elsewhere.on(
-                port, seen, seen=place, switch=port.spec.switch, switch_port=port.switch_port
-            )
+            yield Miscabled.seen_elsewhere.on(port, seen, seen=place, switch=port.switch, switch_port=port.switch_port)
         for (switch, name), heard in wrong_links(site).items():
             yield Miscabled.switch_link.at(switch, name, _("LLDP hears {neighbour}", neighbour=heard))
-
-
-findings = Cabling().findings  # TRANSITION
 
 
 def strangers(site: Site) -> dict[tuple[str, str], str]:
     """Switch ports at which LLDP hears another system, and the listed end is not seen. It may be a card's DPU."""
     located, heard = locate(site), {}
     for port in (port for port in site.ports if port not in located and port.link):
-        place = switch, name = port.spec.switch or "", port.switch_port or ""
+        place = switch, name = port.switch or "", port.switch_port or ""
         facts = site.switch_facts(switch, name)
         if not facts or not (other := facts.neighbour) or _short(other.system) in ("", _short(port.host.hostname)):
             continue
@@ -144,5 +140,5 @@ def doubted_ports(site: Site) -> dict[tuple[str, str], str]:
     }
     for port, place in misplaced(site).items():
         reason = f"{port.title} is on {place} instead; move the cable, or run `roce-tui cabling`"
-        doubted[port.spec.switch or "", port.switch_port or ""] = reason
+        doubted[port.switch or "", port.switch_port or ""] = reason
     return doubted

@@ -104,9 +104,6 @@ class LinkState(Check):
         return (fault.finding for fault in faults(site))
 
 
-findings = LinkState().findings  # TRANSITION
-
-
 def _nic_end(port: PhysicalPort) -> CableEnd:
     nic, modes, up = port.nic, port.nic.link_modes.value, known(bool(port.link and port.link.up))
     return CableEnd(

@@ -10,11 +10,9 @@ from roce_tui.findings.catalog.marking import DcbxFirmwareOwned, TrafficUnmarked
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.fix import apply_step
 from roce_tui.i18n import _, joined
-from roce_tui.linux import dcb, ethtool, sysfs
-from roce_tui.linux.rdma_cm import RdmaCm
-from roce_tui.model.receive_buffers import least_lossless_size
+from roce_tui.linux import ethtool
+from roce_tui.model.nic import DEFAULT_DSCP_MAP
 from roce_tui.model.setting import plain
-from roce_tui.nics.nvidia import mlnx_qos
 
 
 class Trust(PortCheck):
@@ -23,8 +21,7 @@ class Trust(PortCheck):
     def judge(self, port: PortUnderCheck) -> Iterator[Finding]:
         dscp_map, expected = port.nic.qos.dscp_map, port.expected
         if dscp_map.value == {} and not expected.tagged and expected.priority != 0:
-            tool = mlnx_qos if port.has_ofed else dcb
-            commands = tool.set_dscp_map(port.netdev, {}, {dscp: dscp >> 3 for dscp in range(64)})
+            commands = port.qos_tool.set_dscp_map(port.netdev, {}, DEFAULT_DSCP_MAP)
             fix = port.fix("nic-qos", commands, _("Trust DSCP on every host and on the switch."))
             yield port.finding(TrustPcpUntagged.on_nic, dscp_map.source, fix=fix, rests_on=["tagged"])
 
@@ -34,16 +31,16 @@ class Marking(PortCheck):
 
     def judge(self, port: PortUnderCheck) -> Iterator[Finding]:
         nic, tos = port.nic, port.expected.tos
-        cm = RdmaCm(port.rdma, nic.port, port.has_ofed)
+        cm = port.driver.toolkit.rdma_cm(port.rdma, nic.port, port.installed)
         if nic.cm_mode.value == "v1":
             yield port.finding(RoceModeV1.rdma_cm, nic.cm_mode.source, fix=port.fix("roce-mode", cm.set_mode("v2")))
         if tos is None:
             return
-        force_class = sysfs.set_forced_traffic_class(port.rdma, nic.port, tos)
+        force_class = port.driver.toolkit.force_traffic_class(port.rdma, nic.port, tos)
         evidence, commands = [], []
         for name, fact, correction in (
             (_("RDMA-CM's ToS"), nic.cm_tos, cm.set_tos(tos)),
-            (_("the forced traffic class"), nic.forced_traffic_class, [force_class]),
+            (_("the forced traffic class"), nic.forced_traffic_class, force_class),
         ):
             if fact.known and fact.value != tos and fact.value not in port.expected.also_tos:
                 evidence.append(
@@ -65,7 +62,7 @@ class FlowControl(PortCheck):
 
     def judge(self, port: PortUnderCheck) -> Iterator[Finding]:
         qos, pause, wanted = port.nic.qos, port.nic.pause, port.expected.lossless
-        tool = mlnx_qos if port.has_ofed else dcb
+        tool = port.qos_tool
         if qos.dcbx.value == "firmware":
             fix = port.fix("nic-qos", tool.set_dcbx(port.netdev, "os"))
             yield port.finding(DcbxFirmwareOwned.on_nic, qos.dcbx.source, fix=fix)
@@ -92,9 +89,9 @@ class Headroom(PortCheck):
         nic, stated = port.nic, port.expected.cable_length
         metres, sized_for = stated or nic.cable_length.value, nic.qos.cable_length.value
         buffers, lossless = nic.qos.buffers.value, nic.qos.pfc.value
-        if not (metres and sized_for and buffers and lossless):
+        if not (metres and sized_for and buffers and lossless and port.driver.buffers):
             return
-        least = least_lossless_size(metres, nic.speed.otherwise(0.0), port.expected.mtu)
+        least = port.driver.buffers.least_lossless_size(metres, nic.speed.otherwise(0.0), port.expected.mtu)
         size = min(buffers.sizes[buffers.by_priority[priority]] for priority in lossless)
         if sized_for >= metres and (size >= least or not stated):
             return

@@ -9,6 +9,9 @@ from roce_tui.findings.fix import Fix, apply_step
 from roce_tui.i18n import N_, Message, fill
 from roce_tui.model.command import Command
 from roce_tui.model.nic import Nic
+from roce_tui.nics import registry
+from roce_tui.nics.base import NicDriver
+from roce_tui.nics.toolkit import QosTool
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort
 
@@ -34,7 +37,8 @@ class PortUnderCheck:
     nic: Nic
     expected: ExpectedQos
     live: bool = False
-    has_ofed: bool = True  # which tools a fix may name
+    driver: NicDriver = registry.USUAL
+    installed: Collection[str] = ()  # the programs that a fix by hand may name
 
     @classmethod
     def of(cls, port: PhysicalPort) -> "PortUnderCheck":
@@ -48,7 +52,7 @@ class PortUnderCheck:
             cable_length=None if port.cable_length == KEEP else port.cable_length,
             mtu=port.link.mtu if port.link else 1500,
         )
-        return cls(port.device, port.label, port.nic, expected, live=True)
+        return cls(port.device, port.label, port.nic, expected, live=True, driver=port.driver)
 
     @property
     def netdev(self) -> str:
@@ -57,6 +61,10 @@ class PortUnderCheck:
     @property
     def rdma(self) -> str:
         return self.nic.rdma or "RDMA_DEVICE"
+
+    @property
+    def qos_tool(self) -> QosTool:
+        return self.driver.toolkit.qos_tool(self.installed)
 
     def fix(self, step: str, commands: Sequence[Command], advice: str = "") -> Fix:
         """A live port is fixed by a step, and a pasted one by hand."""

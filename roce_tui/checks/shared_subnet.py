@@ -10,9 +10,9 @@ from roce_tui.findings.finding import Finding
 from roce_tui.findings.fix import apply_step
 from roce_tui.i18n import _
 from roce_tui.model.netdev import Netdev
+from roce_tui.site import routing
 from roce_tui.site.port import RoceInterface
 from roce_tui.site.site import Site
-from roce_tui.steps import ip_routes
 
 
 class SubnetPerPort(Check):
@@ -24,9 +24,9 @@ class SubnetPerPort(Check):
                 yield from self._judge(interface, site)
 
     def _judge(self, interface: RoceInterface, site: Site) -> Iterator[Finding]:
-        siblings = [o for o in site.interfaces_of(interface.device) if not o.problem and ip_routes.shares_subnet(o)]
-        isolated = [other for other in siblings if ip_routes.keeps_to_itself(other)]
-        apart = [other.ip_netdev for other in isolated if ip_routes.keeps_to_itself(interface)]
+        siblings = [o for o in site.interfaces_of(interface.device) if not o.problem and routing.shares_subnet(o)]
+        isolated = [other for other in siblings if routing.keeps_to_itself(other)]
+        apart = [other.ip_netdev for other in isolated if routing.keeps_to_itself(interface)]
         netdevs = [link for link in interface.host.links.values() if link.name not in apart]
         if others := others_in_subnet(interface.ip_netdev, interface.network.subnet, netdevs):
             found = SharedSubnet.on_host.on(interface, *others, subnet=interface.network.subnet)

@@ -9,9 +9,9 @@ from roce_tui.findings.catalog.flow_control import SwitchPfcOff
 from roce_tui.findings.catalog.marking import SwitchMisclassifies
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _
-from roce_tui.nics.nvidia import cc_algorithms
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
+from roce_tui.site import congestion
 from roce_tui.site.site import Site
 from roce_tui.switches.base import QosFeature, SwitchState
 
@@ -31,7 +31,7 @@ class SwitchPortQos(Check):
 
 
 def _ports_in_use(site: Site) -> Iterator[tuple[SwitchState, str, Qos, str, bool]]:
-    marked = {network.name: cc_algorithms.needs_marks(site, network) for network in site.profile.networks}
+    marked = {network.name: congestion.needs_marks(site, network) for network in site.profile.networks}
     for switch, name in site.link_ends:
         if switch in site.intents and (qos := site.intents[switch].qos.get(name)):
             yield site.switches[switch], name, qos, _("another switch"), any(marked.values())

@@ -10,6 +10,7 @@ from roce_tui.checks.port_under_check import ExpectedQos, PortUnderCheck
 from roce_tui.diagnose.hosts import Observation, PastedHost, PastedPort
 from roce_tui.model.netdev import ip_version
 from roce_tui.model.setting import plain
+from roce_tui.nics import registry
 
 USUAL_PRIORITY, USUAL_DSCP = 3, 26
 
@@ -68,8 +69,10 @@ def subject_of(host: PastedHost, port: PastedPort, seen: Observation, fabric: As
         assumed["tagged"] = "the traffic is untagged: the text shows no VLAN interface"
     by_pcp = tagged and port["trust"].value == "pcp"
     expected = ExpectedQos(fabric.priority, fabric.lossless, None if by_pcp else tos, bool(tagged), good, assumed)
-    has_ofed = "dcb" not in port.tools or "mlnx_qos" in port.tools
-    return PortUnderCheck(host.name, port.name or None, port.nic(seen), expected, has_ofed=has_ofed)
+    has_vendor_tools = "dcb" not in port.tools or "mlnx_qos" in port.tools
+    return PortUnderCheck(
+        host.name, port.name or None, port.nic(seen), expected, installed=registry.TOOLS if has_vendor_tools else ()
+    )
 
 
 @lru_cache(maxsize=64)

@@ -17,7 +17,7 @@ from roce_tui.i18n import _
 from roce_tui.linux import sysfs
 from roce_tui.model.fact import known
 from roce_tui.model.setting import plain
-from roce_tui.nics import nic_counters
+from roce_tui.nics import registry
 
 _BULK = 100_000_000  # bytes: more than ARP, LLDP and logins account for
 _USUAL_FLAPS = 10  # every change of PFC or MTU takes the link down once
@@ -46,7 +46,7 @@ def _judge(
 ) -> Iterator[Finding]:
     if not statistics:
         return
-    counted = nic_counters.from_statistics(statistics)
+    counted = registry.counters_of_any(statistics)
     if since_boot and counted.get("link_flaps", 0) < _USUAL_FLAPS:
         counted.pop("link_flaps", None)
     for priority in fabric.lossless:
@@ -91,7 +91,7 @@ def _lossy(port: PortUnderCheck, counted: Mapping[str, int], fabric: AssumedFabr
             )
     if evidence:
         tos = port.expected.tos or 106
-        force_class = sysfs.set_forced_traffic_class(port.rdma, port.nic.port, tos)
+        force_class = port.driver.toolkit.force_traffic_class(port.rdma, port.nic.port, tos)
         advice = _(
             "With DSCP trusted on hosts and switch, mark both ends: give perftest --tclass={tos} (with -R, "
             "--tos={tos}). To mark all applications, set the host's defaults.",
@@ -101,7 +101,7 @@ def _lossy(port: PortUnderCheck, counted: Mapping[str, int], fabric: AssumedFabr
             TrafficOnLossyPriority.by_counters,
             *evidence,
             assumes(_("RDMA traffic ran while these were counted")),
-            fix=Fix.of(advice, commands=[f"cma_roce_tos -d {port.rdma} -t {tos}", force_class]),
+            fix=Fix.of(advice, commands=[f"cma_roce_tos -d {port.rdma} -t {tos}", *force_class]),
             rests_on=["lossless"],
             counted_on=plain(sorted(lossy)),
         )

@@ -13,9 +13,9 @@ from typing import Any, Literal
 
 from roce_tui.diagnose.split_log import PERFTEST, Invocation, LogBlock
 from roce_tui.infiniband import diags
-from roce_tui.linux import dcb, ethtool, ibverbs, iproute, lspci, rdma_cm, rdma_errors
+from roce_tui.linux import dcb, ethtool, ibverbs, iproute, rdma_cm, rdma_errors
 from roce_tui.model.command import Reply, command
-from roce_tui.nics.nvidia import mlnx_qos, mlxconfig
+from roce_tui.nics.nvidia import lspci, mlnx_qos, mlxconfig
 
 ObjectKind = Literal["netdev", "rdma", "card", "host"]
 

@@ -42,7 +42,7 @@ def judge(hosts: Sequence[PastedHost]) -> Iterator[Finding]:
 
 def _host(host: PastedHost) -> Iterator[Finding]:
     for complaint, evidence in host.complaints.items():
-        yield Finding(complaint.id, "error", host.name, None, complaint.summary, (evidence,), complaint.fix)
+        yield complaint.case.at(host.name, None, evidence)
     for seen in host.itself.observations:
         yield from adapter_rules.locked_memory(host.name, seen["memlock"].otherwise(""), seen["memlock"].source)
         if seen["sm_qos"].value is False:

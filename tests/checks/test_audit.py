@@ -12,7 +12,7 @@ from roce_tui.linux import rdma_errors
 from roce_tui.model.fact import known
 from roce_tui.model.netdev import Netdev, parse_address
 from roce_tui.model.nic import Nic, PortQos
-from roce_tui.nics import nic_counters
+from roce_tui.nics import registry
 from roce_tui.simulator.lab import standard_site
 from roce_tui.site.site import Site
 
@@ -25,7 +25,7 @@ def audited(other_address="192.0.2.9/24", **facts):
         link.name: link,
         "eno1": replace(link, name="eno1", ip_addresses=tuple(map(parse_address, (other_address, "fe80::1/64")))),
     }
-    nic = Nic("nic", pci_id="101b", netdev=link.name, rdma="mlx5_0", **facts)
+    nic = Nic("nic", vendor_id="15b3", pci_id="101b", netdev=link.name, rdma="mlx5_0", **facts)
     return list(audit(Site(profile, {host.name: SimpleNamespace(identity="", hostname="", links=links, nics=[nic])})))
 
 
@@ -57,7 +57,7 @@ def test_shared_subnet():
     ],
 )
 def test_counters(statistics, expected):
-    found = from_counters("node1", "eth2", nic_counters.from_statistics(statistics), 3)
+    found = from_counters("node1", "eth2", registry.counters_of_any(statistics), 3)
     assert [(finding.id, finding.severity) for finding in found] == expected
 
 

@@ -56,7 +56,7 @@ def read(*devices):
         folder = f"/sys/bus/pci/devices/{PCI}" + "/.." * level
         output += f"{folder}/uevent:PCI_ID={pci_id}\n{folder}/uevent:PCI_SLOT_NAME=0000:0{level}:00.0\n"
         output += "".join(f"{folder}/{name}:{value}\n" for name, value in zip(names, link, strict=True))
-    pcie = sysfs.read_pcie(PCI, answering(output)).value
+    pcie = sysfs.read_pcie(PCI, answering(output), "15b3").value
     return round(pcie.gbps), round(pcie.card_gbps)
 
 

@@ -5,6 +5,8 @@ import subprocess
 import pytest
 import yaml
 
+from roce_tui.nics.nvidia.drivers import Mlx5
+from roce_tui.nics.soft_roce import SoftRoce
 from tests.lab.guests import IMAGE, Guest, on_both
 from tests.lab.readings import STATE, assert_commissioned, dcb, trouble, wait_for_address, wait_for_boot_script
 
@@ -26,7 +28,7 @@ def test_settings_survive_a_reboot_and_a_driver_reload(guests, write_profile, ro
     """One guest is netplan's and the other systemd-networkd's."""
     guests[0].run("echo 'network: {version: 2}' > /etc/netplan/00-installer.yaml; chmod 600 /etc/netplan/*")
     # Soft-RoCE has no buffers of its own, but the guests' module has a ConnectX's.
-    monkeypatch.setattr("roce_tui.steps.nic_buffers.apply_to", lambda port: True)
+    monkeypatch.setattr(SoftRoce, "buffers", Mlx5.buffers)
     buffers = {"cable_length": "100m", "sizes": ["32KiB", "220KiB"]}
     profile = write_profile(network={"vlan": 100, "tagged": True}, qos={"trust": "pcp"}, nic_buffers=buffers)
     applied = roce("apply", profile, "--yes")

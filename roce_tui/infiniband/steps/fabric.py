@@ -9,11 +9,10 @@ from roce_tui.infiniband.collect import read_host
 from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.model.fact import UNREAD, known
 from roce_tui.model.setting import Setting
-from roce_tui.nics.nvidia import models
+from roce_tui.nics.registry import driver_of
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
 from roce_tui.text.phrases import counted
-from roce_tui.nics.registry import driver_of
 
 
 def equipment(site: Site) -> Iterator[Setting]:

@@ -13,9 +13,9 @@ from roce_tui.model.fact import UNREAD
 from roce_tui.model.host import HostFacts
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, plain
 from roce_tui.nics.nvidia import mlx4_module
+from roce_tui.nics.nvidia.facts import has_ofed
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
-from roce_tui.nics.nvidia.facts import has_ofed
 
 _RESTART_SECONDS = 90
 

@@ -1,1 +1,0 @@
-from roce_tui.checks.nic_counters import from_counters as from_counters  # TRANSITION
