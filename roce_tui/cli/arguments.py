@@ -1,4 +1,0 @@
-# TRANSITION
-from roce_tui.switches.registry import DRIVEN
-
-SWITCHES = DRIVEN
