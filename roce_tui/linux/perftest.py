@@ -10,7 +10,6 @@ from roce_tui.model.command import Command, command
 FIRST_PORT = 18515
 LATENCY_MESSAGES = 100
 RDMA_MTUS = (4096, 2048, 1024, 512, 256)
-MLX4_MTU = 2048 + 96  # TRANSITION
 _BIND = "--bind_source_ip"  # release 4.5 calls it --source_ip, and takes that for its raw Ethernet option
 _ROW = re.compile(r"\s*(\d+)\s+(\d+)\s+[\d.]+\s+(\d+\.\d+)\s+\d+\.\d+\s*")
 _FAILURE = re.compile(

@@ -47,10 +47,6 @@ class HostFacts:
         """For people."""
         return ", ".join(self.stacks.values()) or "the distribution's own"
 
-    @property
-    def ofed(self) -> str | None:  # TRANSITION
-        return self.stacks.get("NVIDIA")
-
     def port_owners(self, netdev: str) -> list[str]:
         """The netdevs through which the physical port under this virtual function or twin is configured."""
         own = {nic.id for nic in self.nics if nic.netdev == netdev}

@@ -42,18 +42,6 @@ class Netdev:
         """Its addresses, without the IPv6 link-local one that the kernel makes by itself."""
         return [address for address in self.ip_addresses if address.version == 4 or not address.is_link_local]
 
-    @property
-    def addresses(self) -> tuple[str, ...]:  # TRANSITION
-        return tuple(map(str, self.ip_addresses))
-
-    @property
-    def leased(self) -> tuple[str, ...]:  # TRANSITION
-        return tuple(map(str, self.dynamic))
-
-    def __post_init__(self) -> None:  # TRANSITION
-        if self.ip_addresses and isinstance(self.ip_addresses[0], str):
-            object.__setattr__(self, "ip_addresses", tuple(map(parse_address, self.ip_addresses)))
-
 
 @dataclass(frozen=True)
 class Route:
@@ -69,10 +57,3 @@ class SourceRule:
     source: str
     table: str
     priority: int
-
-
-def _init(self, *fields, addresses=None, _old=Netdev.__init__, **named):  # type: ignore[no-untyped-def]  # TRANSITION
-    _old(self, *fields, **named | ({"ip_addresses": addresses} if addresses else {}))
-
-
-Netdev.__init__ = _init  # type: ignore[method-assign]  # TRANSITION

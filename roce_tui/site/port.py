@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Unpack
 
-from roce_tui.findings.finding import Finding, Severity
 from roce_tui.i18n import _
 from roce_tui.model.fact import Fact
 from roce_tui.model.host import HostFacts
 from roce_tui.model.netdev import IpInterface, Netdev
 from roce_tui.model.nic import Gid, Nic
 from roce_tui.model.setting import Render, Setting, SettingOptions
-from roce_tui.nics.nvidia import models
 from roce_tui.profile.congestion import Congestion
 from roce_tui.profile.schema import Network, Port, Profile, Qos
 from roce_tui.profile.values import KEEP, Keep
@@ -30,7 +28,7 @@ NO_NIC = Nic("")
 
 @dataclass(eq=False)
 class OnHost:
-    """What a port and an interface share: a place on a host and a network, where settings and findings belong."""
+    """What a port and an interface share: a place on a host and a network, where settings belong."""
 
     profile: Profile
     device: str
@@ -63,11 +61,6 @@ class OnHost:
         options.setdefault("subject", self.subject)
         return Setting(self.device, name, observed, wanted, move, self.label, **options)
 
-    def finding(
-        self, id: str, severity: Severity, summary: str, *evidence: str, fix: str = ""
-    ) -> Finding:  # TRANSITION
-        return Finding(id, severity, self.device, self.label, summary, evidence, fix)
-
 
 @dataclass(eq=False)
 class PhysicalPort(OnHost):
@@ -94,14 +87,6 @@ class PhysicalPort(OnHost):
     @property
     def switch(self) -> str | None:
         return self.spec.switch
-
-    @property
-    def is_soft_roce(self) -> bool:  # TRANSITION
-        return self.spec.adapter == "rxe"
-
-    @property
-    def adapter(self) -> models.Adapter:  # TRANSITION
-        return models.of(self.nic.pci_id) if self.nic.pci_id else models.Adapter("Soft-RoCE")
 
     @cached_property
     def congestion(self) -> Congestion:
@@ -244,7 +229,7 @@ class RoceInterface(OnHost):
         wanted = (self.ip, 2, self.ip_netdev)
         return next((g for g in self.gids.otherwise([]) if (g.address, g.version, g.netdev) == wanted), None)
 
-    @cached_property
+    @property
     def problem(self) -> str:
         """Why no step can work on it."""
         return next(filter(None, (port.problem for port in self.members)), "")
@@ -264,13 +249,3 @@ def by_family(ports: Iterable[PhysicalPort]) -> list[list[PhysicalPort]]:
     for port in ports:
         families.setdefault(type(port.driver), []).append(port)
     return list(families.values())
-
-
-class SitePort(PhysicalPort, RoceInterface):  # TRANSITION: a port that also passes for its interface
-    def __init__(self, *fields: Any) -> None:
-        PhysicalPort.__init__(self, *fields)
-        self.members, self.address = (self,), self.profile.address_of(self.spec)
-
-    @property
-    def ipv4_addresses(self) -> list[str]:
-        return list(map(str, self.addresses))

@@ -15,12 +15,12 @@ from roce_tui.model.nic import Nic
 from roce_tui.nics import registry
 from roce_tui.profile.schema import Port, Profile
 from roce_tui.site.port import NO_NIC, PhysicalPort, RoceInterface
-from roce_tui.site.port import SitePort as SitePort  # TRANSITION
 from roce_tui.switches.base import SwitchState
 from roce_tui.switches.ports import PortFacts
 from roce_tui.switches.wanted_config import SwitchConfig, switch_config
 
 T = TypeVar("T")
+SitePort = PhysicalPort  # TRANSITION
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Site:
         return [host.name for host in self.profile.hosts if host.name in self.hosts]
 
     @property
-    def focused_ports(self) -> list[SitePort]:
+    def focused_ports(self) -> list[PhysicalPort]:
         return [port for device in self.focused_hosts for port in self.ports_of(device) if not port.problem]
 
     @property
@@ -79,13 +79,13 @@ class Site:
         return [interface for interface in interfaces_on(self.focused_ports) if not interface.problem]
 
     @cached_property
-    def all_ports(self) -> list[SitePort]:
+    def all_ports(self) -> list[PhysicalPort]:
         """The Ethernet ports that the profile lists on the hosts that were read, also those with a problem."""
         hosts = [host for host in self.profile.hosts if host.name in self.hosts and self.profile.networks]
         return [self.port(host.name, spec) for host in hosts for spec in host.ports]
 
     @cached_property
-    def ports(self) -> list[SitePort]:
+    def ports(self) -> list[PhysicalPort]:
         """Those that steps can work on."""
         return [port for port in self.all_ports if not port.problem]
 
@@ -98,7 +98,7 @@ class Site:
         """Those that steps can work on."""
         return [interface for interface in self.all_interfaces if not interface.problem]
 
-    def ports_of(self, device: str) -> list[SitePort]:
+    def ports_of(self, device: str) -> list[PhysicalPort]:
         """Among `all_ports`."""
         return self._by_device.get(device, [])
 
@@ -107,7 +107,7 @@ class Site:
         return interfaces_on(self.ports_of(device))
 
     @cached_property
-    def _by_device(self) -> dict[str, list[SitePort]]:
+    def _by_device(self) -> dict[str, list[PhysicalPort]]:
         return {device: list(ports) for device, ports in groupby(self.all_ports, lambda port: port.device)}
 
     @cached_property
@@ -120,12 +120,12 @@ class Site:
                     holders[held.ip].append((device, link, held))
         return dict(holders)
 
-    def port(self, device: str, spec: Port) -> SitePort:
+    def port(self, device: str, spec: Port) -> PhysicalPort:
         host, network = self.hosts[device], self.profile.network_of(spec)
         nic = find_nic(host, spec, self.remembered(host.identity, spec.label))
         cable = self.switch_port(spec.switch, spec.switch_port) if spec.switch and spec.switch_port else None
         qos, driver = self.profile.qos_of(network), registry.driver_for(spec, nic, host)
-        port = SitePort(self.profile, device, host, spec, network, qos, nic, cable, driver)
+        port = PhysicalPort(self.profile, device, host, spec, network, qos, nic, cable, driver)
         port.problem = registry.problem(port)
         RoceInterface.on(port)
         return port

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, cast
 
 from roce_tui.checks import adapter_rules
 from roce_tui.checks.port_under_check import PortUnderCheck
@@ -113,7 +112,7 @@ def _port_findings(port: PhysicalPort) -> Iterator[Finding]:
         unloaded = _unloaded(port)
         fix = None if unloaded else port.driver.no_rdma_device_advice
         yield DriverMissing.modules.on(port, fix=fix, modules=", ".join(unloaded))
-    yield from adapter_rules.slot(PortUnderCheck.of(cast(Any, port)))  # TRANSITION
+    yield from adapter_rules.slot(PortUnderCheck.of(port))
     if port.no_carrier:
         yield LinkDown.no_carrier.on(port)
 

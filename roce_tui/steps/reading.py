@@ -18,8 +18,7 @@ def read_for_steps(steps: Sequence[Step], site: Site, device: str, ask: RunComma
             continue
         for port in interface.members:
             for read_port in of_ports:
-                if read_port not in of_interfaces:  # TRANSITION
-                    read_port(port, ask)  # type: ignore[arg-type]
+                read_port(port, ask)
         for read_interface in of_interfaces:
             read_interface(interface, ask)
     for read_host in dict.fromkeys(reader for step in steps for reader in step.host_readers):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting
-from roce_tui.site.port import RoceInterface
-from roce_tui.site.site import Site, SitePort
+from roce_tui.site.port import PhysicalPort, RoceInterface
+from roce_tui.site.site import Site
 from roce_tui.switches.corrections import adjust
 
-PortReader = Callable[[SitePort, RunCommand], None]
+PortReader = Callable[[PhysicalPort, RunCommand], None]
 InterfaceReader = Callable[[RoceInterface, RunCommand], None]
 HostReader = Callable[[Site, str, RunCommand], None]  # for InfiniBand, where a host speaks for more than its own ports
 
@@ -37,9 +37,6 @@ class Step:
     is_lost_at_reset: bool = False  # of the card
     outlasts_reboot: bool = False  # with no help from the persist step
     is_for_next_boot: bool = False  # it changes nothing that runs now
-
-    def __post_init__(self) -> None:  # TRANSITION
-        object.__setattr__(self, "readers", tuple(dict.fromkeys(self.readers + self.interface_readers)))
 
     def findings(self, site: Site) -> list[Finding]:
         """For a caller that does not go device by device."""

@@ -8,7 +8,6 @@ from roce_tui.findings.catalog.adapter import DcqcnUnsupported
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import N_, _
 from roce_tui.model.fact import Fact, known, unsupported
-from roce_tui.nics.congestion import TITLES as TITLES  # TRANSITION
 from roce_tui.nics.congestion import Algorithm
 from roce_tui.nics.nvidia import dcqcn, models
 from roce_tui.nics.nvidia.facts import card

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, RunCommand
 from roce_tui.model.fact import Fact, parsed, unsupported
-from roce_tui.model.nic import CNP_DSCP as CNP_DSCP
-from roce_tui.model.nic import CNP_PRIORITY as CNP_PRIORITY
+from roce_tui.model.nic import CNP_DSCP, CNP_PRIORITY
 from roce_tui.profile.congestion import TUNABLES
 
 ROLES = {"sender": "rp", "receiver": "np"}
@@ -19,9 +18,6 @@ _IN_DEBUGFS = {CNP_PRIORITY: "cnp_prio", "clamp_tgt_rate_after_time_inc": "clamp
 
 def flags_of(role: str) -> list[str]:
     return [f"{role} {priority}" for priority in range(8)]
-
-
-switches_of = flags_of  # TRANSITION
 
 
 def mixed_roles(states: Mapping[str, bool]) -> list[str]:

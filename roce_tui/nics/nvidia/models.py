@@ -61,8 +61,3 @@ def is_older(firmware: str | None, release: int) -> bool:
 
 def has_ztr(pci_id: str, firmware: str | None) -> bool:
     return of(pci_id).ztr and not is_older(firmware, ZTR_FIRMWARE)
-
-
-def modules(pci_id: str | None) -> list[str]:  # TRANSITION
-    own = ("mlx4_core", "mlx4_en", "mlx4_ib") if of(pci_id or "").mlx4 else ("mlx5_core", "mlx5_ib")
-    return [*(["rdma_rxe"] if pci_id is None else own), "ib_uverbs", "rdma_cm", "rdma_ucm"]
