@@ -1,7 +1,9 @@
 """Port QoS through iproute2's `dcb`, for the distribution's own driver."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from roce_tui.model.command import Command, Reply, RunCommand, command
@@ -35,6 +37,8 @@ def read_traffic_classes(netdev: str, ask: RunCommand) -> Fact[int]:
     return parsed(ask(_show("ets", netdev)), lambda output: int(json.loads(output)["ets_cap"]))
 
 
+# Thousands of ports print the same few texts. They share the results, which nothing may change.
+@lru_cache(64)
 def parse_buffers(output: str) -> ReceiveBuffers:
     table = json.loads(output)
     if not all(0 <= number < 8 for number in table["prio_buffer"]):
@@ -48,6 +52,7 @@ def parse_dcbx(output: str) -> str:
     return "os" if json.loads(output).get("host") else "firmware"
 
 
+@lru_cache(64)
 def parse_dscp_map(output: str) -> dict[int, int]:
     entries = [(int(row[0]), int(row[1])) for row in json.loads(output).get("dscp_prio", [])]
     if not all(dscp in range(64) and priority in range(8) for dscp, priority in entries):
@@ -61,6 +66,7 @@ def parse_pfc(output: str) -> list[int]:
     return [priority for priority, on in enumerate(_eight(json.loads(output)["prio_pfc"], bool)) if on]
 
 
+@lru_cache(64)
 def parse_ets(output: str) -> dict[str, list[Any]]:
     ets = json.loads(output)
     kinds, weights = _eight(ets["tc_tsa"], str), _eight(ets["tc_bw"], int)
@@ -136,6 +142,7 @@ def parse_line(line: str) -> dict[str, Any]:
     name, _, rest = line.partition(" ")
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if line.startswith("{"):
+            parsers: dict[str, tuple[str, Callable[[str], object]]]
             parsers = {"prio_pfc": ("pfc", parse_pfc), "dscp_prio": ("dscp_map", parse_dscp_map)}
             return {field: parse(line) for key, (field, parse) in parsers.items() if f'"{key}"' in line}
         pairs = [word.split(":") for word in rest.split()]

@@ -1,4 +1,5 @@
 import re
+from functools import lru_cache
 from math import ceil
 
 from roce_tui.model.command import Command, command
@@ -13,6 +14,7 @@ def show_driver(netdev: str) -> Command:
     return command("ethtool", "-i", netdev)
 
 
+@lru_cache(64)
 def parse_driver(output: str) -> str:
     fields = dict(re.findall(r"(?m)^([\w-]+): *(.*)$", whole_lines(output)))
     return f"{fields['driver']} {fields['version']}".strip()
@@ -22,6 +24,7 @@ def show_pause(netdev: str) -> Command:
     return command("ethtool", "-a", netdev)
 
 
+@lru_cache(64)
 def parse_pause(output: str) -> dict[str, bool]:
     return {way.lower(): re.findall(rf"(?m)^{way}:\s+(on|off)", output)[0] == "on" for way in ("RX", "TX")}
 
@@ -44,6 +47,7 @@ def show_link(netdev: str) -> Command:
     return command("ethtool", netdev)
 
 
+@lru_cache(64)
 def parse_link(output: str) -> LinkModes:
     def rates(heading: str) -> set[int]:
         listed = re.findall(rf"(?m)^\s*{heading} link modes:([^:]*)", output)[0]

@@ -15,6 +15,7 @@ from roce_tui.model.pcie import Bridge, Pcie
 from roce_tui.text.sanitize import whole_lines
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
+NO_FILE: Fact[None] = known(None)
 HEADER = "# Written by roce-tui.\n"  # of a file that is ours alone
 _GREP_LINE = re.compile(r"(?m)^([^:\n]+(?:(?<=[0-9a-f]{4}):[0-9a-f]{2}:[0-9a-f]{2}\.\d[^:\n]*)*):(.*)$")
 _MOST_BRIDGES = 7  # a root port and three PCIe switches
@@ -130,11 +131,18 @@ def cat(path: str) -> Command:
     return command("cat", path)
 
 
+@lru_cache(1024)
+def shared(text: str) -> str:
+    """One copy of a text that many hosts have."""
+    return text
+
+
 def read_file(path: str, ask: RunCommand) -> Fact[str | None]:
     reply = ask(cat(path))
-    return known(None, str(reply.command)) if "No such file" in reply.errors else parsed(reply, str)
+    return known(None, str(reply.command)) if "No such file" in reply.errors else parsed(reply, shared)
 
 
+@lru_cache(1024)
 def draft_of(path: str) -> str:
     """A file is written under this name first, so that a boot never finds half of it."""
     return f"{path}.new~"

@@ -18,7 +18,7 @@ def ip_version(text: str) -> int:
     return parse_address(text).version
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Netdev:
     name: str
     index: int
@@ -43,7 +43,7 @@ class Netdev:
         return [address for address in self.ip_addresses if address.version == 4 or not address.is_link_local]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Route:
     destination: str
     netdev: str
@@ -52,7 +52,7 @@ class Route:
     metric: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SourceRule:
     source: str
     table: str

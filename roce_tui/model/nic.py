@@ -13,13 +13,13 @@ CNP_DSCP, CNP_PRIORITY = "cnp_dscp", "cnp_802p_prio"
 DEFAULT_DSCP_MAP = {dscp: dscp >> 3 for dscp in range(64)}  # what a port has once it trusts DSCP
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class LinkModes:
     top: int | None  # Gb/s
     forced: Fact[int | None]  # None while it negotiates
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Gid:
     index: int
     address: str
@@ -27,7 +27,7 @@ class Gid:
     netdev: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class PortQos:
     dcbx: Fact[str] = UNREAD  # "os" or "firmware"
     dscp_map: Fact[dict[int, int]] = UNREAD  # empty while the port trusts PCP
@@ -38,7 +38,7 @@ class PortQos:
     cable_length: Fact[int] = UNREAD  # metres, that the driver sizes the headroom for
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class CongestionFacts:
     """A port's congestion control."""
 
@@ -55,7 +55,7 @@ class CongestionFacts:
         return self.parameters.otherwise({}).get(CNP_DSCP)
 
 
-@dataclass
+@dataclass(slots=True)
 class Nic:
     id: str  # PCI address and port number, or else the permanent MAC: the names below can move
     pci: str | None = None

@@ -8,6 +8,8 @@ T = TypeVar("T")
 class VendorFacts(dict[type, Any]):
     """One record of each type, which that driver declares."""
 
+    __slots__ = ()
+
     def of(self, kind: type[T]) -> T:
         """An empty one until it has been read."""
         if kind not in self:

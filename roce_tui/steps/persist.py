@@ -61,7 +61,7 @@ def read_files(interface: RoceInterface, ask: RunCommand) -> None:
     absent = {path for path in paths if f"'{path}': No such file" in listing.errors}
     if listing.status >= 0:
         for path in paths:
-            host.files[path] = known(None) if path in absent else sysfs.read_file(path, ask)
+            host.files[sysfs.shared(path)] = sysfs.NO_FILE if path in absent else sysfs.read_file(path, ask)
     host.files[_unit(interface)] = known("enabled" if ask(systemd.is_enabled(_unit(interface))).ok else None)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, RunCommand
@@ -43,33 +44,41 @@ class DcqcnFiles:
             why = "" if self.in_sysfs else "; debugfs may not be mounted, or be locked down by Secure Boot"
             lacking = unsupported(f"the driver shows nothing in {self.folder}{why}", source)
             return lacking, lacking
-        files = parsed(reply, sysfs.parse_files)
         if self.in_sysfs:
-            held = files.otherwise({})
-            roles = parsed(reply, lambda _: {name: bool(int(held[self._flag_file(name)])) for name in FLAGS})
+            roles = parsed(reply, lambda output: _roles(self, output))
         else:
             roles = unsupported("the distribution's driver has no switch for DCQCN's roles", source)
-        return roles, parsed(reply, lambda _: self._parameters(files.otherwise({})))
+        return roles, parsed(reply, lambda output: _parameters(self, output))
 
-    def _flag_file(self, name: str) -> str:
+    def flag_file(self, name: str) -> str:
         role, priority = name.split()
         return f"{self.folder}/roce_{ROLES[role]}/enable/{priority}"
 
     def set_role(self, name: str, on: bool) -> Command:
-        return sysfs.write(self._flag_file(name), int(on))
+        return sysfs.write(self.flag_file(name), int(on))
 
     def set_parameter(self, name: str, value: int) -> Command:
         if value == AS_RECEIVED:  # writing a priority ends this mode again
             return sysfs.write(f"{self.folder}/np_cnp_prio_mode", 1)
         return sysfs.write(self.parameter_file(name), value)
 
-    def _parameters(self, files: dict[str, str]) -> dict[str, int]:
-        paths = {name: self.parameter_file(name) for name in (CNP_DSCP, CNP_PRIORITY, *TUNABLES)}
-        found = {name: int(files[path]) for name, path in paths.items() if path in files or name == CNP_DSCP}
-        return found | ({CNP_PRIORITY: AS_RECEIVED} if files.get(f"{self.folder}/np_cnp_prio_mode") == "1" else {})
-
     def parameter_file(self, name: str) -> str:
         role = "np" if name in _RECEIVERS else "rp"
         if self.in_sysfs:
             return f"{self.folder}/roce_{role}/{name}"
         return f"{self.folder}/{role}_{_IN_DEBUGFS.get(name, name.removeprefix('rpg_'))}"
+
+
+# The hosts of a cluster print the same. They share the results, which nothing may change.
+@lru_cache(256)
+def _roles(files: DcqcnFiles, output: str) -> dict[str, bool]:
+    held = sysfs.parse_files(output)
+    return {name: bool(int(held[files.flag_file(name)])) for name in FLAGS}
+
+
+@lru_cache(256)
+def _parameters(files: DcqcnFiles, output: str) -> dict[str, int]:
+    held = sysfs.parse_files(output)
+    paths = {name: files.parameter_file(name) for name in (CNP_DSCP, CNP_PRIORITY, *TUNABLES)}
+    found = {name: int(held[path]) for name, path in paths.items() if path in held or name == CNP_DSCP}
+    return found | ({CNP_PRIORITY: AS_RECEIVED} if held.get(f"{files.folder}/np_cnp_prio_mode") == "1" else {})

@@ -10,7 +10,7 @@ from roce_tui.site.port import PhysicalPort
 VENDOR = "NVIDIA"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class DmsProblem:
     """Why the DOCA Management Service cannot be used."""
 
@@ -18,7 +18,7 @@ class DmsProblem:
     text: str
 
 
-@dataclass
+@dataclass(slots=True)
 class CardFacts:
     """Of one port's firmware, and of DMS."""
 
@@ -30,7 +30,7 @@ class CardFacts:
     dms_problem: DmsProblem | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Mlx4Options:
     """Of one host's mlx4_core."""
 

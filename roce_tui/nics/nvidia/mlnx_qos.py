@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from roce_tui.model.command import Command, Reply, RunCommand, command
@@ -37,6 +38,8 @@ def parse(reply: Reply) -> PortQos:
     )
 
 
+# Thousands of ports print the same few texts. They share the results, which nothing may change.
+@lru_cache(64)
 def _buffers(output: str) -> ReceiveBuffers:
     ((sizes, total),) = re.findall(r"buffer size \(bytes\): ((?:\d+,){8})(?:(?:max_buffer|total)_size=(\d+))?", output)
     (numbers,) = re.findall(r"(?m)^\s*buffer((?:[ \t]+[0-7]){8})", output)
@@ -55,6 +58,7 @@ def _dcbx(output: str) -> str:
     return {"OS": "os", "Firmware": "firmware"}[owner]
 
 
+@lru_cache(64)
 def _dscp_map(output: str) -> dict[int, int]:
     (trust,) = re.findall(r"trust state: (dscp|pcp)", output)
     if trust == "pcp":
@@ -68,11 +72,13 @@ def _dscp_map(output: str) -> dict[int, int]:
     return dict(entries)
 
 
+@lru_cache(64)
 def _pfc(output: str) -> list[int]:
     (flags,) = re.findall(r"enabled((?:[ \t]+[01]){8})", output)
     return [priority for priority, flag in enumerate(flags.split()) if flag == "1"]
 
 
+@lru_cache(64)
 def _ets(output: str) -> dict[str, list[Any]]:
     classes: dict[int, int] = {}
     shares: dict[int, int | str] = {}
