@@ -14,7 +14,7 @@ from roce_tui.model.command import CliLine, Command, Reply, RunCommand
 from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
-from roce_tui.switches.platform import Platform as Platform  # TRANSITION: the re-export, for engine/sessions.py
+from roce_tui.switches.platform import Platform
 from roce_tui.switches.ports import PortFacts, find_all, find_port
 from roce_tui.switches.wanted_config import SwitchConfig
 

@@ -15,7 +15,6 @@ PLATFORMS = {platform.name: platform for platform in (INSPUR, NXOS, EOS, CUMULUS
 DRIVEN = tuple(name for name in PLATFORMS if name != MANUAL.name)  # those that roce-tui can log in to
 UNDETECTED = tuple(PLATFORMS[name] for name in DRIVEN if not PLATFORMS[name].signature)
 OWN_KEYS = tuple(dict.fromkeys(key for platform in PLATFORMS.values() for key in platform.own_keys))
-LIMITED_ACCESS = {name: each.access for name, each in PLATFORMS.items() if each.access}  # TRANSITION
 
 
 def candidates(stated: str) -> list[Platform]:

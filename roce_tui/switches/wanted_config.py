@@ -112,6 +112,3 @@ def _port_config(cable: Cable, networks: list[Network], tagged: bool, switched: 
         speed=None if cable.speed == KEEP else cable.speed,
         fec=None if cable.fec == KEEP else cable.fec,
     )
-
-
-intent_for = switch_config  # TRANSITION
