@@ -12,6 +12,7 @@ from roce_tui.report.to_junit import to_junit
 from roce_tui.report.to_markdown import to_markdown
 from roce_tui.report.words import LANGUAGES, Words
 from roce_tui.runs.journal import Journal
+from collections.abc import Iterator
 
 __all__ = ["LANGUAGES", "write_handover", "write_report"]
 
@@ -26,19 +27,21 @@ def write_handover(handover: Handover, folder: Path, lang: str = "en") -> dict[s
     words = Words(lang)
     paths = {kind: folder / name for kind, name in FILES.items()}
     try:
-        document = outline(handover, words)
-        texts: dict[str, Iterable[str]] = {
-            "html": [to_html(document)],
-            "markdown": [to_markdown(document)],
-            "json": to_json(handover, words),
-            "junit": [to_junit(handover, words)],
-        }
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths.values():
             path.unlink(missing_ok=True)  # should the disk fill, no older "Passed" is left beside the new files
-        for kind, path in paths.items():
-            with path.open("w", encoding="utf-8") as file:
-                file.writelines(texts[kind])
+        for kind, pieces in _texts(handover, words):
+            with paths[kind].open("w", encoding="utf-8") as file:
+                file.writelines(pieces)
     except OSError as error:
         raise BadInput(f"the report cannot be written to {folder}: {error.strerror} ({error.filename})") from None
     return paths
+
+
+def _texts(handover: Handover, words: Words) -> Iterator[tuple[str, Iterable[str]]]:
+    """Each is made only when the one before has been written, since a large site's take much memory."""
+    yield "json", to_json(handover, words)
+    yield "junit", [to_junit(handover, words)]
+    document = outline(handover, words)
+    yield "html", [to_html(document)]
+    yield "markdown", [to_markdown(document)]

@@ -23,8 +23,10 @@ from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
 from roce_tui.traffic.records import PortRecord
 from roce_tui.traffic.result import StoredResult
+from functools import lru_cache
 
 HandoverState = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
+_without_secrets = lru_cache(maxsize=1024)(without_secrets)  # the ports of a large site are sent much the same
 
 
 @dataclass(slots=True, kw_only=True)
@@ -122,7 +124,7 @@ class Handover:
 
 def gather(journal: Journal) -> Handover:
     # Read afresh: another process may have rolled it back since the caller loaded it.
-    history, journal = History(), Journal.load(journal.id)
+    history, journal = History(), journal.read_again()
     if not journal.profiles:
         raise BadInput(f"run {journal.id} ended before it did anything, so there is nothing to report")
     profile = journal.profile()
@@ -212,6 +214,6 @@ def _change(journal: Journal, entry: Entry, superseded: bool) -> ReportedChange:
     data["after_text"] = entry.after_text or plain(entry.after)
     on_switch = any(switch["name"] == entry.device for switch in journal.profiles[entry.profile].get("switches", []))
     if on_switch:
-        data = each_text(data, without_secrets)  # the report leaves the engineer's hands
+        data = each_text(data, _without_secrets)  # the report leaves the engineer's hands
     data |= {"run": journal.id, "device": entry.device, "port": entry.port, "step": entry.step, "status": entry.status}
     return ReportedChange(**cleaned(data), on_switch=on_switch, superseded=superseded)

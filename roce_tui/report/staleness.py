@@ -54,7 +54,12 @@ def _alters_what_was_tested(entry: Entry) -> bool:
 
 def _records(journal: Journal) -> list[dict[str, Any]]:
     """Only what places each one in the order of events."""
-    keys = ("kind", "action", "status", "profile")
+
+    def trimmed(line: bytes) -> dict[str, Any]:
+        if line.startswith(b'{"kind": "result"'):  # most of a large site's journal, so it is not parsed again
+            return {"kind": "result"}
+        record = json.loads(line)
+        return {key: record[key] for key in ("kind", "action", "status", "profile") if key in record}
+
     with journal.file(JOURNAL_FILE).open("rb") as file:
-        records = (json.loads(line) for line in file if line.endswith(b"\n"))
-        return [{key: record[key] for key in keys if key in record} for record in records]
+        return [trimmed(line) for line in file if line.endswith(b"\n")]

@@ -37,6 +37,8 @@ from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import HeatMap, Listed, heat_map
 from roce_tui.traffic.verdict.priority_trace import traces
 from roce_tui.traffic.verdict.proof import MissingEvidence, Proof, distinct
+from roce_tui.engine.plan import one_by_one
+from roce_tui.model.setting import Setting
 
 
 def _read_near_cpus(port: PhysicalPort, ask: RunCommand) -> None:
@@ -118,8 +120,12 @@ class EthernetTest:
     def conclude(self) -> TestResult:
         site, sequence = self._engine.site, self._sequence
         coverage, runs = Coverage(site, self._engine.devices), sequence.runs if sequence else []
-        others = [found for found in self._other_findings(runs) if coverage.concerns(found.device, found.port)]
-        proof, drifted = self._judge(coverage, runs, others)
+        of_settings, unmet = self._check_settings()
+        others = [*of_settings, *side_findings.findings(runs, site.profile.test.min_percent)]
+        if sequence:
+            others += sequence.findings()
+        others = [found for found in others if coverage.concerns(found.device, found.port)]
+        proof, drifted = self._judge(coverage, runs, unmet, others)
         findings = less_access.for_the_network_team(site.profile, _to_report(proof, others, drifted))
         feedback = cc_feedback.of_incasts(runs)
         result = TestResult(proof, findings, runs, traces(site, runs, feedback), list(feedback.values()))
@@ -130,24 +136,28 @@ class EthernetTest:
             result.short_paths = sequence.short_paths
         return result
 
-    def _other_findings(self, runs: Sequence[PerftestRun]) -> list[Finding]:
-        """What the settings and the runs show besides the levels of proof."""
-        site = self._engine.site
-        read = [*audit(site), *(finding for step in self._steps for finding in step.findings(site))]
-        found = [_as_error(each) if each.id == LinkSlow.id else each for each in read]
-        found += side_findings.findings(runs, site.profile.test.min_percent)
-        if self._sequence:
-            found += self._sequence.findings()
-        return found
+    def _check_settings(self) -> tuple[list[Finding], list[Setting]]:
+        """The findings, and the settings that have drifted. One device at a time, which keeps a large site small."""
+        site, unmet = self._engine.site, []
+        by_step: dict[str, list[Finding]] = {step.name: [] for step in self._steps}
+        with site.planning():
+            for _focus in one_by_one(site, {*site.hosts, *site.switches}):
+                unmet += drift.unmet_settings(site)
+                for step in self._steps:
+                    by_step[step.name] += step.device_findings(site)
+            findings = list(audit(site))
+            for step in self._steps:
+                findings += [*by_step[step.name], *step.site_findings(site)]
+        return [_as_error(found) if found.id == LinkSlow.id else found for found in findings], unmet
 
     def _judge(
-        self, coverage: Coverage, runs: Sequence[PerftestRun], others: Sequence[Finding]
+        self, coverage: Coverage, runs: Sequence[PerftestRun], unmet: Sequence[Setting], others: Sequence[Finding]
     ) -> tuple[Proof, list[Finding]]:
         """Drift is an error only where no other finding explains it, so it is found after a first verdict."""
         site = self._engine.site
         gaps = self.gaps + self._sequence.given_up if self._sequence else self.gaps
         proof = judge(site, coverage, runs, gaps, _errors(others), self._firewalls)
-        drifted = list(drift.findings(site, coverage, [*proof.findings, *others]))
+        drifted = list(drift.findings(site, coverage, unmet, [*proof.findings, *others]))
         if _errors(drifted):
             gaps = ping_check.blamed_on_switches(gaps, drifted)
             proof = judge(site, coverage, runs, gaps, _errors([*others, *drifted]), self._firewalls)

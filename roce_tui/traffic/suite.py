@@ -42,7 +42,7 @@ class TrafficTest:
         try:
             test.send()
         except DeviceError as error:
-            engine.fleet.errors.setdefault(error.device, error)
+            engine.fleet.note_failure(error)
         test.gaps += [f"{device}: {error.message}" for device, error in engine.fleet.errors.items()]
         result, journal = test.conclude(), engine.open_journal()
         if others := left_out(engine.profile, engine.devices):

@@ -13,6 +13,9 @@ from roce_tui.runs.journal import runs_folder
 from roce_tui.simulator.lab import standard_site
 from tests.report.records import add_change, add_result, entry_of, finding, next_run, trace, trial
 from tests.traffic.test_heat import site_map
+from roce_tui.findings.catalog.flow_control import PfcMismatch
+from roce_tui.i18n import _
+from roce_tui.report.handover import gather
 
 
 def test_every_command_sent_is_shown_and_no_other(applied, report):
@@ -156,3 +159,13 @@ def test_the_heat_map_has_a_tile_for_each_port_and_names_stay_text(applied, repo
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_every_finding_has_a_title(lang):
     assert [id for id in IDS if f"finding.{id}" not in table(lang)] == []
+
+
+def test_messages_keep_their_templates_from_the_journal_to_the_report(applied):
+    evidence = _("{count} pauses", count=3)
+    found = PfcMismatch.on_nic.at("node2", "ens1np0", evidence, on=1, wanted=3)
+    test = gather(add_result(applied, findings=[found.as_data()], missing=[evidence])).test
+    (loaded,) = test.findings
+    assert loaded == found
+    assert (loaded.summary.template, loaded.summary.values) == (found.summary.template, {"on": 1, "wanted": 3})
+    assert loaded.evidence[0].template == test.missing[0].template == "{count} pauses"

@@ -13,8 +13,9 @@ from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.infiniband.vl_tables import Tables, weighted
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command, command
+from roce_tui.model.consent import Consent
 from roce_tui.model.fact import UNREAD, Fact, known
-from roce_tui.model.setting import Consent, ReadBackRules, Risk, Setting, Stage, UndoRules
+from roce_tui.model.setting import ReadBackRules, Risk, Setting, Stage, UndoRules
 from roce_tui.profile.values import KEEP
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step

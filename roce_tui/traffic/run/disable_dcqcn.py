@@ -90,7 +90,8 @@ def _on_each(engine: Engine, ports: Sequence[PhysicalPort], work: Callable[[Phys
         try:
             job.result()
         except DeviceError as error:
-            engine.fleet.errors[error.device] = error
+            # In place of an earlier error, since this one may say how to turn DCQCN on again.
+            engine.fleet.errors = engine.fleet.errors | {error.device: error}
 
 
 def _restore(engine: Engine, port: PhysicalPort, timer: str) -> None:

@@ -10,9 +10,8 @@ from ipaddress import IPv4Interface, IPv4Network, collapse_addresses
 
 from roce_tui import clock
 from roce_tui.engine import collect
-from roce_tui.engine.changes import Change
+from roce_tui.engine.changes import Change, entry_for
 from roce_tui.engine.engine import Engine
-from roce_tui.engine.stage import read_value
 from roce_tui.errors import DeviceError
 from roce_tui.findings.catalog.addressing import FirewallBlocks
 from roce_tui.findings.finding import Finding
@@ -20,8 +19,8 @@ from roce_tui.i18n import _
 from roce_tui.linux import firewalls
 from roce_tui.linux.firewalls import FirewallRule, Opening
 from roce_tui.model.command import RunCommand
-from roce_tui.model.setting import Setting
-from roce_tui.runs.journal import Entry, Journal, entry_for
+from roce_tui.model.setting import Setting, read_value
+from roce_tui.runs.journal import Entry, Journal
 from roce_tui.site.port import RoceInterface
 from roce_tui.steps import firewall
 

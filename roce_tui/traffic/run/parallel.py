@@ -61,7 +61,7 @@ def together(engine: Engine, jobs: Sequence[Job]) -> Iterator[Iterator[None]]:
                     flow.clear()
         except DeviceError as error:
             job.lost = True
-            engine.fleet.errors.setdefault(error.device, error)
+            engine.fleet.note_failure(error)
         finally:
             job.ended = True
 

@@ -52,7 +52,7 @@ class Pairs:
         for stream in reversed(self._streams):
             if not stream.stop():
                 lost = "contact was lost during the test; the host ends perftest by itself within 20 s"
-                self._engine.fleet.errors.setdefault(stream.device, Unreachable(stream.device, lost))
+                self._engine.fleet.note_failure(Unreachable(stream.device, lost))
 
     def start(self, clients: Sequence[Side], servers: Sequence[Side], address: str | None) -> bool:
         """If it returns False, each flow says why."""

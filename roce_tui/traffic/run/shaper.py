@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roce_tui.engine.changes import Change
+from roce_tui.engine.changes import Change, entry_for
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.push_switch import deliver_to_switch
-from roce_tui.engine.stage import read_value
 from roce_tui.errors import DeviceError
-from roce_tui.model.setting import Setting
-from roce_tui.runs.journal import entry_for
+from roce_tui.model.setting import Setting, read_value
 from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import switch
 

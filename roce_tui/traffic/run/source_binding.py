@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from roce_tui.engine.engine import Engine
 from roce_tui.findings.finding import OpenPoint
 from roce_tui.linux import perftest
+from roce_tui.site import routing
 from roce_tui.site.port import RoceInterface
-from roce_tui.steps import ip_routes
 
 
 def is_needed(port: RoceInterface) -> bool:
     """Whether another port of its host leads to the same place."""
-    return bool(ip_routes.wanted_rule(port)) or sum(spec.network == port.spec.network for spec in port.siblings) > 1
+    return bool(routing.wanted_rule(port)) or sum(spec.network == port.spec.network for spec in port.siblings) > 1
 
 
 def unable(engine: Engine, ports: Sequence[RoceInterface]) -> set[RoceInterface]:

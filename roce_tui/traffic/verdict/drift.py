@@ -42,18 +42,23 @@ _ABOUT = {
 }
 
 
-def findings(site: Site, coverage: Coverage, others: Sequence[Finding]) -> Iterator[Finding]:
+def unmet_settings(site: Site) -> list[Setting]:
+    """Of the devices in focus, in the steps that shape the traffic's path."""
+    settings = (setting for step, _ids in _EXPLAINED_BY for setting in step.settings(site))
+    return [setting for setting in settings if not setting.met and not site.is_by_hand(setting.device)]
+
+
+def findings(site: Site, coverage: Coverage, unmet: Sequence[Setting], others: Sequence[Finding]) -> Iterator[Finding]:
     errors = [found for found in others if found.severity == "error"]
     for step, ids in _EXPLAINED_BY:
-        yield from _of_step(site, coverage, step, [found for found in errors if found.id in ids.split()])
+        own = [setting for setting in unmet if setting.step == step.name]
+        yield from _of_step(site, coverage, step, own, [found for found in errors if found.id in ids.split()])
 
 
-def _of_step(site: Site, coverage: Coverage, step: Step, related: Sequence[Finding]) -> Iterator[Finding]:
+def _of_step(site: Site, coverage: Coverage, step: Step, unmet: Sequence[Setting], related: Sequence[Finding]) -> Iterator[Finding]:
     """One finding for each port that has drifted, or for the device where it is several."""
     grouped: dict[tuple[bool, str, str | None], list[Setting]] = defaultdict(list)
-    for setting in step.settings(site):
-        if setting.met or site.is_by_hand(setting.device):
-            continue
+    for setting in unmet:
         ports = _unexplained(site, _on_path(site, coverage, setting), setting, related)
         if not ports:
             grouped[False, setting.device, None].append(setting)
