@@ -72,9 +72,9 @@ def _tables_that_do_not_fit(subnet: IbSubnet, wanted: Tables) -> Iterator[Findin
     if narrow := subnet.too_narrow:
         case = IbLanesExceeded.folded if subnet.section.narrow_ports == "fold" else IbLanesExceeded.too_narrow
         evidence = (
-            f"{p.title}: runs {subnet.lanes_of(p)}, can run {p.lanes.value and p.lanes.value.capable}" for p in narrow
+            f"{p.title}: runs {subnet.vls_of(p)}, can run {p.vls.value and p.vls.value.capable}" for p in narrow
         )
-        yield case.at(subnet.observer, None, *evidence, lanes=wanted.lanes_needed, ports=counted(len(narrow), "port"))
+        yield case.at(subnet.observer, None, *evidence, lanes=wanted.vls_needed, ports=counted(len(narrow), "port"))
     elif short := subnet.too_short:
         titles = (port.title for port in short)
         yield IbLanesExceeded.table_too_long.at(subnet.observer, None, *titles, ports=counted(len(short), "port"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
 
-from roce_tui.infiniband.facts import Fabric, FabricPort, Lanes, LocalPort, Manager, NodeKind
+from roce_tui.infiniband.facts import Fabric, FabricPort, VirtualLanes, LocalPort, Manager, NodeKind
 from roce_tui.infiniband.vl_tables import Entries, Tables
 from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed
@@ -121,11 +121,11 @@ def _fields(output: str) -> dict[str, str]:
     return dict(re.findall(r"(?m)^(\w+):\.+(.*)$", whole_lines(output)))
 
 
-def parse_lanes(output: str) -> Lanes:
+def parse_vls(output: str) -> VirtualLanes:
     fields = _fields(output)
     capable, running = (int(re.findall(r"^VL0(?:-(\d+))?$", fields[key])[0] or 0) + 1 for key in ("VLCap", "OperVLs"))
     high, low, limit = (int(fields[key]) for key in ("VLArbHighCap", "VLArbLowCap", "VLHighLimit"))
-    return Lanes(capable, running, high, low, limit)
+    return VirtualLanes(capable, running, high, low, limit)
 
 
 def parse_maps(output: str) -> list[tuple[int, ...]]:
@@ -134,7 +134,7 @@ def parse_maps(output: str) -> list[tuple[int, ...]]:
     used = [row for row in rows if row[0] not in ("0", row[1])] or rows
     if not used:
         raise ValueError("no table")
-    return list(dict.fromkeys(tuple(map(int, re.findall(r"\d+", lanes))) for _, _, lanes in used))
+    return list(dict.fromkeys(tuple(map(int, re.findall(r"\d+", vls))) for _, _, vls in used))
 
 
 def parse_arbitration(output: str) -> tuple[Entries, Entries]:
@@ -143,13 +143,13 @@ def parse_arbitration(output: str) -> tuple[Entries, Entries]:
 
     def table(name: str, size: int) -> Entries:
         text = "".join(re.findall(rf"# {name} priority.*\n((?:[VW].*\n)*)", whole_lines(output)))
-        lanes, weights = (
+        vls, weights = (
             [int(word, 16) for word in re.findall(r"0x\w{1,16}\b", " ".join(re.findall(rf"(?m)^{row}.*", text)))]
             for row in ("VL", "WEIGHT")
         )
-        if len(lanes) != size:
+        if len(vls) != size:
             raise ValueError("the table was cut short")
-        return tuple(zip(lanes, weights, strict=True))
+        return tuple(zip(vls, weights, strict=True))
 
     return table("High", int(high_size)), table("Low", int(low_size))
 
@@ -175,8 +175,8 @@ class Diags:
             for port in fabric.ports.values():
                 # A node is asked once first, so that one that is silent costs one wait and not one for each table.
                 first = firsts.setdefault(port.node, port)
-                port.lanes = self._read_lanes(port, ask) if first is port or first.lanes.known else first.lanes
-                port.tables = self._read_tables(port, ask) if port.lanes.known else port.lanes.map(list)
+                port.vls = self._read_vls(port, ask) if first is port or first.vls.known else first.vls
+                port.tables = self._read_tables(port, ask) if port.vls.known else port.vls.map(list)
         return topology
 
     def read_counters(self, port: FabricPort, ask: RunCommand) -> dict[str, int]:
@@ -195,16 +195,16 @@ class Diags:
         others = [replace(each, is_master=False) for each in listed.otherwise([]) if each.guid != chief.guid]
         return listed.map(lambda _: [chief, *others])
 
-    def _read_lanes(self, port: FabricPort, ask: RunCommand) -> Fact[Lanes]:
+    def _read_vls(self, port: FabricPort, ask: RunCommand) -> Fact[VirtualLanes]:
         if not port.lid:
             return Fact("unread", reason="it did not answer ibnetdiscover, or has no LID yet")
         # Always with the port's number: without it, a switch answers for its management port.
-        return _read(ask(self._run("smpquery", "pi", port.lid, port.number)), parse_lanes)
+        return _read(ask(self._run("smpquery", "pi", port.lid, port.number)), parse_vls)
 
     def _read_tables(self, port: FabricPort, ask: RunCommand) -> Fact[list[Tables]]:
         maps = _read(ask(self._run("smpquery", "sl2vl", port.lid, port.number)), parse_maps)
         arbitration: Fact[tuple[Entries, Entries]] = known(((), ()))
-        if port.lanes.value and port.lanes.value.capable > 1:
+        if port.vls.value and port.vls.value.capable > 1:
             arbitration = _read(ask(self._run("smpquery", "vlarb", port.lid, port.number)), parse_arbitration)
         if not arbitration.value:
             return arbitration.map(list)

@@ -16,7 +16,9 @@ PortAddress = tuple[str, int]  # node GUID and port number
 
 
 @dataclass(frozen=True)
-class Lanes:
+class VirtualLanes:
+    """What PortInfo says of a port's VLs and arbitration tables."""
+
     capable: int
     running: int
     high_entries: int
@@ -34,7 +36,7 @@ class FabricPort:
     lid: int
     rate: str = ""  # such as 4xEDR
     peer: PortAddress | None = None
-    lanes: Fact[Lanes] = UNREAD
+    vls: Fact[VirtualLanes] = UNREAD
     tables: Fact[list[Tables]] = UNREAD  # several where a switch maps differently by the port of entry
 
     @property
@@ -44,20 +46,20 @@ class FabricPort:
     @property
     def high_limit(self) -> int | None:
         """None where no lanes of data compete."""
-        lanes = self.lanes.value
-        return lanes.high_limit if lanes and lanes.capable > 1 and self.kind != "sw0" else None
+        vls = self.vls.value
+        return vls.high_limit if vls and vls.capable > 1 and self.kind != "sw0" else None
 
     def differences(self, wanted: Tables, loosely: bool = False) -> list[str]:
         """The tables that are not as OpenSM would write these. `loosely` takes lanes that do not run as folded."""
-        lanes = self.lanes.value
-        if not lanes or not self.tables.value:
+        vls = self.vls.value
+        if not vls or not self.tables.value:
             return ["unknown"]
-        fitted, found = wanted.folded(lanes.running), []
-        for now in (tables.folded(lanes.running) if loosely else tables for tables in self.tables.value):
+        fitted, found = wanted.folded(vls.running), []
+        for now in (tables.folded(vls.running) if loosely else tables for tables in self.tables.value):
             pairs: dict[str, tuple[object, object]] = {"sl2vl": (now.sl2vl, fitted.sl2vl)}
-            if lanes.capable > 1:  # one lane needs no arbitration, and gets none
-                pairs["vlarb_high"] = weighted(now.high), weighted(fitted.high[: lanes.high_entries])
-                pairs["vlarb_low"] = weighted(now.low), weighted(fitted.low[: lanes.low_entries])
+            if vls.capable > 1:  # one lane needs no arbitration, and gets none
+                pairs["vlarb_high"] = weighted(now.high), weighted(fitted.high[: vls.high_entries])
+                pairs["vlarb_low"] = weighted(now.low), weighted(fitted.low[: vls.low_entries])
             found += [f"{name} {now.options[name]}" for name, (has, wants) in pairs.items() if has != wants]
         return list(dict.fromkeys(found))
 

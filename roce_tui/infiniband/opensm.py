@@ -75,14 +75,14 @@ def bound_port(process: Process, config: str) -> str | None:
     return process.guid or (diags.guid(named[1]) if named else None)
 
 
-def routing_by_lanes(process: Process, config: str) -> list[str]:
+def routing_that_needs_vls(process: Process, config: str) -> list[str]:
     """Its routing engines that choose service levels themselves, to keep routes free of deadlock."""
     engines = (process.routing or stored_option(config, "routing_engine")).split(",")
     return [name for name in map(str.strip, engines) if name in ("lash", "dfsssp", "nue", "torus-2QoS")]
 
 
-def lanes_code(lanes: int) -> str:
-    return str(LANE_COUNTS.index(lanes) + 1)
+def max_op_vls_code(vls: int) -> str:
+    return str(LANE_COUNTS.index(vls) + 1)
 
 
 def backup_of(path: str) -> str:

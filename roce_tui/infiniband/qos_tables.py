@@ -23,17 +23,17 @@ class Service:
 def wanted_tables(section: InfiniBand) -> Tables | None:
     if raw := section.tables:
         return Tables(tuple(raw.sl2vl), tuple(raw.vlarb_high), tuple(raw.vlarb_low))
-    lane_of = {sl: lane for lane, sl in enumerate(sorted(each.sl for each in section.classes))}
-    high, low = (_entries({lane_of[sl]: n for sl, n in section.shares(kind).items()}) for kind in ("high", "low"))
-    return Tables(tuple(lane_of.get(sl, 0) for sl in range(16)), high, low) if lane_of else None
+    vl_of = {sl: vl for vl, sl in enumerate(sorted(each.sl for each in section.classes))}
+    high, low = (_entries({vl_of[sl]: n for sl, n in section.shares(kind).items()}) for kind in ("high", "low"))
+    return Tables(tuple(vl_of.get(sl, 0) for sl in range(16)), high, low) if vl_of else None
 
 
 def _entries(shares: Mapping[int, float]) -> Entries:
     best = nearest(shares) if shares else {}
     return tuple(
-        (lane, min(packets - sent, PACKETS_IN_ENTRY) * PACKET)
+        (vl, min(packets - sent, PACKETS_IN_ENTRY) * PACKET)
         for sent in range(0, max(best.values(), default=0), PACKETS_IN_ENTRY)
-        for lane, packets in sorted(best.items())
+        for vl, packets in sorted(best.items())
         if packets > sent
     )
 
@@ -47,9 +47,9 @@ def services(section: InfiniBand) -> list[Service]:
     found: dict[int, Service] = {}
     for priority, entries in (("high", tables.high), ("low", tables.low)):
         packets: Counter[int] = Counter()
-        for lane, weight in weighted(entries):
-            if lane in tables.sl2vl and lane not in found:
-                packets[lane] += ceil(weight / PACKET)
-        for lane, count in packets.items():
-            found[lane] = Service(f"VL{lane}", tables.sl2vl.index(lane), priority, 100 * count / packets.total())
+        for vl, weight in weighted(entries):
+            if vl in tables.sl2vl and vl not in found:
+                packets[vl] += ceil(weight / PACKET)
+        for vl, count in packets.items():
+            found[vl] = Service(f"VL{vl}", tables.sl2vl.index(vl), priority, 100 * count / packets.total())
     return sorted(found.values(), key=lambda service: service.sl)

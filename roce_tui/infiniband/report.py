@@ -41,7 +41,7 @@ def shares(handover: Handover, words: Words) -> Iterator[Block]:
     def cell(value: float | None, form: str) -> str:
         return "—" if value is None else form.format(value)
 
-    records = [record for record in (handover.test.traffic if handover.test else []) if record.levels]
+    records = [record for record in handover.traffic if record.levels]
     if records:
         yield from out_of_date(handover, words)
     shown = worst(records, lambda record: -_widest_miss(record))

@@ -67,33 +67,33 @@ class IbSubnet:
     def unread_ports(self) -> list[FabricPort]:
         return [port for port in self.fabric.data_ports if not port.tables.known]
 
-    def lanes_of(self, port: FabricPort) -> int | None:
+    def vls_of(self, port: FabricPort) -> int | None:
         """How many the port will run. A link runs what both of its ends can."""
-        ends = [end.lanes.value for end in (port, self.fabric.peer_of(port)) if end and end.lanes.value]
-        if not port.lanes.value:
+        ends = [end.vls.value for end in (port, self.fabric.peer_of(port)) if end and end.vls.value]
+        if not port.vls.value:
             return None
         limit = self.section.lanes
-        return port.lanes.value.running if limit == KEEP else min(limit, *(end.capable for end in ends))
+        return port.vls.value.running if limit == KEEP else min(limit, *(end.capable for end in ends))
 
-    def wrong_lanes(self, port: FabricPort) -> list[str]:
-        lanes, due = port.lanes.value, self.lanes_of(port)
-        return [f"lanes {lanes.running}, not {due}"] if lanes and lanes.running != due else []
+    def wrong_vls(self, port: FabricPort) -> list[str]:
+        vls, due = port.vls.value, self.vls_of(port)
+        return [f"lanes {vls.running}, not {due}"] if vls and vls.running != due else []
 
     def differences(self, port: FabricPort) -> list[str]:
         """From the profile. Tables folded into too few lanes would pass by themselves."""
-        return self.wrong_lanes(port) + port.differences(self.wanted) if self.wanted else []
+        return self.wrong_vls(port) + port.differences(self.wanted) if self.wanted else []
 
     @property
     def narrowest(self) -> FabricPort | None:
         """The port that limits the fabric's lanes; none where all ports can run the same."""
-        read = {port: (lanes.running, lanes.capable) for port in self.fabric.data_ports if (lanes := port.lanes.value)}
+        read = {port: (vls.running, vls.capable) for port in self.fabric.data_ports if (vls := port.vls.value)}
         return min(read, key=read.__getitem__) if len(set(read.values())) > 1 else None
 
     @property
     def too_narrow(self) -> list[FabricPort]:
-        needed = self.wanted.lanes_needed if self.wanted else 1
-        narrow = [port for port in self.fabric.data_ports if (self.lanes_of(port) or needed) < needed]
-        return sorted(narrow, key=lambda port: port.lanes.value.capable if port.lanes.value else 0)
+        needed = self.wanted.vls_needed if self.wanted else 1
+        narrow = [port for port in self.fabric.data_ports if (self.vls_of(port) or needed) < needed]
+        return sorted(narrow, key=lambda port: port.vls.value.capable if port.vls.value else 0)
 
     @property
     def too_short(self) -> list[FabricPort]:
@@ -103,6 +103,6 @@ class IbSubnet:
         return [
             port
             for port in self.fabric.data_ports
-            if (lanes := port.lanes.value) and lanes.capable > 1
-            if weighted(wanted.high[lanes.high_entries :] + wanted.low[lanes.low_entries :])
+            if (vls := port.vls.value) and vls.capable > 1
+            if weighted(wanted.high[vls.high_entries :] + wanted.low[vls.low_entries :])
         ]

@@ -13,8 +13,8 @@ class LinkDetail(str):
     """A line of the tree that has only a link's rate and VLs, and may be dimmed."""
 
 
-def _lanes(port: FabricPort) -> str:
-    return f"{port.lanes.value.running}/{port.lanes.value.capable}" if port.lanes.value else "unknown"
+def _vls(port: FabricPort) -> str:
+    return f"{port.vls.value.running}/{port.vls.value.capable}" if port.vls.value else "unknown"
 
 
 def tree(subnet: IbSubnet) -> list[str]:
@@ -51,7 +51,7 @@ def tree(subnet: IbSubnet) -> list[str]:
             leads_on = reached_by.get(far.node) is port
             title = describe(far) if leads_on or far.kind != "swe" else far.name
             yield f"{indent}{fork} {port.number}→{far.number or '?'} {title}"
-            detail = f"{indent}{stem}   {port.rate or 'rate unknown'}, lanes {_lanes(port)} and {_lanes(far)}"
+            detail = f"{indent}{stem}   {port.rate or 'rate unknown'}, lanes {_vls(port)} and {_vls(far)}"
             if narrowest and narrowest in (port, far):
                 yield f"{detail}  ← {narrowest.name} limits the lanes"
             else:
@@ -64,7 +64,7 @@ def tree(subnet: IbSubnet) -> list[str]:
 
 def as_data(subnet: IbSubnet) -> dict[str, Any]:
     def port_data(port: FabricPort) -> dict[str, Any]:
-        lanes, tables = port.lanes.value, port.tables.value
+        vls, tables = port.vls.value, port.tables.value
         return {
             "kind": _KINDS[port.kind],
             "name": port.name,
@@ -75,8 +75,8 @@ def as_data(subnet: IbSubnet) -> dict[str, Any]:
             "rate": port.rate,
             "host": subnet.host_of(port.guid),
             "peer": port.peer and {"node_guid": port.peer[0], "port": port.peer[1]},
-            "vl_cap": lanes and lanes.capable,
-            "oper_vls": lanes and lanes.running,
+            "vl_cap": vls and vls.capable,
+            "oper_vls": vls and vls.running,
             "tables": tables[0].options if tables else None,
             "state": _state(subnet, port),
             "limits_lanes": port is narrowest,

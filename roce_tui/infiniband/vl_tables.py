@@ -18,7 +18,7 @@ class Tables:
     @classmethod
     def from_options(cls, options: Mapping[str, str]) -> "Tables":
         def entries(text: str) -> Entries:
-            return tuple((int(lane), int(weight)) for lane, weight in (pair.split(":") for pair in text.split(",")))
+            return tuple((int(vl), int(weight)) for vl, weight in (pair.split(":") for pair in text.split(",")))
 
         sl2vl = tuple(map(int, options["sl2vl"].split(",")))
         return cls(sl2vl, entries(options["vlarb_high"]), entries(options["vlarb_low"]))
@@ -30,14 +30,14 @@ class Tables:
         return {"sl2vl": ",".join(map(str, self.sl2vl)), "vlarb_high": high, "vlarb_low": low}
 
     @property
-    def lanes_needed(self) -> int:
-        return 1 + max({*self.sl2vl, *(lane for lane, weight in (*self.high, *self.low) if weight)} - {DROP}, default=0)
+    def vls_needed(self) -> int:
+        return 1 + max({*self.sl2vl, *(vl for vl, weight in (*self.high, *self.low) if weight)} - {DROP}, default=0)
 
-    def folded(self, lanes: int) -> "Tables":
+    def folded(self, vls: int) -> "Tables":
         """OpenSM keeps a lane's low bits only."""
-        mask = 15 if lanes == 15 else lanes - 1
-        high, low = (tuple((lane & mask, weight) for lane, weight in table) for table in (self.high, self.low))
-        return Tables(tuple(lane if lane == DROP else lane & mask for lane in self.sl2vl), high, low)
+        mask = 15 if vls == 15 else vls - 1
+        high, low = (tuple((vl & mask, weight) for vl, weight in table) for table in (self.high, self.low))
+        return Tables(tuple(vl if vl == DROP else vl & mask for vl in self.sl2vl), high, low)
 
 
 def weighted(entries: Entries) -> Entries:

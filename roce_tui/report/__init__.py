@@ -1,6 +1,6 @@
 """The handover report, from stored journals alone. See docs/report.md."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from roce_tui.errors import BadInput
@@ -12,7 +12,6 @@ from roce_tui.report.to_junit import to_junit
 from roce_tui.report.to_markdown import to_markdown
 from roce_tui.report.words import LANGUAGES, Words
 from roce_tui.runs.journal import Journal
-from collections.abc import Iterator
 
 __all__ = ["LANGUAGES", "write_handover", "write_report"]
 

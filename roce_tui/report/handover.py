@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from sys import intern
 from typing import Any, Literal
 
@@ -23,7 +23,7 @@ from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
 from roce_tui.traffic.records import PortRecord
 from roce_tui.traffic.result import StoredResult
-from functools import lru_cache
+from roce_tui.traffic.records import RunRecord
 
 HandoverState = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
 _without_secrets = lru_cache(maxsize=1024)(without_secrets)  # the ports of a large site are sent much the same
@@ -80,13 +80,16 @@ class Handover:
         return None if self.lapse else self.test
 
     @property
+    def traffic(self) -> list[RunRecord]:
+        return self.test.traffic if self.test else []
+
+    @property
     def unfinished(self) -> bool:
         return self.outcome in ("failed", "interrupted")
 
     @cached_property
     def hosts_tested(self) -> list[str]:
-        records = self.test.traffic if self.test else []
-        took_part = {end.device for record in records for end in (record.receiver, *record.senders)}
+        took_part = {end.device for record in self.traffic for end in (record.receiver, *record.senders)}
         return [host.name for host in self.profile.hosts if host.name in took_part]
 
     @property

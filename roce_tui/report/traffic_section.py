@@ -51,7 +51,7 @@ def findings(handover: Handover, words: Words) -> Iterator[Block]:
 
 
 def traffic(handover: Handover, words: Words) -> Iterator[Block]:
-    records = handover.test.traffic if handover.test else []
+    records = handover.traffic
     if not records:
         yield Paragraph(words("text.no-traffic"))
         return
@@ -130,7 +130,8 @@ def _bandwidth(record: RunRecord, scale: float, words: Words) -> list[Cell]:
 
 
 def loops(handover: Handover, words: Words) -> Iterator[Block]:
-    seen = [loop for loop in (handover.test.loops if handover.test else []) if loop.algorithm != "none"]
+    feedback = handover.test.loops if handover.test else []
+    seen = [loop for loop in feedback if loop.algorithm != "none"]
     if seen:
         yield from out_of_date(handover, words)
     for alike in grouped(seen, lambda loop: loop.algorithm):
@@ -146,7 +147,7 @@ def loops(handover: Handover, words: Words) -> Iterator[Block]:
 
 
 def counters(handover: Handover, words: Words) -> Iterator[Block]:
-    records = handover.test.traffic if handover.test else []
+    records = handover.traffic
     readings = [reading for record in records for reading in record.counters]
     if not readings:
         return

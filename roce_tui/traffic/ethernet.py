@@ -8,7 +8,7 @@ from roce_tui.checks.audit import audit
 from roce_tui.engine import less_access
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.guards import busy_reason
-from roce_tui.engine.plan import port_findings
+from roce_tui.engine.plan import one_by_one, port_findings
 from roce_tui.findings.catalog.link import LinkSlow
 from roce_tui.findings.catalog.marking import SwitchMisclassifies
 from roce_tui.findings.catalog.symptoms import NotAsProfile
@@ -18,6 +18,7 @@ from roce_tui.findings.order import causes_first
 from roce_tui.i18n import _
 from roce_tui.model.command import RunCommand, command
 from roce_tui.model.fact import known
+from roce_tui.model.setting import Setting
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, roce_mode, switch
@@ -37,8 +38,6 @@ from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import HeatMap, Listed, heat_map
 from roce_tui.traffic.verdict.priority_trace import traces
 from roce_tui.traffic.verdict.proof import MissingEvidence, Proof, distinct
-from roce_tui.engine.plan import one_by_one
-from roce_tui.model.setting import Setting
 
 
 def _read_near_cpus(port: PhysicalPort, ask: RunCommand) -> None:

@@ -61,9 +61,6 @@ class TestResult:
     heat_map: HeatMap | None = None
     open_points: list[OpenPoint] = field(default_factory=list)  # the whole site's, with the proof's among them
 
-    @property
-    def trials(self) -> Sequence[AnyPerftestRun]:  # TRANSITION
-        return self.runs
 
     @property
     def passed(self) -> bool:

@@ -13,6 +13,7 @@ from roce_tui.steps import driver_check, nic_qos, switch
 from roce_tui.traffic.counters import CounterPoller, Place, nic_of, total
 from roce_tui.traffic.live import Frame, OnFrame, columns
 from roce_tui.traffic.perftest_run import expected_gbps, priority_of
+from roce_tui.i18n import _
 
 PORTS_EACH_SECOND = 32  # a larger site is looked through in turns, and only the pair that is shown each second
 _BYTE_COUNTERS = ("tx_bytes", "rx_bytes")
@@ -36,7 +37,7 @@ class _Sweep:
 
     def step(self) -> None:
         """A host is due again only once it has answered, so none is queued twice behind one that hangs."""
-        for _ in range(min(self._each_second, len(self._due))):
+        for _turn in range(min(self._each_second, len(self._due))):
             self._pool.submit(self._read, self._due.popleft())
 
     def close(self) -> None:
@@ -65,7 +66,7 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
     if not ports:
         raise next(
             iter(engine.fleet.errors.values()),
-            RoceError("no port has an RDMA device in Ethernet mode, which `watch` needs"),
+            RoceError(_('no port has an RDMA device in Ethernet mode, which `watch` needs')),
         )
     poller = CounterPoller(engine.fleet, site, ports)
     poller.read()

@@ -100,7 +100,7 @@ def test_real_output_is_understood():
         "4xSDR",
         "leaf2",
     )
-    assert diags.parse_lanes(capture("lab/smpquery/patched-switch-vlcap-3").output.split("# SL2VL")[0]).capable == 4
+    assert diags.parse_vls(capture("lab/smpquery/patched-switch-vlcap-3").output.split("# SL2VL")[0]).capable == 4
     assert diags.parse_counters(capture("lab/perfquery/ca").output) == {"PortXmitWait": 0, "PortXmitDiscards": 0}
     assert diags.parse_maps(raw("hosts/smpquery/sl2vl-ibsim")) == [(0, 1) * 8]
 

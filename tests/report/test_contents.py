@@ -7,15 +7,15 @@ import pytest
 
 from roce_tui.errors import BadInput
 from roce_tui.findings.catalog import IDS
+from roce_tui.findings.catalog.flow_control import PfcMismatch
+from roce_tui.i18n import _
 from roce_tui.report import write_report
+from roce_tui.report.handover import gather
 from roce_tui.report.words import names, table
 from roce_tui.runs.journal import runs_folder
 from roce_tui.simulator.lab import standard_site
 from tests.report.records import add_change, add_result, entry_of, finding, next_run, trace, trial
 from tests.traffic.test_heat import site_map
-from roce_tui.findings.catalog.flow_control import PfcMismatch
-from roce_tui.i18n import _
-from roce_tui.report.handover import gather
 
 
 def test_every_command_sent_is_shown_and_no_other(applied, report):

@@ -79,7 +79,7 @@ def _reload(manager: OpenSm, subnet: IbSubnet, restart: bool = False) -> list[Co
     """A running OpenSM takes a table that it never wrote to hold zeros, and so writes zeros only as it starts."""
 
     def lacks_zeros(port: FabricPort, wanted: Tables) -> bool:
-        fitted = Tables.from_options(wanted.options).folded(subnet.lanes_of(port) or 1).options
+        fitted = Tables.from_options(wanted.options).folded(subnet.vls_of(port) or 1).options
         blank = [name for name, text in fitted.items() if not text.strip("0:,")]
         return any(found.split()[0] in blank for found in port.differences(wanted))
 
@@ -91,7 +91,7 @@ def _wanted_options(manager: OpenSm, subnet: IbSubnet, wanted: Tables) -> dict[s
     section = subnet.section
     tables = wanted.options | ({} if section.high_limit == KEEP else {"high_limit": str(section.high_limit)})
     values = {f"qos_{name}": text for name, text in tables.items()} | ({} if manager.process.qos else {"qos": "TRUE"})
-    values |= {} if section.lanes == KEEP else {"max_op_vls": opensm.lanes_code(section.lanes)}
+    values |= {} if section.lanes == KEEP else {"max_op_vls": opensm.max_op_vls_code(section.lanes)}
     if section.high_limit == KEEP and not checks.qos_is_on(manager):  # once it is on, OpenSM writes one in any case
         usual = _usual(subnet.fabric.data_ports)
         values |= {f"qos_{kind}_high_limit": own["high_limit"] for kind, own in usual.items() if "high_limit" in own}
@@ -161,16 +161,16 @@ def _conflicts(manager: OpenSm, subnet: IbSubnet, wanted_policy: str | None) -> 
         yield f"replaces someone's {manager.policy_path}"
     if elsewhere := [port.label for port in manager.other_ports if not subnet.fabric.with_guid(port.guid)]:
         yield f"{manager.config_path} also serves the subnet on {elsewhere[0]}, which gets the same QoS"
-    if engines := opensm.routing_by_lanes(manager.process, manager.config.otherwise("")):
+    if engines := opensm.routing_that_needs_vls(manager.process, manager.config.otherwise("")):
         yield f"routing by {engines[0]} needs service levels on lanes of their own, or it may deadlock"
 
 
 def _usual(ports: list[FabricPort]) -> dict[str, dict[str, str]]:
     """For each kind of port, the commonest tables among those with the most lanes."""
     seen = Counter(
-        (p.kind, p.lanes.value.running, p.tables.value[0], p.high_limit)
+        (p.kind, p.vls.value.running, p.tables.value[0], p.high_limit)
         for p in ports
-        if p.lanes.value and p.tables.value
+        if p.vls.value and p.tables.value
     )
     return {
         kind: tables.options | ({} if limit is None else {"high_limit": str(limit)})
@@ -181,7 +181,7 @@ def _usual(ports: list[FabricPort]) -> dict[str, dict[str, str]]:
 def _differing(subnet: IbSubnet, value: OptionsValue) -> list[FabricPort]:
     if _EVERY_PORT in value:
         wanted = Tables.from_options(value[_EVERY_PORT])
-        return [p for p in subnet.fabric.data_ports if p.differences(wanted) or subnet.wrong_lanes(p)]
+        return [p for p in subnet.fabric.data_ports if p.differences(wanted) or subnet.wrong_vls(p)]
 
     def differs(port: FabricPort, kept: dict[str, str]) -> bool:
         other_limit = port.high_limit is not None and port.high_limit != int(kept.get("high_limit", port.high_limit))
@@ -199,12 +199,12 @@ def _tables(name: str, manager: OpenSm, subnet: IbSubnet, reloaded_anyway: bool)
         "kinds": _usual(ports),
         "qos_line": bool(opensm.lines_of(config)["qos"] or manager.process.qos),
     }
-    most_lanes = max((port.lanes.value.running for port in view.fabric.data_ports if port.lanes.value), default=0)
-    now |= {} if subnet.section.lanes == KEEP else {"lanes": most_lanes}
+    most_vls = max((port.vls.value.running for port in view.fabric.data_ports if port.vls.value), default=0)
+    now |= {} if subnet.section.lanes == KEEP else {"lanes": most_vls}
     wanted = {_EVERY_PORT: subnet.wanted.options} if subnet.wanted else None
 
     def holds(value: OptionsValue) -> bool:
-        return not leftover and not _differing(view, value) and value.get("lanes", most_lanes) == most_lanes
+        return not leftover and not _differing(view, value) and value.get("lanes", most_vls) == most_vls
 
     def move(_old: OptionsValue, new: OptionsValue) -> list[Command]:
         tidy = [opensm.remove_temporary(path)] if leftover else []

@@ -10,6 +10,7 @@ from roce_tui.infiniband.qos_tables import Service
 from roce_tui.model.pcie import PCIE_PAYLOAD
 from roce_tui.traffic.perftest_run import InRound, Rates
 from roce_tui.traffic.records import PortRecord, RunRecord, SlShare, Waits
+from roce_tui.i18n import _
 
 Counted = dict[FabricPort, dict[str, int]]
 _HEADERS = 26  # bytes of each packet: LRH, BTH and the two CRCs
@@ -115,7 +116,7 @@ class IbPerftestRun(InRound):
     @property
     def result(self) -> str:
         if not self.worked:
-            return "did not run"
+            return _('did not run')
         parts = (
             f"{level.name} {level.share:.0f}%" + (f" of {level.intended:.0f}" if level.intended else "")
             for level in self.levels()

@@ -32,6 +32,7 @@ from roce_tui.traffic.run.perftest_pair import TCP_PORTS, Side
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import Listed, heat_map
 from roce_tui.traffic.verdict.proof import MissingEvidence, distinct
+from roce_tui.i18n import _
 
 
 def _counters(engine: Engine, wanted: Iterable[tuple[IbEndpoint, Sequence[FabricPort]]]) -> Counted:
@@ -80,7 +81,7 @@ class IbRounds(Rounds[IbPerftestRun]):
             return []
         jobs, at = list(map(self._job, runs)), 0
         with together(engine, jobs) as ticks:
-            for _ in ticks:
+            for _tick in ticks:
                 run = runs[at := self._shown(runs, jobs, at)]
                 count([run])
                 title, elapsed = f"{run.title} ({run.kind})", jobs[at].elapsed
@@ -143,7 +144,7 @@ def _run_incasts(rounds: IbRounds, ring: Sequence[IbEndpoint], service: Service)
 
 def require_plain_test(profile: Profile) -> None:
     if profile.test.rate_limit or profile.test.options or profile.test.program != "ib_send_bw":
-        raise BadInput("on InfiniBand the test is ib_send_bw at full rate; remove test.rate_limit, options and program")
+        raise BadInput(_('on InfiniBand the test is ib_send_bw at full rate; remove test.rate_limit, options and program'))
 
 
 class IbTest:
@@ -177,7 +178,7 @@ class IbTest:
             self._ends, lambda end: end.device, lambda end: None if rounds.one_at_a_time else end.switch
         )
         if _host_count(ring) < 2:
-            self.gaps.append("fewer than two hosts have an active port")
+            self.gaps.append(_('fewer than two hosts have an active port'))
             return
         classes = services(self._subnet.section)
         before = self._all_counters(rounds)

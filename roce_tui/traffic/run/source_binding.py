@@ -7,6 +7,7 @@ from roce_tui.findings.finding import OpenPoint
 from roce_tui.linux import perftest
 from roce_tui.site import routing
 from roce_tui.site.port import RoceInterface
+from roce_tui.i18n import _
 
 
 def is_needed(port: RoceInterface) -> bool:
@@ -23,5 +24,5 @@ def unable(engine: Engine, ports: Sequence[RoceInterface]) -> set[RoceInterface]
 
 
 def left_out(port: RoceInterface) -> OpenPoint:
-    summary = "RDMA-CM was not tested from this port: its host's perftest cannot choose among ports on one network."
-    return OpenPoint("rdma-cm-untested", port.device, port.label, summary, "Install perftest 23.07 or later.")
+    summary = _("RDMA-CM was not tested from this port: its host's perftest cannot choose among ports on one network.")
+    return OpenPoint("rdma-cm-untested", port.device, port.label, summary, _('Install perftest 23.07 or later.'))

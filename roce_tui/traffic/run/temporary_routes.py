@@ -12,6 +12,7 @@ from roce_tui.model.command import Command
 from roce_tui.model.netdev import Route, SourceRule
 from roce_tui.site.port import RoceInterface
 from roce_tui.traffic.plan.routed_networks import leads_to
+from roce_tui.i18n import _
 
 FIRST_TABLE = 4891  # after those of the ip step. As a metric, it loses to every route that the host has.
 FIRST_PRIORITY = 4690
@@ -57,9 +58,9 @@ def with_routes(engine: Engine, pairs: Iterable[tuple[RoceInterface, RoceInterfa
 
     def add(device: str) -> None:
         arm = systemd.arm_timer(timer, int(seconds) + MARGIN_SECONDS, remove[device])
-        *_, last = fleet.host(device).write([*arm, *make[device]])
+        *_earlier, last = fleet.host(device).write([*arm, *make[device]])
         if not last.ok:
-            raise DeviceError(device, f"a route for the test across the switches was refused: {last.complaint}")
+            raise DeviceError(device, _('a route for the test across the switches was refused: {reason}', reason=last.complaint))
 
     def take_away(device: str) -> None:
         fleet.host(device).read([*remove[device], *systemd.cancel_timer(timer)])

@@ -55,7 +55,9 @@ def findings(site: Site, coverage: Coverage, unmet: Sequence[Setting], others: S
         yield from _of_step(site, coverage, step, own, [found for found in errors if found.id in ids.split()])
 
 
-def _of_step(site: Site, coverage: Coverage, step: Step, unmet: Sequence[Setting], related: Sequence[Finding]) -> Iterator[Finding]:
+def _of_step(
+    site: Site, coverage: Coverage, step: Step, unmet: Sequence[Setting], related: Sequence[Finding]
+) -> Iterator[Finding]:
     """One finding for each port that has drifted, or for the device where it is several."""
     grouped: dict[tuple[bool, str, str | None], list[Setting]] = defaultdict(list)
     for setting in unmet:

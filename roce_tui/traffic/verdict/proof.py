@@ -12,6 +12,7 @@ from roce_tui.profile.accept import Accepted
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
+from roce_tui.i18n import joined
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 Verdict = Literal["lossless", "unproven", "failed"]
@@ -33,6 +34,18 @@ _NOT_SHOWN: dict[Level, str] = {
     "bandwidth": _("It was not shown that each port reaches its expected bandwidth."),
     "priority": _("It was not shown that the traffic keeps its priority at every hop."),
     "lossless": _("It was not shown that the network is lossless under congestion."),
+}
+_VERIFIED: dict[Level | None, str] = {
+    None: _("no traffic verified"),
+    "connectivity": _("connectivity verified"),
+    "bandwidth": _("bandwidth verified"),
+    "priority": _("priority verified"),
+    "lossless": _("lossless under congestion"),
+}
+_NEXT_LEVEL: dict[Level, str] = {
+    "connectivity": _("bandwidth not judged"),
+    "bandwidth": _("priority not shown"),
+    "priority": _("losslessness not shown"),
 }
 
 
@@ -61,9 +74,9 @@ class Proof:
         gaps = {level: self._blamed_on_firewalls(gaps[level]) for level in LEVELS}
         if not _not_accepted(profile, gaps["connectivity"]):
             gaps["connectivity"] = [*gaps["connectivity"], *idle]
-        standing = {level: _not_accepted(profile, gaps[level]) for level in LEVELS}
-        self.reached, self.reached_but_for_accepted = _highest(gaps), _highest(standing)
-        lacking = _lowest(standing) or _lowest(gaps)
+        unaccepted = {level: _not_accepted(profile, gaps[level]) for level in LEVELS}
+        self.reached, self.reached_but_for_accepted = _highest(gaps), _highest(unaccepted)
+        lacking = _lowest(unaccepted) or _lowest(gaps)
         if self.marking_shown is False:
             lacking = lacking + gaps["priority"]
         self.missing = list(dict.fromkeys(gap if isinstance(gap, str) else gap.summary for gap in lacking))
@@ -105,28 +118,32 @@ class Proof:
 
     @property
     def headline(self) -> str:
-        return self._result + (f"; only {fold_names(self.only)} tested" if self.only else "")
+        result = self._headline_if_passed() if self.passed else self._headline_if_not()
+        return _("{result}; only {hosts} tested", result=result, hosts=fold_names(self.only)) if self.only else result
 
-    @property
-    def _result(self) -> str:
-        verified, untested = {
-            None: ("no traffic verified", ""),
-            "connectivity": ("connectivity verified", "; bandwidth not judged"),
-            "bandwidth": ("bandwidth verified", "; priority not shown"),
-            "priority": ("priority verified", "; losslessness not shown"),
-            "lossless": ("lossless under congestion", ", by the hosts' counters" if self.hosts_only else ""),
-        }[self.reached]
+    def _headline_if_not(self) -> str:
+        verified = _VERIFIED[self.reached]
         if self.verdict == "failed":
-            return f"Failed: {counted(self.errors, 'error')}; {verified}"
+            return _("Failed: {errors}; {verified}", errors=counted(self.errors, "error"), verified=verified)
         if self.errors:
-            return f"Not proven: a firewall stopped the test; {verified}"
+            return _("Not proven: a firewall stopped the test; {verified}", verified=verified)
         if self.marking_shown is not None and self.reached:
-            return f"{'Passed: marking verified' if self.passed else 'Not proven: marking'}; links not loaded"
-        if not self.passed:
-            return f"Not proven: {verified}, but {self.required} is required"
+            return _("Not proven: marking; links not loaded")
+        return _("Not proven: {verified}, but {level} is required", verified=verified, level=self.required)
+
+    def _headline_if_passed(self) -> str:
+        verified = _VERIFIED[self.reached]
+        if not self.reached:
+            return _("Passed with accepted deviations: not shown to be lossless")
+        if self.marking_shown:
+            return _("Passed: marking verified; links not loaded")
         if self.reached != self.reached_but_for_accepted:
-            return f"Passed with accepted deviations: {verified + '; ' if self.reached else ''}not shown to be lossless"
-        return f"Passed: {verified}{'; congestion not tested' if self.missing[:1] == [NO_INCAST] else untested}"
+            return _("Passed with accepted deviations: {verified}; not shown to be lossless", verified=verified)
+        if self.missing[:1] == [NO_INCAST]:
+            return _("Passed: {verified}; congestion not tested", verified=verified)
+        if self.reached == "lossless" and self.hosts_only:
+            return _("Passed: {verified}, by the hosts' counters", verified=verified)
+        return _("Passed: {result}", result=joined("; ", [verified, _NEXT_LEVEL.get(self.reached, "")]))
 
 
 def acceptance(profile: Profile, gap: MissingEvidence) -> Accepted | None:
