@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
 
-from roce_tui.infiniband.facts import Fabric, FabricPort, VirtualLanes, LocalPort, Manager, NodeKind
+from roce_tui.infiniband.facts import Fabric, FabricPort, LocalPort, Manager, NodeKind, VirtualLanes
 from roce_tui.infiniband.vl_tables import Entries, Tables
 from roce_tui.model.command import Command, Reply, RunCommand, command
 from roce_tui.model.fact import Fact, known, parsed

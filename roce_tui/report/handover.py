@@ -21,9 +21,8 @@ from roce_tui.runs.journal import Entry, Journal, JournalError
 from roce_tui.runs.transcript import sent_lines
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable
-from roce_tui.traffic.records import PortRecord
+from roce_tui.traffic.records import PortRecord, RunRecord
 from roce_tui.traffic.result import StoredResult
-from roce_tui.traffic.records import RunRecord
 
 HandoverState = Literal["passed", "failed", "unproven", "incomplete"] | Lapse
 _without_secrets = lru_cache(maxsize=1024)(without_secrets)  # the ports of a large site are sent much the same

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from roce_tui.i18n import _
 from roce_tui.site.port import PhysicalPort
 from roce_tui.switches.base import Counters
 from roce_tui.traffic.counters import CounterPoller, Place, by_priority, nic_of, switch_of, total
 from roce_tui.traffic.records import SlShare, Waits
-from roce_tui.i18n import _
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _column(
     poller: CounterPoller, role: str, place: Place | None, byte_counter: str, cnps: str, others: Sequence[Place] = ()
 ) -> Column:
     if place is None:
-        return Column(role, _('not listed'), None, {}, None, None, None, None, None)
+        return Column(role, _("not listed"), None, {}, None, None, None, None, None)
     counted = poller.counted(place)
     all_ports = [counted, *map(poller.counted, others)]
     return Column(

@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Literal, Protocol
 
+from roce_tui.i18n import _
 from roce_tui.linux import perftest
 from roce_tui.linux.perftest import Options
 from roce_tui.model.pcie import PCIE_PAYLOAD
@@ -15,7 +16,6 @@ from roce_tui.switches.base import Counters
 from roce_tui.text.summarize import grouped
 from roce_tui.traffic.counters import Place, Readings, by_priority, nic_of, total
 from roce_tui.traffic.records import CounterRecord, PortRecord, RunRecord, SenderRecord
-from roce_tui.i18n import _
 
 _Pair = Literal["verbs", "rdma-cm", "unmarked", "own-options", "marking", "latency", "cabling", "crossing", "routing"]
 RunKind = Literal[_Pair, "incast", "stress", "pausing"]
@@ -177,9 +177,9 @@ class PerftestRun(InRound):
     def result(self) -> str:
         gbps = self.gbps
         if not self.worked:
-            return _('did not run')
+            return _("did not run")
         if self.options.is_latency:
-            return f"{self.latency_us:.2f} µs" if self.latency_us else _('ran, but perftest could not time it')
+            return f"{self.latency_us:.2f} µs" if self.latency_us else _("ran, but perftest could not time it")
         share = f", {gbps / self.expected_gbps:.0%} of {self.expected_gbps:.1f}" if self.expected_gbps else ""
         return f"{gbps:.2f} Gb/s{share}"
 

@@ -61,7 +61,6 @@ class TestResult:
     heat_map: HeatMap | None = None
     open_points: list[OpenPoint] = field(default_factory=list)  # the whole site's, with the proof's among them
 
-
     @property
     def passed(self) -> bool:
         return self.proof.passed

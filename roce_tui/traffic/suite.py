@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.locks import Locks
 from roce_tui.errors import ConsentMissing, DeviceError
+from roce_tui.i18n import _
 from roce_tui.infiniband.traffic.suite import IbTest
 from roce_tui.steps.step import Step
 from roce_tui.traffic.ethernet import EthernetTest
 from roce_tui.traffic.live import OnFrame
 from roce_tui.traffic.result import TestResult
 from roce_tui.traffic.verdict.proof import left_out
-from roce_tui.i18n import _
 
 
 class PortsInUse(ConsentMissing):
@@ -54,10 +54,10 @@ class TrafficTest:
 
     def _ask_if_busy(self) -> None:
         profile = self._engine.profile
-        reasons = [_('{reason}; the test would fill its link', reason=reason) for reason in self._test.busy()]
+        reasons = [_("{reason}; the test would fill its link", reason=reason) for reason in self._test.busy()]
         if not reasons or profile.test.rate_limit or self._engine.operator.consent("busy", reasons):
             return
         if profile.infiniband:
-            raise ConsentMissing("\n".join([*reasons, _('Go on with --allow busy.')]))
-        advice = _('Go on with --allow busy, or set `test: {{rate_limit: 1}}` to test the marking alone at 1 Gb/s.')
+            raise ConsentMissing("\n".join([*reasons, _("Go on with --allow busy.")]))
+        advice = _("Go on with --allow busy, or set `test: {{rate_limit: 1}}` to test the marking alone at 1 Gb/s.")
         raise PortsInUse("\n".join([*reasons, advice]))

@@ -8,12 +8,12 @@ from itertools import count, islice
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError, RoceError
+from roce_tui.i18n import _
 from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import driver_check, nic_qos, switch
 from roce_tui.traffic.counters import CounterPoller, Place, nic_of, total
 from roce_tui.traffic.live import Frame, OnFrame, columns
 from roce_tui.traffic.perftest_run import expected_gbps, priority_of
-from roce_tui.i18n import _
 
 PORTS_EACH_SECOND = 32  # a larger site is looked through in turns, and only the pair that is shown each second
 _BYTE_COUNTERS = ("tx_bytes", "rx_bytes")
@@ -66,7 +66,7 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
     if not ports:
         raise next(
             iter(engine.fleet.errors.values()),
-            RoceError(_('no port has an RDMA device in Ethernet mode, which `watch` needs')),
+            RoceError(_("no port has an RDMA device in Ethernet mode, which `watch` needs")),
         )
     poller = CounterPoller(engine.fleet, site, ports)
     poller.read()

@@ -168,9 +168,7 @@ def _conflicts(manager: OpenSm, subnet: IbSubnet, wanted_policy: str | None) -> 
 def _usual(ports: list[FabricPort]) -> dict[str, dict[str, str]]:
     """For each kind of port, the commonest tables among those with the most lanes."""
     seen = Counter(
-        (p.kind, p.vls.value.running, p.tables.value[0], p.high_limit)
-        for p in ports
-        if p.vls.value and p.tables.value
+        (p.kind, p.vls.value.running, p.tables.value[0], p.high_limit) for p in ports if p.vls.value and p.tables.value
     )
     return {
         kind: tables.options | ({} if limit is None else {"high_limit": str(limit)})

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from roce_tui.i18n import _
 from roce_tui.infiniband import diags
 from roce_tui.infiniband.collect import is_mlx4
 from roce_tui.infiniband.facts import FabricPort, LocalPort
@@ -10,7 +11,6 @@ from roce_tui.infiniband.qos_tables import Service
 from roce_tui.model.pcie import PCIE_PAYLOAD
 from roce_tui.traffic.perftest_run import InRound, Rates
 from roce_tui.traffic.records import PortRecord, RunRecord, SlShare, Waits
-from roce_tui.i18n import _
 
 Counted = dict[FabricPort, dict[str, int]]
 _HEADERS = 26  # bytes of each packet: LRH, BTH and the two CRCs
@@ -116,7 +116,7 @@ class IbPerftestRun(InRound):
     @property
     def result(self) -> str:
         if not self.worked:
-            return _('did not run')
+            return _("did not run")
         parts = (
             f"{level.name} {level.share:.0f}%" + (f" of {level.intended:.0f}" if level.intended else "")
             for level in self.levels()

@@ -9,6 +9,7 @@ from roce_tui.engine.guards import busy_reason
 from roce_tui.errors import BadInput
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
+from roce_tui.i18n import _
 from roce_tui.infiniband import diags, topology
 from roce_tui.infiniband.facts import FabricPort
 from roce_tui.infiniband.qos_tables import Service, services
@@ -32,7 +33,6 @@ from roce_tui.traffic.run.perftest_pair import TCP_PORTS, Side
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation
 from roce_tui.traffic.verdict.heat_map import Listed, heat_map
 from roce_tui.traffic.verdict.proof import MissingEvidence, distinct
-from roce_tui.i18n import _
 
 
 def _counters(engine: Engine, wanted: Iterable[tuple[IbEndpoint, Sequence[FabricPort]]]) -> Counted:
@@ -144,7 +144,9 @@ def _run_incasts(rounds: IbRounds, ring: Sequence[IbEndpoint], service: Service)
 
 def require_plain_test(profile: Profile) -> None:
     if profile.test.rate_limit or profile.test.options or profile.test.program != "ib_send_bw":
-        raise BadInput(_('on InfiniBand the test is ib_send_bw at full rate; remove test.rate_limit, options and program'))
+        raise BadInput(
+            _("on InfiniBand the test is ib_send_bw at full rate; remove test.rate_limit, options and program")
+        )
 
 
 class IbTest:
@@ -178,7 +180,7 @@ class IbTest:
             self._ends, lambda end: end.device, lambda end: None if rounds.one_at_a_time else end.switch
         )
         if _host_count(ring) < 2:
-            self.gaps.append(_('fewer than two hosts have an active port'))
+            self.gaps.append(_("fewer than two hosts have an active port"))
             return
         classes = services(self._subnet.section)
         before = self._all_counters(rounds)

@@ -110,7 +110,7 @@ def _shares(subnet: IbSubnet, run: IbPerftestRun, percent: int) -> Iterator[Miss
     evidence = [f"{level.name} (SL {level.sl}): {level.share:.0f}%, not {level.intended:.0f}%" for level in wrong]
     high = 100 * sum(flow.gbps for flow in run.flows if flow.service.priority == "high") / run.gbps
     if run.kind == "high-first" and limit != KEEP and limit >= _SOME_LIMIT and high < _AHEAD:
-        evidence.append(_('high priority: {percent:.0f}%, not most of the link', percent=high))
+        evidence.append(_("high priority: {percent:.0f}%, not most of the link", percent=high))
     if evidence:
         yield IbShareOff.measured.on(sender, *evidence)
 

@@ -53,8 +53,10 @@ def is_allowed(engine: Engine, senders: Sequence[PhysicalPort], seconds: int) ->
     hosts: dict[str, list[str]] = defaultdict(list)
     for port in filter(can_turn_off, senders):
         hosts[port.label].append(port.device)
-    runs = _('one run') if len(set(senders)) == len(senders) else _('a few runs')
-    what = _('congestion control is turned off for {runs} of {seconds} s, under a timed undo', runs=runs, seconds=seconds)
+    runs = _("one run") if len(set(senders)) == len(senders) else _("a few runs")
+    what = _(
+        "congestion control is turned off for {runs} of {seconds} s, under a timed undo", runs=runs, seconds=seconds
+    )
     return engine.operator.consent("stress", [f"{fold_names(names)} {label}: {what}" for label, names in hosts.items()])
 
 
@@ -70,7 +72,9 @@ def without_dcqcn(engine: Engine, senders: Sequence[PhysicalPort], seconds: int)
         timer = systemd.arm_timer(timers[port], seconds + MARGIN_SECONDS, port.driver.congestion.restoring(port))
         *_earlier, last = engine.fleet.host(port.device).write([*timer, *port.driver.congestion.turning_off(port)])
         if not last.ok:
-            raise DeviceError(port.device, _('DCQCN could not be turned off for the test: {reason}', reason=last.complaint))
+            raise DeviceError(
+                port.device, _("DCQCN could not be turned off for the test: {reason}", reason=last.complaint)
+            )
 
     for port in timers:
         off, on = _as_line(port.driver.congestion.turning_off(port)), _as_line(port.driver.congestion.restoring(port))
@@ -100,6 +104,10 @@ def _restore(engine: Engine, port: PhysicalPort, timer: str) -> None:
     engine.fleet.host(port.device).read(restore)
     if not collect.read(engine.fleet, port.device, partial(port.driver.congestion.is_restored, port)):
         raise DeviceError(
-            port.device, _('DCQCN is still off after the test; its timer will try again, or run: {commands}', commands=_as_line(restore))
+            port.device,
+            _(
+                "DCQCN is still off after the test; its timer will try again, or run: {commands}",
+                commands=_as_line(restore),
+            ),
         )
     engine.fleet.host(port.device).read(systemd.cancel_timer(timer))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
+from roce_tui.i18n import _
 from roce_tui.linux import perftest
 from roce_tui.site.port import PhysicalPort, RoceInterface
 from roce_tui.switches.base import Counters
@@ -29,7 +30,6 @@ from roce_tui.traffic.run.parallel import Job, together
 from roce_tui.traffic.run.perftest_pair import Side
 from roce_tui.traffic.verdict import isl_counters, losses, marking
 from roce_tui.traffic.verdict.fault_isolation import is_low
-from roce_tui.i18n import _
 
 RUN_OVERHEAD_SECONDS = 60  # at most, for starting, stopping and a switch's counters
 
@@ -124,7 +124,7 @@ class EthernetRounds(Rounds[PerftestRun]):
 
         read_at = 0.0  # when the last reading began, after the traffic ended
         while late := {name for run in loaded for name in behind(run) if read_at < poller.lag(name)}:
-            engine.operator.progress(_('Waiting for the counters of {switches}', switches=fold_names(late)))
+            engine.operator.progress(_("Waiting for the counters of {switches}", switches=fold_names(late)))
             # Reading hundreds of ports is slow, so a round waits all the time out, and reads once.
             due = max(map(poller.lag, late)) if concurrent else read_at + 1
             engine.fleet.pause(max(ended + due - clock.now(), 0))

@@ -130,9 +130,9 @@ def _plan(engine: Engine, rules: Mapping[str, list[FirewallRule]], lasts: int) -
 def _ask(engine: Engine, jobs: Sequence[_Job], lasts: int) -> None:
     for job in jobs:
         if job.opening.expires_by_timer and "systemd-run" not in engine.site.hosts[job.setting.device].tools:
-            job.problem = _('the host has no systemd-run, so no rule could expire')
+            job.problem = _("the host has no systemd-run, so no rule could expire")
     possible = [job for job in jobs if not job.problem]
-    length = _('until the test ends, and at most {minutes} minutes', minutes=math.ceil(lasts / 60))
+    length = _("until the test ends, and at most {minutes} minutes", minutes=math.ceil(lasts / 60))
     reasons = [
         f"{job.setting.device}: {job.opening.firewall} will admit {job.opening.ports} "
         f"from {', '.join(dict.fromkeys(rule.source for rule in job.opening.rules))} {length}"
@@ -140,7 +140,7 @@ def _ask(engine: Engine, jobs: Sequence[_Job], lasts: int) -> None:
     ]
     if possible and not engine.operator.consent("firewall", reasons):
         for job in possible:
-            job.problem = _('consent to open it was not given')
+            job.problem = _("consent to open it was not given")
 
 
 def _journal(engine: Engine, jobs: Sequence[_Job]) -> None:
@@ -176,7 +176,7 @@ def _open(engine: Engine, jobs: Sequence[_Job]) -> None:
     for job in jobs:
         seen, complaint = _send(engine, job, bool(job.leftover), job.setting.wanted)
         if seen != [job.setting.wanted]:
-            job.problem = complaint or _('the rule was sent, and does not read back')
+            job.problem = complaint or _("the rule was sent, and does not read back")
         _note(engine, job, "failed" if job.problem else "verified", seen)
 
 
@@ -191,7 +191,11 @@ def _close(engine: Engine, jobs: Sequence[_Job]) -> None:
                 journal, entry = job.leftover
                 journal.note_status({"number": entry.number, "status": "undone", "read_back": seen})
         else:  # it stays in the journal, for a rollback
-            note = _('{firewall} may still admit {ports}; the rule will expire by itself', firewall=job.opening.firewall, ports=job.opening.ports)
+            note = _(
+                "{firewall} may still admit {ports}; the rule will expire by itself",
+                firewall=job.opening.firewall,
+                ports=job.opening.ports,
+            )
             engine.operator.transcript(device, "note", note)
 
 

@@ -7,12 +7,12 @@ from itertools import count
 from roce_tui import clock
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import Unreachable
+from roce_tui.i18n import _
 from roce_tui.linux import iproute, perftest
 from roce_tui.linux.perftest import Options, PerftestEnd
 from roce_tui.model.fact import parsed
 from roce_tui.traffic.perftest_run import Rates
 from roce_tui.transport.host_session import Stream
-from roce_tui.i18n import _
 
 START_SECONDS = 30
 ROW_SECONDS = 10  # a row is due every second; perftest's own clock calibration can add several
@@ -52,7 +52,7 @@ class Pairs:
         """Clients first: a server that goes first makes them report errors, and their NICs count some."""
         for stream in reversed(self._streams):
             if not stream.stop():
-                lost = _('contact was lost during the test; the host ends perftest by itself within 20 s')
+                lost = _("contact was lost during the test; the host ends perftest by itself within 20 s")
                 self._engine.fleet.note_failure(Unreachable(stream.device, lost))
 
     def start(self, clients: Sequence[Side], servers: Sequence[Side], address: str | None) -> bool:
@@ -69,7 +69,7 @@ class Pairs:
             ended = next((stream for stream in started.values() if not stream.running), None)
             if ended or clock.now() > deadline:
                 for flow in self._flows:
-                    flow.failure = _why_ended(ended) if ended else _('the server did not begin to listen')
+                    flow.failure = _why_ended(ended) if ended else _("the server did not begin to listen")
                     flow.interrupted = bool(ended and ended.status == _TERMINATED)
                 return False
             self._engine.fleet.pause(0.05)
@@ -82,7 +82,7 @@ class Pairs:
         stalled, self._looked_at = elapsed - self._looked_at > ROW_SECONDS, elapsed
         if stalled or any(stream.status == _TERMINATED for stream in self._streams):
             for flow in self._flows:
-                flow.failure, flow.interrupted = _('roce-tui itself was held up'), True
+                flow.failure, flow.interrupted = _("roce-tui itself was held up"), True
             return True
         done = [self._update(flow, pair, elapsed) for flow, pair in zip(self._flows, self._pairs, strict=True)]
         return all(done) or any(flow.failure for flow in self._flows)
@@ -116,7 +116,7 @@ class Pairs:
         if faulty:
             flow.failure = _why_ended(faulty[0])
         elif elapsed > allowed + (ROW_SECONDS if flow.rows else START_SECONDS):
-            flow.failure = _('perftest hung: it printed no result in time')
+            flow.failure = _("perftest hung: it printed no result in time")
         if options.ends_by_itself:
             return client in ended
         return elapsed >= options.seconds and len(flow.rows) >= min(options.seconds, 2)

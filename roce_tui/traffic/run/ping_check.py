@@ -49,7 +49,7 @@ def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
             if no_carrier[4:]
             else ", ".join(map(" ".join, no_carrier))
         )
-        engine.operator.progress(_('Waiting for a link on {ports}', ports=where), waited, seconds)
+        engine.operator.progress(_("Waiting for a link on {ports}", ports=where), waited, seconds)
         engine.fleet.pause(min(0.2 + waited / 5, 5))
         engine.survey(steps, only={*site.switches, *(device for device, _port in no_carrier)})
 
@@ -103,7 +103,7 @@ def whole_packets_pass(engine: Engine, pairs: Sequence[Pair]) -> set[Pair]:
         return (reply.ok for reply in replies)
 
     if pairs:
-        engine.operator.progress(_('Probing {paths} with full-size packets', paths=counted(len(pairs), 'path')))
+        engine.operator.progress(_("Probing {paths} with full-size packets", paths=counted(len(pairs), "path")))
     return {pair for pair, passed in _by_sender(engine, pairs, probe).items() if passed}
 
 

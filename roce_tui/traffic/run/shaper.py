@@ -7,10 +7,10 @@ from roce_tui.engine.changes import Change, entry_for
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.push_switch import deliver_to_switch
 from roce_tui.errors import DeviceError
+from roce_tui.i18n import _
 from roce_tui.model.setting import Setting, read_value
 from roce_tui.site.port import PhysicalPort
 from roce_tui.steps import switch
-from roce_tui.i18n import _
 
 
 def limit_for(port: PhysicalPort) -> int:
@@ -27,7 +27,7 @@ def plan_shaper(engine: Engine, receiver: PhysicalPort) -> Change | None:
     before, after = setting.before, setting.wanted
     change = Change(setting, before, after, commands=setting.move(before, after), undo=setting.move(after, before))
     change.needs = {
-        "stress": _('port {port} is slowed to {gbps} Gb/s for one test', port=setting.port, gbps=limit_for(receiver)),
+        "stress": _("port {port} is slowed to {gbps} Gb/s for one test", port=setting.port, gbps=limit_for(receiver)),
         **setting.risk.needs,
     }
     engine.guards().check(change, None)
@@ -46,7 +46,9 @@ def shaped(engine: Engine, receiver: PhysicalPort, change: Change) -> Iterator[b
     def send(step: Change) -> Setting | None:
         for refusal in deliver_to_switch(engine.fleet, engine.site.switches[device], [step], agreed).rejected.values():
             engine.operator.transcript(
-                device, "note", _("the test's limit on {port} was refused: {reason}", port=step.setting.port, reason=refusal)
+                device,
+                "note",
+                _("the test's limit on {port} was refused: {reason}", port=step.setting.port, reason=refusal),
             )
         return read()
 
@@ -67,6 +69,9 @@ def shaped(engine: Engine, receiver: PhysicalPort, change: Change) -> Iterator[b
             if now and now.move and read_value(now) not in ([], [change.before]):
                 now = send(Change(now, now.before, change.before, commands=now.move(now.before, change.before)))
         if read_value(now) != [change.before]:
-            advice = _('run `roce-tui resume {run}`, or apply the switch-qos step', run=journal.id)
-            raise DeviceError(device, _("the test's limit may still be on port {port}; {advice}", port=change.setting.port, advice=advice))
+            advice = _("run `roce-tui resume {run}`, or apply the switch-qos step", run=journal.id)
+            raise DeviceError(
+                device,
+                _("the test's limit may still be on port {port}; {advice}", port=change.setting.port, advice=advice),
+            )
         journal.note_status({"number": entry.number, "status": "undone", "read_back": read_value(now)})

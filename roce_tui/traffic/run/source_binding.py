@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from roce_tui.engine.engine import Engine
 from roce_tui.findings.finding import OpenPoint
+from roce_tui.i18n import _
 from roce_tui.linux import perftest
 from roce_tui.site import routing
 from roce_tui.site.port import RoceInterface
-from roce_tui.i18n import _
 
 
 def is_needed(port: RoceInterface) -> bool:
@@ -25,4 +25,4 @@ def unable(engine: Engine, ports: Sequence[RoceInterface]) -> set[RoceInterface]
 
 def left_out(port: RoceInterface) -> OpenPoint:
     summary = _("RDMA-CM was not tested from this port: its host's perftest cannot choose among ports on one network.")
-    return OpenPoint("rdma-cm-untested", port.device, port.label, summary, _('Install perftest 23.07 or later.'))
+    return OpenPoint("rdma-cm-untested", port.device, port.label, summary, _("Install perftest 23.07 or later."))

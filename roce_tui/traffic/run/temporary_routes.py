@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import DeviceError
+from roce_tui.i18n import _
 from roce_tui.linux import routing, systemd
 from roce_tui.model.command import Command
 from roce_tui.model.netdev import Route, SourceRule
 from roce_tui.site.port import RoceInterface
 from roce_tui.traffic.plan.routed_networks import leads_to
-from roce_tui.i18n import _
 
 FIRST_TABLE = 4891  # after those of the ip step. As a metric, it loses to every route that the host has.
 FIRST_PRIORITY = 4690
@@ -60,7 +60,9 @@ def with_routes(engine: Engine, pairs: Iterable[tuple[RoceInterface, RoceInterfa
         arm = systemd.arm_timer(timer, int(seconds) + MARGIN_SECONDS, remove[device])
         *_earlier, last = fleet.host(device).write([*arm, *make[device]])
         if not last.ok:
-            raise DeviceError(device, _('a route for the test across the switches was refused: {reason}', reason=last.complaint))
+            raise DeviceError(
+                device, _("a route for the test across the switches was refused: {reason}", reason=last.complaint)
+            )
 
     def take_away(device: str) -> None:
         fleet.host(device).read([*remove[device], *systemd.cancel_timer(timer)])

@@ -83,11 +83,11 @@ def _marking(sender: RoceInterface) -> Iterator[Hop]:
 def _nic(name: str, port: PhysicalPort, seen: HopEvidence) -> Hop:
     qos = port.nic.qos
     if not qos.dscp_map.known:
-        trust = _('trust unread')
+        trust = _("trust unread")
     elif qos.dscp_map.value:
-        trust = f"priority {qos.dscp_map.value.get(tos_of(port.interface) >> 2)}"
+        trust = _("priority {priority}", priority=qos.dscp_map.value.get(tos_of(port.interface) >> 2))
     else:
-        trust = "trusts PCP"
+        trust = _("trusts PCP")
     lossy = _lacks_pfc(port, qos.pfc, priority_of(port.interface))
     state = _state(lossy or seen.state == "wrong", seen.state == "ok" and qos.pfc.known)
     return Hop(name, port.title, f"{trust}, {_pfc_setting(qos.pfc)}", seen.evidence, state)
@@ -123,7 +123,9 @@ class _Tracer:
     def _switch(self, run: PerftestRun, sender: PhysicalPort, queue: HopEvidence) -> Iterator[Hop]:
         priority, dscp = priority_of(run.receiver), tos_of(run.sender) >> 2
         entry = f"{sender.switch} port {sender.switch_port}" if sender.switch else queue.where
-        yield Hop("switch-trust", entry, _('must trust DSCP {dscp}', dscp=dscp), _TRUST_BY_QUEUE[queue.state], queue.state)
+        yield Hop(
+            "switch-trust", entry, _("must trust DSCP {dscp}", dscp=dscp), _TRUST_BY_QUEUE[queue.state], queue.state
+        )
         yield Hop("switch-queue", queue.where, f"queue {priority}", queue.evidence, queue.state)
 
         ingress, incasts = self._site.switches.get(sender.switch or ""), self._sent_by[run.sender]
@@ -131,7 +133,11 @@ class _Tracer:
         pauses = sum(incast.pauses_received(sender) for incast in incasts)
         at_egress = (each.at(switch_of(port)) for each in (run, *incasts) for port in each.receiver.members)
         drops = sum(counted.get(f"discards.{priority}", 0) for counted in at_egress)
-        evidence = _('{pauses:,} pauses reached the sender, {drops:,} drops', pauses=pauses, drops=drops) if incasts or drops else _UNCONGESTED
+        evidence = (
+            _("{pauses:,} pauses reached the sender, {drops:,} drops", pauses=pauses, drops=drops)
+            if incasts or drops
+            else _UNCONGESTED
+        )
         state = _state(_lacks_pfc(sender, pfc, priority) or bool(drops), bool(pauses))
         yield Hop("switch-pfc", entry, _pfc_setting(pfc), evidence, state)
 
@@ -142,7 +148,13 @@ class _Tracer:
         marks = sum(total(incast.at(nic_of(receiver)), "ecn_marks") or 0 for incast in incasts)
         state = _state(ecn.value is False and receiver.qos.ecn != KEEP, bool(marks))
         setting = f"ECN {plain(ecn.value) if ecn.known else 'unread'}"
-        return Hop("switch-ecn", queue.where, setting, _('{marks:,} marks arrived', marks=marks) if incasts else _UNCONGESTED, state)
+        return Hop(
+            "switch-ecn",
+            queue.where,
+            setting,
+            _("{marks:,} marks arrived", marks=marks) if incasts else _UNCONGESTED,
+            state,
+        )
 
     def _cnp(self, sender: PhysicalPort, receiver: PhysicalPort) -> Hop:
         incasts = [incast for incast in self._received_by[receiver.interface] if incast.kind == "incast"]
@@ -159,7 +171,7 @@ def _cnp_setting(sender: PhysicalPort, receiver: PhysicalPort) -> tuple[str, boo
     priority, ends = priority_of(receiver.interface), (("sender", sender), ("receiver", receiver))
     roles = [None if priority is None else port.nic.control.role_is_on(role, priority) for role, port in ends]
     dscp, wanted = receiver.nic.control.cnp_dscp, receiver.qos.cnp
-    setting = _('not shown by this driver') if dscp is None else f"DSCP {dscp}"
+    setting = _("not shown by this driver") if dscp is None else f"DSCP {dscp}"
     if False in roles:
         return f"{setting}, DCQCN off", True
     other_dscp = dscp is not None and wanted != KEEP and dscp != wanted.dscp

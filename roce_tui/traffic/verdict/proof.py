@@ -7,12 +7,11 @@ from typing import Literal, get_args
 from roce_tui.findings.catalog.addressing import FirewallBlocks
 from roce_tui.findings.catalog.symptoms import PeerUnreachable, PerftestNoServer, TrafficFailed
 from roce_tui.findings.finding import Finding, OpenPoint
-from roce_tui.i18n import _
+from roce_tui.i18n import _, joined
 from roce_tui.profile.accept import Accepted
 from roce_tui.profile.schema import Level, Profile
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
-from roce_tui.i18n import joined
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 Verdict = Literal["lossless", "unproven", "failed"]
