@@ -18,6 +18,7 @@ from roce_tui.traffic.suite import TrafficTest
 from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.ethernet import judge
 from roce_tui.transport.operator import Operator
+from copy import copy
 
 NIC, SWITCH = ("node2", "ens2np0"), ("sw1", "9")  # of the second member
 
@@ -40,9 +41,8 @@ def bonded(commissioned):
     with closing(Engine(commissioned(hosts=3).profile, Operator(), "test")) as engine:
         runs, site = TrafficTest(engine, lambda frame: None).run().runs, engine.site
     first = site.ports[1]
-    nic = replace(first.nic, netdev=NIC[1], pci="0000:af:00.0")
-    second = PhysicalPort(first.profile, first.device, first.host, first.spec, first.network, first.qos, nic, SWITCH[1])
-    second.interface = first.interface
+    second = copy(first)
+    second.nic, second.switch_port = replace(first.nic, netdev=NIC[1], pci="0000:af:00.0"), SWITCH[1]
     first.interface.members = (first, second)
     site.ports.append(second)
     for run in (run for run in runs if first.interface in run.ends):
