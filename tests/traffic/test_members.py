@@ -4,6 +4,7 @@ No profile has two members yet, so the runs of a sound site are rebuilt as if no
 """
 
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, replace
 
 import pytest
@@ -18,7 +19,6 @@ from roce_tui.traffic.suite import TrafficTest
 from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.ethernet import judge
 from roce_tui.transport.operator import Operator
-from copy import copy
 
 NIC, SWITCH = ("node2", "ens2np0"), ("sw1", "9")  # of the second member
 
