@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -50,10 +49,6 @@ class Wizard(EngineApp):
         self._profile = _read(path) if path else None
         self._cleanup = ExitStack()
         self._quitting = False
-
-    def run_to_end(self) -> int:
-        gc.set_threshold(2000, 10, 500)  # a full collection stalls the screen, and one follows each job anyway
-        return super().run_to_end()
 
     def compose(self) -> ComposeResult:
         yield Static(_("roce-tui  starting…"), id="top")

@@ -22,14 +22,9 @@ from roce_tui.storage import debug_log
 TIDYING_SECONDS = 600  # for the work in hand to stop and clean up, when nobody is there to quit at once
 
 
-def _set_heap_aside() -> None:
-    """Walking a large site's objects stalls the screen, so the collector does it after a job, not between keys."""
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
-
-
 class EngineApp(App[int]):
+    """An app whose devices are driven by one worker thread."""
+
     CSS = (files("roce_tui.assets") / "wizard.tcss").read_text(encoding="utf-8")
     BINDINGS = [Binding("ctrl+c", "quit", show=False, id="app.quit")]
     ENABLE_COMMAND_PALETTE = False
@@ -65,7 +60,9 @@ class EngineApp(App[int]):
         self.release()
 
     def run_to_end(self) -> int:
-        self.worker.after_work = _set_heap_aside
+        # Walking a large site's objects stalls the screen, so the collector does it after a job, not between keys.
+        gc.set_threshold(2000, 10, 500)
+        self.worker.after_work = gc.collect
         for number in (signal.SIGHUP, signal.SIGTERM):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._end_on_signal)

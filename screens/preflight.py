@@ -11,6 +11,7 @@ from textual.screen import Screen
 from roce_tui.engine.changes import Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import LoginRefused, RoceError
+from roce_tui.findings.catalog.preflight import ChangeRefused, ChangeWaits, SettingUnread
 from roce_tui.findings.catalog.switch_commands import LineRejected, QuestionUnanswered
 from roce_tui.i18n import _
 from roce_tui.model.setting import SettingKey
@@ -24,7 +25,7 @@ from roce_tui.screens.wizard_state import WizardState
 from roce_tui.steps import catalog
 
 GO_ON, REGARDLESS = _("Go on"), _("Go on regardless")
-_OF_CHANGES = ("change-refused", "setting-unread", "change-waits")
+_OF_CHANGES = (ChangeRefused.id, SettingUnread.id, ChangeWaits.id)
 _OF_LINES = (LineRejected.id, QuestionUnanswered.id)
 _ON_THE_SPOT = _("Go on. The switch's step lets you correct the line, or answer the question.")
 
@@ -132,9 +133,11 @@ def _leaving_no_trace(engine: Engine) -> Iterator[None]:
         yield
     finally:
         engine.site = site
-        for name in engine.fleet.errors.keys() - errors.keys():
-            if not isinstance(engine.fleet.errors[name], LoginRefused):  # which is never tried again unasked
-                del engine.fleet.errors[name]
+        engine.fleet.errors = {
+            name: error
+            for name, error in engine.fleet.errors.items()
+            if name in errors or isinstance(error, LoginRefused)  # which is never tried again unasked
+        }
 
 
 def _view(found: Preflight, whole: bool) -> RenderableType:

@@ -242,15 +242,18 @@ def example_note(setting: SettingSummary) -> tuple[str, str]:
     return _("for {place}; the others likewise:", place=fold_places([(setting.device, setting.port)])), "dim italic"
 
 
-def finding_view(found: Finding, place: str, with_fix: bool = True) -> RenderableType:
+def finding_view(found: Finding | OpenPoint, place: str, with_fix: bool = True) -> RenderableType:
     """What to do comes before the evidence, which can fill a small screen. A command has its own line."""
-    head = Text.assemble(plain(f"{place}: " if place else "", "bold"), plain(found.summary))
-    advice = [hanging(Text(_("Do:"), "bold"), plain(_fix_text(found.fix)))] if found.fix and with_fix else []
+    lines: list[RenderableType] = [Text.assemble(plain(f"{place}: " if place else "", "bold"), plain(found.summary))]
     if found.accepted:
-        advice = [hanging(Text(_("Accepted:"), "bold"), plain(found.accepted))]
+        lines.append(hanging(Text(_("Accepted:"), "bold"), plain(found.accepted)))
+    elif found.fix and with_fix:
+        lines.append(hanging(Text(_("Do:"), "bold"), plain(_fix_text(found.fix))))
+    if isinstance(found, OpenPoint):
+        return hanging(sign("warning"), *lines)
     if found.evidence:
-        advice.append(hanging(Text(_("Seen:"), "dim"), *(plain(line, "dim") for line in found.evidence)))
-    return hanging(sign(found.severity), head, *advice)
+        lines.append(hanging(Text(_("Seen:"), "dim"), *(plain(line, "dim") for line in found.evidence)))
+    return hanging(sign(found.severity), *lines)
 
 
 def _fix_text(fix: str) -> str:
@@ -273,8 +276,7 @@ def open_points_view(points: Sequence[OpenPoint]) -> Iterator[RenderableType]:
     if points:
         yield Text(_("Open points: {count}", count=len(points)), "bold")
     for point, places in alike_points(points):
-        found = Finding(point.id, "warning", None, None, point.summary, (), point.fix, point.accepted)
-        yield finding_view(found, fold_places(places))
+        yield finding_view(point, fold_places(places))
 
 
 def errors_view(errors: Iterable[Exception]) -> Iterator[RenderableType]:

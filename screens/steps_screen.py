@@ -90,10 +90,6 @@ class StepsScreen(Screen[None]):
         self._title = Text()
 
     @property
-    def bench(self) -> WizardState:  # TRANSITION
-        return self.state
-
-    @property
     def pages(self) -> list[Page]:
         return self._infiniband if draft.is_infiniband(self.state.data) else self._ethernet
 

@@ -42,7 +42,7 @@ class Worker(Operator):
         self.doing: tuple[str, float, float | None] = ("", 0, None)
         self.present_batch = ""  # of a roll-out
         self.stopping = ""  # said in place of the progress, until the work has ended
-        self.after_work: Callable[[], None] = lambda: None
+        self.after_work: Callable[[], object] = lambda: None
         self.on_answer: Callable[[str, dict[str, str]], None] = lambda device, entry: None
         self._app = app
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()

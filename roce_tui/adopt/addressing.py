@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from roce_tui.adopt.dry_plan import Data
 from roce_tui.adopt.notes import Disagreement, Notes, ranked
+from roce_tui.i18n import _
 from roce_tui.model.netdev import IpInterface
 from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort, RoceInterface
@@ -38,7 +39,7 @@ def _adopt_subnet(
     """Gives the network the subnet and tag that most interfaces have, and returns them. In a tie, its own stay."""
     places = {interface.primary: _place(held[interface]) for interface in interfaces if interface in held}
     if not places:
-        notes.keep(network["name"], "ip", "no port has an address")
+        notes.keep(network["name"], "ip", _("no port has an address"))
         if network.get("tagged") and not any(interface.ip_link for interface in interfaces):
             network["tagged"] = False
         return None
@@ -58,7 +59,7 @@ def _adopt_cable(port: PhysicalPort, spec: Data, notes: Notes) -> None:
         if spec.get(key, KEEP) not in (KEEP, fact.value):
             spec[key] = fact.value or KEEP
             if not fact.value:
-                notes.keep(port.network.name, key, f"{port.title} has none set, or it could not be read")
+                notes.keep(port.network.name, key, _("{port} has none set, or it could not be read", port=port.title))
 
 
 def _text(held: HeldAddress | None) -> str | None:

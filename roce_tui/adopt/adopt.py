@@ -12,6 +12,7 @@ from roce_tui.adopt.update_profile import with_adopted
 from roce_tui.engine.changes import Change, Plan
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import RoceError
+from roce_tui.i18n import _
 from roce_tui.profile.load import InvalidProfile, anchored, validate_profile
 from roce_tui.profile.schema import Profile, Switch
 from roce_tui.profile.values import KEEP
@@ -32,10 +33,6 @@ class Adoption:
     plan: Plan
     notes: Notes
 
-    @property
-    def remarks(self) -> Notes:  # TRANSITION
-        return self.notes
-
 
 def adopt_site(engine: Engine, original: Profile, folder: Path) -> Adoption:
     """`original` is as in its file, with file names relative to `folder`."""
@@ -44,7 +41,12 @@ def adopt_site(engine: Engine, original: Profile, folder: Path) -> Adoption:
         engine.fleet.use(anchored(profile, folder))
         plan = engine.plan(STEPS)
         if plan.lost:
-            raise RoceError(f"nothing was adopted, because {fold_names(plan.lost)} could not be read; see --limit")
+            raise RoceError(
+                _(
+                    "nothing was adopted, because {devices} could not be read; see --limit",
+                    devices=fold_names(plan.lost),
+                )
+            )
         return plan
 
     data, notes = original.as_data(), Notes()
@@ -75,7 +77,7 @@ def _valid(data: Data) -> Profile:
     try:
         return validate_profile(data)
     except InvalidProfile as invalid:
-        raise RoceError(f"what the devices have does not make a valid profile:\n{invalid}") from None
+        raise RoceError(_("what the devices have does not make a valid profile:\n{invalid}", invalid=invalid)) from None
 
 
 def _blank(profile: Profile) -> Profile:
@@ -103,7 +105,7 @@ def _trim_switches(site: Site, plan: Plan, data: Data, notes: Notes) -> None:
         extra = [change for change in own if change.setting.name == "extra"]
         if buffers and "buffers" in registry.own_keys(spec.platform):
             stated["buffers"] = KEEP
-            notes.keep(None, f"{spec.name}.buffers", "the switch does not have the profile's buffers on every port")
+            notes.keep(None, f"{spec.name}.buffers", _("the switch does not have the profile's buffers on every port"))
         if extra:
             _trim_extra(spec, stated, extra, notes)
         if touched := {port for change in own if change not in (*buffers, *extra) for port in change.switch_ports}:
@@ -115,7 +117,7 @@ def _trim_extra(spec: Switch, stated: Data, absent: list[Change], notes: Notes) 
     subjects = [f"{extra.context or ''}: {' '.join(extra.command.split())}" for extra in spec.extra]
     stated["extra"] = [line for line, subject in zip(stated["extra"], subjects, strict=True) if subject not in gone]
     commands = "; ".join(sorted({change.after for change in absent}))
-    notes.keep(None, f"{spec.name}.extra", f"the switch does not have {commands}")
+    notes.keep(None, f"{spec.name}.extra", _("the switch does not have {commands}", commands=commands))
 
 
 def _trim_qos_ports(site: Site, spec: Switch, stated: Data, touched: set[str], notes: Notes) -> None:
@@ -124,15 +126,15 @@ def _trim_qos_ports(site: Site, spec: Switch, stated: Data, touched: set[str], n
         return
     if bare := [number for number in spec.qos_ports if uncabled & set(site.switches[spec.name].on_panel(number))]:
         stated["qos_ports"] = [number for number in spec.qos_ports if number not in bare]
-        notes.keep(None, f"{spec.name}.qos_ports", f"port {format_ranges(bare)} does not have this QoS")
+        notes.keep(None, f"{spec.name}.qos_ports", _("port {ports} does not have this QoS", ports=format_ranges(bare)))
 
 
 def _sections_to_keep(site: Site, plan: Plan, notes: Notes) -> Iterator[tuple[str, str | None]]:
     """Those that most devices lack. Where few do, they disagree, and their changes remain."""
     for section, key, step, names, lack in (
-        ("driver", "install", "driver", ("software",), "lack drivers or tools"),
-        ("link_mode", "type", "link-mode", ("link-type",), "are not set to Ethernet"),
-        ("persist", None, persist.STEP.name, None, "would not restore just these settings from roce-tui's files"),
+        ("driver", "install", "driver", ("software",), _("lack drivers or tools")),
+        ("link_mode", "type", "link-mode", ("link-type",), _("are not set to Ethernet")),
+        ("persist", None, persist.STEP.name, None, _("would not restore just these settings from roce-tui's files")),
     ):
         own = (c for c in plan.changes if c.setting.step == step and (not names or c.setting.name in names))
         odd = [change for change in own if change.device in site.hosts]

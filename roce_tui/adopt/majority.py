@@ -12,6 +12,7 @@ from roce_tui.adopt import fields
 from roce_tui.adopt.dry_plan import Data, DryPlan, dry_plan, is_valid, with_value
 from roce_tui.adopt.fields import AdoptedField
 from roce_tui.adopt.notes import Disagreement, Notes, Votes, ranked, tally
+from roce_tui.i18n import _
 from roce_tui.model.fact import UNREAD
 from roce_tui.model.netdev import ip_version
 from roce_tui.model.nic import DCQCN_ROLES
@@ -130,7 +131,7 @@ class MajorityVote:
         cables = sum(port.switch in self._read.switches for port in ports)
         fits: list[_Fit] = []
         uneven: list[Setting] = []  # what only some of the switch ports lack
-        reason = "no value that a profile can state is on half of the ports" if votes else "no value was found"
+        reason = _("no value that a profile can state is on half of the ports") if votes else _("no value was found")
         for value in candidates:
             network = with_value(self.networks[name], field.path, value)
             plan = self._try({name: network})
@@ -138,7 +139,11 @@ class MajorityVote:
             if len(switches) < cables:
                 uneven += (s for s in plan.new(self._current) if (s.device, s.port) in switches)
             if len(hosts) * 2 > len(ports) or len(switches) * 2 > cables:
-                reason = f"{plain(value)} would change {self._example(plan, on_switch=bool(switches))}"
+                reason = _(
+                    "{value} would change {example}",
+                    value=plain(value),
+                    example=self._example(plan, on_switch=bool(switches)),
+                )
             elif all(fit.lacking != hosts | switches for fit in fits):  # else it is one value in two notations
                 fits.append(_Fit(value, network, plan, hosts | switches))
         fewest = min((len(fit.lacking) for fit in fits), default=0)
@@ -147,7 +152,9 @@ class MajorityVote:
             self._take({name: best[0].network}, best[0].plan)
             return best[0].value
         if best:
-            reason = f"as many ports have {plain(best[0].value)} as have {plain(best[1].value)}"
+            reason = _(
+                "as many ports have {value} as have {other}", value=plain(best[0].value), other=plain(best[1].value)
+            )
         self._note_keep(name, field, votes, candidates, reason)
         odd = (Disagreement(s.device, s.port, s.name, s.observed_text, KEEP) for s in uneven)
         self._notes.disagreements += dict.fromkeys(odd)
@@ -156,12 +163,19 @@ class MajorityVote:
     def _example(self, plan: DryPlan, on_switch: bool) -> str:
         for setting in plan.new(self._current):
             if (setting.device in self._read.switches) == on_switch:
-                return f"{setting.device} {setting.name}, now {setting.observed_text[:60]}"
-        return "most ports"
+                return _(
+                    "{device} {name}, now {value}",
+                    device=setting.device,
+                    name=setting.name,
+                    value=setting.observed_text[:60],
+                )
+        return _("most ports")
 
     def _note_keep(self, name: str, field: AdoptedField, votes: Votes, candidates: list[Any], reason: str) -> None:
         if votes:
-            self._notes.keep(name, field.title, f"{reason} (the hosts have {tally(votes)})")
+            self._notes.keep(
+                name, field.title, _("{reason} (the hosts have {tally})", reason=reason, tally=tally(votes))
+            )
         elif candidates or self._asked(name, field) != KEEP:
             self._notes.keep(name, field.title, reason)
 
@@ -181,7 +195,9 @@ class MajorityVote:
                 if usual and len(votes) == len(ports) and is_valid(network):
                     self.networks[name], value = network, usual[0]
                 else:
-                    self._notes.keep(name, field.title, f"the hosts have {tally(votes) or 'no such parameter'}")
+                    self._notes.keep(
+                        name, field.title, _("the hosts have {value}", value=tally(votes) or _("no such parameter"))
+                    )
             self._notes.compare(field.title, votes, value)
 
     def _gateways(self, name: str) -> Iterator[Data]:
@@ -207,7 +223,9 @@ class MajorityVote:
                 break
         for key in ("gateway", "gateway_on"):
             if getattr(stated, key) and key not in self.networks[name]:
-                self._notes.keep(name, key, f"the devices do not have {getattr(stated, key)} as the gateway")
+                self._notes.keep(
+                    name, key, _("the devices do not have {gateway} as the gateway", gateway=getattr(stated, key))
+                )
 
     def _find_routes(self) -> None:
         for name, network in list(self.networks.items()):
@@ -218,4 +236,4 @@ class MajorityVote:
                 if len(plan.lacking(self._current, name)[0]) * 2 < len(self._ports(name)):
                     self._take(changed, plan)
                 else:
-                    self._notes.keep(name, "routes", "most hosts lack the routes through the gateway")
+                    self._notes.keep(name, "routes", _("most hosts lack the routes through the gateway"))

@@ -8,6 +8,7 @@ from typing import Any
 
 from roce_tui.findings.catalog.commands import DevicesDisagree, NotAdopted
 from roce_tui.findings.finding import Finding
+from roce_tui.i18n import _
 from roce_tui.model.setting import plain
 from roce_tui.site.port import PhysicalPort
 from roce_tui.text.hostlist import fold_names
@@ -64,4 +65,7 @@ class Notes:
 
 
 def tally(votes: Votes) -> str:
-    return "; ".join(f"{plain(value)} on {count} of {len(votes)} ports" for value, count in ranked(votes)[:4])
+    return "; ".join(
+        _("{value} on {count} of {total} ports", value=plain(value), count=count, total=len(votes))
+        for value, count in ranked(votes)[:4]
+    )

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 
+from roce_tui.findings.catalog.remarks import SwitchAlreadyLossless
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import _
 from roce_tui.profile.values import KEEP
 from roce_tui.screens.pages.page import Page
-from roce_tui.switches.common.own_qos import OFFERED
 
 HINT = _("Keep the switch's own QoS: press k. It is then tested, and not changed.")
 
 
 def keepable(findings: Sequence[Finding]) -> list[str]:
-    return [found.device for found in findings if found.id == OFFERED and found.device]
+    return [found.device for found in findings if found.id == SwitchAlreadyLossless.id and found.device]
 
 
 def keep(page: Page, findings: Sequence[Finding], then: Callable[[], object]) -> None:

@@ -105,4 +105,4 @@ def device_edit(data: Data, location: Location, new_name: str | None) -> Edit:
 def switch_details_edit(data: Data, index: int) -> Edit:
     switch = data["switches"][index]
     fields = [_QOS_PORTS, *_platform_fields(switch), *_LEFT_ALONE]
-    return Edit(data, _("Switch {name}", name=switch["name"]), ("switches", index), fields)
+    return Edit(data, _("Switch {name}", name=switch["name"]), ("switches", index), fields, is_named_in_title=True)

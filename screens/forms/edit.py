@@ -28,6 +28,7 @@ class Edit:
     expand: Callable[[Values], Values] = dict  # from the form's values to the section's keys
     remark: str = ""
     start_at: str = ""  # the key of the field that has the focus at first
+    is_named_in_title: bool = False
 
     @property
     def name(self) -> str:
@@ -36,7 +37,7 @@ class Edit:
             return self.title
         entry = draft.at(self.data, self.location)
         own = entry.get("name") or _("{switch} and {to}", switch=entry["switch"], to=entry["to"])
-        return self.title if self.title.endswith(f" {own}") else f"{self.title} {own}"
+        return self.title if self.is_named_in_title else f"{self.title} {own}"
 
     def form(self) -> Form:
         section = self._section(deepcopy(self.data))

@@ -13,12 +13,10 @@ from roce_tui.steps.step import Step
 def read_again(engine: Engine, step: Step, earlier: Plan, names: Collection[str]) -> Plan:
     """The others are not contacted, and those of them that failed stay failed."""
     fleet = engine.fleet
-    others = {name: error for name, error in fleet.errors.items() if name not in names}
     was_stopped = fleet.stopping.is_set()
-    fleet.try_again()
+    fleet.try_again(names)
     if was_stopped:
         fleet.stopping.set()
-    fleet.errors.update(others)
     return _with_history(engine.plan([step], only=names), _without(earlier, names))
 
 

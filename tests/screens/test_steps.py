@@ -1,7 +1,9 @@
+import gc
 import re
 import subprocess
 import sys
 import threading
+import weakref
 
 from roce_tui.profile.load import read_profile
 from roce_tui.screens.app import Wizard
@@ -175,3 +177,17 @@ async def test_a_stop_holds_for_work_that_still_waits_for_its_turn(lab):
         turn.set()
         await wizard.settle()
         assert stopped == [True, False]
+
+
+async def test_a_page_that_is_left_keeps_its_status_and_lets_go_of_its_plan(lab):
+    async with driving(Wizard(lab.path)) as wizard:
+        await wizard.skip_to("nic-qos")
+        await wizard.press("enter")
+        page, headline = wizard.page, wizard.page.headline
+        plan, contents = weakref.ref(page.plan), weakref.ref(page.browser.contents)
+        await wizard.press("enter")
+        gc.collect()
+        assert (plan(), contents()) == (None, None)
+        assert (page.status, page.headline) == ("verified", headline)
+        await wizard.press("b")
+        assert re.search(r"✓ pfc +priority 3", wizard.text)

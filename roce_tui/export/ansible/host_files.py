@@ -182,7 +182,3 @@ def _add_addressing(own: PortFiles, settings: list[Setting]) -> None:
         for setting in settings:
             if setting.undo.goes_first and setting.move and not setting.met:
                 own.handing_over = list(setting.move(setting.before, setting.wanted))
-
-
-Parcel = HostFiles  # TRANSITION
-pack = files_by_host  # TRANSITION
