@@ -210,7 +210,7 @@ class MajorityVote:
         routers = [(hop, None) for hop in sorted(hops) if IPv4Address(hop) in subnet]
         switches = self._read.switches.items() if network["vlan"] != KEEP else ()
         held = [(str(address), on) for on, state in switches for address in state.addresses_in(subnet)]
-        for gateway, on in dict.fromkeys([*own, *held, *routers, *((address, None) for address, _ in own)]):
+        for gateway, on in dict.fromkeys([*own, *held, *routers, *((address, None) for address, _on in own)]):
             if gateway not in taken and not (on and network["vlan"] == KEEP):
                 yield {"gateway": gateway, **({"gateway_on": on} if on else {})}
 
