@@ -14,7 +14,6 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Literal
 
-from roce_tui.engine.changes import Change
 from roce_tui.errors import BadInput, RoceError
 from roce_tui.i18n import Message, _
 from roce_tui.model.setting import SettingKey
@@ -95,27 +94,6 @@ class Tested:
     verdict: str | None
     sequence: int
     offset: int
-
-
-def entry_for(change: Change, number: int, profile: int, boot_id: str) -> Entry:  # TRANSITION
-    setting = change.setting
-    return Entry(
-        number,
-        profile,
-        change.device,
-        setting.port,
-        setting.step,
-        setting.name,
-        setting.subject,
-        change.before,
-        change.after,
-        list(map(str, change.commands)),
-        list(map(str, change.undo)),
-        list(change.needs),
-        boot_id,
-        change.before_text,
-        change.after_text,
-    )
 
 
 def runs_folder() -> Path:
