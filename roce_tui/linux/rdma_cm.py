@@ -23,9 +23,10 @@ def parse_tos(output: str) -> int:
 
 @dataclass(frozen=True)
 class RdmaCm:
+    """The defaults of one port of an RDMA device."""
+
     rdma: str
     port: int
-    has_scripts: bool = False  # TRANSITION
 
     def read(self, ask: RunCommand) -> tuple[Fact[str], Fact[int]]:
         ask(self._make_folder())
@@ -33,17 +34,10 @@ class RdmaCm:
         return parsed(mode, parse_mode), parsed(tos, parse_tos)
 
     def set_mode(self, mode: str) -> list[Command]:
-        if self.has_scripts:  # TRANSITION
-            return [self._script("mode", "-m", mode.removeprefix("v"))]
         return [self._make_folder(), sysfs.write(self._file("mode"), _MODES[mode])]
 
     def set_tos(self, tos: int) -> list[Command]:
-        if self.has_scripts:  # TRANSITION
-            return [self._script("tos", "-t", tos)]
         return [self._make_folder(), sysfs.write(self._file("tos"), tos)]
-
-    def _script(self, name: str, *options: object) -> Command:
-        return command(f"cma_roce_{name}", "-d", self.rdma, "-p", self.port, *options)
 
     def _make_folder(self) -> Command:
         return command("mkdir", "-p", f"/sys/kernel/config/rdma_cm/{self.rdma}")

@@ -24,14 +24,6 @@ class Complaint:
     def id(self) -> str:
         return self.case.id
 
-    @property
-    def summary(self) -> str:  # TRANSITION
-        return self.case.summary
-
-    @property
-    def fix(self) -> str:  # TRANSITION
-        return self.case.fix
-
 
 def _complaint(pattern: str, kind: type[FindingType], summary: str, fix: str) -> Complaint:
     return Complaint(pattern, kind.case("error", summary, fix))

@@ -88,7 +88,7 @@ def parse_gids(output: str) -> list[Gid]:
     return sorted(gids, key=lambda gid: gid.index)
 
 
-def read_pcie(pci: str, ask: RunCommand, vendor_id: str = "15b3") -> Fact[Pcie]:  # TRANSITION: the default
+def read_pcie(pci: str, ask: RunCommand, vendor_id: str) -> Fact[Pcie]:
     """The kernel follows the device's link before `..`, so each `..` is the next bridge toward the processor."""
     card = f"/sys/bus/pci/devices/{pci}"
     above = [card + "/.." * level for level in range(1, _MOST_BRIDGES + 1)]
@@ -121,10 +121,6 @@ def _bridges(files: dict[str, str], folders: list[str], vendor_id: str) -> Itera
         if not pci_id.startswith(_EMULATED_BRIDGES):
             with suppress(ValueError, LookupError):
                 yield Bridge(*_pcie_link(files, folder), uevent["PCI_SLOT_NAME"], on_card)
-
-
-def set_forced_traffic_class(rdma: str, port: int, tos: int | None) -> Command:  # TRANSITION
-    return write(f"/sys/class/infiniband/{rdma}/tc/{port}/traffic_class", -1 if tos is None else tos)
 
 
 def cat(path: str) -> Command:

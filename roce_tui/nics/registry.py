@@ -22,8 +22,6 @@ MODULES = (*(module for vendor in VENDORS for module in vendor.modules), *SOFT_R
 
 
 def vendor_of(nic: Nic) -> Vendor | None:
-    if nic.pci_id and not nic.vendor_id:  # TRANSITION
-        return VENDORS[0]
     return next((vendor for vendor in VENDORS if vendor.pci_id == nic.vendor_id), None)
 
 

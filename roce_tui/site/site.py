@@ -20,7 +20,6 @@ from roce_tui.switches.ports import PortFacts
 from roce_tui.switches.wanted_config import SwitchConfig, switch_config
 
 T = TypeVar("T")
-SitePort = PhysicalPort  # TRANSITION
 
 
 @dataclass

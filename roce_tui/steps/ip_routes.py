@@ -13,15 +13,12 @@ from roce_tui.site.port import RoceInterface
 from roce_tui.site.routing import (
     OURS,
     is_own_arp,
-    keeps_to_itself,
     present_route,
     routes_like,
     shares_subnet,
     wanted_routes,
     wanted_rule,
 )
-
-__all__ = ["OURS", "keeps_to_itself", "shares_subnet", "wanted_routes", "wanted_rule"]  # TRANSITION
 
 
 def read_routing(interface: RoceInterface, ask: RunCommand) -> None:

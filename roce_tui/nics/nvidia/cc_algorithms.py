@@ -1,8 +1,6 @@
 """Which congestion control a port can run, which it runs, and which flags a profile asks for."""
 
 from collections.abc import Mapping
-from importlib import import_module
-from typing import Any
 
 from roce_tui.findings.catalog.adapter import DcqcnUnsupported
 from roce_tui.findings.finding import Finding
@@ -93,13 +91,3 @@ def mixed_list(port: PhysicalPort) -> Finding | None:
         if any(now.get(name, listed[name]) != listed[name] for name in dcqcn.flags_of(role)):
             return MIXED_LIST.on(port, "NVIDIA's firmware issue 4394475", model=port.driver.model, role=role)
     return None
-
-
-def __getattr__(name: str) -> Any:  # TRANSITION
-    if name in ("by_network", "needs_marks"):
-        return getattr(import_module("roce_tui.site.congestion"), name)
-    if name == "counts_cnps":
-        return lambda port: port.driver.congestion.counts_cnps(port)
-    if name == "switches":
-        return enabled
-    raise AttributeError(name)
