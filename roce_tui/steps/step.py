@@ -39,8 +39,14 @@ class Step:
     is_for_next_boot: bool = False  # it changes nothing that runs now
 
     def findings(self, site: Site) -> list[Finding]:
-        """For a caller that does not go device by device."""
-        return [*self.device_findings(site), *self.site_findings(site)]
+        """Both kinds, with the Settings of only one device alive at a time."""
+        devices = [*filter(site.in_focus, site.switches), *site.focused_hosts]
+        found: list[Finding] = []
+        with site.planning(set(devices)):
+            for device in devices:
+                with site.planning({device}):
+                    found += self.device_findings(site)
+            return [*found, *self.site_findings(site)]
 
     def settings(self, site: Site) -> list[Setting]:
         return site.once_in_pass(("settings", self.name), lambda: self._named_settings(site))
