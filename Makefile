@@ -18,7 +18,7 @@ test-lab: $(VENV)/installed $(VENV)/ansible/installed
 	tests/lab/build-image.sh .lab
 	$(BIN)/pytest -q -m lab tests/lab
 
-lint: $(VENV)/installed build/typed
+lint: $(VENV)/installed build/typed layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p roce_tui
