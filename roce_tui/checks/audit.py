@@ -9,9 +9,17 @@ from roce_tui.checks.nic_qos import NIC_QOS_CHECKS
 from roce_tui.checks.shared_subnet import SubnetPerPort
 from roce_tui.checks.switch_qos import SwitchPortQos
 from roce_tui.findings.finding import Finding
+from roce_tui.model.command import RunCommand
+from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 
 CHECKS: list[Check] = [Cabling(), LinkState(), SwitchPortQos(), *NIC_QOS_CHECKS, SubnetPerPort()]
+
+
+def read_for_checks(port: PhysicalPort, ask: RunCommand) -> None:
+    for check in CHECKS:
+        for read in check.readers:
+            read(port, ask)
 
 
 def audit(site: Site) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from roce_tui.engine.engine import Engine
 from roce_tui.i18n import _
 from roce_tui.infiniband import topology
 from roce_tui.infiniband.subnet import IbSubnet
+from roce_tui.steps.catalog import AUDIT
 from roce_tui.text.phrases import counted
 
 
@@ -40,9 +41,10 @@ def plan(call: Invocation, folder: Path | None) -> None:
 
 def check(call: Invocation) -> None:
     with call.engine() as engine:
-        planned = engine.plan(call.steps())
+        is_whole = call.flags.steps is None
+        planned = engine.plan((*call.steps(), AUDIT) if is_whole else call.steps())
         tell_unfinished(engine)
-        if call.flags.steps is None:
+        if is_whole:
             audited = engine.worked_out(lambda site: list(audit(site)))
             audited = less_access.for_the_network_team(engine.profile, audited)
             audited = open_points.with_acceptances(engine.profile, audited)

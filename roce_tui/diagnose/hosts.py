@@ -87,10 +87,11 @@ class PastedPort:
     def nic(self, seen: Observation) -> Nic:
         rdma, _, number = (self.rdma or "").partition("/")
         card, _, card_port = self.name.partition(" port ")
+        rdma_port = int(number) if number.isdecimal() else 1
         return Nic(
             self.name,
             pci=None if self.netdev or self.rdma else card or None,
-            port=2 if card_port == "2" else int(number) if number.isdecimal() else 1,
+            port=2 if card_port == "2" else rdma_port,
             netdev=self.netdev,
             rdma=rdma or None,
             link_layer=seen["link_layer"],

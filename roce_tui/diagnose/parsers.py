@@ -69,7 +69,9 @@ def _name(word: str | None) -> str:
 
 def _number(word: str | None) -> int | None:
     found = re.fullmatch(r"0x([\da-fA-F]{1,2})|([0-9]{1,3})", word or "")
-    return None if not found else int(found[1], 16) if found[1] else int(found[2])
+    if not found:
+        return None
+    return int(found[1], 16) if found[1] else int(found[2])
 
 
 def _rdma(device: str | None, port: object = None) -> str:
@@ -128,7 +130,9 @@ def _dcb(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
     name = names.pop() if len(names) == 1 else ""
     for setter in block.commands:
         if setter.tool == "dcb" and {"set", "add", "del", "replace", "flush"} & set(setter.words):
-            changes = {"pfc"} if "pfc" in setter.words else {"dscp_map", "trust"} if "app" in setter.words else set()
+            changes = {"dscp_map", "trust"} if "app" in setter.words else set()
+            if "pfc" in setter.words:
+                changes = {"pfc"}
             yield ParsedOutput("dcb", "netdev", name, {}, setter, changes=changes)
     for at, line in enumerate(block.lines):
         values = dcb.parse_line(line) if "prio" in line else {}
@@ -237,8 +241,11 @@ def _single_values(block: LogBlock, text: str) -> Iterator[ParsedOutput]:
         elif ran.tool in ("echo", "tee") and ran.words and (written := _file(ran.words[-1], ran)):
             written[1].changes = {written[0]}
             yield written[1]
-    if not asked:
-        return
+    if asked:
+        yield from _answers(asked, block)
+
+
+def _answers(asked: list[tuple[str, ParsedOutput] | None], block: LogBlock) -> Iterator[ParsedOutput]:
     printed = []
     for line in block.lines:
         if _BARE.match(line):

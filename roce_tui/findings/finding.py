@@ -1,4 +1,3 @@
-import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -27,9 +26,7 @@ class Finding:
 
     @property
     def fixing_steps(self) -> list[str]:
-        if isinstance(self.fix, Fix):
-            return list(self.fix.steps)
-        return re.findall(r"Apply the ([\w-]+) step", self.fix)  # TRANSITION
+        return list(self.fix.steps) if isinstance(self.fix, Fix) else []
 
     def as_data(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "settled_by"}

@@ -151,7 +151,6 @@ class ExtraCommand(Section):
 
 
 PLATFORM_KEYS = OWN_KEYS  # of a switch, which only some platforms take
-INSPUR_KEYS = OWN_KEYS  # TRANSITION
 
 
 class Switch(Section):

@@ -84,7 +84,7 @@ def on_platform(profile: schema.Profile, platform: str) -> schema.Profile:
     data = profile.as_data()
     for switch in (switch for switch in data.get("switches", []) if switch.get("platform") != platform):
         switch["platform"] = platform
-        for key in schema.INSPUR_KEYS:
+        for key in schema.PLATFORM_KEYS:
             switch.pop(key, None)
     return validate_profile(data)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from roce_tui.checks.audit import read_for_checks
 from roce_tui.errors import BadInput
 from roce_tui.infiniband.steps import fabric, mlx4_qos, qos
 from roce_tui.profile.suggestions import did_you_mean
@@ -21,6 +22,8 @@ WIZARD_ORDER = (
 )
 INFINIBAND = (fabric.STEP, mlx4_qos.STEP, qos.STEP)
 SAFE_ORDER = (*safe_order.ETHERNET, *INFINIBAND, persist.STEP)
+# Read along with the steps by whatever runs the audit. It changes nothing, so `--steps` does not offer it.
+AUDIT = Step("audit", "", "", lambda site: (), readers=(read_for_checks,))
 BY_NAME = {step.name: step for step in SAFE_ORDER}
 
 

@@ -22,6 +22,7 @@ from roce_tui.model.setting import Setting
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.steps import congestion, driver_check, ip, link_mode, nic_qos, roce_mode, switch
+from roce_tui.steps.catalog import AUDIT
 from roce_tui.steps.step import Step
 from roce_tui.traffic.live import OnFrame
 from roce_tui.traffic.perftest_run import RATED, PerftestRun
@@ -52,6 +53,7 @@ READ_FIRST = (
     replace(driver_check.STEP, readers=(*driver_check.STEP.readers, _read_near_cpus)),
     *(step.STEP for step in (link_mode, ip, nic_qos, roce_mode, congestion)),
     switch.VLAN,
+    AUDIT,
 )
 
 

@@ -1,14 +1,18 @@
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from roce_tui.checks.audit import audit
+from roce_tui.checks.check import PortCheck
 from roce_tui.checks.nic_counters import from_counters
 from roce_tui.findings.catalog import IDS
+from roce_tui.findings.catalog.link import LinkErrors
 from roce_tui.findings.finding import Finding
 from roce_tui.findings.order import causes_first
 from roce_tui.linux import rdma_errors
+from roce_tui.model.command import command
 from roce_tui.model.fact import known
 from roce_tui.model.netdev import Netdev, parse_address
 from roce_tui.model.nic import Nic, PortQos
@@ -72,3 +76,23 @@ def test_every_id_is_ranked_and_documented(pytestconfig):
     page = (pytestconfig.rootpath / "docs/findings.md").read_text(encoding="utf-8")
     assert {complaint.id for complaint in rdma_errors.COMPLAINTS} <= set(IDS)
     assert [id for id in IDS if f"| `{id}` |" not in page] == []
+
+
+@pytest.mark.parametrize("name", ["check", "test"])
+def test_a_new_check_is_one_class_that_reads_what_it_needs(commissioned, roce, monkeypatch, name):
+    lab, kernels = commissioned(), {}
+
+    def read_kernel(port, ask):
+        kernels[port.device] = ask(command("uname", "-r")).output.strip()
+
+    class Kernel(PortCheck):
+        readers = (read_kernel,)
+
+        def judge(self, port):
+            yield port.finding(LinkErrors.counted, kernels[port.device])
+
+    monkeypatch.setattr("roce_tui.checks.audit.CHECKS", [Kernel()])
+    result = roce(name, lab.path, "--yes")
+    found = [each for each in result.data["findings"] if each["id"] == "link-errors"]
+    assert result.code == 1 and {each["device"] for each in found} == {"node1", "node2"}
+    assert all(re.match(r"\d+\.\d+", each["evidence"][0]) for each in found)

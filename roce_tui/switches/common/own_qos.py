@@ -14,7 +14,6 @@ from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
 
-OFFERED = SwitchAlreadyLossless.id  # TRANSITION
 _HINT = _("`qos: keep` on the switch in the profile keeps its own QoS")
 _SHOWN_DIFFERENCES = 12
 

@@ -113,7 +113,8 @@ class PolicyMaps:
         for header in (line for line in policy if line.startswith("class ")):
             actions = policy.under(header)
             odd += [line for line in (header, *actions) if actions.under(line).lines or not is_typable(line)]
-            odd += [header] * (kind is QUEUING and header not in DEFAULT_QUEUING)
+            if kind is QUEUING and header not in DEFAULT_QUEUING:
+                odd.append(header)
         return (
             _("the policy {attachment} cannot be copied, because of `{odd}`", attachment=attachment, odd=odd[0])
             if odd
