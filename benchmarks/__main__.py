@@ -5,7 +5,7 @@ from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, ArgumentType
 from compileall import compile_dir
 
 import roce_tui.screens
-from benchmarks import apply, costly, infiniband, large, paste, round_trips, scale, startup, watch
+from benchmarks import apply, costly, infiniband, large, old_runs, paste, round_trips, scale, startup, watch
 from benchmarks.table import HEAD, Row
 from benchmarks.usage import Invalid
 
@@ -16,6 +16,7 @@ PARTS = {
     "round-trips": round_trips.rows,
     "scale": scale.rows,
     "large": large.rows,
+    "old-runs": old_runs.rows,
     "watch": watch.rows,
     "startup": startup.rows,
     "paste": paste.rows,
@@ -25,12 +26,14 @@ PARTS = {
 SIZES = {
     "--hosts": (64, "floor, pyinfra: real servers"),
     "--ports": (1, "floor, pyinfra, scale, watch: ports on each host"),
-    "--repeats": (5, "floor, pyinfra, ansible: runs of the product and of bare ssh"),
+    "--repeats": (5, "floor, pyinfra, ansible, old-runs: runs of the product and of bare ssh"),
     "--pyinfra-repeats": (1, "pyinfra: its own runs"),
     "--ansible-hosts": (4, "ansible: real servers"),
     "--scale-hosts": (25, "scale: simulated hosts of the smaller site"),
     "--large-hosts": (256, "large: simulated hosts"),
     "--presses": (40, "large: key presses"),
+    "--old-runs": (100, "old-runs: stored runs"),
+    "--old-run-hosts": (16, "old-runs: simulated hosts, with 8 ports each"),
     "--watch-hosts": (16, "watch: simulated hosts"),
     "--watch-seconds": (120, "watch: how long; 3600 is the full hour"),
 }

@@ -48,7 +48,7 @@ def _compare(options: Namespace, with_pyinfra: bool) -> Iterator[Row]:
             working = median(run.processor_seconds for run in runs)
             yield Row(label, f"{seconds([run.seconds for run in runs])}; the client's processor time {working:.2f} s")
         ours = median(run.seconds for run in product)
-        yield at_most("`apply` over bare `ssh`", ours / median(run.seconds for run in floor), 2)
+        yield at_most("`apply` over bare `ssh`", ours / median(run.seconds for run in floor), 1.5)
         if with_pyinfra:
             each, whole = (
                 [baselines.run(baseline, servers, sent).seconds for _ in range(options.pyinfra_repeats)]
@@ -57,6 +57,7 @@ def _compare(options: Namespace, with_pyinfra: bool) -> Iterator[Row]:
             yield Row("pyinfra, the same commands", seconds(each))
             yield at_most("`apply` over pyinfra", ours / median(each), 0.5)
             yield Row("pyinfra, given the floor's script as one command", seconds(whole))
+            yield at_most("`apply` over that", ours / median(whole), 1)
 
 
 def _take_turns(servers: Servers, repeats: int) -> tuple[list[Usage], list[Usage], baselines.Sent]:

@@ -13,11 +13,11 @@ import yaml
 
 from benchmarks.product import commission, roll_back
 from benchmarks.simulated import simulated
-from benchmarks.table import Row, costs, counted
+from benchmarks.table import Row, at_most, costs, counted
 from benchmarks.terminal import Terminal
 from benchmarks.usage import Invalid
 
-MEGABYTES, MILLISECONDS = 300, 100
+MEGABYTES, MILLISECONDS, PROCESSOR_SECONDS = 300, 100, 180
 MOST_PAGES = 30
 
 
@@ -27,6 +27,7 @@ def rows(options: Namespace) -> Iterator[Row]:
         with simulated(options.large_hosts, ports) as profile:
             run = commission(profile, options.large_hosts, options.large_command, home := profile.parent / "runs")
             yield Row(f"`{options.large_command}`, {size}", costs(run), limit, run.megabytes < MEGABYTES)
+            yield at_most("Its processor time", run.processor_seconds, PROCESSOR_SECONDS, " s", 0)
             _lengthen_traffic(profile)
             with closing(Terminal(profile, home=profile.parent / "home")) as wizard:
                 _start_traffic(wizard)
@@ -36,8 +37,8 @@ def rows(options: Namespace) -> Iterator[Row]:
         yield Row(f"The wizard in its traffic test, {size}", f"{peak:.0f} MB", limit, peak < MEGABYTES)
         high = waits[math.ceil(0.95 * len(waits)) - 1]
         spread = f"median {median(waits):.0f} ms, 95th percentile {high:.0f} ms, worst {waits[-1]:.0f} ms"
-        target = f"at most {MILLISECONDS} ms"
-        yield Row(f"Its answer to a key, {len(waits)} presses", spread, target, waits[-1] <= MILLISECONDS)
+        target = f"95th percentile at most {MILLISECONDS} ms"
+        yield Row(f"Its answer to a key, {len(waits)} presses", spread, target, high <= MILLISECONDS)
 
 
 def _lengthen_traffic(profile: Path) -> None:

@@ -26,7 +26,8 @@ class Call(NamedTuple):
     stdin: str
 
     def __str__(self) -> str:
-        return f"printf %s {shlex.quote(self.stdin)} | " * bool(self.stdin) + shlex.join(self.argv)
+        words = shlex.join(self.argv)
+        return f"printf %s {shlex.quote(self.stdin)} | {words}" if self.stdin else words
 
 
 @dataclass

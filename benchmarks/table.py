@@ -30,7 +30,7 @@ def seconds(times: Sequence[float]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def costs(run: Usage) -> str:

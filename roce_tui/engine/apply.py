@@ -11,6 +11,7 @@ from roce_tui.engine.collect import Fresh
 from roce_tui.engine.consents import Consents
 from roce_tui.engine.engine import Engine
 from roce_tui.engine.locks import Locks
+from roce_tui.engine.plan import Keep
 from roce_tui.engine.push_host import Delivery
 from roce_tui.engine.read_back import judge_change
 from roce_tui.engine.rollout import RolloutProgress
@@ -34,6 +35,8 @@ class Apply:
         self._steps = steps
         self._plan = Plan()
         self._done: dict[SettingKey, Change] = {}
+        self._unjudged: set[SettingKey] = set()  # sent, and not read back yet
+        self._up_to_date: set[str] = set()
         self._halted: dict[str, str] = {}  # by device, why it is sent nothing more
         self._carriers = Carriers(steps)
         self._consents = Consents(engine.operator)
@@ -52,7 +55,8 @@ class Apply:
                 change.becomes("skipped", why)
         findings = [RolloutStopped.by_failures.at(None, None, reason=self._stopped)] if self._stopped else []
         findings += [*obstacles.findings(site, self._done.values()), *self._carriers.lost(site), *self._plan.findings]
-        return Plan(self._plan.settings, [*self._done.values(), *rest], list(dict.fromkeys(findings)), self._plan.lost)
+        changes = [*self._done.values(), *rest]
+        return Plan(self._plan.settings, changes, list(dict.fromkeys(findings)), self._plan.lost, self._up_to_date)
 
     def run(self, approve: Callable[[Plan], None]) -> Plan:
         """`approve` sees the plan before anything is sent, and raises to refuse it."""
@@ -191,11 +195,15 @@ class Apply:
 
     def _amend(self, devices: Collection[str]) -> None:
         self._forget_settings(devices)
-        self._plan, self._amended = self._engine.amend(self._plan, self._steps, devices), True
+        self._plan, self._amended = self._engine.amend(self._plan, self._steps, devices, self._to_keep()), True
 
     def _plan_whole(self) -> None:
         self._forget_settings(set(self._engine.devices))
-        self._plan, self._amended = self._engine.plan(self._steps, ()), False
+        self._plan, self._amended = self._engine.plan(self._steps, (), keep=self._to_keep()), False
+
+    def _to_keep(self) -> Keep:
+        """The wizard's page of one step shows what is met. Otherwise only reading back needs any of that."""
+        return None if len(self._steps) == 1 else self._unjudged
 
     def _forget_settings(self, devices: Collection[str]) -> None:
         """Before they are planned again, so that a large site's are not in memory twice."""
@@ -255,6 +263,7 @@ class Apply:
     def _send(self, journal: Journal, changes: list[Change], sender: StageSender) -> None:
         self._consents.require(changes)
         numbers = self._journal_first(journal, changes)
+        self._unjudged.update(numbers)
         interrupted = _("interrupted: it may or may not have been made")
         for change in changes:
             self._done[change.key] = change.becomes("failed", interrupted)
@@ -289,6 +298,9 @@ class Apply:
             seen = {"read_back": read_value(now), "unseen": change.status == "unverified"}
             updates.append({"number": numbers[change.key], **outcome, **seen})
         journal.note_status(*updates)
+        self._unjudged.difference_update(change.key for change in judged)
+        only_stores = all(c.setting.wave == Stage.PERSISTENCE for own in sender.changes.values() for c in own)
+        self._up_to_date = {*self._up_to_date, *deliveries} if only_stores else set()
         self._carriers.note_judged(engine.site, judged)
         self._offer_to_accept(journal, [change for change in judged if change.status == "unverified"], numbers)
         self._replan_by_journal(judged)

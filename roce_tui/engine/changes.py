@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction
 from roce_tui.model.consent import Consent
 from roce_tui.model.setting import Risk, Setting, SettingKey, SettingSummary
-
-if TYPE_CHECKING:  # TRANSITION
-    from roce_tui.runs.journal import Entry
+from roce_tui.runs.journal import Entry
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
 ChangeReason = Literal["", "read-back-differs"]  # it reads back as something other than what was sent
@@ -115,12 +113,14 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)  # devices that could not be read, so their changes are not known
+    # After an apply, the devices that were read when nothing was left to send that another device could feel.
+    up_to_date: set[str] = field(default_factory=set)
 
     @property
     def to_send(self) -> list[Change]:
         return [change for change in self.changes if change.status == "planned"]
 
-    def settings_of(self, wanted: Iterable["Change | Entry"]) -> dict[SettingKey, SettingSummary]:
+    def settings_of(self, wanted: Iterable[Change | Entry]) -> dict[SettingKey, SettingSummary]:
         keys = {each.key for each in wanted}
         return {key: setting for setting in self.settings if (key := setting.key) in keys} if keys else {}
 
@@ -137,9 +137,7 @@ class Plan:
         return not self.lost and all(c.accepted or c.status in (c.goal, "requested") for c in self.changes)
 
 
-def entry_for(change: Change, number: int, profile: int, boot_id: str) -> "Entry":
-    from roce_tui.runs.journal import Entry  # TRANSITION
-
+def entry_for(change: Change, number: int, profile: int, boot_id: str) -> Entry:
     setting = change.setting
     return Entry(
         number,

@@ -38,7 +38,8 @@ def after_apply(engine: Engine, steps: Sequence[Step], result: Plan) -> Plan:
     """An apply reads back only the devices that it has just changed. A change to one can cure a finding on another."""
     made = [change for change in result.changes if change.status in _MADE]
     faulty = {found.device for found in result.findings if found.severity != "info" and not open_points.is_open(found)}
-    if made and (stale := {name for name in (*engine.site.hosts, *engine.site.switches) if name in faulty}):
+    settled = result.up_to_date - {port.device for port in engine.site.ports if port.no_carrier}
+    if made and (stale := {name for name in {*engine.site.hosts, *engine.site.switches} - settled if name in faulty}):
         fresh = _read_again(engine, steps, stale, made)
         lost = list(dict.fromkeys([*result.lost, *fresh.lost]))
         result = replace(result, findings=_brought_up_to_date(engine.site, result, fresh.findings), lost=lost)

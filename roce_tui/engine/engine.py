@@ -15,7 +15,7 @@ from roce_tui.engine.guards import Guards
 from roce_tui.engine.limit import named, switches_on_paths, unconfigured
 from roce_tui.engine.open_points import with_acceptances
 from roce_tui.engine.parser_errors import contained, culprits
-from roce_tui.engine.plan import amend_plan, make_plan
+from roce_tui.engine.plan import Keep, amend_plan, make_plan
 from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import DeviceError, RoceError
 from roce_tui.findings.finding import Finding
@@ -34,7 +34,7 @@ from roce_tui.text.phrases import counted
 from roce_tui.transport.operator import Operator
 
 T = TypeVar("T")
-MANY_HOSTS = 32
+MANY_PORTS = 256  # from here on, a reading's memory is worth a garbage collection
 # The commands that read left-out switches.
 _READ_PATHS = ("plan", "preflight", "check", "apply", "resume", "test", "replay")
 
@@ -125,7 +125,7 @@ class Engine:
 
     def _let_go_of(self, hosts: Collection[str]) -> None:
         """Before they are read again, so that a large site is not in memory twice."""
-        if len(hosts) >= MANY_HOSTS and self.site.hosts:
+        if sum(len(facts.nics) for name, facts in self.site.hosts.items() if name in hosts) >= MANY_PORTS:
             self.site = replace(self.site, hosts={n: facts for n, facts in self.site.hosts.items() if n not in hosts})
             gc.collect()  # ports and interfaces refer to each other
 
@@ -186,9 +186,11 @@ class Engine:
         }
         return Guards(site, behind, addresses)
 
-    def plan(self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None) -> Plan:
+    def plan(
+        self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None, keep: Keep = None
+    ) -> Plan:
         self.survey(steps, only, fresh)
-        plan = self.worked_out(lambda site: make_plan(site, steps, self.guards(), self._sent(), self.looked_at))
+        plan = self.worked_out(lambda site: make_plan(site, steps, self.guards(), self._sent(), self.looked_at, keep))
         findings = with_acceptances(self.profile, [*plan.findings, *self._left_out_switches()])
         return replace(plan, findings=findings, lost=self._lost(steps))
 
@@ -206,10 +208,10 @@ class Engine:
         self.survey_for_undo((), (), None)  # reads nothing, and drops them
         return work(self.site)
 
-    def amend(self, earlier: Plan, steps: Sequence[Step], devices: Collection[str]) -> Plan:
+    def amend(self, earlier: Plan, steps: Sequence[Step], devices: Collection[str], keep: Keep = None) -> Plan:
         """From the site as it was last read."""
         afresh = {*devices, *self.fleet.errors} - {*self.looked_at}
-        plan = amend_plan(earlier, afresh, self.site, steps, self.guards(), self._sent())
+        plan = amend_plan(earlier, afresh, self.site, steps, self.guards(), self._sent(), keep)
         return replace(plan, lost=self._lost(steps))
 
     def _sent(self) -> dict[SettingKey, Entry]:

@@ -1,7 +1,7 @@
 """From a site to its changes, one device at a time. Pure: nothing here talks to a device."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from roce_tui.engine import less_access, obstacles
@@ -19,13 +19,17 @@ from roce_tui.steps import switch
 from roce_tui.steps.step import Step
 
 Sent = Mapping[SettingKey, Entry]  # the last that earlier runs sent for each setting, oldest first
+Keep = Container[SettingKey] | None  # the settings that the plan lists although they need no change; None for all
 
 
-def make_plan(site: Site, steps: Sequence[Step], guards: Guards, sent: Sent, left_out: Collection[str] = ()) -> Plan:
+def make_plan(
+    site: Site, steps: Sequence[Step], guards: Guards, sent: Sent, left_out: Collection[str] = (), keep: Keep = None
+) -> Plan:
     """`left_out` are devices that were only read."""
+    planner = _Planner(site, steps, guards, sent, keep, with_findings=True)
     findings = port_findings(site)
     with site.planning():
-        plan = _Planner(site, steps, guards, sent, with_findings=True).plan({*site.hosts, *site.switches} - {*left_out})
+        plan = planner.plan({*site.hosts, *site.switches} - {*left_out})
         findings += [found for step in steps for found in step.site_findings(site)]
     findings += [*plan.findings, *obstacles.findings(site, plan.changes), *less_access.findings(site, plan.changes)]
     findings = [found for found in dict.fromkeys(findings) if found.device not in left_out]
@@ -34,11 +38,11 @@ def make_plan(site: Site, steps: Sequence[Step], guards: Guards, sent: Sent, lef
 
 
 def amend_plan(
-    earlier: Plan, devices: Collection[str], site: Site, steps: Sequence[Step], guards: Guards, sent: Sent
+    earlier: Plan, devices: Collection[str], site: Site, steps: Sequence[Step], guards: Guards, sent: Sent, keep: Keep
 ) -> Plan:
     """These devices are planned afresh. The other devices, and all findings, are as they were."""
     with site.planning():
-        plan = _Planner(site, steps, guards, sent, with_findings=False).plan(devices)
+        plan = _Planner(site, steps, guards, sent, keep, with_findings=False).plan(devices)
     settings = [s for s in earlier.settings if s.device not in devices]
     settings += [s for s in plan.settings if s.device in devices]
     changes = [c for c in earlier.changes if c.device not in devices]
@@ -79,6 +83,7 @@ class _Planner:
     steps: Sequence[Step]
     guards: Guards
     sent: Sent
+    keep: Keep
     with_findings: bool
 
     def plan(self, devices: Collection[str]) -> Plan:
@@ -112,7 +117,8 @@ class _Planner:
                 summary = change.setting
             if earlier and self._owes_reboot(setting, earlier):
                 reboots.append(self._reboot(setting))
-            part.settings.append(summary or setting.summary())
+            if summary or self.keep is None or key in self.keep:
+                part.settings.append(summary or setting.summary())
         planned = [change for change in (*changes, *reboots) if change.status == "planned"]
         for save in (change for change in planned if change.setting.saves_config):
             self._hold_saving(save, set(offered))

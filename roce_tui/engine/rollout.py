@@ -12,7 +12,7 @@ from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted
 
 FEW_HOSTS = 8  # up to this many need no canary
-_FABRIC_WIDE = {step.name for step in SAFE_ORDER if step.is_fabric_wide} | {"ib-qos"}  # TRANSITION
+_FABRIC_WIDE = {step.name for step in SAFE_ORDER if step.is_fabric_wide}
 
 
 class RolloutProgress:

@@ -17,7 +17,6 @@ from roce_tui.i18n import _
 from roce_tui.linux import sysfs
 from roce_tui.model.command import Command
 from roce_tui.model.setting import SettingKey, SettingSummary, Stage
-from roce_tui.model.setting import read_value as read_value  # TRANSITION
 from roce_tui.site.site import Site
 from roce_tui.text.hostlist import fold_names
 from roce_tui.text.phrases import counted

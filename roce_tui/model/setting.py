@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Any, Literal, TypedDict
 
 from roce_tui.model.command import Command
-from roce_tui.model.consent import Consent as Consent  # TRANSITION
+from roce_tui.model.consent import Consent
 from roce_tui.model.fact import Fact
 from roce_tui.profile.values import KEEP
 

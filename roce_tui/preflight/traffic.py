@@ -18,7 +18,7 @@ from roce_tui.traffic.counters import by_priority
 from roce_tui.traffic.plan.routed_networks import routed_groups
 from roce_tui.traffic.run import firewall
 from roce_tui.traffic.run.perftest_pair import TCP_PORTS
-from roce_tui.traffic.verdict.ethernet import default_requirement
+from roce_tui.traffic.verdict.requirement import default_requirement
 
 
 @dataclass

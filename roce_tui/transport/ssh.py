@@ -22,6 +22,7 @@ CONNECT_SECONDS = 15
 UNACKNOWLEDGED_SECONDS = 120
 OPEN_FILES = 8192
 RESTING_SECONDS = 5
+READ_AHEAD_BYTES = 32768
 SIMULATOR_VERSION = "roce-tui_simulator"
 NETWORK_ERRORS = (OSError, EOFError, paramiko.SSHException)
 
@@ -34,6 +35,17 @@ def allow_many_connections() -> None:
     now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= now < OPEN_FILES:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < OPEN_FILES else OPEN_FILES, most))
+
+
+class _ReadAhead(socket.socket):
+    """paramiko reads each packet in two pieces, and each system call hands the interpreter to another thread."""
+
+    _ahead = memoryview(b"")
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        ahead = self._ahead or memoryview(super().recv(READ_AHEAD_BYTES, flags))
+        self._ahead = ahead[size:] or memoryview(b"")  # an empty slice would still hold all of it
+        return bytes(ahead[:size])
 
 
 class _Transport(paramiko.Transport):
@@ -59,7 +71,8 @@ class Connector:
 
     def connect(self, target: Target, password: Wanted) -> paramiko.Transport:
         device = password.device
-        transport = _Transport(self.route(device, target))
+        route = self.route(device, target)
+        transport = _Transport(_ReadAhead(fileno=route.detach()) if isinstance(route, socket.socket) else route)
         try:
             self._negotiate(transport, target)
             host_keys.verify(device, target, transport.get_remote_server_key(), self.credentials.operator)

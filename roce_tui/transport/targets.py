@@ -74,8 +74,10 @@ def resolve(device: str, address: str, login: Login, depth: int = 0) -> Target:
 
 
 def _jump_chain(device: str, jumps: str, login: Login, depth: int) -> Target | None:
+    if jumps == "none":
+        return None
     previous = None
-    for hop in jumps.split(",") if jumps != "none" else ():
+    for hop in jumps.split(","):
         match = re.fullmatch(r"(?:ssh://)?(?:(.+)@)?(?:\[([\w:.%]+)\]|(\w[\w.-]*))(?::(\d{1,5}))?", hop)
         if not match or int(match[4] or 0) > 65535:
             raise Unreachable(device, f"the jump host {hop!r} is not of the form user@host:port; correct it")

@@ -1,3 +1,5 @@
+import gc
+import weakref
 import json
 import signal
 import subprocess
@@ -204,3 +206,21 @@ def test_dcb_s_false_alarm_passes_no_write_that_did_not_take(make_lab, roce):
     on(lab.fabric.hosts["node1"], "dcb pfc set", Refused("Attribute write: Protocol error"))
     result = roce("apply", lab.path, "--yes")
     assert (result.code, result.changes(device="node1", setting="pfc")[0]["status"]) == (1, "failed")
+
+
+def test_a_site_that_is_too_large_to_keep_twice_is_applied_and_rolled_back_alike(lab, monkeypatch):
+    monkeypatch.setattr("roce_tui.engine.engine.MANY_PORTS", 1)
+    start = state(lab)
+    with engine_for(lab.profile) as engine:
+        assert apply(engine).achieved and not engine.plan(catalog.SAFE_ORDER).changes
+        assert roll_back(engine).achieved
+    assert state(lab) == start
+
+
+def test_a_plan_keeps_no_reading_alive(lab):
+    with engine_for(lab.profile) as engine:
+        plan = engine.plan(catalog.SAFE_ORDER)
+        readings = [weakref.ref(each) for each in (engine.site, *engine.site.switches.values())]
+        engine.survey(catalog.SAFE_ORDER)
+        gc.collect()
+        assert plan.to_send and [each() for each in readings] == [None] * len(readings)
