@@ -45,8 +45,8 @@ def switches_on_paths(profile: Profile, chosen: Collection[str]) -> list[str]:
     if len(networks) > 1:
         ends |= {network.gateway_on for network in networks.values() if network.gateway_on}
     crossed = set(ends)
-    for switch in ends if len(ends) > 1 else ():
-        crossed |= joined(switch, profile.links)
+    if len(ends) > 1:
+        crossed.update(*(joined(switch, profile.links) for switch in ends))
     return [switch.name for switch in profile.switches if switch.name in crossed and switch.name not in chosen]
 
 

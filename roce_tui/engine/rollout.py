@@ -21,16 +21,13 @@ class RolloutProgress:
     def __init__(self, profile: Profile, plan: Plan) -> None:
         self._spec = profile.rollout
         self._switches = {switch.name for switch in profile.switches}
-        kinds: dict[str, set[str]] = defaultdict(set)
-        for change in plan.changes:
-            if change.status in ("planned", "deferred") and change.device not in self._switches and not _shared(change):
-                kinds[change.device].add(change.setting.name)
+        kinds = self._kinds_of_change(plan)
+        hosts = [host.name for host in profile.hosts if host.name in kinds]
         # A fault that the plan already showed says nothing about the changes, but those before it are still sent.
         barred = _barred(profile, plan)
         self._amiss = set(barred)
         sent = {c.device for c in plan.to_send if c.setting.wave.whole < barred.get(c.device, math.inf)}
         # The canary is the host with the most kinds of change, and one that is amiss only if there is no other.
-        hosts = [host.name for host in profile.hosts if host.name in kinds]
         able = (name for name in hosts if name in sent or name not in barred)
         fit = sorted(able, key=lambda name: (-barred.get(name, math.inf), -len(kinds[name])))
         usual = 1 if len(hosts) > FEW_HOSTS else 0
@@ -40,6 +37,14 @@ class RolloutProgress:
         self.batches = [batch for batch in batches if batch] or [[]]
         self._begun = 0
         self._admitted: set[str] = set()
+
+    def _kinds_of_change(self, plan: Plan) -> dict[str, set[str]]:
+        """By host, the names of the settings that its batch is to change."""
+        kinds = defaultdict(set)
+        for change in plan.changes:
+            if change.status in ("planned", "deferred") and change.device not in self._switches and not _shared(change):
+                kinds[change.device].add(change.setting.name)
+        return kinds
 
     @property
     def is_last(self) -> bool:

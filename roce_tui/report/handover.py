@@ -181,12 +181,14 @@ def _end_state(profile: Profile, findings: Sequence[Finding], readings: Sequence
 
 
 def _other_commands(journal: Journal, profile: Profile) -> dict[str, list[str]]:
-    changing = {(e.device, line) for e in journal.entries for command in e.commands for line in command.splitlines()}
+    changing: dict[str, set[str]] = defaultdict(set)
+    for entry in journal.entries:
+        changing[entry.device].update(intern(line) for command in entry.commands for line in command.splitlines())
     switches = {switch.name for switch in profile.switches}
     devices: dict[str, dict[str, None]] = defaultdict(dict)
     for device, line in sent_lines(journal.file("transcript.log"), journal.identities):
         line = without_secrets(line.partition(" ")[2]) if device in switches else line  # after the prompt
-        if line and (device, line) not in changing:
+        if line and line not in changing[device]:
             devices[printable(line)][intern(device)] = None
     return {line: list(map(printable, names)) for line, names in devices.items()}
 

@@ -26,6 +26,7 @@ from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import safe_name
 
 FORMAT = 1
+_RESULT = b'{"kind": "result", '
 JOURNAL_FILE = "journal.jsonl"
 EntryStatus = Literal["sending", "verified", "unverified", "failed", "skipped", "undoing", "undone", "left"]
 
@@ -160,7 +161,7 @@ class Journal:
         self._unnumbered: list[int] = []  # entries whose last record has no number; the next number bounds them
         self._shapers_from = 0  # earlier ones have been dealt with by applying the switch's QoS
         self._texts: dict[str | tuple[str, str], str] = {}
-        self._lists: dict[tuple[str, ...], list[str]] = {}
+        self._values: dict[int, Any] = {}  # by the hash of their `repr`
         self._noted: Profile | None = None
         self._writing = threading.Lock()
 
@@ -365,7 +366,7 @@ class Journal:
             for line in file:
                 if line.endswith(b"\n"):
                     try:
-                        self._absorb(json.loads(line))
+                        self._absorb(json.loads(line, object_hook=_outermost if line.startswith(_RESULT) else None))
                     except (ValueError, LookupError, TypeError, AttributeError):
                         advice = _("Its `change` lines hold the commands that undo each change by hand")
                         problem = _("{path} is damaged at byte {byte}.", path=self._path, byte=self.length)
@@ -425,9 +426,8 @@ class Journal:
         known = entry.device in self.identities and entry.profile in range(len(self.profiles))
         if entry.number != len(self.entries) or not known:
             raise ValueError("a line is missing")
-        entry.commands, entry.undo, entry.needs = (
-            self._lists.setdefault(tuple(texts), texts) for texts in (entry.commands, entry.undo, entry.needs)
-        )
+        for name in ("before", "after", "commands", "undo", "needs", "read_back"):
+            setattr(entry, name, self._one_copy(getattr(entry, name)))
         self.entries.append(entry)
         self._last_written.append(0)
         self._unnumbered.append(entry.number)
@@ -437,7 +437,7 @@ class Journal:
             update["reason"] = "read-back-differs" if update["detail"].startswith("reads back") else ""
         entry = self.entries[update["number"]]
         for name in update.keys() & _ENTRY_FIELDS:
-            setattr(entry, name, update[name])
+            setattr(entry, name, self._one_copy(update[name]))
         if "status" in update:
             self._unnumbered.append(update["number"])
 
@@ -446,6 +446,13 @@ class Journal:
             self.last_sequence = max(self.last_sequence, number)
             while self._unnumbered:
                 self._last_written[self._unnumbered.pop()] = number
+
+    def _one_copy(self, value: Any) -> Any:
+        """Of equal lists and tables, which must therefore never be changed in place."""
+        if not isinstance(value, list | dict):
+            return value
+        first = self._values.setdefault(hash(repr(value)), value)
+        return first if first == value else value
 
     def _shared(self, data: Any) -> Any:
         """With one copy of each text, since the ports of a large site are sent much the same."""
@@ -469,6 +476,11 @@ class Journal:
         else:
             self.readings = []
         self.outcome, self.undoing = "interrupted", action == "rollback"
+
+
+def _outermost(table: dict[str, Any]) -> dict[str, Any] | None:
+    """Of a test's result, whose inner tables take tens of megabytes on a large site and are for the report alone."""
+    return table if table.get("kind") == "result" else None
 
 
 def _line(record: dict[str, Any], now: str, number: int) -> bytes:

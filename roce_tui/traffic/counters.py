@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import pairwise
+from sys import intern
 
 from roce_tui import clock
 from roce_tui.engine import collect
@@ -59,7 +60,7 @@ def growth(before: Counters, after: Counters) -> Counters:
             grown[name] = max(grown.get(name, 0), count)
         elif count is None and not grown.get(name):
             grown.pop(name, None)
-    return grown
+    return {intern(name): count for name, count in grown.items()}  # a large site's runs keep tens of thousands
 
 
 def by_priority(counters: Counters, name: str) -> dict[int, int]:

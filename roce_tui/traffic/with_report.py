@@ -18,7 +18,7 @@ _LOOKED_AT = (switch.QOS, switch.VLAN, persist.STEP)
 
 def run_test(engine: Engine, on_frame: OnFrame, approve: Callable[[], None] = lambda: None) -> TestResult:
     result = TrafficTest(engine, on_frame, also_check=[persist.STEP]).run(approve)
-    plan = engine.plan(() if engine.profile.infiniband else _LOOKED_AT, only=())
+    plan = engine.plan(() if engine.profile.infiniband else _LOOKED_AT, only=(), keep=())
     # The test keeps one finding of a kind for each place, and a switch can need several things.
     known = {(found.id, found.device, found.port) for found in result.findings}
     more = [f for f in plan.findings if f.id == "switch-needs-input" or (f.id, f.device, f.port) not in known]

@@ -37,7 +37,9 @@ def known_keys(target: Target) -> list[KnownKey]:
 
 def recorded_key(target: Target | None) -> str | None:
     """The fingerprint on record, for a login whose key the system's ssh checked."""
-    for key in known_keys(target) if target else ():
+    if not target:
+        return None
+    for key in known_keys(target):
         with suppress(ValueError):
             digest = hashlib.sha256(base64.b64decode(key.base64)).digest()
             if not key.revoked:
@@ -71,7 +73,9 @@ def verify(device: str, target: Target, key: paramiko.PKey, operator: Operator) 
             store.parent.mkdir(parents=True, exist_ok=True)
             unfinished = store.exists() and store.read_bytes()[-1:] not in b"\n"
             with store.open("a") as file:
-                file.write("\n" * unfinished + f"{target.key_name} {key.get_name()} {key.get_base64()}\n")
+                if unfinished:
+                    file.write("\n")
+                file.write(f"{target.key_name} {key.get_name()} {key.get_base64()}\n")
         except OSError as error:
             raise LoginRefused(device, f"could not store the host key in {store}: {error.strerror}") from None
 

@@ -1,9 +1,9 @@
 import gc
-import weakref
 import json
 import signal
 import subprocess
 import sys
+import weakref
 from importlib.resources import files
 
 import pytest
@@ -12,7 +12,8 @@ from roce_tui.cli.main import main
 from roce_tui.engine.apply import Apply
 from roce_tui.profile.load import parse_profile
 from roce_tui.simulator.model import Refused
-from tests.engine.support import apply, behave, edit, engine_for, on, record, refuse, site, state, swallow
+from roce_tui.steps import catalog
+from tests.engine.support import apply, behave, edit, engine_for, on, record, refuse, roll_back, site, state, swallow
 
 
 @pytest.mark.parametrize("stack", ["ofed", "inbox"])

@@ -23,7 +23,7 @@ from roce_tui.traffic.verdict.blame import Blame
 from roce_tui.traffic.verdict.coverage import Coverage
 from roce_tui.traffic.verdict.fault_isolation import FaultIsolation, is_low
 from roce_tui.traffic.verdict.proof import NO_INCAST, MissingEvidence, Proof, acceptance
-from roce_tui.traffic.verdict.requirement import default_requirement as default_requirement  # TRANSITION
+from roce_tui.traffic.verdict.requirement import default_requirement
 
 _CONGESTION_UNTESTED = OpenPoint(
     "congestion-untested",

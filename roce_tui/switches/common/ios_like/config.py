@@ -5,20 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from sys import intern
 
 from roce_tui.text.number_ranges import parse_ranges
 
 ALL_VLANS = frozenset(range(1, 4095))
 TERMINAL_WIDTH = 511  # the most that NX-OS takes
+_LONG_BLOCK = 32  # lines, from which a search is worth remembering
 _SECTION = re.compile(r"(interface|vlan|class-map|policy-map|system|qos|vrf|router|line|end)( .*)?|!.*")
 
 
-@dataclass
+@dataclass(slots=True)
 class ConfigBlock:
     """The lines under one line, in order, each with those under it."""
 
     lines: dict[str, ConfigBlock] = field(default_factory=dict)
-    _found: dict[tuple[str, int], list[str]] = field(default_factory=dict, compare=False, repr=False)
+    _found: dict[tuple[str, int], list[str]] | None = field(default=None, compare=False, repr=False)
 
     def __contains__(self, line: str) -> bool:
         return line in self.lines
@@ -32,10 +34,16 @@ class ConfigBlock:
 
     def values(self, keyword: str) -> list[str]:
         """The rest of each line that begins with these words."""
-        key, start = (keyword, len(self.lines)), f"{keyword} "  # lines are only ever added
+        if len(self.lines) < _LONG_BLOCK:
+            return self._search(keyword)
+        key, self._found = (keyword, len(self.lines)), self._found or {}  # lines are only ever added
         if key not in self._found:
-            self._found[key] = [line[len(start) :] for line in self.lines if line.startswith(start)]
+            self._found[key] = self._search(keyword)
         return list(self._found[key])
+
+    def _search(self, keyword: str) -> list[str]:
+        start = f"{keyword} "
+        return [line[len(start) :] for line in self.lines if line.startswith(start)]
 
     def value(self, keyword: str) -> str | None:
         return next(iter(self.values(keyword)), None)
@@ -49,7 +57,7 @@ def parse_config(text: str) -> ConfigBlock:
     root = ConfigBlock()
     path = [(-1, root)]
     for raw in _without_banners(text):
-        line = " ".join(raw.split())
+        line = intern(" ".join(raw.split()))  # most ports have the same lines
         if not line or line.startswith("!"):
             continue
         depth = len(raw) - len(raw.lstrip())
