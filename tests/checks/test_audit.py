@@ -78,12 +78,12 @@ def test_every_id_is_ranked_and_documented(pytestconfig):
     assert [id for id in IDS if f"| `{id}` |" not in page] == []
 
 
-@pytest.mark.parametrize("name", ["check", "test"])
-def test_a_new_check_is_one_class_that_reads_what_it_needs(commissioned, roce, monkeypatch, name):
+@pytest.mark.parametrize("words", [["check"], ["test", "--yes"]])
+def test_a_new_check_is_one_class_that_reads_what_it_needs(commissioned, roce, monkeypatch, words):
     lab, kernels = commissioned(), {}
 
     def read_kernel(port, ask):
-        kernels[port.device] = ask(command("uname", "-r")).output.strip()
+        kernels[port.device] = ask(command("cat", "/proc/sys/kernel/osrelease")).output.strip()
 
     class Kernel(PortCheck):
         readers = (read_kernel,)
@@ -92,7 +92,7 @@ def test_a_new_check_is_one_class_that_reads_what_it_needs(commissioned, roce, m
             yield port.finding(LinkErrors.counted, kernels[port.device])
 
     monkeypatch.setattr("roce_tui.checks.audit.CHECKS", [Kernel()])
-    result = roce(name, lab.path, "--yes")
+    result = roce(*words, lab.path)
     found = [each for each in result.data["findings"] if each["id"] == "link-errors"]
     assert result.code == 1 and {each["device"] for each in found} == {"node1", "node2"}
     assert all(re.match(r"\d+\.\d+", each["evidence"][0]) for each in found)
