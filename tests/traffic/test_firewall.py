@@ -36,7 +36,7 @@ def behind(make_lab):
 
 
 def opening(engine, seconds=60):
-    return firewall.opened(engine, engine.survey([]).ports, TCP, seconds)
+    return firewall.opened(engine, engine.survey([]).interfaces, TCP, seconds)
 
 
 def admitted(host):
