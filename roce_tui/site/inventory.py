@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from collections.abc import Iterable
+from roce_tui.model.command import Command
 from roce_tui.linux import iproute, pci_functions, sysfs
 from roce_tui.linux.sysfs import BOOT_ID
 from roce_tui.model.command import Pattern, RunCommand, command
@@ -18,10 +20,14 @@ _TOOLS = (
     *("systemctl", "systemd-run", "netplan", "apt-get", "dnf"),
     *registry.TOOLS,
 )
-_CARDS = sysfs.grep(
-    Pattern("/sys/bus/pci/devices/*/uevent"),
-    pattern=r"\|".join(f"PCI_ID={vendor.pci_id.upper()}" for vendor in registry.VENDORS),
-)
+
+
+def cards_of(vendor_ids: Iterable[str]) -> Command:
+    pattern = r"\|".join(f"PCI_ID={vendor_id.upper()}" for vendor_id in vendor_ids)
+    return sysfs.grep(Pattern("/sys/bus/pci/devices/*/uevent"), pattern=pattern)
+
+
+_CARDS = cards_of(vendor.pci_id for vendor in registry.VENDORS)
 _DRIVERS = [module for vendor in registry.VENDORS for module in vendor.modules]
 _IDENTITY = ("/etc/machine-id", "/sys/class/dmi/id/product_uuid")
 _HOSTNAME = "/proc/sys/kernel/hostname"

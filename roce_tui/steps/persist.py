@@ -223,15 +223,17 @@ class _WithVariable(Pattern):
 
 
 def _by_variable(line: Command | str, rdma: str) -> Command | str:
-    """With $rdma where a command names the RDMA device, by itself or in a path."""
+    """With $rdma where a command names the RDMA device, after -d or in a path. A netdev may have the same name."""
     if isinstance(line, str) or rdma not in line.words:
         return line
 
-    def word(text: str) -> str:
+    def word(before: str, text: str) -> str:
         parts = text.split("/")
-        return _WithVariable("/".join("$rdma" if part == rdma else part for part in parts)) if rdma in parts else text
+        if rdma in parts[1:] or (before, text) == ("-d", rdma):
+            return _WithVariable("/".join("$rdma" if part == rdma else part for part in parts))
+        return text
 
-    return replace(line, argv=tuple(map(word, line.argv)))
+    return replace(line, argv=tuple(map(word, ("", *line.argv), line.argv)))
 
 
 def _script_text(interface: RoceInterface, lines: list[Command | str]) -> str:

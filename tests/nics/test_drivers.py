@@ -2,6 +2,7 @@
 
 import pytest
 
+from roce_tui.site import inventory
 from roce_tui.model.nic import Nic
 from roce_tui.nics import registry
 from roce_tui.nics.base import NicDriver
@@ -50,3 +51,8 @@ def test_a_family_that_overrides_nothing_is_applied_persisted_and_undone(make_la
 
     assert roce("rollback", "--yes", "--allow", "switch-wide").code == 0
     assert state(lab) == start
+
+
+def test_adapters_are_found_when_a_second_vendor_is_registered(lab, roce, monkeypatch):
+    monkeypatch.setattr(inventory, "_CARDS", inventory.cards_of(["14e4", "15b3"]))
+    assert "port-unusable" not in roce("plan", lab.path).findings

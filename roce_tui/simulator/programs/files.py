@@ -29,6 +29,8 @@ def _matching(files: dict[str, str], glob: str) -> list[str]:
 @program("grep")
 def grep(call: Call) -> str:
     flags, pattern, *targets = call.args
+    if "E" not in flags:
+        pattern = pattern.replace(r"\|", "|")  # GNU's alternation in a basic expression
     files = _files(call.host, *targets)
     output, status = "", 0
     for target in targets:
