@@ -115,7 +115,7 @@ class WizardPreflight:
         steps = [step for step in catalog.SAFE_ORDER if step.name not in skipped]
 
         def check(engine: Engine) -> tuple[Preflight, bool]:
-            lost = set(engine.fleet.errors)
+            lost = set(engine.sessions.errors)
             with _leaving_no_trace(engine), device_subset.limited_to(engine, names):
                 plan, found = checking.check(engine, steps, testing=names is None and "traffic" not in skipped)
             for line in (*summary.checked(found), summary.headline(found)):
@@ -128,14 +128,14 @@ class WizardPreflight:
 @contextmanager
 def _leaving_no_trace(engine: Engine) -> Iterator[None]:
     """A device that only a later step cannot read must not fail the step that is on the screen."""
-    site, errors = engine.site, dict(engine.fleet.errors)
+    site, errors = engine.site, dict(engine.sessions.errors)
     try:
         yield
     finally:
         engine.site = site
-        engine.fleet.errors = {
+        engine.sessions.errors = {
             name: error
-            for name, error in engine.fleet.errors.items()
+            for name, error in engine.sessions.errors.items()
             if name in errors or isinstance(error, LoginRefused)  # which is never tried again unasked
         }
 

@@ -133,7 +133,7 @@ class StepsScreen(Screen[None]):
             self.traffic.forget_if_outdated()
             self._revisit_after_restart()
         top = Text.assemble(("roce-tui", "bold"), plain(f"  {state.data.get('name') or _('new site')}  "))
-        if state.engine and state.engine.fleet.simulated:
+        if state.engine and state.engine.sessions.simulated:
             top.append(f" {_('SIMULATED')} ", "bold reverse")
         self.query_one("#top", Static).update(top, layout=False)
         self.query_one("#steps", Static).update(
@@ -149,7 +149,7 @@ class StepsScreen(Screen[None]):
 
     def _revisit_after_restart(self) -> None:
         """A card that is reset loses what earlier steps have set."""
-        restarts = self.state.engine.fleet.restarts if self.state.engine else 0
+        restarts = self.state.engine.sessions.restarts if self.state.engine else 0
         if restarts > self._restarts:
             for page in self.pages:
                 volatile = isinstance(page, StepPage) and page.step.is_lost_at_reset

@@ -170,7 +170,7 @@ class SwitchCli(ModalScreen[None]):
 
     def _send(self, work: Callable[[SwitchSession], str], try_again: bool = False) -> None:
         def job(engine: Engine) -> tuple[str, str]:
-            session = engine.fleet.switch(self._device)
+            session = engine.sessions.switch(self._device)
             if not isinstance(session, SwitchSession):
                 raise DeviceError(
                     self._device, _("has no command line that the wizard can show; use your own terminal")

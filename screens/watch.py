@@ -43,15 +43,15 @@ class Watch(EngineApp):
         self.worker.submit(work, end, end)
 
     def _show(self, frame: Frame) -> None:
-        fleet = self._engine.fleet
-        kind = _("SIMULATED") if fleet.simulated else ""
-        self.query_one("#top", Static).update(plain(f"roce-tui  {fleet.profile.name}  {kind}"))
-        self.query_one("#faults", Static).update(rendering.sections(rendering.errors_view(fleet.errors.values())))
-        self.query_one("#faults").display = bool(fleet.errors)
+        sessions = self._engine.sessions
+        kind = _("SIMULATED") if sessions.simulated else ""
+        self.query_one("#top", Static).update(plain(f"roce-tui  {sessions.profile.name}  {kind}"))
+        self.query_one("#faults", Static).update(rendering.sections(rendering.errors_view(sessions.errors.values())))
+        self.query_one("#faults").display = bool(sessions.errors)
         self.query_one(LivePane).show(frame)
 
     def stop_work(self) -> None:
-        self._engine.fleet.stopping.set()
+        self._engine.sessions.stopping.set()
 
     def release(self) -> None:
         self.stop_work()
@@ -60,6 +60,6 @@ class Watch(EngineApp):
     def run_to_end(self) -> int:
         """Raises what went wrong, as the headless commands do."""
         code = super().run_to_end()
-        if failure := self._failure or next(iter(self._engine.fleet.errors.values()), None):
+        if failure := self._failure or next(iter(self._engine.sessions.errors.values()), None):
             raise failure
         return code

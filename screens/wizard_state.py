@@ -103,12 +103,12 @@ class WizardState:
                 if self._journal:
                     self.engine.attach(self._journal)
             if self.engine.profile is not profile:
-                self.engine.fleet.use(profile)
-            self.engine.fleet.stopping.clear()
+                self.engine.sessions.use(profile)
+            self.engine.sessions.stopping.clear()
             if try_again:
-                self.engine.fleet.try_again()
+                self.engine.sessions.try_again()
             if self._stops != stops_before:  # it was stopped while it waited for its turn
-                self.engine.fleet.stopping.set()
+                self.engine.sessions.stopping.set()
             try:
                 return work(self.engine)
             finally:
@@ -123,7 +123,7 @@ class WizardState:
         """Stops the job in hand, and those that are waiting."""
         self._stops += 1
         if self.engine:
-            self.engine.fleet.stopping.set()
+            self.engine.sessions.stopping.set()
 
     def close(self) -> None:
         self.stop()

@@ -46,6 +46,6 @@ def test_the_manual_lists_every_step():
 
 def test_what_a_step_wants_at_boot_reaches_the_boot_script(lab):
     with engine_for(lab.profile) as engine:
-        site = engine.survey(catalog.SAFE_ORDER)
+        site = engine.read_site(catalog.SAFE_ORDER)
     wanting = {step.name for step in catalog.SAFE_ORDER if any(setting.boot.lines for setting in step.settings(site))}
     assert {"ip", "nic-qos"} <= wanting <= {step.name for step in catalog.SAFE_ORDER if step.runs_at_boot}

@@ -38,7 +38,7 @@ def adopt_site(engine: Engine, original: Profile, folder: Path) -> Adoption:
     """`original` is as in its file, with file names relative to `folder`."""
 
     def read(profile: Profile) -> Plan:
-        engine.fleet.use(anchored(profile, folder))
+        engine.sessions.use(anchored(profile, folder))
         plan = engine.plan(STEPS)
         if plan.lost:
             raise RoceError(
@@ -121,7 +121,7 @@ def _trim_extra(spec: Switch, stated: Data, absent: list[Change], notes: Notes) 
 
 
 def _trim_qos_ports(site: Site, spec: Switch, stated: Data, touched: set[str], notes: Notes) -> None:
-    uncabled = touched - site.intents[spec.name].cabled.keys()
+    uncabled = touched - site.switch_configs[spec.name].cabled.keys()
     if not uncabled:
         return
     if bare := [number for number in spec.qos_ports if uncabled & set(site.switches[spec.name].on_panel(number))]:

@@ -13,7 +13,7 @@ from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
 from roce_tui.site import congestion
 from roce_tui.site.site import Site
-from roce_tui.switches.base import QosFeature, SwitchState
+from roce_tui.switches.base import QosFeature, SwitchDriver
 
 _KEPT_QOS = _("Have the switch's owner put it right, or take `qos: keep` off the switch and apply the switch-qos step.")
 _MISREAD = _("roce-tui cannot read this setting, which the profile lists under `by_eye`. Look at it on the switch.")
@@ -30,17 +30,17 @@ class SwitchPortQos(Check):
                 yield _for_its_owner(found, switch)
 
 
-def _ports_in_use(site: Site) -> Iterator[tuple[SwitchState, str, Qos, str, bool]]:
+def _ports_in_use(site: Site) -> Iterator[tuple[SwitchDriver, str, Qos, str, bool]]:
     marked = {network.name: congestion.needs_marks(site, network) for network in site.profile.networks}
     for switch, name in site.link_ends:
-        if switch in site.intents and (qos := site.intents[switch].qos.get(name)):
+        if switch in site.switch_configs and (qos := site.switch_configs[switch].qos.get(name)):
             yield site.switches[switch], name, qos, _("another switch"), any(marked.values())
     for port in site.ports:
         if port.spec.switch in site.switches and port.switch_port:
             yield site.switches[port.spec.switch], port.switch_port, port.qos, port.title, marked[port.network.name]
 
 
-def _faults(switch: SwitchState, port: str, qos: Qos, peer: str, needs_marks: bool) -> Iterator[Finding]:
+def _faults(switch: SwitchDriver, port: str, qos: Qos, peer: str, needs_marks: bool) -> Iterator[Finding]:
     name, priority = switch.spec.name, qos.priority
     if priority == KEEP:
         return
@@ -55,7 +55,7 @@ def _faults(switch: SwitchState, port: str, qos: Qos, peer: str, needs_marks: bo
         yield EcnOff.by_config.at(name, port, ecn.source, priority=priority, peer=peer)
 
 
-def _for_its_owner(found: Finding, switch: SwitchState) -> Finding:
+def _for_its_owner(found: Finding, switch: SwitchDriver) -> Finding:
     """No step fixes a switch that keeps its own QoS, or a setting that the engineer judges by eye."""
     if switch.spec.qos == KEEP:
         return replace(found, fix=_KEPT_QOS)

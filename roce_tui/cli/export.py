@@ -22,7 +22,7 @@ def export_ansible(engine: Engine, folder: Path, outcome: Outcome) -> None:
     exported.require_usable(folder)
     plan = engine.plan(STEPS)
     files = files_by_host(engine.site, plan)
-    left_out = {name: f"It could not be read: {engine.fleet.errors[name].message}" for name in plan.lost}
+    left_out = {name: f"It could not be read: {engine.sessions.errors[name].message}" for name in plan.lost}
     for name in names:
         if name in files and (obstacles := files[name].obstacles):
             left_out[name] = f"The boot scripts alone would not commission it: {'; '.join(obstacles)}"

@@ -91,15 +91,15 @@ class Invocation:
         engine = Engine(profile, self.terminal, self.command, self.flags.limit or limit)
         if self.flags.profile:
             engine.profile_path = shlex.quote(str(self.flags.profile))
-        outcome, fleet = self.outcome, engine.fleet
+        outcome, sessions = self.outcome, engine.sessions
         try:
-            with stopping_on_signals(fleet.stopping):
+            with stopping_on_signals(sessions.stopping):
                 yield engine
         finally:
-            outcome.run, outcome.simulated = engine.journal.id if engine.journal else None, fleet.simulated
-            outcome.device_errors = list(fleet.errors.values())
-            tried = [name for name in engine.devices if name in fleet.opened or name in fleet.errors]
-            outcome.devices = {name: not isinstance(fleet.errors.get(name), Unreachable) for name in tried}
+            outcome.run, outcome.simulated = engine.journal.id if engine.journal else None, sessions.simulated
+            outcome.device_errors = list(sessions.errors.values())
+            tried = [name for name in engine.devices if name in sessions.opened or name in sessions.errors]
+            outcome.devices = {name: not isinstance(sessions.errors.get(name), Unreachable) for name in tried}
             outcome.extra["switch_access"] = less_access.by_switch(engine.profile)
             outcome.findings = open_points.with_acceptances(engine.profile, outcome.findings)
             outcome.open_points = outcome.open_points or open_points.of_findings(outcome.findings)

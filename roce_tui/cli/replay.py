@@ -40,7 +40,7 @@ def replay(call: Invocation, folder: Path | None, lang: str, no_preflight: bool)
         steps = call.steps_before_traffic()
         preflight = BeforeReplay(engine, steps, call.wants_traffic, call.terminal, call.outcome)
         apply(call, engine, steps, None if no_preflight else preflight, folder)
-        if not call.outcome.as_required or engine.fleet.errors:
+        if not call.outcome.as_required or engine.sessions.errors:
             call.outcome.summary.append(_("The test was not run."))
         elif call.wants_traffic:
             test(call, engine)

@@ -1,6 +1,6 @@
 """A test's result and live counters as lines for a person."""
 
-from roce_tui.display.heat_map import heat_lines, trial_lines
+from roce_tui.display.heat_map import heat_lines, run_lines
 from roce_tui.i18n import _
 from roce_tui.traffic.live import Column, Frame
 from roce_tui.traffic.result import TestResult
@@ -9,7 +9,7 @@ HEAT_MAP_WIDTH = 100
 
 
 def lines(result: TestResult) -> list[str]:
-    listed = [f"{kind:<12} {text}" for _run, kind, text in trial_lines(result.runs)]
+    listed = [f"{kind:<12} {text}" for _run, kind, text in run_lines(result.runs)]
     if result.heat_map and result.heat_map.worth_showing:
         rows = heat_lines(result.heat_map, HEAT_MAP_WIDTH)
         listed += ["".join(text for text, _style in row).rstrip() for row in rows]

@@ -82,7 +82,7 @@ def _tiles(heat: HeatMap, rails: Sequence[str], width: int) -> Iterator[StyledLi
             yield [(set_cell_size(rows[0].device if single else rail, left), None), *signs]
 
 
-def trial_lines(runs: Sequence[AnyPerftestRun]) -> Iterator[tuple[bool, str, str]]:
+def run_lines(runs: Sequence[AnyPerftestRun]) -> Iterator[tuple[bool, str, str]]:
     """Whether it worked, its kind, and what it showed. Tests that ran in rounds are summed up by kind."""
     if not any(run.concurrent_with for run in runs):
         yield from ((run.worked, run.kind, f"{run.title}: {run.result}") for run in runs)

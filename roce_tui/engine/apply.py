@@ -40,7 +40,7 @@ class Apply:
         self._halted: dict[str, str] = {}  # by device, why it is sent nothing more
         self._carriers = Carriers(steps)
         self._consents = Consents(engine.operator)
-        self._locks = Locks(engine.fleet)
+        self._locks = Locks(engine.sessions)
         self._late: list[tuple[StageSender, Numbers]] = []  # stages that have hosts still under way
         self._stopped = ""  # why no further batch began
         self._rollout = RolloutProgress(engine.profile, self._plan)
@@ -162,7 +162,9 @@ class Apply:
         unmade = (change.device for change in self._done.values() if _went_wrong(change))
         down = (str(found.device) for found in self._carriers.lost(engine.site))
         blocked = (change.device for change in self._plan.changes if change.status == "failed")
-        return self._rollout.reason_to_stop({*unmade, *down, *behind, *engine.fleet.errors}, {*self._halted, *blocked})
+        return self._rollout.reason_to_stop(
+            {*unmade, *down, *behind, *engine.sessions.errors}, {*self._halted, *blocked}
+        )
 
     @property
     def _jobs(self) -> dict[str, Future[Delivery]]:
@@ -183,7 +185,7 @@ class Apply:
     def _replan(self, read: Collection[str], fresh: Fresh) -> Plan:
         """A device is left out until it has work to do, and the findings until the last stage is read back."""
         engine = self._engine
-        engine.survey(self._steps, read, fresh)
+        engine.read_site(self._steps, read, fresh)
         to_come = self._open_changes()
         # A switch that has only its save to come is not affected by what others have been sent.
         working = {*read, *(change.device for change in to_come if not change.setting.saves_config)}
@@ -229,13 +231,13 @@ class Apply:
         self._late = [(sender, numbers) for sender, numbers in self._late if sender.under_way]
 
     def _open_changes(self) -> list[Change]:
-        aside = {*self._halted, *self._jobs, *self._engine.fleet.errors}
+        aside = {*self._halted, *self._jobs, *self._engine.sessions.errors}
         changes = (change for change in self._plan.changes if change.device not in aside)
         return [change for change in changes if change.key not in self._done and self._rollout.admits(change)]
 
     def _next_stage(self) -> list[Change]:
         while True:
-            if self._engine.fleet.stopping.is_set():
+            if self._engine.sessions.stopping.is_set():
                 raise Stopped
             self._halt_behind_switches()
             open_changes = self._open_changes()
@@ -243,19 +245,19 @@ class Apply:
             if not planned:
                 return []
             # A device with a change that must not be made gets none of the stages that are one piece of work with it.
-            first = min(change.setting.wave for change in planned)
-            stuck = [c for c in open_changes if c.status in ("failed", "unverified") and c.setting.wave <= first.whole]
+            first = min(change.setting.stage for change in planned)
+            stuck = [c for c in open_changes if c.status in ("failed", "unverified") and c.setting.stage <= first.whole]
             if not stuck:
-                return [change for change in planned if change.setting.wave == first]
+                return [change for change in planned if change.setting.stage == first]
             self._halted |= {change.device: _because_of(change) for change in stuck}
 
     def _halt_behind_switches(self) -> None:
         """A host is not moved onto a switch that is not ready for it."""
         engine = self._engine
-        unready = {*self._halted, *engine.fleet.errors, *less_access.unready(self._plan.findings)}
+        unready = {*self._halted, *engine.sessions.errors, *less_access.unready(self._plan.findings)}
         if not unready or not any(step.changes_switches for step in self._steps):
             return
-        pending = {change.device for change in self._plan.to_send if change.setting.wave <= Stage.FIRMWARE}
+        pending = {change.device for change in self._plan.to_send if change.setting.stage <= Stage.FIRMWARE}
         for host in (host for host in engine.profile.hosts if host.name not in pending):
             for switch in {port.switch for port in host.ports} & unready:
                 self._halted.setdefault(host.name, _("not sent, because {switch} is not ready", switch=switch))
@@ -290,7 +292,7 @@ class Apply:
     ) -> None:
         engine = self._engine
         sender.read_back(deliveries, self._replan, _is_met)
-        judged = [c for name in deliveries if name not in engine.fleet.errors for c in sender.changes[name]]
+        judged = [c for name in deliveries if name not in engine.sessions.errors for c in sender.changes[name]]
         settings, updates = self._plan.settings_of(judged), []
         for change in judged:
             judge_change(change, deliveries[change.device], now := settings.get(change.key))
@@ -299,7 +301,7 @@ class Apply:
             updates.append({"number": numbers[change.key], **outcome, **seen})
         journal.note_status(*updates)
         self._unjudged.difference_update(change.key for change in judged)
-        only_stores = all(c.setting.wave == Stage.PERSISTENCE for own in sender.changes.values() for c in own)
+        only_stores = all(c.setting.stage == Stage.PERSISTENCE for own in sender.changes.values() for c in own)
         self._up_to_date = {*self._up_to_date, *deliveries} if only_stores else set()
         self._carriers.note_judged(engine.site, judged)
         self._offer_to_accept(journal, [change for change in judged if change.status == "unverified"], numbers)

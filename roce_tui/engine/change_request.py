@@ -13,10 +13,10 @@ from roce_tui.model.setting import Setting
 from roce_tui.site.site import Site
 from roce_tui.steps.switch import QOS, VLAN
 from roce_tui.storage.data_dir import data_home
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.no_login import NoLogin
 from roce_tui.text.sanitize import printable, safe_name
-from roce_tui.transport.manual import HandSession
+from roce_tui.transport.manual import ManualSession
 
 Texts = tuple[str, str]  # the commands, and their undo
 
@@ -43,7 +43,7 @@ def write_requests(engine: Engine, folder: Path | None = None) -> dict[str, str]
         texts = _texts(engine, name, plan)
         own = f"{safe_name(site.profile.name)}-{sha256(texts[0].encode()).hexdigest()[:8]}"
         written[name] = _write((folder or data_home()) / "requests" / own, name, texts)
-        if isinstance(session := engine.fleet.opened[name], HandSession):
+        if isinstance(session := engine.sessions.opened[name], ManualSession):
             session.commands_file = written[name]
     return written
 
@@ -79,7 +79,7 @@ def _texts(engine: Engine, name: str, plan: Plan) -> Texts:
     switch, changes = engine.site.switches[name], [change for change in plan.changes if change.device == name]
     if isinstance(switch, NoLogin):
         # Always from the start, since nothing shows how much of an earlier file was applied.
-        intent = engine.site.intents[name]
+        intent = engine.site.switch_configs[name]
         steps = {setting.step for setting in plan.settings if setting.device == name}
         settings = switch.assumed_qos(intent) if QOS.name in steps else []
         settings += switch.assumed_vlans(intent) if VLAN.name in steps else []
@@ -96,7 +96,7 @@ def _text(engine: Engine, name: str, changes: Sequence[Change], undo: bool) -> s
     refused = [change for change in changes if change.status == "failed"]
     planned = [c for c in changes if c.status in ("planned", "requested") and not c.setting.saves_config]
     # Without what is refused, the rest would leave the switch half set up.
-    planned = [] if refused else sorted(planned, key=lambda change: change.setting.wave)
+    planned = [] if refused else sorted(planned, key=lambda change: change.setting.stage)
     notes = [*_heading(engine.site, name, undo), *(f"Refused: {c.title}: {c.detail}" for c in refused)]
     if undo:
         notes += _notes_on_undo(planned)
@@ -119,7 +119,7 @@ def _heading(site: Site, name: str, undo: bool) -> Iterator[str]:
         yield from (f"Assumes: {sentence}" for sentence in switch.assumptions)
         if not undo:
             yield "If you have applied an earlier version of this file, apply its undo first."
-            yield from (found.summary for found in switch.left_out(site.intents[name]))
+            yield from (found.summary for found in switch.left_out(site.switch_configs[name]))
 
 
 def _notes_on_changes(planned: Sequence[Change], changes: Sequence[Change]) -> Iterator[str]:
@@ -139,7 +139,7 @@ def _to_mind(warnings: Iterable[str]) -> list[str]:
     return [f"Mind: {warning}" for warning in dict.fromkeys(warnings) if warning]
 
 
-def _closing(switch: SwitchState) -> str:
+def _closing(switch: SwitchDriver) -> str:
     if isinstance(switch, NoLogin):
         return "Stop at the first line that is rejected. At the end, save the configuration."
     return "Check the result with `roce-tui check`, then save the configuration."

@@ -20,7 +20,7 @@ from roce_tui.site.inventory import read_host
 from roce_tui.site.site import Site
 from roce_tui.steps.reading import read_for_steps
 from roce_tui.steps.step import Step
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.corrections import corrected, read_switch
 from roce_tui.switches.wanted_config import named_ports
 
@@ -104,7 +104,7 @@ class Collector:
         facts.client_address, facts.server_address = login.client_address, login.server_address
         return facts
 
-    def switch(self, spec: Switch) -> SwitchState:
+    def switch(self, spec: Switch) -> SwitchDriver:
         """What a timer is about to take back must not be read as the switch's state."""
         sessions, start = self._sessions, clock.now()
         sessions.session(spec.name)

@@ -8,7 +8,7 @@ from roce_tui.engine.sessions import Session
 from roce_tui.errors import BadInput
 from roce_tui.model.host import HostFacts
 from roce_tui.site.site import Site
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 
 
 def require_distinct(site: Site, sessions: Mapping[str, Session], numeric: Callable[[str], str]) -> None:
@@ -30,7 +30,7 @@ def _host_mark(host: HostFacts) -> Hashable:
     return host.boot_id, host.hostname, frozenset((link.name, link.mac) for link in host.links.values())
 
 
-def _switch_marks(switch: SwitchState, session: Session, numeric: Callable[[str], str]) -> Iterator[Hashable]:
+def _switch_marks(switch: SwitchDriver, session: Session, numeric: Callable[[str], str]) -> Iterator[Hashable]:
     """Each is something that two switches cannot have in common."""
     target = None if getattr(session, "on_console", False) else session.target
     address = numeric(target.host) if target else ""

@@ -66,12 +66,12 @@ def _read_again(engine: Engine, steps: Sequence[Step], names: Collection[str], m
         return port.device in names and port.no_carrier and (port.spec.switch, port.switch_port) in changed
 
     waited, patience = 0.0, min(LINK_SECONDS, engine.profile.link_wait)
-    engine.survey(steps, only=names)
+    engine.read_site(steps, only=names)
     while waited < patience and (down := {port.device for port in engine.site.ports if is_training(port)}):
         engine.operator.progress(f"Waiting for a link on {fold_names(down)}", waited, patience)
-        engine.fleet.pause(pause := min(0.2 + waited / 5, 2))
+        engine.sessions.pause(pause := min(0.2 + waited / 5, 2))
         waited += pause
-        engine.survey(steps, only=down)
+        engine.read_site(steps, only=down)
     return engine.plan(steps, only=())
 
 

@@ -29,7 +29,7 @@ from roce_tui.runs.journal import Entry, Journal
 from roce_tui.runs.transcript import Recording
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.text.phrases import counted
 from roce_tui.transport.operator import Operator
 
@@ -44,7 +44,7 @@ class Engine:
 
     def __init__(self, profile: Profile, operator: Operator, command: str, limit: Sequence[str] | None = None) -> None:
         self.operator = Recording(operator)
-        self.fleet = Sessions(profile, self.operator)
+        self.sessions = Sessions(profile, self.operator)
         self.site = Site(profile)
         self.history = History()
         self.journal: Journal | None = None
@@ -54,14 +54,14 @@ class Engine:
         self.unread: dict[str, DeviceError] = {}  # those of them that could not be read, which fails nothing
         self.profile_path = "PROFILE"  # for the commands that findings advise
         self._command = command
-        self._collector = Collector(self.fleet)
+        self._collector = Collector(self.sessions)
         self._bystanders: dict[str, HostFacts] = {}
         self._numeric = cache(numeric)
         self._described: set[str] = set()  # the hosts whose equipment the journal has, as they were last read
 
     @property
     def profile(self) -> Profile:
-        return self.fleet.profile
+        return self.sessions.profile
 
     @property
     def devices(self) -> list[str]:
@@ -75,17 +75,17 @@ class Engine:
 
     @property
     def identities(self) -> dict[str, str]:
-        found, opened = {name: host.identity for name, host in self.site.hosts.items()}, self.fleet.opened
+        found, opened = {name: host.identity for name, host in self.site.hosts.items()}, self.sessions.opened
         return found | {name: getattr(opened[name], "identity", "") for name in self.site.switches}
 
-    def survey(self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None) -> Site:
+    def read_site(self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None) -> Site:
         """Reads the devices. With `only`, the others stay as they were last read."""
-        site = self.survey_for_undo(steps, only, fresh)
+        site = self.read_site_for_undo(steps, only, fresh)
         if only is None or only:
-            require_distinct(site, self.fleet.opened, self._numeric)
+            require_distinct(site, self.sessions.opened, self._numeric)
         return site
 
-    def survey_for_undo(self, steps: Sequence[Step], only: Collection[str] | None, fresh: Fresh | None) -> Site:
+    def read_site_for_undo(self, steps: Sequence[Step], only: Collection[str] | None, fresh: Fresh | None) -> Site:
         """Also with two names for one machine, since an earlier release made such runs."""
         switches = {switch.name for switch in self.profile.switches}
         names = [name for name in self.devices_for(steps) if only is None or name in only]
@@ -109,11 +109,11 @@ class Engine:
             self.operator.progress(doing, 0, len(names))
         self._described.difference_update(names)
         try:
-            self.fleet.each(names, read)
+            self.sessions.each(names, read)
         except BaseException:
             self.site = replace(self.site, hosts=site.hosts | self.site.hosts)  # for those that were let go of
             raise
-        for name in self.fleet.errors:
+        for name in self.sessions.errors:
             site.hosts.pop(name, None)
             site.switches.pop(name, None)
         if any(step.reads_switches for step in steps):
@@ -137,9 +137,9 @@ class Engine:
     def last_questions(self, host: str) -> list[Command]:
         return list(self.outputs[host].states)
 
-    def read_switch(self, name: str) -> SwitchState:
+    def read_switch(self, name: str) -> SwitchDriver:
         state = self._collector.switch(next(switch for switch in self.profile.switches if switch.name == name))
-        identity = getattr(self.fleet.opened[name], "identity", "")
+        identity = getattr(self.sessions.opened[name], "identity", "")
         state.set_by_us = self.history.values_set(self.profile.name, name, identity)
         return state
 
@@ -152,7 +152,7 @@ class Engine:
                 site.switches.pop(name, None)
                 self.unread[name] = error
 
-        self.fleet.each(switches, read)
+        self.sessions.each(switches, read)
 
     def _left_out_switches(self) -> list[Finding]:
         """From the site as it was last read."""
@@ -171,25 +171,23 @@ class Engine:
         within = set(self.devices)
         switches = within & self.site.switches.keys()
         cabled = [host.name for host in self.profile.hosts if any(port.switch in switches for port in host.ports)]
-        self.fleet.each([name for name in cabled if name not in within], read)
+        self.sessions.each([name for name in cabled if name not in within], read)
 
     def guards(self) -> Guards:
-        sessions, site = self.fleet.opened, self.site
+        opened, site = self.sessions.opened, self.site
         if self._bystanders:
             site = replace(site, hosts=self._bystanders | site.hosts)
         behind = {
             host: {device: self._numeric(address) for device, address in devices.items()}
-            for host, devices in self.fleet.jump_hosts().items()
+            for host, devices in self.sessions.jump_hosts().items()
         }
-        addresses = {
-            name: self._numeric(target.host) for name in self.site.switches if (target := sessions[name].target)
-        }
+        addresses = {name: self._numeric(target.host) for name in self.site.switches if (target := opened[name].target)}
         return Guards(site, behind, addresses)
 
     def plan(
         self, steps: Sequence[Step], only: Collection[str] | None = None, fresh: Fresh | None = None, keep: Keep = None
     ) -> Plan:
-        self.survey(steps, only, fresh)
+        self.read_site(steps, only, fresh)
         plan = self.worked_out(lambda site: make_plan(site, steps, self.guards(), self._sent(), self.looked_at, keep))
         findings = with_acceptances(self.profile, [*plan.findings, *self._left_out_switches()])
         return replace(plan, findings=findings, lost=self._lost(steps))
@@ -204,13 +202,13 @@ class Engine:
             if not (failed := culprits(self.site, work)):
                 raise
         for error in failed.values():
-            self.fleet.note_failure(error)
-        self.survey_for_undo((), (), None)  # reads nothing, and drops them
+            self.sessions.note_failure(error)
+        self.read_site_for_undo((), (), None)  # reads nothing, and drops them
         return work(self.site)
 
     def amend(self, earlier: Plan, steps: Sequence[Step], devices: Collection[str], keep: Keep = None) -> Plan:
         """From the site as it was last read."""
-        afresh = {*devices, *self.fleet.errors} - {*self.looked_at}
+        afresh = {*devices, *self.sessions.errors} - {*self.looked_at}
         plan = amend_plan(earlier, afresh, self.site, steps, self.guards(), self._sent(), keep)
         return replace(plan, lost=self._lost(steps))
 
@@ -218,14 +216,14 @@ class Engine:
         return {key: entry for key, (_, entry) in self.history.latest(self.identities).items()}
 
     def _lost(self, steps: Sequence[Step]) -> list[str]:
-        return [name for name in self.devices_for(steps) if name in self.fleet.errors]
+        return [name for name in self.devices_for(steps) if name in self.sessions.errors]
 
     def open_journal(self, focus: Collection[str] | None = None) -> Journal:
         """The run's journal, with the profile and the equipment (of the `focus` devices, or of all) as they are now."""
         identities = self.identities
         if self.journal and any(self.journal.identities.get(name, now) != now for name, now in identities.items()):
             self.journal = None  # a name now means other equipment, whose changes are another run's
-        self.attach(self.journal or Journal.create(self._command, self.fleet.simulated, self.history.last_sequence))
+        self.attach(self.journal or Journal.create(self._command, self.sessions.simulated, self.history.last_sequence))
         assert self.journal
         self.journal.note_profile(self.profile)
         ports = {name: {p.spec.label: p.nic.id for p in self.site.ports_of(name) if p.found} for name in identities}
@@ -245,6 +243,6 @@ class Engine:
             self.operator.write_to(journal.file("transcript.log"))
 
     def close(self) -> None:
-        self.fleet.close()
+        self.sessions.close()
         self.operator.close()
         self.history.close()

@@ -13,7 +13,7 @@ from roce_tui.steps import switch
 
 def discover(engine: Engine) -> dict[PhysicalPort, SeenAt | None]:
     """A NIC with a link that no switch has heard is made to send one ARP request."""
-    site = engine.survey([switch.VLAN])
+    site = engine.read_site([switch.VLAN])
     located = locate(site)
     silent = [port for port in site.ports if port not in located and port.link and port.link.carrier]
 
@@ -22,11 +22,11 @@ def discover(engine: Engine) -> dict[PhysicalPort, SeenAt | None]:
         asks = [
             ping.address_is_free(_netdev_that_is_up(port), str(port.network.subnet[1]), port.host.tools) for port in own
         ]
-        engine.fleet.host(device).read(asks)
+        engine.sessions.host(device).read(asks)
 
     if silent and site.switches:
-        engine.fleet.each({port.device for port in silent}, speak)
-        site = engine.survey([switch.VLAN], only=list(site.switches))
+        engine.sessions.each({port.device for port in silent}, speak)
+        site = engine.read_site([switch.VLAN], only=list(site.switches))
         located = locate(site)
     return {port: located.get(port) for port in site.ports}
 

@@ -57,7 +57,7 @@ def findings(site: Site, changes: Iterable[Change]) -> Iterator[Finding]:
 
 
 def _is_on_path(site: Site, change: Change) -> bool:
-    wanted = site.intents[change.device]
+    wanted = site.switch_configs[change.device]
     ports = [change.setting.port] if change.setting.port in wanted.qos else change.switch_ports
     return not ports or any(port in wanted.cabled for port in ports)
 

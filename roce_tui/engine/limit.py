@@ -81,7 +81,7 @@ def _ports(profile: Profile, chosen: Collection[str]) -> list[Port]:
 def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[SettingKey]) -> list[Setting]:
     switch = site.switches[name]
     # A checklist is ticked off for all of its ports at once.
-    intent = site.intents[name] if site.is_by_hand(name) else _intent_for(site, name, ports)
+    intent = site.switch_configs[name] if site.is_by_hand(name) else _config_for(site, name, ports)
     by_step = {QOS.name: switch.qos_settings(intent), VLAN.name: switch.vlan_settings(intent)}
     return [
         setting
@@ -92,12 +92,12 @@ def _unmet(site: Site, name: str, ports: Sequence[Port], sent: Collection[Settin
     ]
 
 
-def _intent_for(site: Site, name: str, ports: Sequence[Port]) -> SwitchConfig:
+def _config_for(site: Site, name: str, ports: Sequence[Port]) -> SwitchConfig:
     """What the profile asks of the switch for these ports alone."""
     used = {site.switch_port(name, port.switch_port) for port in ports if port.switch == name and port.switch_port}
     if any(port.switch != name for port in ports):
         used |= {port for switch, port in site.link_ends if switch == name}
-    whole, networks = site.intents[name], {site.profile.network_of(port).name for port in ports}
+    whole, networks = site.switch_configs[name], {site.profile.network_of(port).name for port in ports}
     return replace(
         whole,
         qos={port: qos for port, qos in whole.qos.items() if port in used},

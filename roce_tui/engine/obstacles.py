@@ -16,7 +16,7 @@ from roce_tui.model.setting import SettingSummary
 from roce_tui.profile.corrections import PORT, SESSION
 from roce_tui.profile.schema import Profile, Switch
 from roce_tui.site.site import Site
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.corrections import text_of
 from roce_tui.text.redaction import without_secrets
 from roce_tui.transport.questions import Question
@@ -78,7 +78,7 @@ def _flow(**values: str) -> str:
     return "{" + ", ".join(f"{key}: {json.dumps(text, ensure_ascii=False)}" for key, text in values.items()) + "}"
 
 
-def raw_output(state: SwitchState, setting: SettingSummary) -> list[str]:
+def raw_output(state: SwitchDriver, setting: SettingSummary) -> list[str]:
     """What the setting is read from, after the command. Of a long output, the part about the setting's port."""
     reply = state.replies.get(setting.observed.source)
     text = state.running_config.otherwise("")
@@ -104,13 +104,13 @@ def _about(port: str, lines: Sequence[str]) -> list[str]:
     return found
 
 
-def refused_read(state: SwitchState, reason: str) -> Rejection | None:
+def refused_read(state: SwitchDriver, reason: str) -> Rejection | None:
     """The read that failed for this `reason`, if the switch refused it."""
     reply = state.reply_behind(reason)
     return rejection_of(None, reply, state.spec) if reply and not reply.ok else None
 
 
-def unreadable(state: SwitchState) -> DeviceError:
+def unreadable(state: SwitchDriver) -> DeviceError:
     name, told = state.spec.name, f"its ports and configuration could not be read: {state.unreadable}"
     if refused := refused_read(state, state.unreadable):
         entry = _flow(line=state.spec.uncorrected(refused.line), use="…")
@@ -161,7 +161,7 @@ def of_rejection(rejection: Rejection, switch: Switch, setting: str, again: str 
     return LineRejected.by_switch.at(switch.name, None, *evidence, fix=fix, line=line)
 
 
-def _misread(change: Change, state: SwitchState) -> Finding:
+def _misread(change: Change, state: SwitchDriver) -> Finding:
     setting, shown = change.setting, raw_output(state, change.setting)
     case = OutputNotUnderstood.after_change if change.reads_otherwise else OutputNotUnderstood.setting
     return case.at(

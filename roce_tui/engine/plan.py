@@ -30,8 +30,9 @@ def make_plan(
     findings = port_findings(site)
     with site.planning():
         plan = planner.plan({*site.hosts, *site.switches} - {*left_out})
+        findings += plan.findings
         findings += [found for step in steps for found in step.site_findings(site)]
-    findings += [*plan.findings, *obstacles.findings(site, plan.changes), *less_access.findings(site, plan.changes)]
+    findings += [*obstacles.findings(site, plan.changes), *less_access.findings(site, plan.changes)]
     findings = [found for found in dict.fromkeys(findings) if found.device not in left_out]
     plan.findings = less_access.for_the_network_team(site.profile, findings)
     return _stop_if_impossible(plan)
@@ -130,7 +131,7 @@ class _Planner:
 
     def _owes_reboot(self, setting: Setting, earlier: Entry) -> bool:
         """A new driver stack reads as installed while the old one is still loaded."""
-        if setting.wave != Stage.SOFTWARE or not (setting.managed and setting.met):
+        if setting.stage != Stage.SOFTWARE or not (setting.managed and setting.met):
             return False
         same_boot = earlier.boot_id == self.site.hosts[setting.device].boot_id
         return same_boot and earlier.in_effect and earlier.commands[-1:] == [str(systemd.REBOOT)]

@@ -14,15 +14,15 @@ from roce_tui.engine.sessions import Sessions
 from roce_tui.errors import LoginRefused, Unreachable
 from roce_tui.model.command import Command, Reply, command
 from roce_tui.model.setting import Stage
-from roce_tui.switches.base import Commit, SwitchState, Transaction
+from roce_tui.switches.base import Commit, SwitchDriver, Transaction
 from roce_tui.switches.corrections import corrected
 
 
 def deliver_to_switch(
-    sessions: Sessions, switch: SwitchState, changes: Sequence[Change], agreed: set[str] | None = None
+    sessions: Sessions, switch: SwitchDriver, changes: Sequence[Change], agreed: set[str] | None = None
 ) -> Delivery:
     """`agreed` collects the switch's questions that got a yes, for a caller that must not have them asked twice."""
-    saves = changes[0].setting.wave == Stage.PERSISTENCE
+    saves = changes[0].setting.stage == Stage.PERSISTENCE
     seconds = sessions.profile.undo_after + push_host.link_seconds(sessions, changes)
     transaction = None if saves else switch.transaction(f"roce-tui-{secrets.token_hex(4)}", seconds)
     if transaction:
@@ -53,7 +53,7 @@ class _Sending:
     """One transaction on a switch: stage, commit, log in again, confirm."""
 
     def __init__(
-        self, sessions: Sessions, switch: SwitchState, changes: Sequence[Change], transaction: Transaction
+        self, sessions: Sessions, switch: SwitchDriver, changes: Sequence[Change], transaction: Transaction
     ) -> None:
         self._sessions, self._changes, self._transaction = sessions, changes, transaction
         self._spec, self._device, self._timed = switch.spec, switch.spec.name, switch.has_timer

@@ -15,9 +15,9 @@ BOOT_SCRIPT_SECONDS = 45.0  # a boot script retries until its RDMA device is the
 
 
 def reboot_and_check(engine: Engine) -> Plan:
-    sessions = engine.fleet
+    sessions = engine.sessions
     with Locks(sessions).holding(engine.devices_for(())):
-        hosts = engine.survey(()).hosts
+        hosts = engine.read_site(()).hosts
         if any(sessions.host(name).target is None for name in hosts):
             raise RoceError("One of the hosts is this machine. Reboot it yourself, then run `roce-tui check`.")
         reasons = {

@@ -29,7 +29,7 @@ class Addressing:
 
 def at_risk(site: Site, device: str, changes: Sequence[Change], awaited: Collection[str]) -> dict[str, Addressing]:
     """By NIC port. `awaited` are the ports whose switch has changed."""
-    if any(change.setting.wave == Stage.ADDRESS for change in changes):
+    if any(change.setting.stage == Stage.ADDRESS for change in changes):
         return {}
     bounced = {*awaited, *(change.setting.subject for change in changes if change.setting.bounces_link)}
     ports = {port.interface: port.nic.id for port in site.ports_of(device) if port.nic.id in bounced}
@@ -68,7 +68,7 @@ def send(engine: Engine, lines: Mapping[str, list[Command]]) -> None:
     """They restore what was there, so they have no undo."""
 
     def put_back(device: str) -> None:
-        *_, last = engine.fleet.host(device).write(lines[device])
+        *_, last = engine.sessions.host(device).write(lines[device])
         if not last.ok:
             cause = "its network manager removed an address when the link bounced"
             raise DeviceError(device, f"{cause}, and `{last.command}` could not put it back: {last.complaint}")
@@ -76,4 +76,4 @@ def send(engine: Engine, lines: Mapping[str, list[Command]]) -> None:
     if engine.journal:
         records = ({"kind": "put-back", "device": name, "command": "; ".join(map(str, lines[name]))} for name in lines)
         engine.open_journal().add(*records)
-    engine.fleet.each(lines, put_back)
+    engine.sessions.each(lines, put_back)

@@ -62,7 +62,7 @@ class Rollback:
         self._restored: set[SettingKey] = set()  # as last read
         self._findings: list[Finding] = []
         self._consents = Consents(engine.operator)
-        self._locks = Locks(engine.fleet)
+        self._locks = Locks(engine.sessions)
         self._begun = False
 
     def _choose(self, steps: Sequence[Step]) -> dict[SettingKey, list[Entry]]:
@@ -90,7 +90,7 @@ class Rollback:
         stacking.require_later_runs_undone(journal, self._built_on)
         engine.attach(journal)
         with ExitStack() as stack:
-            stack.callback(engine.fleet.use, current)
+            stack.callback(engine.sessions.use, current)
             try:
                 self._undo([key for key in self._entries if key not in self._saves], approve, stack)
                 # What is half undone is not saved.
@@ -110,7 +110,7 @@ class Rollback:
         engine = self._engine
         for version in sorted({self._entries[key][-1].profile for key in keys}, reverse=True):
             older = self._journal.profile(version).model_copy(update={"rollout": engine.profile.rollout})
-            engine.fleet.use(with_access_of(older.knowing(engine.profile), engine.profile))
+            engine.sessions.use(with_access_of(older.knowing(engine.profile), engine.profile))
             own = [key for key in keys if self._entries[key][-1].profile == version]
             steps = [step for step in SAFE_ORDER if step.name in {key[1] for key in own}]
             with self._locks.holding(engine.devices_for(steps), collecting=True) as fresh:
@@ -131,7 +131,7 @@ class Rollback:
             self._note(self._saves, "undoing")  # so that a rollback that is cut short still owes them
 
     def _replan(self, steps: list[Step], keys: list[SettingKey], only: Collection[str] | None, fresh: Fresh) -> Plan:
-        site = self._engine.survey_for_undo(steps, only, fresh)
+        site = self._engine.read_site_for_undo(steps, only, fresh)
         opened = self._read_firewalls([key for key in keys if key[1] == firewall.STEP_NAME and key[0] in site.hosts])
         guards, identities = self._engine.guards(), self._engine.identities
         by_device = {own[0][0]: own for own in grouped(keys, lambda key: key[0])}
@@ -172,7 +172,7 @@ class Rollback:
 
     def _read_firewalls(self, keys: list[SettingKey]) -> dict[SettingKey, Setting]:
         """Only the journal knows which rules a test has added."""
-        sessions = self._engine.fleet
+        sessions = self._engine.sessions
 
         def read(device: str, ask: RunCommand) -> list[Setting]:
             openings = [firewalls.Opening.from_text(key[3]) for key in keys if key[0] == device]
@@ -184,7 +184,7 @@ class Rollback:
         return {setting.key: setting for settings in found.values() for setting in settings}
 
     def _next_stage(self) -> list[Change]:
-        if self._engine.fleet.stopping.is_set():
+        if self._engine.sessions.stopping.is_set():
             raise Stopped
         # A setting is tried again only from a new state, so this ends.
         blindly = {key for key, change in self._sent.items() if change.status == "unverified"}
@@ -205,7 +205,7 @@ class Rollback:
         sender = StageSender(self._engine, self._locks, changes)
         deliveries = sender.send()
         sender.read_back(deliveries, partial(self._replan, steps, keys), lambda c, _now: c.key in self._restored)
-        self._record([change for change in changes if change.device not in self._engine.fleet.errors], deliveries)
+        self._record([change for change in changes if change.device not in self._engine.sessions.errors], deliveries)
         if moved := self._moved(values_before):
             self._journal.note_status(*moved)
             self._replan(steps, keys, (), {})
@@ -353,7 +353,7 @@ def _turn(change: Change) -> tuple[int, int, bool]:
     """The safe order in reverse. An address goes after PFC, whose bounce could have a manager add it again."""
     setting = change.setting
     return (
-        -(Stage.HOST if setting.wave == Stage.ADDRESS else setting.wave),
+        -(Stage.HOST if setting.stage == Stage.ADDRESS else setting.stage),
         -_STEP_RANK[setting.step],
         not change.undo_goes_first,
     )

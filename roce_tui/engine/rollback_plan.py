@@ -25,7 +25,7 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
     """`ours` are the addresses that this rollback removes anyway. The status `skipped` is for what must stay."""
     first, last = entries[0], entries[-1]
     # A port's files are named after its netdev, so under a new name it shows none.
-    renamed = setting and setting.wave == Stage.PERSISTENCE and setting.port != last.port
+    renamed = setting and setting.stage == Stage.PERSISTENCE and setting.port != last.port
     if setting is None or setting.move is None or renamed:
         return unplanned(entries).becomes("failed", _("cannot be found; by hand: {undo}", undo=" ; ".join(first.undo)))
     blind = _is_blind(entries, setting)
@@ -48,7 +48,7 @@ def plan_undo(entries: Sequence[Entry], setting: Setting | None, guards: Guards,
 
 
 def _of_unread(change: Change, setting: Setting) -> Change:
-    if setting.deferred_reason and Stage.LINK <= setting.wave < Stage.PERSISTENCE:
+    if setting.deferred_reason and Stage.LINK <= setting.stage < Stage.PERSISTENCE:
         return change.becomes("undone", _("gone with its device"))
     reason = setting.observed.reason or setting.deferred_reason
     return change.becomes("failed", _("cannot be read: {reason}", reason=reason))

@@ -26,7 +26,7 @@ class RolloutProgress:
         # A fault that the plan already showed says nothing about the changes, but those before it are still sent.
         barred = _barred(profile, plan)
         self._amiss = set(barred)
-        sent = {c.device for c in plan.to_send if c.setting.wave.whole < barred.get(c.device, math.inf)}
+        sent = {c.device for c in plan.to_send if c.setting.stage.whole < barred.get(c.device, math.inf)}
         # The canary is the host with the most kinds of change, and one that is amiss only if there is no other.
         able = (name for name in hosts if name in sent or name not in barred)
         fit = sorted(able, key=lambda name: (-barred.get(name, math.inf), -len(kinds[name])))
@@ -84,7 +84,7 @@ class RolloutProgress:
         if self.is_last:
             return True
         if change.device in self._switches:
-            return change.setting.wave is not Stage.PERSISTENCE
+            return change.setting.stage is not Stage.PERSISTENCE
         return change.device in self._admitted and not _shared(change)
 
     def reason_to_stop(self, harmed: Collection[str], held: Collection[str]) -> str:
@@ -102,7 +102,7 @@ def _barred(profile: Profile, plan: Plan) -> dict[str, float]:
     own: dict[str, float] = dict.fromkeys(plan.lost, 0)
     for change in plan.changes:
         if change.status in ("failed", "unverified") and not change.accepted:
-            own[change.device] = min(change.setting.wave, own.get(change.device, math.inf))
+            own[change.device] = min(change.setting.stage, own.get(change.device, math.inf))
     barred = dict(own)
     for host in profile.hosts:
         if stages := [own[name] for name in (host.name, *(port.switch for port in host.ports)) if name in own]:

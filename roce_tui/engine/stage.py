@@ -40,7 +40,9 @@ class StageSender:
             self.changes[change.device].append(change)
         self.under_way: dict[str, Future[Delivery]] = {}
         self._engine, self._locks, site = engine, locks, engine.site
-        raised = {(c.device, c.setting.subject) for c in changes if c.setting.wave == Stage.LINK and c.goal != "undone"}
+        raised = {
+            (c.device, c.setting.subject) for c in changes if c.setting.stage == Stage.LINK and c.goal != "undone"
+        }
         self._expect_carrier = {*with_carrier(site.ports), *raised, *awaited}
         # Only these parts of the reading are kept, so that the rest can go when the hosts are read back.
         self._switches = {name: state for name, state in site.switches.items() if name in self.changes}
@@ -52,13 +54,13 @@ class StageSender:
             for name in {*self.changes, *awaited_on}
         }
         risky = [name for name, own in self.changes.items() if any(c.timed_undo or "lock-out" in c.needs for c in own)]
-        jump_hosts = [name for name in engine.fleet.jump_hosts() if name in self.changes]
+        jump_hosts = [name for name in engine.sessions.jump_hosts() if name in self.changes]
         # One at a time where a session may be cut, since others may pass through it.
         self.singly = list(dict.fromkeys(risky + jump_hosts))
 
     def send(self, may_leave_behind: bool = False) -> dict[str, Delivery]:
         """A device that is neither among the deliveries nor `under_way` could not be reached."""
-        sessions, count = self._engine.fleet, sum(map(len, self.changes.values()))
+        sessions, count = self._engine.sessions, sum(map(len, self.changes.values()))
         self._engine.operator.progress(f"Sending {counted(count, 'change')} to {counted(len(self.changes), 'device')}")
         self.under_way = sessions.begin([name for name in self.changes if name not in self.singly], self._deliver)
         self._wait(may_leave_behind and not self.singly)
@@ -71,7 +73,7 @@ class StageSender:
         """Those that have finished since the last call."""
         finished = {name: self.under_way.pop(name) for name, job in list(self.under_way.items()) if job.done()}
         try:
-            return self._engine.fleet.collect(finished)
+            return self._engine.sessions.collect(finished)
         except BaseException:
             clock.unfinished(self.under_way.values())  # they still hold their sessions
             raise
@@ -82,7 +84,7 @@ class StageSender:
         self._settle(deliveries, read, arrived)
         lost = {
             name: restore_addresses.commands(engine.site, name, self._addressing[name])
-            for name in deliveries.keys() - engine.fleet.errors.keys()
+            for name in deliveries.keys() - engine.sessions.errors.keys()
         }
         if lost := {name: lines for name, lines in lost.items() if lines}:
             restore_addresses.send(engine, lost)
@@ -111,8 +113,10 @@ class StageSender:
             slow = [c for name in unsettled for c in self.changes[name] if c.setting.read_back.settle_seconds]
             settings, fresh = read(unsettled, fresh).settings_of(slow), {}
             waited = clock.now() - start
-            unsettled = {name for name in unsettled - engine.fleet.errors.keys() if is_settling(name, settings, waited)}
-            if not unsettled or engine.fleet.stopping.wait(min(0.2 + waited / 3, 8)):
+            unsettled = {
+                name for name in unsettled - engine.sessions.errors.keys() if is_settling(name, settings, waited)
+            }
+            if not unsettled or engine.sessions.stopping.wait(min(0.2 + waited / 3, 8)):
                 return
             engine.operator.progress(_("Waiting for the ports of {hosts} to come back", hosts=fold_names(unsettled)))
 
@@ -127,7 +131,7 @@ class StageSender:
                 return
 
     def _deliver(self, device: str) -> Delivery:
-        sessions, changes = self._engine.fleet, self.changes[device]
+        sessions, changes = self._engine.sessions, self.changes[device]
         if sessions.stopping.is_set():  # it was still waiting for its turn
             return Delivery(unsent={change.key for change in changes}, why_unsent="the run was stopped")
         if device in self._switches:
@@ -148,7 +152,7 @@ class StageSender:
         netdevs = [
             port.netdev for port in site.ports_of(host) if port.netdev and (host, port.nic.id) in self._expect_carrier
         ]
-        may_bounce = netdevs and any(change.setting.wave < Stage.PERSISTENCE for change in changes)
+        may_bounce = netdevs and any(change.setting.stage < Stage.PERSISTENCE for change in changes)
         patience = int(min(CARRIER_SECONDS, site.profile.link_wait))
         waiting = [sysfs.await_carrier(netdevs, patience)] if may_bounce and patience else []
         new = [line for change in changes if change.goal != "undone" for line in change.setting.read_back.commands]

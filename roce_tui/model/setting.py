@@ -99,7 +99,7 @@ class SettingOptions(TypedDict, total=False):
     """The fields of a Setting that a function which builds one passes on."""
 
     subject: str
-    wave: Stage
+    stage: Stage
     describe: Callable[[Any], str]
     accepts: Callable[[Any], bool] | None
     deferred_reason: str
@@ -127,7 +127,7 @@ class Setting:
     port: str | None = None
     subject: str = ""  # with device, step and name, finds this setting again in a later run
     step: str = ""
-    wave: Stage = Stage.HOST
+    stage: Stage = Stage.HOST
     describe: Callable[[Any], str] = plain
     accepts: Callable[[Any], bool] | None = None  # for observed values that are as good as the wanted one
     deferred_reason: str = ""  # why it cannot be read or changed yet
@@ -192,7 +192,7 @@ class Setting:
             self.name,
             self.subject,
             self.port,
-            self.wave,
+            self.stage,
             self.observed,
             self.observed_text,
             self.managed,
@@ -221,7 +221,7 @@ class SettingSummary:
     name: str
     subject: str
     port: str | None
-    wave: Stage
+    stage: Stage
     observed: Fact[Any]
     observed_text: str
     managed: bool

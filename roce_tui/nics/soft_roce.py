@@ -54,7 +54,7 @@ class SoftRoce(NicDriver):
             known(port.nic.rdma),
             name,
             move=lambda old, new: [add if new else iproute.delete_soft_roce(old)],
-            wave=Stage.DRIVER,
+            stage=Stage.DRIVER,
             is_port_specific=True,
             undo=UndoRules(disturbs="marking"),
             boot=BootRules(lines=[self.load_modules(), f"test -e /sys/class/infiniband/{name} || {add}"]),

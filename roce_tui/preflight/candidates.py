@@ -15,7 +15,7 @@ from roce_tui.findings.finding import Finding
 from roce_tui.model.command import CliLine, Command, Reply
 from roce_tui.model.setting import Stage
 from roce_tui.preflight.result import Candidate
-from roce_tui.switches.base import SwitchState, Transaction
+from roce_tui.switches.base import SwitchDriver, Transaction
 from roce_tui.switches.corrections import corrected
 from roce_tui.text.phrases import counted
 from roce_tui.text.summarize import grouped
@@ -36,7 +36,7 @@ class _Line:
 
 def try_all(engine: Engine, changes: Sequence[Change], locked: bool, may_try: bool) -> CandidateResults:
     """`may_try` is false while another run may be staging changes of its own."""
-    tried, sessions = CandidateResults(), engine.fleet
+    tried, sessions = CandidateResults(), engine.sessions
     names = [name for name in engine.devices if name in engine.site.switches and name not in sessions.errors]
     planned = {own[0].device: own for own in grouped(changes, lambda change: change.device)}
     with locks.holding_free_switches(sessions, names if may_try and not locked else ()) as held:
@@ -51,13 +51,13 @@ def try_all(engine: Engine, changes: Sequence[Change], locked: bool, may_try: bo
     return tried
 
 
-def _try(engine: Engine, switch: SwitchState, changes: Sequence[Change], may_try: bool) -> CandidateResults:
+def _try(engine: Engine, switch: SwitchDriver, changes: Sequence[Change], may_try: bool) -> CandidateResults:
     name = switch.spec.name
     if switch.spec.is_by_hand or switch.spec.is_read_only:
         return CandidateResults([Candidate(name, "not-tried", "a person configures this switch, so no line was tried")])
     transaction = switch.transaction(f"roce-tui-{secrets.token_hex(4)}", engine.profile.undo_after)
     if not transaction or not transaction.commit:  # its lines take effect as they are typed
-        title = engine.fleet.platforms[name].title
+        title = engine.sessions.platforms[name].title
         summary = f"{title} has no candidate configuration that takes these lines, so they were not tried"
         return CandidateResults([Candidate(name, "unsupported", summary)])
     if corrected(transaction.begin, switch.spec) != list(transaction.begin):
@@ -69,10 +69,10 @@ def _try(engine: Engine, switch: SwitchState, changes: Sequence[Change], may_try
     return _CandidateSession(engine, switch, transaction, lines).run() if lines else CandidateResults()
 
 
-def _lines(switch: SwitchState, changes: Sequence[Change]) -> Iterator[_Line]:
+def _lines(switch: SwitchDriver, changes: Sequence[Change]) -> Iterator[_Line]:
     """In the order of the run, and only up to a command that cannot be staged, since the rest may depend on it."""
-    for change in sorted(changes, key=lambda change: change.setting.wave):
-        if change.setting.wave == Stage.PERSISTENCE or not all(map(switch.stages, change.commands)):
+    for change in sorted(changes, key=lambda change: change.setting.stage):
+        if change.setting.stage == Stage.PERSISTENCE or not all(map(switch.stages, change.commands)):
             return
         inside: tuple[Command, ...] = ()
         for command in change.commands:
@@ -90,9 +90,9 @@ def _enters(command: Command) -> bool:
 class _CandidateSession:
     """One switch's lines, typed into its candidate configuration and discarded."""
 
-    def __init__(self, engine: Engine, switch: SwitchState, transaction: Transaction, lines: list[_Line]) -> None:
+    def __init__(self, engine: Engine, switch: SwitchDriver, transaction: Transaction, lines: list[_Line]) -> None:
         self._engine, self._switch, self._transaction, self._lines = engine, switch, transaction, lines
-        self._name, self._sessions = switch.spec.name, engine.fleet
+        self._name, self._sessions = switch.spec.name, engine.sessions
         self._rejected: list[tuple[_Line, Reply]] = []
         self._findings: list[Finding] = []
         self._count = 0  # of the lines that were answered

@@ -45,7 +45,7 @@ _WORTH_A_NOTE = ("switch-not-configured", "setting-unknown")
 
 
 def check(engine: Engine, steps: Sequence[Step], testing: bool) -> tuple[Plan, Preflight]:
-    engine.survey([*steps, *_read_by_test(engine, steps, testing)])
+    engine.read_site([*steps, *_read_by_test(engine, steps, testing)])
     plan = engine.plan(steps, only=())
     return plan, _Check(engine, steps, plan, testing, locked=False).run()
 
@@ -53,7 +53,7 @@ def check(engine: Engine, steps: Sequence[Step], testing: bool) -> tuple[Plan, P
 def check_locked(engine: Engine, steps: Sequence[Step], plan: Plan, testing: bool) -> Preflight:
     """For a run that holds its locks, and has just read the site to make this plan."""
     if more := _read_by_test(engine, steps, testing):
-        engine.survey([*steps, *more])
+        engine.read_site([*steps, *more])
     return _Check(engine, steps, plan, testing, locked=True).run()
 
 
@@ -84,9 +84,9 @@ class _Check:
         self._list_outputs(answers)
         held = [_lock(name, own.holder) for name, own in answers.items() if own.holder]
         held += _unwritable()
-        engine.fleet.pause(0)
+        engine.sessions.pause(0)
         tried = candidates.try_all(engine, from_plan.to_be_sent(self._plan), self._locked, may_try=not held)
-        engine.fleet.pause(0)
+        engine.sessions.pause(0)
         found.candidates = tried.candidates
         self._sort([*self._lost(), *held, *tried.findings])
         self._judge_plan()
@@ -95,7 +95,7 @@ class _Check:
         if self._testing:
             rings = traffic.rings_of(engine.site)
             self._judge_test(answers)
-            found.test_blockers += [] if engine.fleet.errors or found.blockers else traffic.lone_ports(rings)
+            found.test_blockers += [] if engine.sessions.errors or found.blockers else traffic.lone_ports(rings)
             reasons += consents.for_test(engine, rings, {name: own.test.openings for name, own in answers.items()})
         found.consents = consents.merged(reasons)
         found.notes += [*self._not_understood(), *self._unfinished()]
@@ -128,14 +128,14 @@ class _Check:
                 if for_test:
                     answers.test = answers.outputs.watching(lambda noting: for_test.read(name, noting))(ask)
 
-            collect.read(engine.fleet, name, reader)
+            collect.read(engine.sessions, name, reader)
             return answers
 
         engine.operator.progress("Preflight: reading counters, firewalls and the tools' options")
-        return engine.fleet.each([*site.switches, *site.hosts] if self._testing else self._changed(), read)
+        return engine.sessions.each([*site.switches, *site.hosts] if self._testing else self._changed(), read)
 
     def _changed(self) -> list[str]:
-        return [name for name in self._engine.devices_for(self._steps) if name not in self._engine.fleet.errors]
+        return [name for name in self._engine.devices_for(self._steps) if name not in self._engine.sessions.errors]
 
     def _list_outputs(self, answers: dict[str, _Answers]) -> None:
         engine = self._engine
@@ -152,8 +152,8 @@ class _Check:
 
     def _lost(self) -> Iterator[Finding]:
         engine = self._engine
-        for name in (name for name in engine.devices if name in engine.fleet.errors):
-            error = engine.fleet.errors[name]
+        for name in (name for name in engine.devices if name in engine.sessions.errors):
+            error = engine.sessions.errors[name]
             if isinstance(error, Unreachable):
                 yield DeviceUnreachable.no_login.at(name, None, problem=error.message.rstrip("."))
             else:
@@ -221,7 +221,7 @@ class _Check:
         shown = {(each.device, each.evidence[0]) for each in (*found.all_blockers, *found.notes) if each.evidence}
         for output in found.outputs:
             is_news = (output.device, f"$ {output.command}") not in shown
-            if self._is_odd(output) and is_news and output.device not in self._engine.fleet.errors:
+            if self._is_odd(output) and is_news and output.device not in self._engine.sessions.errors:
                 case = OUTPUT_NOT_UNDERSTOOD if output.state == "not-understood" else OUTPUT_IS_AN_ERROR
                 yield case.at(output.device, None, *output.start, command=output.command)
 

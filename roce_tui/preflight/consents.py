@@ -42,7 +42,7 @@ def for_changes(engine: Engine, plan: Plan) -> Iterator[Reason]:
         if risk.disturbs:
             guards.check(foreseen, risk.disturbs)
             foreseen.needs.pop("lock-out", None)  # its undo is not known yet, and may well allow a timer
-        if setting.wave == Stage.FIRMWARE and _is_in_infiniband_mode(engine, change):
+        if setting.stage == Stage.FIRMWARE and _is_in_infiniband_mode(engine, change):
             foreseen.needs["reboot"] = "resets the card or reboots the host, once the firmware tools are installed"
         yield from _of([foreseen], required=setting.observed.known)
 

@@ -47,7 +47,7 @@ class Outlook:
     def __init__(self, profile: Profile, plan: Plan) -> None:
         self._first: dict[str, Stage] = {}
         for change in to_be_sent(plan):
-            self._first[change.device] = min(change.setting.wave, self._first.get(change.device, Stage.PERSISTENCE))
+            self._first[change.device] = min(change.setting.stage, self._first.get(change.device, Stage.PERSISTENCE))
         self._kept = {switch.name for switch in profile.switches if switch.qos == KEEP}
         self._one_fabric = bool(profile.infiniband)
         self._near: dict[str, set[str]] = defaultdict(set)
@@ -82,7 +82,7 @@ class Outlook:
         setting = change.setting
         last = Stage.SOFTWARE if setting.blocked and setting.observed.known else Stage.FIRMWARE
         return not setting.stops_run and any(
-            self.changes_by(change.device, stage) for stage in Stage if stage <= last and stage < setting.wave
+            self.changes_by(change.device, stage) for stage in Stage if stage <= last and stage < setting.stage
         )
 
 

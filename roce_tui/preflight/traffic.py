@@ -55,7 +55,7 @@ class ReadinessReader:
 
     def _switch_counters(self, name: str, ask: RunCommand) -> TrafficReadiness:
         site, switch = self._site, self._site.switches[name]
-        if site.is_by_hand(name) or not (ports := list(site.intents[name].cabled)):
+        if site.is_by_hand(name) or not (ports := list(site.switch_configs[name].cabled)):
             return TrafficReadiness()
         counted = switch.read_counters(ports, ask)
         uncounted = _uncounted({port: counted.get(port, {}) for port in ports})

@@ -9,7 +9,7 @@ from roce_tui.errors import BadInput
 from roce_tui.profile.schema import Qos
 from roce_tui.simulator.model import ADAPTERS, Netdev, Port
 from roce_tui.simulator.subnet import CONFIG, Subnet
-from roce_tui.simulator.switches.base import Meddling, SimulatedSwitch
+from roce_tui.simulator.switches.base import SimulatedSwitch, SwitchFault
 
 
 @dataclass
@@ -35,8 +35,8 @@ class Scene:
         assert self.port.host.fabric.subnet
         return self.port.host.fabric.subnet
 
-    def meddle(self, what: Meddling) -> None:
-        self.switch.meddle(what, self.port.switch_port)
+    def inject_fault(self, what: SwitchFault) -> None:
+        self.switch.inject_fault(what, self.port.switch_port)
 
 
 def _set(target: object, **values: object) -> None:
@@ -71,7 +71,7 @@ def _miscabled(scene: Scene) -> None:
 
 def _switch_pfc_off(scene: Scene) -> None:
     """The hard case: congestion control keeps the queue short, so nothing is dropped."""
-    scene.meddle("no-pfc")
+    scene.inject_fault("no-pfc")
     scene.port.host.fabric.controlled_queue_pairs = 1 << 20
 
 
@@ -103,7 +103,7 @@ FAULTS: dict[str, Callable[[Scene], object]] = {
     "gid-missing": lambda scene: scene.netdev.addresses.clear(),
     "gid-wrong": _gid_moved,
     "roce-mode-v1": lambda scene: _set(scene.port.state, cm_mode="IB/RoCE v1"),
-    "mtu-mismatch": lambda scene: scene.meddle("mtu-1500"),
+    "mtu-mismatch": lambda scene: scene.inject_fault("mtu-1500"),
     "shared-subnet": _shared_subnet,
     "miscabled": _miscabled,
     "trust-pcp-untagged": lambda scene: _set(scene.port.state, dscp={}),
@@ -113,9 +113,9 @@ FAULTS: dict[str, Callable[[Scene], object]] = {
     "pfc-mismatch": lambda scene: _set(scene.port.state, pfc={(min(scene.port.state.pfc, default=0) + 1) % 8}),
     "global-pause": lambda scene: _set(scene.port.state, pause={"rx": True, "tx": True}, pfc=set()),
     "dcbx-firmware-owned": lambda scene: _set(scene.port.state, dcbx_host=False),
-    "switch-misclassifies": lambda scene: scene.meddle("no-trust"),
+    "switch-misclassifies": lambda scene: scene.inject_fault("no-trust"),
     "switch-pfc-off": _switch_pfc_off,
-    "ecn-off": lambda scene: scene.meddle("no-ecn"),
+    "ecn-off": lambda scene: scene.inject_fault("no-ecn"),
     "dcqcn-off": lambda scene: _set(scene.port.state, dcqcn={"rp": set(), "np": set()}),
     "dcqcn-unsupported": _adapter_lacks("dcqcn", "cx3pro"),
     "ztr-unsupported": _adapter_lacks("ztr", "cx6"),

@@ -1,14 +1,12 @@
 """The first look at a host: what it is, what it has installed, and which NIC ports it has."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
-from collections.abc import Iterable
-from roce_tui.model.command import Command
 from roce_tui.linux import iproute, pci_functions, sysfs
 from roce_tui.linux.sysfs import BOOT_ID
-from roce_tui.model.command import Pattern, RunCommand, command
+from roce_tui.model.command import Command, Pattern, RunCommand, command
 from roce_tui.model.fact import UNREAD, Fact, known, parsed
 from roce_tui.model.host import HostFacts
 from roce_tui.model.netdev import Netdev

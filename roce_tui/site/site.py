@@ -15,7 +15,7 @@ from roce_tui.model.nic import Nic
 from roce_tui.nics import registry
 from roce_tui.profile.schema import Port, Profile
 from roce_tui.site.port import NO_NIC, PhysicalPort, RoceInterface
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.ports import PortFacts
 from roce_tui.switches.wanted_config import SwitchConfig, switch_config
 
@@ -26,7 +26,7 @@ T = TypeVar("T")
 class Site:
     profile: Profile
     hosts: dict[str, HostFacts] = field(default_factory=dict)
-    switches: dict[str, SwitchState] = field(default_factory=dict)
+    switches: dict[str, SwitchDriver] = field(default_factory=dict)
     # By host identity and the profile's name for a port, its id when an earlier run found it.
     remembered: Callable[[str, str], str | None] = lambda identity, label: None
     # Each device and step that this run will have applied first.
@@ -167,7 +167,7 @@ class Site:
         return [near for near, _ in self.link_directions]
 
     @cached_property
-    def intents(self) -> dict[str, SwitchConfig]:
+    def switch_configs(self) -> dict[str, SwitchConfig]:
         states = ((spec, self.switches[spec.name]) for spec in self.profile.switches if spec.name in self.switches)
         return {spec.name: switch_config(self.profile, spec, state.find, state.on_panel) for spec, state in states}
 

@@ -60,7 +60,7 @@ def _modules(device: str, host: HostFacts, ports: list[PhysicalPort]) -> Setting
         known([module for module in wanted if module in host.modules]),
         wanted,
         lambda old, new: [command("modprobe", "-a", *added)] if (added := [m for m in new if m not in old]) else [],
-        wave=Stage.DRIVER,
+        stage=Stage.DRIVER,
         describe=lambda loaded: (
             "loaded" if loaded == wanted else f"lacks {', '.join(m for m in wanted if m not in loaded)}"
         ),

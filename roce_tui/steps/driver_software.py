@@ -86,7 +86,7 @@ def setting(ports: Sequence[PhysicalPort]) -> Setting:
         known(missing),
         KEEP if wanted.install == KEEP else [],
         lambda _old, new: [] if new else install,
-        wave=Stage.SOFTWARE,
+        stage=Stage.SOFTWARE,
         describe=lambda names: f"lacks {', '.join(names)}" if names else "drivers and tools present",
         risk=Risk(needs={"irreversible": _("installs packages, which rollback does not remove")}),
         undo=UndoRules(impossible_reason=_("installed packages are not removed")),

@@ -62,7 +62,7 @@ def _hand_over(interface: RoceInterface, settings: list[Setting]) -> list[Settin
         return []
     held = interface.ip_link.assigned if interface.ip_link else ()
     others = [str(each) for each in held if each != interface.address and each not in ip_manager.advertised(interface)]
-    addresses = [setting for setting in settings if setting.wave == Stage.ADDRESS]
+    addresses = [setting for setting in settings if setting.stage == Stage.ADDRESS]
     handing = ip_manager.setting(interface, [*others, *_routes(interface, interface.ip_netdev)])
     if handing.managed:
         for setting in addresses:
@@ -108,7 +108,7 @@ def _link(interface: RoceInterface, link: Fact[Any]) -> Setting:
         True,
         move=lambda _old, new: [iproute.set_up(interface.netdev, new)],
         describe=lambda up: "up" if up else "down",
-        wave=Stage.LINK,
+        stage=Stage.LINK,
         bounces_link=True,
         undo=UndoRules(dependents=_routes(interface, *(own.name for own in interface.own_links)), disturbs="port"),
         boot=BootRules(lines=[iproute.set_up(interface.netdev, True)]),
@@ -198,7 +198,7 @@ def _address(interface: RoceInterface, link: Fact[Any], site: Site) -> Setting:
         blocked=_held_elsewhere(interface, interface.address, site, moves_from),
         undo=UndoRules(dependents=_dependents(interface, interface.address), disturbs="port", is_dependent=True),
         is_port_specific=True,
-        wave=Stage.ADDRESS,
+        stage=Stage.ADDRESS,
         boot=BootRules(lines=[iproute.address("replace", cidr, netdev)]),
     )
 

@@ -180,7 +180,7 @@ def setting(interface: RoceInterface, foreign: Sequence[str]) -> Setting:
             dependents=foreign,
             goes_first=True,
         ),
-        wave=Stage.ADDRESS,
+        stage=Stage.ADDRESS,
         risk=Risk(disturbs="port" if profile or (link and link.assigned) else None),
         read_back=ReadBackRules(settle_seconds=SETTLES),
     )

@@ -64,7 +64,7 @@ def _route(interface: RoceInterface, wanted: Route) -> Setting:
         move=move,
         subject=f"{interface.subject} {wanted.destination} {wanted.table}",
         describe=lambda hop: _describe(wanted, hop),
-        wave=Stage.ADDRESS,
+        stage=Stage.ADDRESS,
         is_port_specific=True,
         risk=Risk(reroutes=wanted.destination),
         undo=UndoRules(disturbs="port"),
@@ -112,7 +112,7 @@ def _rule(interface: RoceInterface, wanted: SourceRule) -> Setting:
         risk=Risk(
             needs={"conflict": f"a rule already sends {wanted.source} to table {others[0].table}"} if others else {}
         ),
-        wave=Stage.ADDRESS,
+        stage=Stage.ADDRESS,
         is_port_specific=True,
         undo=UndoRules(disturbs="port"),
         boot=BootRules(lines=[f"{delete} || true", add]),  # a rule outlasts a reload of the driver

@@ -115,7 +115,7 @@ def _in_place(site: Site) -> dict[str, list[Setting]]:
 def _interface_files(interface: RoceInterface, in_place: list[Setting]) -> Iterator[Setting]:
     manager = _manager(interface) if any(setting.name == "address" for setting in in_place) else None
     for setting in (_address_files(interface, in_place, manager), _boot_files(interface, in_place, manager)):
-        setting.wave = Stage.PERSISTENCE
+        setting.stage = Stage.PERSISTENCE
         setting.deferred_reason = interface.waits_for_rdma
         if "systemctl" not in interface.host.tools:
             setting.blocked = _("the host has no systemd; set `persist: false` and arrange this yourself")

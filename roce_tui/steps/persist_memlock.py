@@ -35,6 +35,6 @@ def settings(site: Site) -> Iterator[Setting]:
             _TEXT if is_low or file.value is not None else KEEP,
             move=lambda _old, new: sysfs.set_file(FILE, new),
             describe=lambda text: {None: "none", _TEXT: "unlimited for new logins"}.get(text, "differs"),
-            wave=Stage.PERSISTENCE,
+            stage=Stage.PERSISTENCE,
             read_back=ReadBackRules(needs_new_login=True),
         )

@@ -74,7 +74,7 @@ def _interface_settings(interface: RoceInterface, site: Site) -> Iterator[Settin
         "describe": _describe_tos,
         "risk": Risk(disturbs="marking"),
         "deferred_reason": _waits(interface) or _waits_for_pfc(interface, site),
-        "wave": Stage.BUSY_MARKING if _may_be_busy(interface) else Stage.HOST,
+        "stage": Stage.BUSY_MARKING if _may_be_busy(interface) else Stage.HOST,
     }
     nic, driver = interface.primary.nic, interface.primary.driver
     forced = nic.forced_traffic_class
@@ -116,7 +116,7 @@ def _egress_map(interface: RoceInterface, site: Site, socket_priority: int, mark
         describe=lambda pcp: f"socket priority {socket_priority} → PCP {pcp}",
         risk=Risk(disturbs="marking"),
         deferred_reason=marking["deferred_reason"] if will_exist else _("the VLAN interface does not exist yet"),
-        wave=marking["wave"],
+        stage=marking["stage"],
     )
 
 

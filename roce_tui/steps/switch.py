@@ -16,18 +16,18 @@ from roce_tui.profile.values import KEEP
 from roce_tui.site.port import PhysicalPort
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.common import own_qos
 from roce_tui.switches.corrections import adjust, is_named
 from roce_tui.switches.wanted_config import SwitchConfig
 
 
-def _settings(site: Site, plan: Callable[[SwitchState, SwitchConfig], list[Setting]]) -> Iterator[Setting]:
-    if not (names := list(filter(site.in_focus, site.intents))):
+def _settings(site: Site, plan: Callable[[SwitchDriver, SwitchConfig], list[Setting]]) -> Iterator[Setting]:
+    if not (names := list(filter(site.in_focus, site.switch_configs))):
         return
     doubted, strangers = site.once("doubts", lambda: (cabling.doubted_ports(site), cabling.strangers(site)))
     for name in names:
-        intent = site.intents[name]
+        intent = site.switch_configs[name]
         for setting in plan(site.switches[name], intent):
             unusable = next(iter(intent.problems.values()), "")  # a switch is not set up by halves
             setting.blocked = setting.blocked or doubted.get((name, setting.port or ""), "") or unusable
@@ -53,7 +53,7 @@ def _minding_bonds(site: Site, settings: Iterator[Setting], vlans: bool) -> Iter
         yield setting
 
 
-def _qos_settings(site: Site, state: SwitchState, intent: SwitchConfig) -> list[Setting]:
+def _qos_settings(site: Site, state: SwitchDriver, intent: SwitchConfig) -> list[Setting]:
     """The shapers are only read, so that one that a test has left behind can be found again."""
     queues = ((port, intent.qos[port].priority) for port in intent.cabled)
     shapers = [found for port, queue in queues if queue != KEEP and (found := state.shaper(port, queue, 1))]
@@ -64,7 +64,7 @@ def _qos_settings(site: Site, state: SwitchState, intent: SwitchConfig) -> list[
     return [*plan.settings, *shapers]
 
 
-def _qos_findings(site: Site, state: SwitchState, intent: SwitchConfig) -> list[Finding]:
+def _qos_findings(site: Site, state: SwitchDriver, intent: SwitchConfig) -> list[Finding]:
     found = state.qos_findings(intent)
     if state.spec.qos == KEEP:  # no value is missing where nothing is set
         found = [each for each in found if each.id != SwitchNeedsInput.id]
@@ -72,7 +72,7 @@ def _qos_findings(site: Site, state: SwitchState, intent: SwitchConfig) -> list[
     return [*found, *of_plan, *_unknown_names(site, state, intent)]
 
 
-def _unknown_names(site: Site, state: SwitchState, intent: SwitchConfig) -> Iterator[Finding]:
+def _unknown_names(site: Site, state: SwitchDriver, intent: SwitchConfig) -> Iterator[Finding]:
     if named := [*state.spec.skip, *state.spec.by_eye]:
         settings = [*_qos_settings(site, state, intent), *state.vlan_settings(intent), *state.save_settings()]
         names = list(dict.fromkeys(setting.name for setting in settings))
@@ -89,9 +89,9 @@ def shaper(site: Site, port: PhysicalPort, gbps: int) -> Setting | None:
     return setting
 
 
-def _findings(site: Site, own: Callable[[SwitchState, SwitchConfig], list[Finding]]) -> Iterator[Finding]:
+def _findings(site: Site, own: Callable[[SwitchDriver, SwitchConfig], list[Finding]]) -> Iterator[Finding]:
     yield from cabling.Cabling().findings(site)
-    for name, intent in site.intents.items():
+    for name, intent in site.switch_configs.items():
         for port, cause in intent.problems.items():
             problem = f"{cause[0].upper()}{cause[1:]}"
             yield PortUnusable.of_switch.at(name, port, fix=intent.fixes.get(port), problem=problem)

@@ -97,7 +97,7 @@ class Transaction:
     outcome: Callable[[Sequence[Reply], RunCommand], Commit] | None = None
 
 
-class SwitchState(ABC):
+class SwitchDriver(ABC):
     """One reading of a switch. It is made again and again until all that it asks has been answered."""
 
     platform: Platform

@@ -10,7 +10,7 @@ from roce_tui.model.command import CliLine, Command, Instruction, Reply, RunComm
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.platform import Platform
 
 
@@ -30,7 +30,7 @@ def _corrected(command: Command, switch: Switch) -> Command:
     return replace(command, argv=(use,) if isinstance(command, CliLine) else tuple(shlex.split(use)))
 
 
-def read_switch(platform: Platform, switch: Switch, named_ports: Sequence[str], ask: RunCommand) -> SwitchState:
+def read_switch(platform: Platform, switch: Switch, named_ports: Sequence[str], ask: RunCommand) -> SwitchDriver:
     """The driver sees each corrected line in the form that it knows. The copy of the configuration stays as shown."""
     replies: dict[str, Reply] = {}
 

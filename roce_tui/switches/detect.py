@@ -18,12 +18,12 @@ from roce_tui.switches.registry import PLATFORMS, UNDETECTED
 from roce_tui.transport.cli_login import LinuxPrompt
 from roce_tui.transport.cli_session import SwitchSession
 from roce_tui.transport.linux_switch import LinuxSwitchSession
-from roce_tui.transport.manual import HandSession
+from roce_tui.transport.manual import ManualSession
 from roce_tui.transport.operator import Operator
 from roce_tui.transport.read_only import ReadOnlyCli, ReadOnlyShell
 from roce_tui.transport.ssh import Connector
 
-AnySwitchSession = SwitchSession | LinuxSwitchSession | HandSession
+AnySwitchSession = SwitchSession | LinuxSwitchSession | ManualSession
 
 
 class Opener:
@@ -51,7 +51,7 @@ class Opener:
 
     def open(self, platform: Platform) -> AnySwitchSession:
         if self._switch.is_by_hand:
-            return HandSession(self._switch.name, self._site, self._operator)
+            return ManualSession(self._switch.name, self._site, self._operator)
         return self._logged_in(platform)
 
     def _first_session(self, stated: Platform | None) -> SwitchSession | LinuxSwitchSession:

@@ -8,7 +8,7 @@ from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules, plain
 from roce_tui.profile.schema import Qos, Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import Counters, SwitchState
+from roce_tui.switches.base import Counters, SwitchDriver
 from roce_tui.switches.registry import MANUAL
 from roce_tui.switches.wanted_config import PortConfig, SwitchConfig
 from roce_tui.text.number_ranges import by_range
@@ -16,7 +16,7 @@ from roce_tui.text.number_ranges import by_range
 _BY_HAND: Fact[None] = Fact("unread", None, "", "the switch is set by hand")
 
 
-class ManualDriver(SwitchState):
+class ManualDriver(SwitchDriver):
     platform = MANUAL
 
     def __init__(self, spec: Switch, _named: Sequence[str], _ask: RunCommand) -> None:
@@ -43,7 +43,7 @@ class ManualDriver(SwitchState):
 
     def save_settings(self) -> list[Setting]:
         task = self._task("saved", "Save the configuration, so that it survives a restart")
-        task.wave, task.saves_config, task.undo.impossible_reason = Stage.PERSISTENCE, True, ""
+        task.stage, task.saves_config, task.undo.impossible_reason = Stage.PERSISTENCE, True, ""
         return [task]
 
     def _for_ports(self, tasks: dict[str, dict[str, str]]) -> list[Setting]:
@@ -64,7 +64,7 @@ class ManualDriver(SwitchState):
             lambda _old, _new: [instruction],
             where,
             where or "",
-            wave=Stage.SWITCH,
+            stage=Stage.SWITCH,
             bounces_link=name in ("pfc", "speed", "fec"),
             read_back=ReadBackRules(assumed_value=None),
             undo=UndoRules(impossible_reason=_("it was set by hand, so undo it by hand")),

@@ -12,7 +12,7 @@ from roce_tui.model.fact import Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage, UndoRules
 from roce_tui.profile.schema import Switch
 from roce_tui.switches.access import LimitedAccess
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.manual import ManualDriver
 from roce_tui.switches.platform import Platform
 from roce_tui.switches.wanted_config import SwitchConfig
@@ -44,7 +44,7 @@ class NoLogin(ManualDriver):
             output = next((text for words, text in replies.items() if words in str(command)), None)
             return Reply(command, 127, "", "not known without a login") if output is None else Reply(command, 0, output)
 
-        self._assumed: SwitchState = platform.read(spec, list(self._names.values()), reply_of_new_switch)
+        self._assumed: SwitchDriver = platform.read(spec, list(self._names.values()), reply_of_new_switch)
         self.unreadable = self._assumed.unreadable
 
     def find(self, spelled: str) -> str:
@@ -93,7 +93,7 @@ class NoLogin(ManualDriver):
         return self._assumed.as_script(commands)
 
     def _lacking(self, settings: Iterable[Setting]) -> list[Setting]:
-        lacking = sorted((setting for setting in settings if not setting.met), key=lambda setting: setting.wave)
+        lacking = sorted((setting for setting in settings if not setting.met), key=lambda setting: setting.stage)
         for setting in lacking:
             if setting.name in self._access.not_assumed:
                 setting.undo.impossible_reason = _("its earlier value is not known; note it before the change")
@@ -114,7 +114,7 @@ class NoLogin(ManualDriver):
             _NOT_READ,
             list(map(str, commands)),
             lambda _old, _new: [task, *commands],
-            wave=Stage.SWITCH,
+            stage=Stage.SWITCH,
             describe=lambda lines: f"{what} commands ({counted(len(lines or ()), 'line')})",
             read_back=ReadBackRules(assumed_value=None),
             blocked=blocked,

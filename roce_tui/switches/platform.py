@@ -15,7 +15,7 @@ from roce_tui.text.redaction import SecretRule
 
 if TYPE_CHECKING:
     from roce_tui.profile.schema import Switch
-    from roce_tui.switches.base import SwitchState
+    from roce_tui.switches.base import SwitchDriver
 
 UNKNOWN_COMMAND = r"(?i)invalid (input|command)|incomplete|unrecognized|unknown|no such"
 
@@ -37,7 +37,7 @@ class Platform:
 
     name: str  # in a profile
     title: str
-    read: Callable[[Switch, Sequence[str], RunCommand], SwitchState]  # given the cabled ports, as the profile has them
+    read: Callable[[Switch, Sequence[str], RunCommand], SwitchDriver]  # given the cabled ports, as the profile has them
     access: LimitedAccess | None = None  # None where nobody ever logs in
 
     # Talking to it

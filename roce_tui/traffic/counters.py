@@ -75,8 +75,10 @@ def total(counters: Counters, name: str) -> int | None:
 class CounterPoller:
     """Reads the counters of some NIC ports and of the switch ports that they are cabled to."""
 
-    def __init__(self, fleet: Sessions, site: Site, ports: Sequence[PhysicalPort], links: Sequence[Place] = ()) -> None:
-        self._fleet = fleet
+    def __init__(
+        self, sessions: Sessions, site: Site, ports: Sequence[PhysicalPort], links: Sequence[Place] = ()
+    ) -> None:
+        self._sessions = sessions
         self._nics = {nic_of(port): port for port in ports}
         self._switches = site.switches
         self._places: dict[str, list[Place]] = defaultdict(list)
@@ -84,7 +86,7 @@ class CounterPoller:
         self._recording = threading.Lock()
         self.first: Readings = {}
         self._first_at: dict[Place, float] = {}
-        cabled = {(name, port) for name, intent in site.intents.items() for port in intent.cabled}
+        cabled = {(name, port) for name, intent in site.switch_configs.items() for port in intent.cabled}
         for place in dict.fromkeys([*places_of(ports), *links]):
             if place in self._nics or place in cabled:
                 self._places[place[0]].append(place)
@@ -98,11 +100,11 @@ class CounterPoller:
     def read(self, devices: Iterable[str] | None = None) -> Readings:
         """Switches first, since they take longest."""
         devices = sorted(self._places if devices is None else devices, key=lambda name: name not in self._switches)
-        found = self._fleet.each(devices, lambda device: self._read_places(device, self._places[device]))
+        found = self._sessions.each(devices, lambda device: self._read_places(device, self._places[device]))
         return {place: counters for readings in found.values() for place, counters in readings.items()}
 
     def glance(self, device: str) -> Readings:
-        return {} if device in self._fleet.errors else self._ask(device, self._places[device])
+        return {} if device in self._sessions.errors else self._ask(device, self._places[device])
 
     @contextmanager
     def sampling(self) -> Iterator[Callable[[Sequence[PhysicalPort]], None]]:
@@ -118,7 +120,7 @@ class CounterPoller:
                     if not (places := [place for place in self._places[device] if place in self._history]):
                         sampled.remove(device)
                         return
-                if device not in self._fleet.errors:
+                if device not in self._sessions.errors:
                     with suppress(DeviceError):  # its figures go stale and show as absent; the closing read says why
                         self._read_places(device, places)
 
@@ -173,7 +175,7 @@ class CounterPoller:
             return {place: self._nics[place].driver.read_counters(self._nics[place], ask) for place in places}
 
         # Thousands of readings are kept, and their names would take more room than their numbers.
-        readings = collect.read(self._fleet, device, reader).items()
+        readings = collect.read(self._sessions, device, reader).items()
         return {place: {sys.intern(name): n for name, n in counters.items()} for place, counters in readings}
 
     def _read_places(self, device: str, places: Sequence[Place]) -> Readings:

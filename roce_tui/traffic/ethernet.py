@@ -101,7 +101,7 @@ class EthernetTest:
         self.gaps: list[MissingEvidence] = []
 
     def read(self) -> None:
-        self._engine.survey(self._steps)
+        self._engine.read_site(self._steps)
 
     def busy(self) -> list[str]:
         return [f"{port.device}: {reason}" for port in self._engine.site.ports if (reason := busy_reason(port.nic))]

@@ -27,7 +27,7 @@ class TrafficTest:
 
     def run(self, approve: Callable[[], None] = lambda: None) -> TestResult:
         # A change by another run in mid-test would be neither tested nor seen.
-        with Locks(self._engine.fleet).holding(self._engine.devices):
+        with Locks(self._engine.sessions).holding(self._engine.devices):
             return self._run(approve)
 
     def _run(self, approve: Callable[[], None]) -> TestResult:
@@ -43,8 +43,8 @@ class TrafficTest:
         try:
             test.send()
         except DeviceError as error:
-            engine.fleet.note_failure(error)
-        test.gaps += [f"{device}: {error.message}" for device, error in engine.fleet.errors.items()]
+            engine.sessions.note_failure(error)
+        test.gaps += [f"{device}: {error.message}" for device, error in engine.sessions.errors.items()]
         result, journal = test.conclude(), engine.open_journal()
         if others := left_out(engine.profile, engine.devices):
             result.proof.only = [host.name for host in engine.profile.hosts if host.name in engine.devices]

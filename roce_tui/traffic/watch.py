@@ -61,14 +61,14 @@ class _Sweep:
 def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None:
     """Follows the busiest sender and the busiest receiver, until stopped or the time is up."""
     engine.operator.keep_nothing()
-    site = engine.survey((driver_check.STEP, nic_qos.STEP, switch.QOS))
+    site = engine.read_site((driver_check.STEP, nic_qos.STEP, switch.QOS))
     ports: list[PhysicalPort] = [port for port in site.ports if not port.waits_for_rdma]
     if not ports:
         raise next(
-            iter(engine.fleet.errors.values()),
+            iter(engine.sessions.errors.values()),
             RoceError(_("no port has an RDMA device in Ethernet mode, which `watch` needs")),
         )
-    poller = CounterPoller(engine.fleet, site, ports)
+    poller = CounterPoller(engine.sessions, site, ports)
     poller.read()
     sweep, in_turns = _Sweep(poller, ports, engine.profile.rollout.parallel), len(ports) > PORTS_EACH_SECOND
 
@@ -89,7 +89,7 @@ def watch(engine: Engine, on_frame: OnFrame, seconds: int | None = None) -> None
             follow([sender, receiver] if in_turns else ports)
             if in_turns:
                 sweep.step()
-            engine.fleet.pause(max(start + second - clock.now(), 0))
+            engine.sessions.pause(max(start + second - clock.now(), 0))
             sender = busiest(ports, "tx_bytes", sender)
             receiver = busiest([port for port in ports if port is not sender] or ports, "rx_bytes", receiver)
             view = columns(poller, [sender], receiver)

@@ -6,7 +6,7 @@ from roce_tui.model.command import Command, Instruction, Reply
 from roce_tui.transport.operator import Operator
 
 
-class HandSession:
+class ManualSession:
     alive = True
     simulated = False
     target = None

@@ -51,13 +51,13 @@ def undo(app: App[Any], state: WizardState, steps: Sequence[Step], then: Callabl
 
     def work(engine: Engine) -> _Outcome:
         try:
-            return _outcome(Rollback(engine, journal, steps).run(approve), list(engine.fleet.errors.values()))
+            return _outcome(Rollback(engine, journal, steps).run(approve), list(engine.sessions.errors.values()))
         except _Declined:
             return _Outcome(_("Nothing was undone."))
         except ConsentMissing:
             return _Outcome(_("Consent was not given, so that was not undone."))
         except RoceError as error:
-            return _outcome(Plan(), [*engine.fleet.errors.values(), error])
+            return _outcome(Plan(), [*engine.sessions.errors.values(), error])
 
     def done(outcome: _Outcome) -> None:
         actions: dict[str, Callable[[], None]] = {}

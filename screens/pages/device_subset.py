@@ -12,11 +12,11 @@ from roce_tui.steps.step import Step
 
 def read_again(engine: Engine, step: Step, earlier: Plan, names: Collection[str]) -> Plan:
     """The others are not contacted, and those of them that failed stay failed."""
-    fleet = engine.fleet
-    was_stopped = fleet.stopping.is_set()
-    fleet.try_again(names)
+    sessions = engine.sessions
+    was_stopped = sessions.stopping.is_set()
+    sessions.try_again(names)
     if was_stopped:
-        fleet.stopping.set()
+        sessions.stopping.set()
     return _with_history(engine.plan([step], only=names), _without(earlier, names))
 
 

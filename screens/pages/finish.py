@@ -102,7 +102,7 @@ class FinishPage(Page):
             drift = [c for c in plan.changes if c.status != "unverified" and not c.leaves_only_a_doubt]
             drift = [c for c in drift if rebooted or c.setting.step in done]
             lost = list(rendering.changes_view(drift))
-            if rebooted and not (drift or failure or engine.fleet.errors or plan.has_errors):
+            if rebooted and not (drift or failure or engine.sessions.errors or plan.has_errors):
                 lost = [
                     rendering.hanging(rendering.sign("verified"), Text(_("After a reboot, every host is as wanted.")))
                 ]
@@ -113,7 +113,7 @@ class FinishPage(Page):
                 )
                 end_state.note(engine, SAFE_ORDER, left)
                 reading.points = end_state.points(engine, left)
-                reading.findings = {} if engine.fleet.errors else findings_now(engine, plan)
+                reading.findings = {} if engine.sessions.errors else findings_now(engine, plan)
             self._add_report(reading)
             return reading
 

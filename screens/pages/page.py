@@ -50,7 +50,7 @@ class Page(VerticalScroll):
 
     @property
     def errors(self) -> list[RoceError]:
-        unreached = list(self.state.engine.fleet.errors.values()) if self.state.engine else []
+        unreached = list(self.state.engine.sessions.errors.values()) if self.state.engine else []
         return list(dict.fromkeys([*filter(None, [self.failure]), *unreached]))
 
     def enter(self, try_again: bool = False) -> None:

@@ -53,9 +53,9 @@ class SitePage(Page):
 
     def _connect(self, try_again: bool = False, then: Callable[[], None] = lambda: None) -> None:
         def connect(engine: Engine) -> None:
-            engine.survey(())
+            engine.read_site(())
             engine.operator.progress(_("Logging in to the switch"))
-            engine.fleet.each([switch.name for switch in engine.profile.switches], engine.fleet.session)
+            engine.sessions.each([switch.name for switch in engine.profile.switches], engine.sessions.session)
 
         def done(failure: RoceError | None) -> None:
             self.failure = failure
@@ -86,7 +86,7 @@ class SitePage(Page):
         found: dict[Location, str] = {}
         for section in ("switches", "hosts"):
             for index, device in enumerate(data.get(section, [])):
-                if error := engine.fleet.errors.get(device["name"]):
+                if error := engine.sessions.errors.get(device["name"]):
                     found[section, index] = error.message
         for index, host in enumerate(data["hosts"]):
             ports = engine.site.ports_of(host["name"])[: len(host.get("ports", []))]
@@ -155,7 +155,7 @@ class SitePage(Page):
     def _way_past_login(self, location: Location) -> Offer | None:
         if location[:1] != ("switches",) or location not in self._problems or not self.state.engine:
             return None
-        error = self.state.engine.fleet.errors.get(draft.at(self.state.data, location)["name"])
+        error = self.state.engine.sessions.errors.get(draft.at(self.state.data, location)["name"])
         return correct_switch.offer(self, (), filter(None, [error]))
 
     def on_option_list_option_highlighted(self) -> None:

@@ -77,7 +77,7 @@ class SiteRows:
     def _switches(self) -> Iterator[SiteRow]:
         yield from self._folded("switches")
         for index, switch in self._listed("switches"):
-            seen = self.engine.fleet.platforms.get(switch["name"]) if self.engine else None
+            seen = self.engine.sessions.platforms.get(switch["name"]) if self.engine else None
             words = (
                 switch["name"],
                 switch.get("console") or switch.get("address"),
@@ -115,7 +115,7 @@ class SiteRows:
         return location, hanging(_mark("met" if reached else "read", kind), plain(text))
 
     def _is_reached(self, device: Data) -> bool:
-        return bool(self.engine and (session := self.engine.fleet.opened.get(device["name"])) and session.alive)
+        return bool(self.engine and (session := self.engine.sessions.opened.get(device["name"])) and session.alive)
 
     def _troubled(self, section: str) -> set[int]:
         return {int(location[1]) for location in self.problems if location[0] == section}

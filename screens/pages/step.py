@@ -207,7 +207,7 @@ class StepPage(Page):
         sending = bool(plan.to_send)
         findings = [found for found in plan.findings if not (sending and found.fixing_steps)]
         findings = [replace(found, fix=_AFTER_STOP) if found.id == RolloutStopped.id else found for found in findings]
-        errors = list(dict.fromkeys([*filter(None, [failure]), *engine.fleet.errors.values()]))
+        errors = list(dict.fromkeys([*filter(None, [failure]), *engine.sessions.errors.values()]))
         topology = _topology(engine) if self.step.name == "ib-fabric" and not failure else []
         preface = self._preface(engine, plan, findings, failure)
         return plan, failure, Contents(rows_of(plan), findings, errors, topology, preface)

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from roce_tui.checks import links
-from roce_tui.display.heat_map import trial_lines
+from roce_tui.display.heat_map import run_lines
 from roce_tui.engine import open_points
 from roce_tui.engine.apply import Apply
 from roce_tui.engine.changes import Plan
@@ -288,7 +288,7 @@ def _most_telling(traces: Sequence[Trace]) -> Trace | None:
 
 
 def _summary(result: TestResult) -> Iterator[RenderableType]:
-    for worked, kind, text in trial_lines(result.runs):
+    for worked, kind, text in run_lines(result.runs):
         mark = Text.assemble(rendering.sign("read" if worked else "failed"), f" {kind:11}")
         yield rendering.hanging(mark, plain(text))
     if result.proof.verdict != "failed":

@@ -152,7 +152,7 @@ def test_one_curve_in_two_notations_is_no_tie(commissioned, adopt):
 def test_switch_ports_that_differ_are_listed_where_no_value_is_adopted(commissioned, adopt):
     lab = commissioned(standard_site(3, "eos"))
     for number in (1, 2):
-        lab.fabric.switches["sw1"].meddle("no-pfc", number)
+        lab.fabric.switches["sw1"].inject_fault("no-pfc", number)
     result, _ = adopt(lab)
     assert (result.code, "qos.pfc" in kept(result)) == (1, True)
     assert {entry["port"] for entry in result.data["disagreements"]} == {"Ethernet1/1", "Ethernet2/1"}

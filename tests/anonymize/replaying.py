@@ -44,12 +44,12 @@ class Shared:
 
         def session(name):
             if not isinstance(device := engine.profile.device(name), Host):
-                engine.fleet.platforms[name] = PLATFORMS[device.platform]
+                engine.sessions.platforms[name] = PLATFORMS[device.platform]
             return _Recorded(name, self.ask(name, statuses))
 
-        engine.fleet._open, engine._numeric = session, str
+        engine.sessions._open, engine._numeric = session, str
         plan = engine.plan(SAFE_ORDER)
-        assert not engine.fleet.errors, (engine.fleet.errors, self.missing)
+        assert not engine.sessions.errors, (engine.sessions.errors, self.missing)
         plan.findings = list(dict.fromkeys([*audit(engine.site), *plan.findings]))
         return plan
 

@@ -25,12 +25,12 @@ def fit(nic, near, far):
 
 
 CAUSES = {
-    "sw1 Ethernet2/1 is shut down": lambda nic: nic.switch.meddle("shutdown", 2),
+    "sw1 Ethernet2/1 is shut down": lambda nic: nic.switch.inject_fault("shutdown", 2),
     "node2 ens1np0 is shut down": lambda nic: setattr(nic.netdev, "up", False),
     "holds no module": lambda nic: fit(nic, nic.optic, None),
     "modules are of different kinds": lambda nic: fit(nic, "100GBASE-SR4", "100GBASE-LR4"),
-    "differ in FEC": lambda nic: nic.switch.meddle("fec-off", 2),
-    "different speeds": lambda nic: (nic.switch.meddle("speed-40", 2), setattr(nic.state, "forced_gbps", 100)),
+    "differ in FEC": lambda nic: nic.switch.inject_fault("fec-off", 2),
+    "different speeds": lambda nic: (nic.switch.inject_fault("speed-40", 2), setattr(nic.state, "forced_gbps", 100)),
     "both ends are set alike": lambda nic: setattr(nic, "cabled", False),
 }
 
@@ -48,7 +48,7 @@ def test_the_cause_of_a_dark_link_is_named_with_both_ends(lab, roce, cause):
 )
 def test_the_offered_fix_mends_the_link_survives_a_reboot_and_is_undone(lab, roce, what, id, key, value):
     nic = lab.fabric.hosts["node2"].ports[0]
-    nic.switch.meddle(what, 2)
+    nic.switch.inject_fault(what, 2)
     start, found = state(lab)["node2"], first_finding(roce, lab)
     assert (found["id"], f"`{key}: {value}`" in found["fix"]) == (id, True)
     edit(lab, lambda data: data["hosts"][1]["ports"][0].update({key: value}))

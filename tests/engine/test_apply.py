@@ -222,6 +222,6 @@ def test_a_plan_keeps_no_reading_alive(lab):
     with engine_for(lab.profile) as engine:
         plan = engine.plan(catalog.SAFE_ORDER)
         readings = [weakref.ref(each) for each in (engine.site, *engine.site.switches.values())]
-        engine.survey(catalog.SAFE_ORDER)
+        engine.read_site(catalog.SAFE_ORDER)
         gc.collect()
         assert plan.to_send and [each() for each in readings] == [None] * len(readings)

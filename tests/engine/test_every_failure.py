@@ -77,7 +77,7 @@ class Saboteur:
 
 def restart(engine, forget=False):
     """Only what is on disk is kept, and the sessions, which are slow to open."""
-    engine.fleet.try_again()
+    engine.sessions.try_again()
     engine.history, journal, engine.journal = History(), engine.journal, None
     if forget:
         journal.folder.joinpath("journal.jsonl").unlink()

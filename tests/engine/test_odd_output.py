@@ -37,22 +37,24 @@ class Replay:
         self.replies, self.odd, self._send = {}, {}, collect._send
         monkeypatch.setattr(collect, "_send", self.send)
 
-    def send(self, fleet, device, commands):
+    def send(self, sessions, device, commands):
         if new := [command for command in commands if (device, command) not in self.replies]:
-            self.replies |= {(device, c): reply for c, reply in zip(new, self._send(fleet, device, new), strict=True)}
+            self.replies |= {
+                (device, c): reply for c, reply in zip(new, self._send(sessions, device, new), strict=True)
+            }
         return [self.odd.get((device, command)) or self.replies[device, command] for command in commands]
 
 
 def check(engine, device=None):
     """What `check` does, and the reading of a test's counters."""
-    engine.fleet.try_again()
+    engine.sessions.try_again()
     plan = engine.plan(catalog.SAFE_ORDER, only=device and [device])
     outcome = Outcome(changes=plan.changes, findings=[*audit(engine.site), *plan.findings])
     assert "".join(json_pieces(outcome)) and text_output.changes(plan.changes) is not None
     assert all(isinstance(setting.observed_text, str) for setting in plan.settings)
     for name, switch in engine.site.switches.items() if device in (None, "sw1") else ():
         ports = switch.found(["1", "2"])
-        collect.read(engine.fleet, name, lambda ask, switch=switch, ports=ports: switch.read_counters(ports, ask))
+        collect.read(engine.sessions, name, lambda ask, switch=switch, ports=ports: switch.read_counters(ports, ask))
 
 
 @pytest.mark.parametrize("site", SITES)

@@ -208,7 +208,7 @@ def test_one_engine_walks_the_steps_while_the_profile_changes_and_undoes_them_al
     with engine_for(lab.profile) as engine:
         for step in catalog.WIZARD_ORDER:
             if step.name in edits:
-                engine.fleet.use(edit(lab, edits[step.name]))
+                engine.sessions.use(edit(lab, edits[step.name]))
                 assert apply(engine, "ip", "nic-qos").achieved
             assert apply(engine, step.name).achieved, step.name
         assert (node1.ports[0].netdev.addresses, switch.startup) == (

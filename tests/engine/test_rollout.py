@@ -108,9 +108,9 @@ def test_the_others_finish_while_a_slow_host_is_still_at_its_first_change(make_l
     start, others_stored, deliver = state(lab), clock.Event(), stage.deliver
     others = [host for name, host in lab.fabric.hosts.items() if name != "node1"]
 
-    def slowly(fleet, device, *more):
+    def slowly(sessions, device, *more):
         assert device != "node1" or others_stored.wait(300)
-        delivery = deliver(fleet, device, *more)
+        delivery = deliver(sessions, device, *more)
         if all(host.enabled_units for host in others):
             others_stored.set()
         return delivery
@@ -128,11 +128,11 @@ def test_no_more_than_the_bound_work_at_once_and_all_share_one_jump_login(make_l
     key = make_key(tmp_path / "jump_key")
     at_work, most, three_at_once, session = set(), [], threading.Barrier(3), Sessions._open
 
-    def counted(fleet, name):
+    def counted(sessions, name):
         at_work.add(name)
         three_at_once.wait(120)
         try:
-            return session(fleet, name)
+            return session(sessions, name)
         finally:
             most.append(len(at_work))
             at_work.remove(name)
@@ -193,12 +193,12 @@ def test_a_stop_begins_no_host_that_was_waiting_for_its_turn(make_lab):
     lab = make_lab(hosts_only(3, parallel=1))
     start = state(lab)
     with engine_for(lab.profile) as engine:
-        on(lab.fabric.hosts["node1"], WRITE, engine.fleet.stopping.set)
+        on(lab.fabric.hosts["node1"], WRITE, engine.sessions.stopping.set)
         with pytest.raises(Stopped):
             apply(engine, "nic-qos")
         assert changed_since(start, lab) == {entry.device for entry in engine.journal.in_effect} == {"node1"}
         behave(lab.fabric.hosts["node1"])
-        engine.fleet.try_again()
+        engine.sessions.try_again()
         assert apply(engine, "nic-qos").achieved
         assert roll_back(engine).achieved
     assert state(lab) == start

@@ -44,7 +44,7 @@ def test_the_same_replay_waits_for_the_request_and_then_passes(make_lab, roce, p
 def test_the_labs_switch_starts_configured_and_refuses_a_profile_that_would_manage_it(twin, roce, platform):
     lab = twin("read-only", platform, hosts=2)
     assert roce("plan", lab.path, "--limit", "sw1").data["changes"] == []
-    lab.fabric.switches["sw1"].meddle("no-pfc", 1)
+    lab.fabric.switches["sw1"].inject_fault("no-pfc", 1)
     start = state(lab)
     edit(lab, lambda data: data["switches"][0].pop("access"))
     assert roce("apply", lab.path, "--limit", "sw1", "--yes", "--allow", "all").code != 0
@@ -62,7 +62,7 @@ def test_two_hosts_get_no_shaper_and_the_report_says_what_that_leaves_open(twin,
     assert "Read-only login" in Path(report["html"]).read_text()
     assert roce("check", lab.path).code == 0
 
-    lab.fabric.switches["sw1"].meddle("no-pfc", 2)
+    lab.fabric.switches["sw1"].inject_fault("no-pfc", 2)
     for failed in (roce("check", lab.path), roce("test", lab.path, "--yes")):
         fixes = [f["fix"] for f in failed.data["findings"] if (f["device"], f["severity"]) == ("sw1", "error")]
         assert failed.code == 1 and fixes and all("network team" in fix for fix in fixes)
@@ -89,11 +89,11 @@ def test_the_session_holds_back_a_write_whoever_asks(make_lab, platform):
     lab = make_lab(standard_site(2, platform))  # this login could write
     with engine_for(lab.profile) as engine:
         changes = engine.plan(catalog.select(["switch-vlan"])).to_send
-        engine.fleet.use(edit(lab, lambda data: data["switches"][0].update(access="read-only")))
-        session = engine.fleet.switch("sw1")
+        engine.sessions.use(edit(lab, lambda data: data["switches"][0].update(access="read-only")))
+        session = engine.sessions.switch("sw1")
         received = record(lab.manners["sw1"])
         with pytest.raises(ReadOnly):
-            deliver_to_switch(engine.fleet, engine.site.switches["sw1"], changes)
+            deliver_to_switch(engine.sessions, engine.site.switches["sw1"], changes)
         as_reads = [
             show("checkpoint x"),
             CliLine(("show clock",)),

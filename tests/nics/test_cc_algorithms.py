@@ -256,7 +256,7 @@ def test_roles_set_under_two_profiles_in_one_run_are_all_undone(make_lab, then):
     before = state(lab)
     with engine_for(lab.profile) as engine:
         assert apply(engine, "congestion").achieved
-        engine.fleet.use(edit(lab, **then))
+        engine.sessions.use(edit(lab, **then))
         assert apply(engine, "congestion").achieved
         assert (roll_back(engine).achieved, state(lab)) == (True, before)
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from roce_tui.site import inventory
 from roce_tui.model.nic import Nic
 from roce_tui.nics import registry
 from roce_tui.nics.base import NicDriver
 from roce_tui.nics.nvidia.drivers import Mlx4, Mlx5
 from roce_tui.nics.nvidia.vendor import Nvidia
 from roce_tui.simulator.programs.system import reboot
+from roce_tui.site import inventory
 from tests.engine.support import state
 
 

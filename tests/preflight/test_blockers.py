@@ -24,7 +24,7 @@ def test_all_are_listed_at_once_each_with_its_way_forward(make_lab, roce, capsys
     on(hosts["node2"], "mlnx_qos -i", Refused(status=0, output="Nothing like it\npassword hunter2\n"))
     hosts["node3"].lacking_options = {"ib_write_bw": {"--tclass"}, "ping": {"-M"}, "mlnx_qos": {"--trust"}}
     edit(lab, lambda data: data["hosts"][3]["ports"][0].update(interface="ens9"))
-    lab.fabric.switches["sw1"].meddle("bundle", 5)
+    lab.fabric.switches["sw1"].inject_fault("bundle", 5)
     refuse(lab.manners["sw1"], "qos trust")
     start, result = state(lab), roce("preflight", lab.path)
     assert (result.code, set(found(result))) == (
@@ -132,7 +132,7 @@ def test_a_held_lock_is_a_blocker_and_no_line_is_tried_beside_that_run(make_lab,
     node1, sent = lab.fabric.hosts["node1"], record(lab.manners["sw1"])
     with closing(Engine(lab.profile, Operator(), "apply")) as other:
         for devices in (["node2"], ["sw1"]):
-            with locks.Locks(other.fleet).holding(devices):
+            with locks.Locks(other.sessions).holding(devices):
                 result = roce("preflight", lab.path)
             assert (result.code, found(result), candidate(result)) == (1, [("locked", devices[0])], "not-tried")
     node1.symlinks[locks.LOCK] = "colleague-1234:abcd"

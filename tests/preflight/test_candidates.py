@@ -97,7 +97,7 @@ def test_nothing_is_left_after_ctrl_c(staging, also_cut_off):
 
         def interrupt():
             behave(manners)
-            engine.fleet.stopping.set()
+            engine.sessions.stopping.set()
             raise HangUp if also_cut_off else Refused("% Invalid input")
 
         on(manners, texts[0], interrupt)
@@ -107,7 +107,7 @@ def test_nothing_is_left_after_ctrl_c(staging, also_cut_off):
 
 def test_someone_elses_pending_changes_stay(staging, roce):
     lab, _, _ = staging
-    lab.fabric.switches["sw1"].meddle("staged", 1)
+    lab.fabric.switches["sw1"].inject_fault("staged", 1)
     start, result = state(lab), roce("preflight", lab.path, *STEPS)
     assert state(lab) == start
     assert found(result) == [("change-refused", "sw1")] or "conflict" in result.data["preflight"]["allow"]

@@ -9,7 +9,7 @@ from tests.switches.releases import respell
 
 async def test_a_later_steps_blocker_is_shown_before_the_first_change(make_lab):
     lab = make_lab(standard_site(2, "eos"))
-    lab.fabric.switches["sw1"].meddle("bundle", 1)
+    lab.fabric.switches["sw1"].inject_fault("bundle", 1)
     start = state(lab)
     async with driving(Wizard(lab.path)) as wizard:
         await wizard.open("ip")

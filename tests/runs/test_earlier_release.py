@@ -30,7 +30,7 @@ def install(platform, lab):
     for path in stored.iterdir():
         (folder / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
     with engine_for(lab.profile) as engine:
-        engine.survey(catalog.select(["switch-qos"]))
+        engine.read_site(catalog.select(["switch-qos"]))
         host_key = engine.identities["sw1"]
     ports = {d.login.port: lab.servers[d.name].port for d in read_profile(STORED / platform / "profile.yaml").devices}
     text = (folder / "journal.jsonl").read_text().replace('"LAB/', f'"{lab.path.parent}/')

@@ -54,7 +54,7 @@ def test_a_clock_that_is_set_back_revives_no_pass(commissioned, roce, earlier_re
 
 def test_a_change_under_a_fast_clock_does_not_void_a_later_test(commissioned, roce):
     lab = commissioned(standard_site(2, "eos"))
-    lab.fabric.switches["sw1"].meddle("no-pfc", 1)
+    lab.fabric.switches["sw1"].inject_fault("no-pfc", 1)
     with clock_an_hour_fast():
         assert roce("apply", lab.path, *ALL).data["changes"]
     assert gather(Journal.load(roce("test", lab.path, *ALL).data["run"])).state == "passed"

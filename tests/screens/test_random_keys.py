@@ -47,15 +47,15 @@ def only_the_lab(monkeypatch, tmp_path):
     open_session = Sessions._open
 
     def confine(lab):
-        def open_if_simulated(fleet, name):
+        def open_if_simulated(sessions, name):
             device, known = (
-                fleet.profile.device(name),
+                sessions.profile.device(name),
                 {device.name: device for device in lab.profile.devices}.get(name),
             )
-            way = device.address, getattr(device, "console", None), fleet.profile.login_of(device)
+            way = device.address, getattr(device, "console", None), sessions.profile.login_of(device)
             if not known or way != (known.address, None, lab.profile.login_of(known)):
                 raise Unreachable(name, "is not in the lab")
-            return open_session(fleet, name)
+            return open_session(sessions, name)
 
         monkeypatch.setattr(Sessions, "_open", open_if_simulated)
         monkeypatch.setattr("roce_tui.screens.forms.form.expanduser", lambda name: name.replace("/", "_"))

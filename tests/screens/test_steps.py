@@ -168,7 +168,7 @@ async def test_a_stop_holds_for_work_that_still_waits_for_its_turn(lab):
         state, turn, stopped = wizard.app.steps.state, threading.Event(), []
 
         def queue_a_job():
-            state.run(lambda engine: engine.fleet.stopping.is_set(), stopped.append, stopped.append, try_again=True)
+            state.run(lambda engine: engine.sessions.stopping.is_set(), stopped.append, stopped.append, try_again=True)
 
         state.run(lambda engine: turn.wait(), lambda _: None, stopped.append)
         queue_a_job()

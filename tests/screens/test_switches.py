@@ -40,7 +40,7 @@ async def test_a_manual_switch_is_ticked_off(lab):
 
 async def test_one_key_mends_a_link_whose_ends_differ_in_fec(commissioned):
     lab = commissioned(standard_site(2, "eos"))
-    lab.fabric.switches["sw1"].meddle("fec-off", 2)
+    lab.fabric.switches["sw1"].inject_fault("fec-off", 2)
     async with driving(Wizard(lab.path), size=(120, 30)) as wizard:
         await wizard.skip_to("traffic")
         await wizard.press("enter")

@@ -16,7 +16,7 @@ def site(commissioned, example):
     data = example("two-rails", 2).as_data()
     del data["networks"][1]["qos"]
     with engine_for(commissioned(validate_profile(data)).profile) as engine:
-        site = engine.survey(catalog.SAFE_ORDER)
+        site = engine.read_site(catalog.SAFE_ORDER)
     first, second = site.all_ports[:2]
     first.interface = second.interface = replace(first.interface, members=(first, second))
     vars(site).pop("all_interfaces", None)

@@ -38,7 +38,7 @@ def _break_plug(lab, plug, what):
     elif what == "drops":
         lab.fabric.dropping[plug.switch, plug.number] = 1e-4
     else:
-        plug.switch.meddle(what, plug.number)
+        plug.switch.inject_fault(what, plug.number)
     return f"{what} on {plug.switch.name} {plug.number}"
 
 

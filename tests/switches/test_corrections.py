@@ -104,7 +104,7 @@ def test_lines_that_are_shown_in_another_form_are_judged_by_eye(make_lab, roce):
 def test_the_eye_does_not_make_a_lossy_port_pass(commissioned, roce):
     lab = commissioned(standard_site(3, "eos"))
     give(lab, by_eye="trust, pfc, ecn")
-    lab.fabric.switches["sw1"].meddle("no-pfc", 2)
+    lab.fabric.switches["sw1"].inject_fault("no-pfc", 2)
     result = roce("test", lab.path, *YES)
     assert result.code == 1 and result.data["verdict"] != "lossless"
 
@@ -113,7 +113,7 @@ def test_the_eye_does_not_make_a_lossy_port_pass(commissioned, roce):
 def test_the_eye_excuses_only_its_own_setting_and_never_a_kept_switch(commissioned, roce, keys):
     lab = commissioned(standard_site(2, "eos"))
     give(lab, **keys)
-    lab.fabric.switches["sw1"].meddle("no-pfc", 2)
+    lab.fabric.switches["sw1"].inject_fault("no-pfc", 2)
     result = roce("check", lab.path)
     assert (result.code, finding(result, "switch-pfc-off")["severity"]) == (1, "error")
 

@@ -133,7 +133,7 @@ def test_factory_files_and_an_ignored_routing_file_are_no_obstacle():
 
 def test_staged_changes_stop_the_plan():
     bench = Bench()
-    bench.switch.meddle("staged", 9)
+    bench.switch.inject_fault("staged", 9)
     assert {"root has staged" in s.blocked for s in bench.plan().values()} == {True}
     bench.run("nv config detach")
     assert not bench.refusals()
@@ -144,7 +144,7 @@ def test_staged_changes_stop_the_plan():
 def test_what_root_stages_after_the_reading_is_not_applied():
     bench = Bench()
     mode = bench.plan()["roce-mode", ""]
-    bench.switch.meddle("staged", 9)
+    bench.switch.inject_fault("staged", 9)
     bench.send(mode.move(None, mode.wanted))
     assert bench.switch.lossless(1) == {3} and "half done" not in bench.read().running_config.value
 

@@ -236,7 +236,7 @@ def test_the_question_of_a_split_cage_is_answered_under_consent(make_lab, roce):
     switch, steps = lab.fabric.switches["sw1"], ("--steps", "switch-vlan", "--yes", "--allow")
     switch.names[32] = "Ethernet1/2"
     switch.configure("interface Ethernet1/2", "description spare")
-    switch.meddle("speed-40", 1)
+    switch.inject_fault("speed-40", 1)
     assert switch.question("(config-if-Et1/1)", "speed forced 100gfull")
     edit(lab, lambda data: data["hosts"][0]["ports"][0].update(speed=100, switch_port=PORT))
     start = state(lab)
@@ -276,7 +276,7 @@ def test_on_jericho_a_pfc_fault_shows_as_switch_drops(make_lab, roce):
     assert (done.code, done.data["verdict"]) == (0, "lossless")
     switch = lab.fabric.switches["sw1"]
     healthy = switch.running.children[INTERFACE].values.copy()
-    switch.meddle("no-pfc", 1)
+    switch.inject_fault("no-pfc", 1)
     broken = roce("test", lab.path, "--yes", "--allow", "all")
     assert broken.code == 1 and "switch-drops" in broken.findings
     switch.running.children[INTERFACE].values = healthy

@@ -38,7 +38,7 @@ def test_changes_go_live_under_a_timer_and_no_session_stays(lab, switch, roce, k
 
 
 def test_the_pending_session_of_someone_else_stops_every_change(lab, switch, roce):
-    switch.meddle("staged", 1)
+    switch.inject_fault("staged", 1)
     start, stopped = state(lab), roce("apply", lab.path, *APPLY)
     assert stopped.code == 1 and "show session-config named change-41 diffs" in str(stopped.changes(status="failed"))
     assert state(lab) == start

@@ -22,7 +22,7 @@ def site(make_lab, platform):
         change(data)
         lab = make_lab(validate_profile(data))
         if furnished:
-            lab.fabric.switches["sw1"].furnish()
+            lab.fabric.switches["sw1"].load_brownfield_config()
         return lab, lab.fabric.switches["sw1"]
 
     return make
@@ -34,7 +34,7 @@ def tagged(data):
 
 def read(lab):
     with engine_for(lab.profile) as engine:
-        return engine.survey(catalog.select(["switch-qos"])).switches["sw1"]
+        return engine.read_site(catalog.select(["switch-qos"])).switches["sw1"]
 
 
 def test_replay_reaches_lossless_and_rollback_restores_a_shared_switch(site, roce):
@@ -102,7 +102,7 @@ def test_ports_are_described(site, roce):
 def test_drift_is_seen_and_mended(site, roce, what):
     lab, switch = site(furnished=False)
     assert roce("apply", lab.path, *SWITCH_STEPS, *AGREED).code == 0
-    switch.meddle(what, 2)
+    switch.inject_fault(what, 2)
     reading, name = read(lab), switch.names[2]
     assert reading.pfc(name).value == sorted(switch.lossless(2))
     assert reading.marks_ecn(name, 3).value == switch.marks(2, 3)
@@ -115,8 +115,8 @@ def test_drift_is_seen_and_mended(site, roce, what):
 
 def test_speed_and_fec_are_set_and_restored(site, roce):
     lab, switch = site(change=lambda data: data["hosts"][0]["ports"][0].update(speed=100, fec="rs"))
-    switch.meddle("speed-40", 1)
-    switch.meddle("fec-off", 1)
+    switch.inject_fault("speed-40", 1)
+    switch.inject_fault("fec-off", 1)
     start, port = state(lab), read(lab).ports[switch.names[1]]
     assert (port.forced_speed.value, port.fec.value) == (40, "off")
     assert roce("apply", lab.path, "--steps", "switch-vlan", *AGREED).statuses == {"verified"}
@@ -127,7 +127,7 @@ def test_speed_and_fec_are_set_and_restored(site, roce):
 
 def test_a_member_of_a_port_channel_is_refused_before_any_change(site, roce):
     lab, switch = site()
-    switch.meddle("bundle", 2)
+    switch.inject_fault("bundle", 2)
     start, refused = state(lab), roce("apply", lab.path, *SWITCH_STEPS, *AGREED)
     assert refused.code == 1 and "belongs to" in str(refused.changes(status="failed"))
     assert state(lab) == start
@@ -155,7 +155,7 @@ def test_counters_are_read_for_each_queue(site):
     with engine_for(lab.profile, "switch-wide") as engine:
         apply(engine, "switch-qos", "switch-vlan")
         reading, name = engine.site.switches["sw1"], switch.names[2]
-        counted = collect.read(engine.fleet, "sw1", lambda ask: reading.read_counters([name], ask))[name]
+        counted = collect.read(engine.sessions, "sw1", lambda ask: reading.read_counters([name], ask))[name]
     wanted = {"tx_bytes.3": 4096000, "discards.3": 7, "pauses_sent.3": 11, "pauses_received.3": 13, "rx_discards": 0}
     assert wanted.items() <= counted.items()
     assert all(counted[f"tx_bytes.{queue}"] == 0 for queue in (0, 1, 2, 4, 5, 6, 7))

@@ -52,11 +52,11 @@ def test_the_configuration_is_copied_first_without_its_secrets(lab, roce):
     assert not any("$6$simulated" in path.read_text() for path in folder.iterdir())
 
 
-@pytest.mark.parametrize("meddle", [refuse, swallow])
+@pytest.mark.parametrize("inject_fault", [refuse, swallow])
 @pytest.mark.parametrize("line", ["priority-flow-control priority 3", "queue-profile ecn queue 3"])
-def test_when_the_first_port_fails_nothing_else_is_touched(lab, switch, roce, meddle, line):
+def test_when_the_first_port_fails_nothing_else_is_touched(lab, switch, roce, inject_fault, line):
     start = state(lab)
-    meddle(lab.manners["sw1"], line)
+    inject_fault(lab.manners["sw1"], line)
     result = roce("apply", lab.path, "--yes", "--allow", "all")
     assert (result.code, [change["port"] for change in result.changes(status="failed")]) == (1, ["1"])
     assert all(switch.ports[number].configuration() == [] for number in range(2, 33))

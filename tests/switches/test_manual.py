@@ -38,7 +38,7 @@ def test_the_hosts_counters_prove_a_switch_that_is_never_contacted(by_hand, roce
 @pytest.mark.parametrize("what", ["no-pfc", "no-trust"])
 def test_ticks_alone_prove_nothing(by_hand, roce, what):
     lab, _ = by_hand(3)
-    lab.fabric.switches["sw1"].meddle(what, 2)
+    lab.fabric.switches["sw1"].inject_fault(what, 2)
     replayed = roce("replay", lab.path, *TICKED)
     assert (replayed.code, replayed.data["proof"]["reached"]) == (1, "bandwidth")
 

@@ -59,10 +59,10 @@ def conflicts(switch, wanted):
 
 
 def commission(switch, wanted):
-    """Wave by wave, as the engine does. Returns each key with its earlier value, as a journal would hold it."""
+    """Wave by stage, as the engine does. Returns each key with its earlier value, as a journal would hold it."""
     done = []
-    for wave in sorted({setting.wave for setting in unmet(switch, wanted)}):
-        for setting in (setting for setting in unmet(switch, wanted) if setting.wave == wave):
+    for stage in sorted({setting.stage for setting in unmet(switch, wanted)}):
+        for setting in (setting for setting in unmet(switch, wanted) if setting.stage == stage):
             assert not setting.blocked
             switch.configure(*map(str, setting.move(setting.before, setting.wanted)))
             done.append((setting.key, json.loads(json.dumps(setting.before))))
@@ -72,9 +72,9 @@ def commission(switch, wanted):
 
 def undo(switch, wanted, done):
     found = settings(switch, wanted)
-    for _, wave in groupby(reversed(done), lambda entry: found[entry[0]].wave):
+    for _, stage in groupby(reversed(done), lambda entry: found[entry[0]].stage):
         fresh = settings(switch, wanted)
-        for key, before in (entry for entry in wave if not found[entry[0]].undo.impossible_reason):
+        for key, before in (entry for entry in stage if not found[entry[0]].undo.impossible_reason):
             switch.configure(*map(str, fresh[key].move(fresh[key].before, before)))
     now = settings(switch, wanted)
     assert all(now[key].before == before or found[key].undo.impossible_reason for key, before in done)
@@ -91,7 +91,7 @@ def switch():
 
 @pytest.fixture
 def shared(switch):
-    switch.furnish()
+    switch.load_brownfield_config()
     return switch
 
 
@@ -250,7 +250,7 @@ def test_pfc_without_a_no_drop_class_for_the_queue_is_not_pfc(switch):
     ("prepare", "wanted", "reason"),
     [
         (lambda s: setattr(s, "model", "Nexus 5596"), intent(), "not a Nexus 9000"),
-        (lambda s: s.meddle("staged", 1), intent(), "session acl-change"),
+        (lambda s: s.inject_fault("staged", 1), intent(), "session acl-change"),
         (lambda s: [s.cli().run(f"checkpoint c{n}") for n in range(10)], intent(), "no room for a checkpoint"),
         (lambda s: s.interface(1).put("inherit port-profile", "P"), intent(), "port-profile P"),
         (lambda s: s.interface(1).put(IN, "GONE"), intent(), "not in the running configuration"),
@@ -367,7 +367,7 @@ def test_nothing_is_sent_without_a_checkpoint(site, roce):
 
 def test_a_copy_that_lacks_a_line_is_never_attached(site, roce):
     lab, switch, manners = site
-    switch.furnish()
+    switch.load_brownfield_config()
     start = state(lab)
     swallow(manners, "queue-limit")
     assert roce("apply", lab.path, *STEPS).code == 1
@@ -407,7 +407,7 @@ def test_an_unexpected_question_is_answered_no(site, roce):
 
 def test_a_copy_for_our_ports_alone_is_applied_and_rolled_back(site, roce):
     lab, switch, _ = site
-    switch.furnish()
+    switch.load_brownfield_config()
     switch.configure("policy-map type queuing SITE_OUT", Q0, "bandwidth remaining percent 60")
     switch.configure(f"interface {ONE}", "mtu 9100", f"{IN} SITE_IN")
     start = state(lab)

@@ -109,7 +109,7 @@ def test_a_mixed_policy_that_the_switch_has_taken_is_left_alone(switch):
 )
 def test_a_model_that_refuses_queuing_on_a_port_has_two_ways_forward(site, roce, way, is_strict):
     lab, switch = site
-    switch.furnish()
+    switch.load_brownfield_config()
     switch.configure("policy-map type queuing SITE_OUT", Q0, "bandwidth remaining percent 60")
     switch.ports_take_queuing = False
     start, agreed = state(lab), (*STEPS[:-1], "switch-wide,conflict")
@@ -123,7 +123,7 @@ def test_a_model_that_refuses_queuing_on_a_port_has_two_ways_forward(site, roce,
 
 
 def test_one_queuing_policy_for_all_needs_consent_and_ports_that_agree(switch):
-    switch.furnish()
+    switch.load_brownfield_config()
     switch.configure("policy-map type queuing SITE_OUT", Q0, "bandwidth remaining percent 60")
     reading, wanted = read(switch, queuing="system"), intent()
     (attachment,) = (s for s in reading.qos_settings(wanted) if s.name == "queuing" and not s.met)

@@ -91,7 +91,7 @@ def test_a_pending_session_neither_keeps_a_switch_nor_stops_it_being_kept():
     theirs.apply()
     theirs.profile = profiled.profile
     for bench in (theirs, profiled):
-        bench.switch.meddle("staged", 1)
+        bench.switch.inject_fault("staged", 1)
     assert (ids(planned(theirs)), ids(planned(profiled))) == (["switch-already-lossless"], ["switch-qos-kept"])
 
 
@@ -152,7 +152,7 @@ def test_other_thresholds_differ_until_the_profile_keeps_them(make_lab, roce, pl
     edit(lab, lambda data: data["switches"][0].update(qos="keep"))
     kept = roce("check", lab.path, *QOS)
     assert (kept.code, kept.changes()) == (0, []) and noted(kept, "switch-qos-kept")[0]["evidence"]
-    lab.fabric.switches["sw1"].meddle("no-pfc", 1)
+    lab.fabric.switches["sw1"].inject_fault("no-pfc", 1)
     broken = roce("apply", lab.path, *QOS, *ALL)
     assert (broken.code, broken.changes()) == (1, []) and "`qos: keep`" in noted(broken, "switch-pfc-off")[0]["fix"]
 

@@ -37,7 +37,7 @@ def test_routed_networks_get_routes_and_are_tested_as_one(make_lab, roce):
 @pytest.mark.parametrize(("what", "finding"), [("no-pfc", "switch-pfc-off"), ("shutdown", "link-down")])
 def test_a_fault_on_the_link_is_named_there(commissioned, roce, what, finding):
     lab = commissioned(two_switches())
-    lab.fabric.switches["sw2"].meddle(what, 32)
+    lab.fabric.switches["sw2"].inject_fault(what, 32)
     tested = roce("test", lab.path, "--yes")
     first = tested.data["findings"][0]
     assert (tested.data["verdict"], first["id"]) == ("failed", finding)
@@ -46,7 +46,7 @@ def test_a_fault_on_the_link_is_named_there(commissioned, roce, what, finding):
 
 def test_the_wrong_queue_is_laid_to_the_link_by_which_the_traffic_came_in(commissioned, roce):
     lab = commissioned(two_switches("eos", "eos"))
-    lab.fabric.switches["sw2"].meddle("no-trust", 32)
+    lab.fabric.switches["sw2"].inject_fault("no-trust", 32)
     found = roce("test", lab.path, "--yes").data["findings"]
     assert {(f["device"], f["port"]) for f in found if f["id"] == "switch-misclassifies"} == {("sw2", "Ethernet32/1")}
 

@@ -78,7 +78,7 @@ def test_a_limit_that_is_refused_halfway_leaves_nothing(pair):
     start = state(lab)
     refuse(lab.manners["sw1"], "scheduler ROCE_TUI_LIMIT")
     with engine_for(lab.profile) as engine:
-        port = engine.survey(catalog.select(["switch-qos"])).ports[0]
+        port = engine.read_site(catalog.select(["switch-qos"])).ports[0]
         with shaping.shaped(engine, port, shaping.plan_shaper(engine, port)) as took:
             assert not took
     assert state(lab) == start
@@ -91,7 +91,7 @@ def test_a_limit_that_was_cut_short_at_any_line_is_still_undone(own_policy):
 
     for count in itertools.count(1):
         switch = NxosSwitch("sw1", 24)
-        switch.furnish()
+        switch.load_brownfield_config()
         switch.configure(f"interface {test_nxos.ONE}", *[f"{test_nxos.OUT} SITE_OUT"] * own_policy)
         start, lines = switch.snapshot(), list(map(str, shaper(switch).move(None, 25)))
         switch.configure(*lines[:count])
@@ -106,5 +106,5 @@ def test_a_port_that_carries_management_is_not_slowed_without_that_consent(pair)
     lab, _ = pair("sonic")
     lab.fabric.hosts["node1"].session = ("10.0.0.200", "10.0.0.11")
     with engine_for(lab.profile) as engine:
-        ports = engine.survey(catalog.select(["switch-qos"])).ports
+        ports = engine.read_site(catalog.select(["switch-qos"])).ports
         assert [set(shaping.plan_shaper(engine, port).needs) for port in ports] == [{"stress", "lock-out"}, {"stress"}]

@@ -40,14 +40,14 @@ def test_a_port_that_routes_without_an_address_is_not_put_in_a_vlan(site, roce, 
 
 def read(lab):
     with engine_for(lab.profile) as engine:
-        site = engine.survey(catalog.select(["switch-vlan"]))
-    return site.switches["sw1"], site.intents["sw1"]
+        site = engine.read_site(catalog.select(["switch-vlan"]))
+    return site.switches["sw1"], site.switch_configs["sw1"]
 
 
 @pytest.mark.parametrize("platform", ["nxos", "eos", "cumulus", "sonic"])
 def test_a_session_to_a_loopback_is_in_band_whatever_the_management_port_holds(site, platform):
     lab, switch = site
-    switch.furnish()
+    switch.load_brownfield_config()
     if platform == "cumulus":
         switch.nvue.force("interface lo ip address 10.255.0.1/32")
     elif platform == "sonic":
@@ -111,7 +111,7 @@ def test_the_switch_port_of_a_bonded_nic_is_not_moved_ahead_of_the_refusal(site,
 def test_a_port_that_has_since_joined_a_port_channel_is_not_called_right(site, roce):
     lab, switch = site
     assert roce("apply", lab.path, *VLAN, *AGREED).code == 0
-    switch.meddle("bundle", 2)
+    switch.inject_fault("bundle", 2)
     again = roce("apply", lab.path, *VLAN, *AGREED)
     assert again.code == 1 and "belongs to" in str(again.changes(status="failed"))
 

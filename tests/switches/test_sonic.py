@@ -79,7 +79,7 @@ def refusals(switch, intent):
 
 
 def test_shared_objects_and_other_ports_are_left_alone(switch):
-    switch.furnish()
+    switch.load_brownfield_config()
     before = deepcopy(switch.db)
     apply(switch, SwitchConfig({"Ethernet8": Qos()}, {}))
     assert {key for key in before if switch.db[key] != before[key] and "|Ethernet8" not in key} == set()
@@ -123,7 +123,7 @@ def test_traditional_buffers_follow_pfc_without_overlapping(switch, had_pfc):
     assert [key[-3:] for key in switch.db if key.startswith("BUFFER_PG|Ethernet0|")] == ["0|0", "0|3"]
     assert read(switch).pfc(FIRST).value == [3]
     undo()
-    switch.meddle("shutdown", 1)  # any change of the port makes the buffer manager act on what it remembers
+    switch.inject_fault("shutdown", 1)  # any change of the port makes the buffer manager act on what it remembers
     assert switch.snapshot() == start
 
 
@@ -307,7 +307,7 @@ def test_an_object_is_not_removed_while_its_port_still_refers_to_it(make_lab, ro
     ],
 )
 def test_the_simulator_refuses_what_sonic_refuses(switch, line):
-    switch.furnish()
+    switch.load_brownfield_config()
     start = switch.snapshot()
     with pytest.raises(Refused):
         switch.execute(line.split(), "")

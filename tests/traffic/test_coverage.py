@@ -38,7 +38,7 @@ def test_a_second_spine_whose_pfc_does_not_act_fails(commissioned, roce, shape):
 
 def test_a_second_spine_with_a_small_mtu_is_named_with_its_port(commissioned, roce):
     lab = commissioned(sites.rails("eos"))
-    lab.fabric.switches["spine2"].meddle("mtu-1500", 1)
+    lab.fabric.switches["spine2"].inject_fault("mtu-1500", 1)
     start, result = state(lab), roce("test", lab.path, "--yes")
     first = result.data["findings"][0]
     assert (result.code, first["id"], first["device"], first["port"]) == (1, "mtu-mismatch", "spine2", "Ethernet1/1")

@@ -36,7 +36,7 @@ def behind(make_lab):
 
 
 def opening(engine, seconds=60):
-    return firewall.opened(engine, engine.survey([]).interfaces, TCP, seconds)
+    return firewall.opened(engine, engine.read_site([]).interfaces, TCP, seconds)
 
 
 def admitted(host):
@@ -151,7 +151,7 @@ def test_on_infiniband_the_management_address_is_opened_to_the_other_hosts(behin
     lab, host = behind("ufw")
     sent = record(host)
     with engine_for(lab.profile, "firewall") as engine:
-        engine.survey([])
+        engine.read_site([])
         with firewall.opened_between(engine, {"node1": host.session[1]}, TCP, 60):
             assert admitted(host) == list(TCP)
     assert [line for line in sent if "-I INPUT -i eno1 -s 192.0.2.0/24 -p tcp" in line]

@@ -92,12 +92,12 @@ def test_the_shaper_is_removed_whatever_has_become_of_the_terminal(commissioned,
 
 
 def test_a_stop_does_not_cut_the_tidying_short():
-    fleet = Sessions(standard_site(2), Operator())
-    with fleet.unstoppable():
-        fleet.stopping.set()
-        fleet.pause(1)
+    sessions = Sessions(standard_site(2), Operator())
+    with sessions.unstoppable():
+        sessions.stopping.set()
+        sessions.pause(1)
     with pytest.raises(Stopped):
-        fleet.pause(1)
+        sessions.pause(1)
 
 
 @pytest.mark.parametrize(

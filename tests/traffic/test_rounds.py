@@ -224,7 +224,7 @@ def test_a_round_that_is_cut_short_leaves_no_perftest(commissioned, error):
             assert not no_perftest(lab)
             if error is not Stopped:
                 raise error
-            engine.fleet.stopping.set()
+            engine.sessions.stopping.set()
 
     with closing(Engine(lab.profile, Operator(), "test")) as engine:
         with pytest.raises(error):
@@ -240,7 +240,7 @@ def test_a_host_that_is_lost_in_a_round_holds_up_no_other_and_nothing_passes(com
 
     with closing(Engine(lab.profile, Operator(), "test")) as engine:
         result = TrafficTest(engine, on_frame).run()
-        assert list(engine.fleet.errors) == ["node2"]
+        assert list(engine.sessions.errors) == ["node2"]
     assert (result.passed, result.proof.reached) == (False, None)
     assert {row.device for row in result.heat_map.rows if row.states != ("ok",)} == {"node2"}
     deadline = time.monotonic() + 60

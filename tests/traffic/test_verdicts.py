@@ -150,7 +150,7 @@ def test_qos_that_has_drifted_on_the_path_fails_though_nothing_was_lost(commissi
 
 def test_drift_on_a_switch_port_with_no_cable_is_only_a_note(commissioned, roce):
     lab = commissioned()
-    switch(lab).meddle("no-pfc", 5)
+    switch(lab).inject_fault("no-pfc", 5)
     result = roce("test", lab.path, "--yes")
     notes = [finding["device"] for finding in result.data["findings"] if finding["id"] == "not-as-profile"]
     assert (result.code, result.findings - {"not-persistent"}, notes) == (0, set(), ["sw1"])
@@ -203,7 +203,7 @@ def test_no_traffic_without_yes_or_a_terminal(commissioned, roce):
 @pytest.mark.parametrize(("limit", "reached"), [("node1,node2", "priority"), ("node1,node2,node4", "lossless")])
 def test_a_part_of_a_site_can_pass_and_says_which_part(commissioned, roce, limit, reached):
     lab = commissioned(standard_site(4, "eos"))
-    switch(lab).meddle("no-pfc", 3)
+    switch(lab).inject_fault("no-pfc", 3)
     result = roce("test", lab.path, "--yes", "--limit", limit)
     assert (result.code, result.data["proof"]["reached"], result.findings) == (0, reached, {"not-persistent"})
     assert "only node[1-2" in result.data["headline"]

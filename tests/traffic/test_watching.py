@@ -30,8 +30,8 @@ def held():
 
 def test_a_followed_port_keeps_only_its_latest_readings(lab, held, monkeypatch):
     with closing(Engine(lab.profile, Operator(), "watch")) as engine:
-        ports = engine.survey([driver_check.STEP]).ports[:1]
-        poller, sizes = CounterPoller(engine.fleet, engine.site, ports), []
+        ports = engine.read_site([driver_check.STEP]).ports[:1]
+        poller, sizes = CounterPoller(engine.sessions, engine.site, ports), []
         poller.read()
         monkeypatch.setattr(CounterPoller, "_ask", lambda self, device, places: dict(self.first))
         tracemalloc.start()

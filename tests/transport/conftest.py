@@ -25,7 +25,7 @@ def stack():
 
 
 @pytest.fixture
-def open_fleet(stack):
+def open_sessions(stack):
     return lambda profile, person=None: stack.enter_context(closing(Sessions(profile, person or Person())))
 
 
@@ -68,8 +68,8 @@ def sshd(make_sshd):
 
 
 @pytest.fixture
-def reach(open_fleet, key):
-    """A fleet whose hosts and switch are all at one address."""
+def reach(open_sessions, key):
+    """Sessions to hosts and a switch that are all at one address."""
 
     def make(server=None, person=None, address="127.0.0.1", **login):
         login = ({"user": "root", "port": server.port, "key_file": key} if server else {}) | login
@@ -86,7 +86,7 @@ def reach(open_fleet, key):
         )
         hosts = [profile.hosts[0].model_copy(update={"name": f"node{n}"}) for n in (1, 2, 3)]
         switches = [profile.switches[0].model_copy(update={"address": address})]
-        return open_fleet(profile.model_copy(update={"hosts": hosts, "switches": switches}), person)
+        return open_sessions(profile.model_copy(update={"hosts": hosts, "switches": switches}), person)
 
     return make
 
@@ -102,7 +102,7 @@ def device(lab):
 
 
 @pytest.fixture
-def connect(lab, manners, device, open_fleet):
+def connect(lab, manners, device, open_sessions):
     """`wire` turns each of the switch's writes into the pieces that are sent."""
 
     def connect(wire=lambda data: [data], person=None):
@@ -110,6 +110,6 @@ def connect(lab, manners, device, open_fleet):
             Terminal(lab.fabric, device, manners, channel.recv, lambda d: list(map(channel.sendall, wire(d)))).serve()
 
         lab.servers["sw1"].serve = serve
-        return open_fleet(lab.profile, person).switch("sw1")
+        return open_sessions(lab.profile, person).switch("sw1")
 
     return connect

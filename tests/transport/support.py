@@ -41,8 +41,8 @@ def is_running(pid):
         return False
 
 
-def answers(fleet, name="node1"):
-    return fleet.host(name).read([command("echo", "hello")])[0].output == "hello\n"
+def answers(sessions, name="node1"):
+    return sessions.host(name).read([command("echo", "hello")])[0].output == "hello\n"
 
 
 def altered(profile, switch=None, **login):

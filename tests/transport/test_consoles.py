@@ -77,32 +77,32 @@ def console(lab, stack):
 
 
 @pytest.mark.parametrize("kind", ["serial", "telnet", "ssh"])
-def test_log_in_configure_and_log_out(lab, console, open_fleet, kind):
+def test_log_in_configure_and_log_out(lab, console, open_sessions, kind):
     lab.manners["sw1"].enable_password = "hunter3"
     person = Person("hunter2", "hunter3")
-    fleet = open_fleet(console.profile(kind), person)
-    session = fleet.switch("sw1")
+    sessions = open_sessions(console.profile(kind), person)
+    session = sessions.switch("sw1")
     assert session.on_console
     assert all(reply.ok for reply in session.write(DIALECT.block("vlan 7")))
     assert "vlan 7" in session.read([show("show running-config")])[0].output
     session.type("configure terminal")
-    fleet.close()
+    sessions.close()
     eventually(lambda: console.logouts == 1)
     assert "hunter" not in str(person.saw)
     assert kind != "telnet" or console.agreed
 
 
-def test_a_wrong_password_is_typed_once(console, open_fleet):
-    fleet = open_fleet(console.profile("serial"), Person("tpyo", "hunter2"))
+def test_a_wrong_password_is_typed_once(console, open_sessions):
+    sessions = open_sessions(console.profile("serial"), Person("tpyo", "hunter2"))
     for cause in ("refused the switch password of ops", "the switch password of ops was not tried again"):
         with pytest.raises(LoginRefused, match=f"sw1: {cause}"):
-            fleet.switch("sw1")
+            sessions.switch("sw1")
     assert console.typed.count(b"tpyo") == 1
-    fleet.try_again()
-    assert fleet.switch("sw1").prompt == "switch#"
+    sessions.try_again()
+    assert sessions.switch("sw1").prompt == "switch#"
 
 
-def test_what_someone_left_half_typed_is_not_run(lab, console, open_fleet):
+def test_what_someone_left_half_typed_is_not_run(lab, console, open_sessions):
     lab.manners["sw1"].console_login = None
     lab.manners["sw1"].questions["vlan 7"] = "Sure? [y/n] "
     profile = console.profile("serial")
@@ -110,25 +110,25 @@ def test_what_someone_left_half_typed_is_not_run(lab, console, open_fleet):
     os.write(line, b"configure terminal\rvlan 7\ry")
     os.close(line)
     eventually(lambda: console.typed.endswith(b"y"))
-    (reply,) = open_fleet(profile).switch("sw1").read([show("show running-config")])
+    (reply,) = open_sessions(profile).switch("sw1").read([show("show running-config")])
     assert reply.ok
     assert "vlan 7" not in reply.output
 
 
-def test_a_serial_line_has_one_user(console, open_fleet):
+def test_a_serial_line_has_one_user(console, open_sessions):
     profile = console.profile("serial")
-    open_fleet(profile, Person("hunter2")).switch("sw1")
+    open_sessions(profile, Person("hunter2")).switch("sw1")
     with pytest.raises(Unreachable, match=r"sw1: the console .* is in use"):
-        open_fleet(profile).switch("sw1")
+        open_sessions(profile).switch("sw1")
 
 
-def test_a_missing_and_a_dead_line(lab, open_fleet, tmp_path, stack, monkeypatch):
+def test_a_missing_and_a_dead_line(lab, open_sessions, tmp_path, stack, monkeypatch):
     with pytest.raises(Unreachable, match=r"sw1: cannot open the console.*check the cable"):
-        open_fleet(altered(lab.profile, {"console": f"{tmp_path}/ttyUSB0"})).switch("sw1")
+        open_sessions(altered(lab.profile, {"console": f"{tmp_path}/ttyUSB0"})).switch("sw1")
     monkeypatch.setattr(cli_session, "LOGIN_SECONDS", 0.1)
     monkeypatch.setattr(cli_login, "WAKE_SECONDS", 0.1)
     ends = os.openpty()
     for end in ends:
         stack.callback(os.close, end)
     with pytest.raises(Unreachable, match=r"sw1: no prompt.*baud rate"):
-        open_fleet(altered(lab.profile, {"console": os.ttyname(ends[1])})).switch("sw1")
+        open_sessions(altered(lab.profile, {"console": os.ttyname(ends[1])})).switch("sw1")

@@ -20,8 +20,8 @@ def old(make_sshd):
     return sshd
 
 
-def works(fleet):
-    return fleet.switch("sw1").read([show("show version")])[0].output == "you said show version"
+def works(sessions):
+    return sessions.switch("sw1").read([show("show version")])[0].output == "you said show version"
 
 
 def test_the_failure_names_the_option(old, reach):
@@ -34,11 +34,11 @@ def test_an_unknown_key_is_declined_and_then_approved(old, reach, known_hosts, d
     with pytest.raises(LoginRefused, match="sw1: has an unknown host key"):
         reach(old, legacy_ssh=True).switch("sw1")
     person = Person(trusts=True)
-    fleet = reach(old, person, legacy_ssh=True)
-    assert works(fleet)
+    sessions = reach(old, person, legacy_ssh=True)
+    assert works(sessions)
     fingerprint = subprocess.check_output(["ssh-keygen", "-lf", old.host_keys[0]], text=True).split()[1]
     assert fingerprint in person.questions[0]
-    assert fleet.switch("sw1").identity == fingerprint
+    assert sessions.switch("sw1").identity == fingerprint
     assert known_hosts.read_text() == old.known_as()
     assert not list(dot_ssh.iterdir())
 
@@ -60,10 +60,10 @@ def test_a_passphrase_is_not_taken_for_the_switchs_password(old, reach, tmp_path
     old.authorized.write_text(public(locked))
     monkeypatch.setenv("SWITCH", "hunter2")
     person = Person("open sesame")
-    fleet = reach(old, person, legacy_ssh=True, key_file=locked, password_env="SWITCH")
-    assert works(fleet)
-    fleet.drop("sw1")
-    assert works(fleet)
+    sessions = reach(old, person, legacy_ssh=True, key_file=locked, password_env="SWITCH")
+    assert works(sessions)
+    sessions.drop("sw1")
+    assert works(sessions)
     assert person.asked == [f"sw1 asks for the passphrase of {locked}"]
 
 
@@ -75,14 +75,14 @@ def test_through_a_jump_host(old, make_sshd, reach, known_hosts):
 
 
 @pytest.mark.parametrize("interactive", [False, True])
-def test_a_password_is_tried_once(lab, open_fleet, key, interactive):
+def test_a_password_is_tried_once(lab, open_sessions, key, interactive):
     server = lab.servers["sw1"]
     server.password, server.interactive = "hunter2", interactive
     person = Person("tpyo", "hunter2")
-    fleet = open_fleet(altered(lab.profile, legacy_ssh=True), person)
+    sessions = open_sessions(altered(lab.profile, legacy_ssh=True), person)
     with pytest.raises(LoginRefused, match="sw1: refused the switch password"):
-        fleet.switch("sw1")
-    fleet.try_again()
-    assert fleet.switch("sw1").read([show("show running-config")])[0].ok
+        sessions.switch("sw1")
+    sessions.try_again()
+    assert sessions.switch("sw1").read([show("show running-config")])[0].ok
     assert server.passwords_tried == ["tpyo", "hunter2"]
-    assert "hunter2" not in str([person.saw, fleet.switch("sw1")._terminal.spawn.args])
+    assert "hunter2" not in str([person.saw, sessions.switch("sw1")._terminal.spawn.args])

@@ -14,8 +14,8 @@ from tests.transport.support import Person, answers, eventually
 HOSTS = ["node1", "node2", "node3"]
 
 
-def all_answer(fleet):
-    return fleet.each(HOSTS, lambda name: answers(fleet, name)) == dict.fromkeys(HOSTS, True)
+def all_answer(sessions):
+    return sessions.each(HOSTS, lambda name: answers(sessions, name)) == dict.fromkeys(HOSTS, True)
 
 
 @pytest.fixture
@@ -29,10 +29,10 @@ def agent(stack, tmp_path_factory, monkeypatch):
 
 
 def test_key_file(sshd, reach):
-    fleet = reach(sshd)
-    assert answers(fleet)
-    assert not fleet.simulated
-    assert fleet.host("node1").login.server_address == "127.0.0.1"
+    sessions = reach(sshd)
+    assert answers(sessions)
+    assert not sessions.simulated
+    assert sessions.host("node1").login.server_address == "127.0.0.1"
 
 
 @pytest.mark.parametrize(
@@ -49,21 +49,21 @@ def test_a_passphrase_is_asked_once_and_again_after_a_typo(sshd, reach, tmp_path
     locked = make_key(tmp_path / "locked", kind, "open sesame", *options)
     sshd.authorized.write_text(public(locked))
     person = Person("typo", "open sesame")
-    fleet = reach(sshd, person, key_file=locked)
-    assert not all_answer(fleet)
-    assert (len(person.asked), len(fleet.errors)) == (1, 3)
-    fleet.try_again()
-    assert all_answer(fleet)
+    sessions = reach(sshd, person, key_file=locked)
+    assert not all_answer(sessions)
+    assert (len(person.asked), len(sessions.errors)) == (1, 3)
+    sessions.try_again()
+    assert all_answer(sessions)
     assert len(person.asked) == 2
 
 
 def test_a_default_key_with_a_mistyped_passphrase_is_named_and_asked_again(sshd, reach, dot_ssh):
     sshd.authorized.write_text(public(make_key(dot_ssh / "id_ed25519", "ed25519", "open sesame")))
-    fleet = reach(sshd, Person("typo", "open sesame"), key_file=None)
+    sessions = reach(sshd, Person("typo", "open sesame"), key_file=None)
     with pytest.raises(LoginRefused, match="id_ed25519 could not be unlocked"):
-        fleet.host("node1")
-    fleet.try_again()
-    assert answers(fleet)
+        sessions.host("node1")
+    sessions.try_again()
+    assert answers(sessions)
 
 
 def test_agent(sshd, reach, agent, key, tmp_path):
@@ -98,18 +98,18 @@ def test_ssh_config_with_include_and_jumps(make_sshd, reach, dot_ssh, key, hops)
         f"Include {dot_ssh}/site\nHost *\n HostName 127.0.0.1\n User root\n IdentityFile {key}_%r\n"
         f" UserKnownHostsFile {dot_ssh}/known_hosts\n"
     )
-    fleet = reach(address="gpu")
-    assert all_answer(fleet)
+    sessions = reach(address="gpu")
+    assert all_answer(sessions)
     assert [server.logins for server in servers] == [3] + [1] * hops
-    assert [jump.port for jump in fleet.host("node1").target.jumps] == [jump.port for jump in jumps]
+    assert [jump.port for jump in sessions.host("node1").target.jumps] == [jump.port for jump in jumps]
 
 
 def test_login_jump(make_sshd, reach):
     target, jump = make_sshd(), make_sshd()
-    fleet = reach(target, jump=f"root@127.0.0.1:{jump.port}")
-    assert answers(fleet)
-    fleet.drop_jumps()
-    assert fleet.log_in_again("node1", 30)
+    sessions = reach(target, jump=f"root@127.0.0.1:{jump.port}")
+    assert answers(sessions)
+    sessions.drop_jumps()
+    assert sessions.log_in_again("node1", 30)
     assert jump.logins == 2
 
 

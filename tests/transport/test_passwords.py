@@ -32,89 +32,89 @@ def demand(lab, how):
     )
 
 
-def reached(fleet):
-    return list(fleet.each(HOSTS, fleet.session))
+def reached(sessions):
+    return list(sessions.each(HOSTS, sessions.session))
 
 
 @pytest.mark.parametrize("how", ["password", "interactive", "sudo"])
-def test_a_typo_costs_one_attempt_and_the_right_password_is_asked_once(lab, open_fleet, how):
+def test_a_typo_costs_one_attempt_and_the_right_password_is_asked_once(lab, open_sessions, how):
     failures, person = demand(lab, how), Person("tpyo", "hunter2")
-    fleet = open_fleet(lab.profile, person)
-    assert reached(fleet) == []
+    sessions = open_sessions(lab.profile, person)
+    assert reached(sessions) == []
     with pytest.raises(LoginRefused):
-        fleet.log_in_again("node1", 5)
+        sessions.log_in_again("node1", 5)
     assert (failures(), len(person.asked)) == (1, 1)
-    for name, error in fleet.errors.items():
+    for name, error in sessions.errors.items():
         assert str(error).startswith(f"{name}: ") and "password of ops" in str(error) and "try again" in str(error)
-    assert "tpyo" not in str([fleet.errors, person.saw])
-    fleet.try_again()
-    assert reached(fleet) == HOSTS
-    assert fleet.log_in_again("node1", 5)
+    assert "tpyo" not in str([sessions.errors, person.saw])
+    sessions.try_again()
+    assert reached(sessions) == HOSTS
+    assert sessions.log_in_again("node1", 5)
     assert (failures(), len(person.asked)) == (1, 2)
 
 
-def test_cancelling_answers_for_every_host(lab, open_fleet):
+def test_cancelling_answers_for_every_host(lab, open_sessions):
     failures, person = demand(lab, "password"), Person()
-    fleet = open_fleet(lab.profile, person)
-    assert (reached(fleet), failures(), len(person.asked)) == ([], 0, 1)
+    sessions = open_sessions(lab.profile, person)
+    assert (reached(sessions), failures(), len(person.asked)) == ([], 0, 1)
     person.secrets = ["hunter2"]
-    fleet.try_again()
-    assert reached(fleet) == HOSTS
+    sessions.try_again()
+    assert reached(sessions) == HOSTS
 
 
-def test_a_wrong_variable_is_named_and_trying_again_asks(lab, open_fleet, monkeypatch):
+def test_a_wrong_variable_is_named_and_trying_again_asks(lab, open_sessions, monkeypatch):
     failures = demand(lab, "password")
     monkeypatch.setenv("SITE", "stale")
-    fleet = open_fleet(altered(lab.profile, password_env="SITE"), Person("hunter2"))
+    sessions = open_sessions(altered(lab.profile, password_env="SITE"), Person("hunter2"))
     with pytest.raises(LoginRefused, match=r"from \$SITE"):
-        fleet.host("node1")
-    fleet.try_again()
-    assert (reached(fleet), failures()) == (HOSTS, 1)
+        sessions.host("node1")
+    sessions.try_again()
+    assert (reached(sessions), failures()) == (HOSTS, 1)
 
 
 @pytest.mark.parametrize("differs", ["login", "sudo"])
-def test_one_host_with_a_password_of_its_own(lab, open_fleet, differs):
+def test_one_host_with_a_password_of_its_own(lab, open_sessions, differs):
     demand(lab, "password")
     if differs == "login":
         lab.servers["node4"].password = "other"
     else:
         lab.fabric.hosts["node4"].sudo_password = "other"
     person = Person("hunter2", "other")
-    fleet = open_fleet(lab.profile, person)
-    fleet.host("node1")
-    assert reached(fleet) == HOSTS[:3]
-    fleet.try_again()
-    assert reached(fleet) == HOSTS
+    sessions = open_sessions(lab.profile, person)
+    sessions.host("node1")
+    assert reached(sessions) == HOSTS[:3]
+    sessions.try_again()
+    assert reached(sessions) == HOSTS
     assert ("for sudo" in person.asked[1]) == (differs == "sudo")
 
 
-def test_a_second_line_in_a_password_is_never_sent(lab, open_fleet):
+def test_a_second_line_in_a_password_is_never_sent(lab, open_sessions):
     demand(lab, "sudo")
     with pytest.raises(LoginRefused, match="control character"):
-        open_fleet(lab.profile, Person("hunter2\nreboot")).host("node1")
+        open_sessions(lab.profile, Person("hunter2\nreboot")).host("node1")
 
 
-def test_enable_password(lab, open_fleet):
+def test_enable_password(lab, open_sessions):
     lab.manners["sw1"].enable_password = "hunter2"
     person = Person("tpyo", "hunter2")
-    fleet = open_fleet(lab.profile, person)
+    sessions = open_sessions(lab.profile, person)
     with pytest.raises(LoginRefused, match="sw1: refused the enable password"):
-        fleet.switch("sw1")
+        sessions.switch("sw1")
     with pytest.raises(LoginRefused, match="not tried again"):
-        fleet.switch("sw1")
-    fleet.try_again()
-    assert fleet.switch("sw1").prompt == "switch#"
+        sessions.switch("sw1")
+    sessions.try_again()
+    assert sessions.switch("sw1").prompt == "switch#"
     assert "hunter2" not in str(person.saw)
 
 
-def test_a_host_that_never_gives_a_shell(lab, open_fleet, monkeypatch):
+def test_a_host_that_never_gives_a_shell(lab, open_sessions, monkeypatch):
     monkeypatch.setattr(shell, "LOGIN_SECONDS", 0.1)
     lab.servers["node1"].serve = lambda channel, _: channel.recv(1)
     with pytest.raises(Unreachable, match=r"node1: the login gave no shell.*check"):
-        open_fleet(lab.profile).host("node1")
+        open_sessions(lab.profile).host("node1")
 
 
-def test_a_host_that_never_answers_the_request(lab, open_fleet, monkeypatch, stack):
+def test_a_host_that_never_answers_the_request(lab, open_sessions, monkeypatch, stack):
     never = threading.Event()
     stack.callback(never.set)
     monkeypatch.setattr(server._Login, "check_channel_exec_request", lambda *_: never.wait())
@@ -127,7 +127,7 @@ def test_a_host_that_never_answers_the_request(lab, open_fleet, monkeypatch, sta
 
     monkeypatch.setattr(ssh._Transport, "open_session", hurry_afterwards)
     with pytest.raises(Unreachable, match=r"node1: could not open a session \(no answer in 0.3 s"):
-        open_fleet(lab.profile).host("node1")
+        open_sessions(lab.profile).host("node1")
 
 
 def test_no_secret_is_left_by_a_run(make_lab, roce, monkeypatch):

@@ -21,21 +21,21 @@ def sh(script, *words, **options):
 
 
 @pytest.fixture(params=["dash", "bash", "local"])
-def fleet(request, reach):
+def sessions(request, reach):
     if request.param == "local":
         require(os.geteuid() == 0, "needs root, to run without sudo")
         return reach(address="local")
     require(shutil.which(request.param), f"needs {request.param}")
     sshd = request.getfixturevalue("sshd")
     (sshd.bin / "sh").symlink_to(shutil.which(request.param))
-    fleet = reach(sshd)
-    assert fleet.host("node1").read([sh("readlink /proc/$$/exe; :")])[0].output.strip().endswith(request.param)
-    return fleet
+    sessions = reach(sshd)
+    assert sessions.host("node1").read([sh("readlink /proc/$$/exe; :")])[0].output.strip().endswith(request.param)
+    return sessions
 
 
 @pytest.fixture
-def host(fleet):
-    return fleet.host("node1")
+def host(sessions):
+    return sessions.host("node1")
 
 
 def test_each_command_has_its_own_output_errors_and_status(host, tmp_path):
@@ -66,7 +66,7 @@ def test_hostile_words_stay_words(host, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_writing_stops_at_the_first_failure(fleet, host, tmp_path):
+def test_writing_stops_at_the_first_failure(sessions, host, tmp_path):
     tolerated = Command(("false",), accepts=(0, 1))
     replies = list(host.write([tolerated, sh("exit 10"), command("touch", tmp_path / "late")]))
     assert [reply.ok for reply in replies] == [True, False]
@@ -81,13 +81,13 @@ def test_only_the_very_error_that_is_a_false_alarm_lets_writing_go_on(host, tmp_
     assert host.read([command("test", "-e", tmp_path / "late")])[0].ok == oks[0]
 
 
-def test_the_lock_is_taken_and_released_unless_another_run_took_it_over(fleet, tmp_path, monkeypatch):
+def test_the_lock_is_taken_and_released_unless_another_run_took_it_over(sessions, tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "LOCK", str(lock := tmp_path / "host.lock"))
     monkeypatch.setattr(locks, "SHOW_HOLDER", command("readlink", lock))
-    with locks.Locks(fleet).holding(["node1"]):
+    with locks.Locks(sessions).holding(["node1"]):
         assert lock.is_symlink()
     assert not lock.is_symlink()
-    with locks.Locks(fleet).holding(["node1"]):
+    with locks.Locks(sessions).holding(["node1"]):
         lock.unlink()
         lock.symlink_to("colleague:1")
     assert str(lock.readlink()) == "colleague:1"
@@ -115,13 +115,13 @@ def test_upload(host, tmp_path):
     assert "No such file" in failed.complaint
 
 
-def test_a_hung_command_times_out_and_its_batch_goes_no_further(fleet, host, tmp_path):
+def test_a_hung_command_times_out_and_its_batch_goes_no_further(sessions, host, tmp_path):
     pid = int(host.read([command("eval", "echo $$")])[0].output)
     hung = sh('until [ -e "$0" ]; do sleep 0.05; done', tmp_path / "go", timeout=0.2)
     try:
         with pytest.raises(Unreachable, match=r"node1: no answer to `sh -c.*try again"):
             list(host.write([hung, command("touch", tmp_path / "late")]))
-        assert answers(fleet)
+        assert answers(sessions)
     finally:
         (tmp_path / "go").touch()
     eventually(lambda: not is_running(pid))
@@ -190,8 +190,8 @@ def test_sudos_password_is_in_no_argv_and_no_transcript(sshd, reach, strict_sudo
 
 
 def test_a_sudo_that_quits_after_a_typo_has_refused_it(sshd, reach, strict_sudo):
-    fleet = reach(sshd, Person("typo"))
+    sessions = reach(sshd, Person("typo"))
     with pytest.raises(LoginRefused, match=r"node1: cannot become root.*incorrect"):
-        fleet.host("node1")
+        sessions.host("node1")
     with pytest.raises(LoginRefused, match=r"node2: .*not tried again"):
-        fleet.host("node2")
+        sessions.host("node2")

@@ -173,14 +173,14 @@ def test_an_expired_password_is_not_changed(connect):
     assert not person.asked
 
 
-def test_a_session_that_the_switch_ended_is_opened_again(lab, open_fleet):
-    fleet = open_fleet(lab.profile)
-    idle = fleet.switch("sw1")
+def test_a_session_that_the_switch_ended_is_opened_again(lab, open_sessions):
+    sessions = open_sessions(lab.profile)
+    idle = sessions.switch("sw1")
     lab.servers["sw1"].hang_up()
     eventually(lambda: not idle.alive)
     with pytest.raises(Unreachable, match="sw1: the connection was lost"):
         output(idle)
-    assert output(fleet.switch("sw1"))
+    assert output(sessions.switch("sw1"))
 
 
 def test_a_prompt_survives_colours_and_erasures():

@@ -45,7 +45,7 @@ def _enable_qos(name: str, host: HostFacts, facts: IbHost) -> Setting:
         observed if back else UNREAD,
         {"on": True, "file": mlx4_module.ENABLE_QOS},
         move,
-        wave=Stage.DRIVER,
+        stage=Stage.DRIVER,
         describe=lambda value: plain(value["on"]),
         accepts=lambda value: value["on"],
         deferred_reason="" if back else "the port has no link or no subnet manager",

@@ -61,7 +61,7 @@ def _file(name: str, manager: OpenSm, subnet: IbSubnet) -> Setting:
         exists if own and own.master else Fact("unread", reason="no subnet manager is in charge"),
         True if subnet.wanted else KEEP,
         lambda _old, new: opensm.create_config(path, manager.units) if new else [command("rm", "-f", path)],
-        wave=Stage.FIRMWARE,
+        stage=Stage.FIRMWARE,
         describe=describe,
         accepts=bool,
         undo=UndoRules(deferred_reason="its QoS lines are undone first" if manager.has_backup else ""),

@@ -42,9 +42,13 @@ def _counters(engine: Engine, wanted: Iterable[tuple[IbEndpoint, Sequence[Fabric
         by_host[through.device] += [(diags.Diags(through.local), port) for port in ports]
 
     def read(device: str) -> Counted:
-        return collect.read(engine.fleet, device, lambda ask: {p: d.read_counters(p, ask) for d, p in by_host[device]})
+        return collect.read(
+            engine.sessions, device, lambda ask: {p: d.read_counters(p, ask) for d, p in by_host[device]}
+        )
 
-    return {port: counters for found in engine.fleet.each(by_host, read).values() for port, counters in found.items()}
+    return {
+        port: counters for found in engine.sessions.each(by_host, read).values() for port, counters in found.items()
+    }
 
 
 class IbRounds(Rounds[IbPerftestRun]):
@@ -162,7 +166,9 @@ class IbTest:
     def read(self) -> None:
         require_plain_test(self._engine.profile)
         assert self._engine.profile.infiniband
-        self._subnet = next(IbSubnet.of(self._engine.survey(INFINIBAND)), IbSubnet(self._engine.profile.infiniband, {}))
+        self._subnet = next(
+            IbSubnet.of(self._engine.read_site(INFINIBAND)), IbSubnet(self._engine.profile.infiniband, {})
+        )
 
     def busy(self) -> list[str]:
         nics = ((end.device, end.local.nic) for end in self._endpoints())
@@ -195,7 +201,7 @@ class IbTest:
         self, rounds: IbRounds, ring: list[IbEndpoint], classes: Sequence[Service]
     ) -> list[IbEndpoint]:
         """Retests the ports of pairs that did badly. Returns those that have both sent and received."""
-        alive = [end for end in ring if end.device not in self._engine.fleet.errors]
+        alive = [end for end in ring if end.device not in self._engine.sessions.errors]
         percent = self._engine.profile.test.min_percent
         wanted = FaultIsolation(rounds.runs, percent).retests(alive, lambda end: [("on", end.switch), "subnet"])
         rounds.run_once((_pair(sender, receiver, classes) for sender, receiver in wanted), apart=True)
@@ -204,7 +210,7 @@ class IbTest:
 
     def _all_counters(self, rounds: IbRounds) -> Counted:
         """A large fabric's ports are shared out among a few hosts, since each takes a query of its own."""
-        ports, errors = list(self._subnet.fabric.data_ports), self._engine.fleet.errors
+        ports, errors = list(self._subnet.fabric.data_ports), self._engine.sessions.errors
         readers = list({end.device: end for end in reversed(self._ends) if end.device not in errors}.values())[::-1]
         readers = readers[: 1 if rounds.one_at_a_time else 8]
         return _counters(self._engine, ((end, ports[at :: len(readers)]) for at, end in enumerate(readers)))

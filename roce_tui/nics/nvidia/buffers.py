@@ -161,7 +161,7 @@ def setting(port: PhysicalPort) -> Setting:
         describe=_describe if stated else lambda layout: _in_brief(layout, port),
         accepts=lambda layout: _is_close(layout, wanted),
         undo=UndoRules(has_value=holds),
-        wave=Stage.BUSY_MARKING,
+        stage=Stage.BUSY_MARKING,
         risk=Risk(disturbs="marking"),
         deferred_reason=port.waits_for_netdev or (_waits(port) if stated else ""),
         blocked=_obstacle(port, wanted) if stated and now else "",

@@ -66,7 +66,7 @@ def _firmware(port: PhysicalPort, algorithm: str) -> Setting:
         {"now": False, "next_boot": False} if needed else KEEP,
         move=firmware.store_and_activate(port, lambda config, on: config.store(mlxconfig.LEGACY_DCQCN, int(on))),
         describe=lambda flags: firmware.describe(flags, lambda on: "DCQCN only" if on else "DCQCN or ZTR-CC"),
-        wave=Stage.FIRMWARE,
+        stage=Stage.FIRMWARE,
         deferred_reason=port.waits_for_rdma,
         blocked=(_why_not_selectable(port) or firmware.reset_obstacle(port)) if needs_reset else "",
         read_back=ReadBackRules(settle_seconds=firmware.SETTLE_SECONDS, advice=firmware.TRY_A_REBOOT),

@@ -90,7 +90,7 @@ def link_type(port: PhysicalPort) -> Setting:
         nic.link_layer.map(lambda now: {"now": now, "next_boot": now if fixed else nic.next_link_type.value}),
         KEEP if port.profile.link_mode.type == KEEP else {"now": "ethernet", "next_boot": "ethernet"},
         move=store_and_activate(port, Firmware.set_link_type),
-        wave=Stage.FIRMWARE,
+        stage=Stage.FIRMWARE,
         describe=lambda modes: describe(modes, lambda mode: _LINK_TYPES.get(mode, "unread")),
         accepts=lambda modes: modes["now"] == "ethernet" and modes["next_boot"] != "infiniband",
         deferred_reason="" if nic.rdma else _("there is no RDMA device yet"),

@@ -49,7 +49,7 @@ def roce_v2(ports: Sequence[PhysicalPort]) -> Iterator[Setting]:
         file.map(lambda text: {"v2": is_v2, "file": text}) if loaded.known else loaded,
         {"v2": True, "file": mlx4_module.roce_options(loaded.otherwise(2) if is_v2 else 2)},
         move,
-        wave=Stage.FIRMWARE,
+        stage=Stage.FIRMWARE,
         describe=describe,
         accepts=lambda value: value["v2"] and lasts,
         deferred_reason="" if "mlx4_core" in port.host.modules else _("the driver is not loaded yet"),
@@ -81,7 +81,7 @@ def pfc(ports: Sequence[PhysicalPort], in_place: Collection[PhysicalPort]) -> Se
         host.files.get(mlx4_module.ETHERNET_FILE, UNREAD),
         text,
         lambda _old, new: sysfs.set_file(mlx4_module.ETHERNET_FILE, new),
-        wave=Stage.PERSISTENCE,
+        stage=Stage.PERSISTENCE,
         describe=describe,
         deferred_reason=ports[0].waits_for_netdev,
     )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from roce_tui.simulator.wiring import Plug
 
 # What someone else has done to a port, or to the switch.
-Meddling = Literal["mtu-1500", "no-pfc", "no-ecn", "no-trust", "shutdown", "speed-40", "fec-off", "bundle", "staged"]
+SwitchFault = Literal["mtu-1500", "no-pfc", "no-ecn", "no-trust", "shutdown", "speed-40", "fec-off", "bundle", "staged"]
 _STRAY_SECONDS = 0.5  # between two frames that a port discards, such as broadcasts of a VLAN that it is not in
 
 
@@ -138,7 +138,7 @@ class SimulatedSwitch(ABC):
         """A copy of all that a rollback must restore: what runs, what is saved, and sessions or checkpoints."""
 
     @abstractmethod
-    def meddle(self, what: Meddling, port: int) -> None:
+    def inject_fault(self, what: SwitchFault, port: int) -> None:
         """Acts on the state directly. `staged` leaves someone's uncommitted change, where the platform has those."""
 
     @abstractmethod
@@ -146,7 +146,7 @@ class SimulatedSwitch(ABC):
         """Enables the port in VLAN 1 with room for jumbo frames, for a profile that keeps the switch's VLANs."""
 
     @abstractmethod
-    def furnish(self) -> None:
+    def load_brownfield_config(self) -> None:
         """Gives a new switch someone else's saved configuration, with QoS policies of its own where it can have them.
 
         Port 3 is a trunk of VLAN 20, ports 20 and 21 are access ports of VLAN 20, which has the address 172.20.0.1/24,

@@ -11,7 +11,7 @@ from roce_tui.model.command import Command
 from roce_tui.model.fact import Fact
 from roce_tui.model.setting import Render, Risk, Setting, SettingOptions, Stage
 from roce_tui.profile.schema import Switch
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.common.facts import StandardFacts
 from roce_tui.switches.ports import PortFacts
 from roce_tui.switches.wanted_config import SwitchConfig
@@ -20,7 +20,7 @@ _BOUNCING = ("speed", "fec", "global-pause", "pfc")
 F = TypeVar("F", bound=StandardFacts, covariant=True)
 
 
-class StandardSwitch(SwitchState, Generic[F]):
+class StandardSwitch(SwitchDriver, Generic[F]):
     """A driver on top of its platform's facts. It guards every setting that the platform's planners make."""
 
     def __init__(self, spec: Switch, facts: F) -> None:
@@ -49,7 +49,7 @@ class StandardSwitch(SwitchState, Generic[F]):
     ) -> Setting:
         """Of one physical port, or else of an object that `subject` names."""
         details.setdefault("subject", port or "")
-        details.setdefault("wave", Stage.SWITCH)
+        details.setdefault("stage", Stage.SWITCH)
         details.setdefault("bounces_link", name in _BOUNCING)
         if port in self.ports:
             details.setdefault("risk", Risk(switch_ports=lambda _old, _new: [port]))
@@ -66,7 +66,7 @@ class StandardSwitch(SwitchState, Generic[F]):
 
     def save_settings(self) -> list[Setting]:
         saved, commands = self.saved()
-        setting = self.setting("saved", saved, True, lambda _old, _new: commands, wave=Stage.PERSISTENCE)
+        setting = self.setting("saved", saved, True, lambda _old, _new: commands, stage=Stage.PERSISTENCE)
         setting.describe = lambda same: "as running" if same else "not as running"
         setting.saves_config = True
         return self.guarded([setting])

@@ -9,7 +9,7 @@ from roce_tui.i18n import _
 from roce_tui.model.setting import Setting
 from roce_tui.profile.schema import Qos
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import SwitchState
+from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.common.driver import StandardSwitch
 from roce_tui.switches.wanted_config import SwitchConfig
 from roce_tui.text.hostlist import fold_names
@@ -24,7 +24,7 @@ class QosPlan:
     findings: list[Finding] = field(default_factory=list)
 
 
-def plan(state: SwitchState, desired: SwitchConfig) -> QosPlan:
+def plan(state: SwitchDriver, desired: SwitchConfig) -> QosPlan:
     """A kept setting stays in the list and asks for nothing, so that a rollback still finds it."""
     settings = state.qos_settings(desired)
     # `extra` holds the engineer's own lines.
@@ -48,7 +48,7 @@ def plan(state: SwitchState, desired: SwitchConfig) -> QosPlan:
     return QosPlan(settings, findings)
 
 
-def _is_lossless(state: SwitchState, port: str, qos: Qos) -> bool | None:
+def _is_lossless(state: SwitchDriver, port: str, qos: Qos) -> bool | None:
     """None where the queue or PFC cannot be read, and nothing else speaks against it."""
     if qos.priority == KEEP or qos.dscp == KEEP or qos.lossless == KEEP or qos.priority not in qos.lossless:
         return False
@@ -64,11 +64,11 @@ def _is_lossless(state: SwitchState, port: str, qos: Qos) -> bool | None:
     return True if queue.known and pfc.known else None
 
 
-def _is_ours(state: SwitchState, setting: Setting) -> bool:
+def _is_ours(state: SwitchDriver, setting: Setting) -> bool:
     return setting.observed.known and state.is_ours(setting, setting.observed.value)
 
 
-def _refused(state: SwitchState, desired: SwitchConfig, settings: Sequence[Setting]) -> set[str | None]:
+def _refused(state: SwitchDriver, desired: SwitchConfig, settings: Sequence[Setting]) -> set[str | None]:
     """The ports, or the objects of the whole switch, whose change the driver refuses."""
     if isinstance(state, StandardSwitch) and (state.facts.refusal or state.facts.uncommitted):
         settings = list(state.qos(desired))  # that refusal is of every change, and says nothing about the QoS
@@ -76,7 +76,7 @@ def _refused(state: SwitchState, desired: SwitchConfig, settings: Sequence[Setti
 
 
 def _ports_to_keep(
-    state: SwitchState, desired: SwitchConfig, settings: Sequence[Setting], refused: set[str | None]
+    state: SwitchDriver, desired: SwitchConfig, settings: Sequence[Setting], refused: set[str | None]
 ) -> list[str]:
     """Those that are lossless without any setting of ours, and where our change is refused anyway."""
     if not refused:
@@ -88,7 +88,7 @@ def _ports_to_keep(
     return lossless if len(lossless) == len(desired.qos) and not ours else []
 
 
-def _may_be_kept(state: SwitchState, desired: SwitchConfig, settings: Sequence[Setting], refused: bool) -> bool:
+def _may_be_kept(state: SwitchDriver, desired: SwitchConfig, settings: Sequence[Setting], refused: bool) -> bool:
     unmet = [setting for setting in settings if not setting.met]
     if not unmet or any(_is_ours(state, setting) for setting in unmet):
         return False
@@ -101,14 +101,14 @@ def _may_be_kept(state: SwitchState, desired: SwitchConfig, settings: Sequence[S
     return all(_is_lossless(state, port, desired.qos[port]) is not False for port in desired.cabled)
 
 
-def _keep(state: SwitchState, settings: Sequence[Setting], summary: str) -> Finding:
+def _keep(state: SwitchDriver, settings: Sequence[Setting], summary: str) -> Finding:
     evidence = _differences([setting for setting in settings if not setting.met])
     for setting in settings:
         setting.wanted, setting.accepts, setting.blocked = KEEP, None, ""
     return SwitchQosKept.for_reason.at(state.spec.name, None, *evidence, reason=summary)
 
 
-def _offer(state: SwitchState, desired: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
+def _offer(state: SwitchDriver, desired: SwitchConfig, unmet: Sequence[Setting]) -> Finding:
     evidence = _differences(unmet)
     for setting in unmet:
         if "conflict" in setting.risk.needs:

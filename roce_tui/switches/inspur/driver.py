@@ -13,7 +13,7 @@ from roce_tui.model.fact import UNREAD, Fact
 from roce_tui.model.setting import ReadBackRules, Setting, Stage
 from roce_tui.profile.schema import Level, Switch
 from roce_tui.profile.values import KEEP
-from roce_tui.switches.base import Counters, EcnCurve, SwitchState
+from roce_tui.switches.base import Counters, EcnCurve, SwitchDriver
 from roce_tui.switches.inspur import INSPUR, counters, parsers, qos, vlan
 from roce_tui.switches.inspur.facts import InspurFacts
 from roce_tui.switches.wanted_config import SwitchConfig
@@ -30,7 +30,7 @@ NOT_SAVED = NotPersistent.case(
 )
 
 
-class InspurDriver(SwitchState):
+class InspurDriver(SwitchDriver):
     """No command is known that lists its ports, so a port is whatever number the profile gives."""
 
     platform = INSPUR
@@ -93,7 +93,7 @@ class InspurDriver(SwitchState):
                 startup,
                 running,
                 lambda _old, _new: [save],
-                wave=Stage.PERSISTENCE,
+                stage=Stage.PERSISTENCE,
                 describe=lambda digest: "as running" if digest == running else "not as running",
                 read_back=ReadBackRules(assumed_value=None),
                 saves_config=True,

@@ -156,7 +156,7 @@ def _extra(switch: InspurFacts, extra: ExtraCommand) -> Setting:
         move,
         port=extra.context,
         subject=f"{extra.context or ''}: {line}",
-        wave=Stage.SWITCH,
+        stage=Stage.SWITCH,
         risk=Risk(
             needs={} if extra.undo else {"irreversible": "the profile gives this command no undo"},
             switch_ports=lambda _old, _new: list(map(str, ports)),

@@ -30,7 +30,7 @@ def object_setting(switch: InspurFacts, name: str, context: str, lines: list[str
         kept + lines,
         partial(commands.object_commands, context),
         subject=context,
-        wave=Stage.SWITCH_FIRST_PORT,
+        stage=Stage.SWITCH_FIRST_PORT,
         describe=lambda body: "none" if body is None else "; ".join(body) or "exists",
         accepts=accepts,
         read_back=ReadBackRules(assumed_value=None),
@@ -74,7 +74,7 @@ def port_settings(
         return all(accepts(value, wanted[port]) for port, value in by_number(values).items())
 
     in_order = list(wanted)
-    for ports, wave in ((in_order[:1], Stage.SWITCH_FIRST_PORT), (in_order[1:], Stage.SWITCH)):
+    for ports, stage in ((in_order[:1], Stage.SWITCH_FIRST_PORT), (in_order[1:], Stage.SWITCH)):
         if not ports:
             continue
         facts = {port: observe(port) for port in ports}
@@ -89,7 +89,7 @@ def port_settings(
             partial(commands.on_ports, lines),
             port=format_ranges(ports),
             subject=format_ranges(ports),
-            wave=wave,
+            stage=stage,
             bounces_link=name == "pfc",
             describe=described,
             accepts=all_accepted,

@@ -105,7 +105,7 @@ def _gateway(switch: InspurFacts, network: Network) -> Setting:
     context = f"interface vlan {network.vlan}"
     line = f"ip address {network.gateway}/{network.subnet.prefixlen}"
     setting = object_setting(switch, "gateway", context, [line], port=f"vlan {network.vlan}")
-    setting.wave = Stage.SWITCH
+    setting.stage = Stage.SWITCH
     if others := [held for held in _addresses(switch.block(context)) if held != line]:
         setting.blocked = _(
             "`{context}` already has `{others}`, which a new address could replace", context=context, others=others[0]

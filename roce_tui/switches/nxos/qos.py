@@ -1,4 +1,4 @@
-"""The QoS settings. Policies are written and read back in one wave, and attached in the next."""
+"""The QoS settings. Policies are written and read back in one stage, and attached in the next."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -103,7 +103,7 @@ class NxosQos:
 
     def _object(self, title: str, name: str, observed: Fact[Any], wanted: Any, move: Any) -> Setting:
         return self._switch.setting(
-            title, observed, wanted, move, name, undo=UndoRules(deletes_block=True), wave=Stage.SWITCH_FIRST_PORT
+            title, observed, wanted, move, name, undo=UndoRules(deletes_block=True), stage=Stage.SWITCH_FIRST_PORT
         )
 
     def _definition(self, kind: PolicyType, name: str) -> Setting:

@@ -82,7 +82,7 @@ class NxosVlans(IosLikeVlans[NxosFacts]):
         """The feature is turned on once for all gateways. Turning it off deletes every VLAN interface."""
         settings = list({setting.key: setting for setting in super().settings(desired)}.values())
         for setting in (setting for setting in settings if setting.name in _MEMBERSHIP):
-            setting.wave = Stage.SWITCH_FIRST_PORT  # a port changes its layer before it gets its QoS
+            setting.stage = Stage.SWITCH_FIRST_PORT  # a port changes its layer before it gets its QoS
         ours = {network.vlan for network in desired.gateways}
         others = [
             n for n in self.facts.vlan_addresses if n not in ours and (n != 1 or self.facts.interface("Vlan1").lines)

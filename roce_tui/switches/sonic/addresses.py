@@ -89,8 +89,8 @@ class FactoryAddresses:
             return [remove(f"INTERFACE|{port}") if new is None else put(f"INTERFACE|{port}", {"NULL": "NULL"})]
 
         held = list(port_addresses(self._db, port)) if port in self._routed else None
-        # An earlier wave than the VLAN's: it is read back first, and comes back only once the VLAN has gone.
-        setting = switch.setting("factory address", known(held), None, move, port, wave=Stage.SWITCH_FIRST_PORT)
+        # An earlier stage than the VLAN's: it is read back first, and comes back only once the VLAN has gone.
+        setting = switch.setting("factory address", known(held), None, move, port, stage=Stage.SWITCH_FIRST_PORT)
         setting.describe = lambda value: "none" if value is None else ", ".join(value) or "a router interface"
         setting.risk.needs["conflict"] = _(
             "the addresses that the ports got at the factory are removed, because {why}", why=why

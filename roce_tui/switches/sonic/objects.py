@@ -50,7 +50,7 @@ class Objects:
     def settings(self, switch: StandardSwitch[StandardFacts], asic: Asic) -> Iterator[Setting]:
         """One for each table, since a name that depends on what was copied might not be found again for the undo.
 
-        Their wave is the earlier one: they are read back before they are bound, and removed only once unbound.
+        Their stage is the earlier one: they are read back before they are bound, and removed only once unbound.
         """
         for field, table in _TABLES.items():
             present, users = self._db.table(table), self._users(field)
@@ -62,7 +62,7 @@ class Objects:
             setting = switch.setting(
                 f"own {table}", known(own), wanted, move, subject=table, undo=UndoRules(deletes_block=True)
             )
-            setting.describe, setting.wave = lambda objects: plain(sorted(objects)), Stage.SWITCH_FIRST_PORT
+            setting.describe, setting.stage = lambda objects: plain(sorted(objects)), Stage.SWITCH_FIRST_PORT
             setting.read_back.settle_seconds = SETTLE_SECONDS
             relied_on = {*self._needed[field], *(name for name, _ in users)}
             if refused := [name for name in own if name in relied_on and asic.lacks(table, own[name])]:

@@ -80,7 +80,7 @@ class Templates:
             return [config("qos", "clear"), *left]
 
         held = bool(self._held())
-        setting = switch.setting("QoS templates", known(held), held or load, move, wave=Stage.SWITCH_FIRST_PORT)
+        setting = switch.setting("QoS templates", known(held), held or load, move, stage=Stage.SWITCH_FIRST_PORT)
         setting.read_back.settle_seconds = 60  # the dynamic buffer manager works its pools out first
         own = held and not any(self.gives("BUFFER_POOL", name) for name in self.db.table("BUFFER_POOL"))
         setting.describe = lambda has: "not loaded" if not has or own else "loaded"

@@ -97,7 +97,7 @@ class Incasts:
         except ConsentMissing:
             return
         for target in targets:
-            if not any(end.device in self._engine.fleet.errors for end in (target.receiver, *target.senders)):
+            if not any(end.device in self._engine.sessions.errors for end in (target.receiver, *target.senders)):
                 self._into_slowed_ports(target)
 
     def _into_slowed_ports(self, target: IncastTarget) -> None:

@@ -120,7 +120,7 @@ class Rounds(ABC, Generic[T]):
         return replaced
 
     def reachable(self, run: T) -> bool:
-        return not any(port.device in self._engine.fleet.errors for port in (*run.senders, run.receiver))
+        return not any(port.device in self._engine.sessions.errors for port in (*run.senders, run.receiver))
 
     def findings(self) -> Iterator[Finding]:
         """Doing well at the second attempt clears a port, yet a real job will meet what the first one met."""

@@ -94,7 +94,7 @@ class RunSequence:
                 yield OneQueuePairSlow.fast_with_more.on(first.sender, *rates, few=few, more=more)
 
     def _alive(self, ports: Iterable[RoceInterface]) -> list[RoceInterface]:
-        return [port for port in ports if port.device not in self._engine.fleet.errors]
+        return [port for port in ports if port.device not in self._engine.sessions.errors]
 
     def _cross(self, runs: Sequence[PerftestRun]) -> None:
         pairs = [(run.sender, run.receiver) for run in runs]
@@ -127,7 +127,7 @@ class RunSequence:
     def _without(self, rings: Iterable[Ring], unfit: set[RoceInterface]) -> list[Ring]:
         if self._rounds.one_at_a_time:
             return [ring for ring in rings if unfit.isdisjoint(ring)]
-        errors = self._engine.fleet.errors
+        errors = self._engine.sessions.errors
         kept = ([port for port in ring if port not in unfit and port.device not in errors] for ring in rings)
         return [ring for ring in kept if ring[1:]]
 

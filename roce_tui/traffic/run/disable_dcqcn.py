@@ -62,15 +62,15 @@ def is_allowed(engine: Engine, senders: Sequence[PhysicalPort], seconds: int) ->
 
 @contextmanager
 def without_dcqcn(engine: Engine, senders: Sequence[PhysicalPort], seconds: int) -> Iterator[None]:
-    """On those that have a switch to turn, and a timer. A host that fails is noted in the fleet's errors."""
+    """On those that have a switch to turn, and a timer. A host that fails is noted in `Sessions.errors`."""
     timers = {port: f"roce-tui-stress-{secrets.token_hex(4)}" for port in senders if can_turn_off(port)}
     touched: list[PhysicalPort] = []
 
     def turn_off(port: PhysicalPort) -> None:
-        engine.fleet.pause(0)
+        engine.sessions.pause(0)
         touched.append(port)
         timer = systemd.arm_timer(timers[port], seconds + MARGIN_SECONDS, port.driver.congestion.restoring(port))
-        *_earlier, last = engine.fleet.host(port.device).write([*timer, *port.driver.congestion.turning_off(port)])
+        *_earlier, last = engine.sessions.host(port.device).write([*timer, *port.driver.congestion.turning_off(port)])
         if not last.ok:
             raise DeviceError(
                 port.device, _("DCQCN could not be turned off for the test: {reason}", reason=last.complaint)
@@ -87,7 +87,7 @@ def without_dcqcn(engine: Engine, senders: Sequence[PhysicalPort], seconds: int)
 
 
 def _on_each(engine: Engine, ports: Sequence[PhysicalPort], work: Callable[[PhysicalPort], None]) -> None:
-    """Unlike `Fleet.each`, also on a host that has failed: DCQCN must come back there too."""
+    """Unlike `Sessions.each`, also on a host that has failed: DCQCN must come back there too."""
     with clock.Pool(engine.profile.rollout.parallel) as pool:
         jobs = [pool.submit(work, port) for port in ports]
     for job in jobs:
@@ -95,14 +95,14 @@ def _on_each(engine: Engine, ports: Sequence[PhysicalPort], work: Callable[[Phys
             job.result()
         except DeviceError as error:
             # In place of an earlier error, since this one may say how to turn DCQCN on again.
-            engine.fleet.errors = engine.fleet.errors | {error.device: error}
+            engine.sessions.errors = engine.sessions.errors | {error.device: error}
 
 
 def _restore(engine: Engine, port: PhysicalPort, timer: str) -> None:
     """The timer is cancelled only once DCQCN reads back as it was."""
     restore = port.driver.congestion.restoring(port)
-    engine.fleet.host(port.device).read(restore)
-    if not collect.read(engine.fleet, port.device, partial(port.driver.congestion.is_restored, port)):
+    engine.sessions.host(port.device).read(restore)
+    if not collect.read(engine.sessions, port.device, partial(port.driver.congestion.is_restored, port)):
         raise DeviceError(
             port.device,
             _(
@@ -110,4 +110,4 @@ def _restore(engine: Engine, port: PhysicalPort, timer: str) -> None:
                 commands=_as_line(restore),
             ),
         )
-    engine.fleet.host(port.device).read(systemd.cancel_timer(timer))
+    engine.sessions.host(port.device).read(systemd.cancel_timer(timer))

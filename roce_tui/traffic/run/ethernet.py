@@ -63,7 +63,7 @@ class EthernetRounds(Rounds[PerftestRun]):
         self._paths.share_out(runs)
         links = {run: [e for e in links_between(engine.site, run.ports) if e not in run.others_links] for run in runs}
         ports = [port for run in runs for port in run.ports]
-        poller = CounterPoller(engine.fleet, engine.site, ports, [end for own in links.values() for end in own])
+        poller = CounterPoller(engine.sessions, engine.site, ports, [end for own in links.values() for end in own])
         engine.operator.progress(f"Starting {self._doing(runs)}")
         before = poller.read()
         raw_before = self._queues.before(runs, before)
@@ -127,7 +127,7 @@ class EthernetRounds(Rounds[PerftestRun]):
             engine.operator.progress(_("Waiting for the counters of {switches}", switches=fold_names(late)))
             # Reading hundreds of ports is slow, so a round waits all the time out, and reads once.
             due = max(map(poller.lag, late)) if concurrent else read_at + 1
-            engine.fleet.pause(max(ended + due - clock.now(), 0))
+            engine.sessions.pause(max(ended + due - clock.now(), 0))
             read_at = max(clock.now() - ended, due)
             after |= poller.read(late)
 

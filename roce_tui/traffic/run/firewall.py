@@ -96,11 +96,11 @@ def _opened(engine: Engine, rules: Mapping[str, list[FirewallRule]], seconds: fl
         allowed[job.setting.device].append(job)
     _journal(engine, [job for job in jobs if not job.problem])
     try:
-        engine.fleet.each(allowed, lambda device: _open(engine, allowed[device]))
+        engine.sessions.each(allowed, lambda device: _open(engine, allowed[device]))
         yield [_finding(job) for job in jobs if job.problem]
     finally:
-        # Unlike `Fleet.each`, also on a host that has failed.
-        with engine.fleet.unstoppable(), clock.Pool(engine.profile.rollout.parallel) as pool:
+        # Unlike `Sessions.each`, also on a host that has failed.
+        with engine.sessions.unstoppable(), clock.Pool(engine.profile.rollout.parallel) as pool:
             closing = [pool.submit(_close, engine, own) for own in allowed.values()]
         for done in closing:
             done.result()
@@ -123,7 +123,7 @@ def _plan(engine: Engine, rules: Mapping[str, list[FirewallRule]], lasts: int) -
                 )
         return jobs
 
-    found = engine.fleet.each(rules, lambda device: collect.read(engine.fleet, device, partial(read, device)))
+    found = engine.sessions.each(rules, lambda device: collect.read(engine.sessions, device, partial(read, device)))
     return [job for jobs in found.values() for job in jobs]
 
 
@@ -162,8 +162,8 @@ def _send(engine: Engine, job: _Job, old: int, new: int) -> tuple[list[int], str
     """The value that is read back, as the journal holds it, and the complaint of a command that failed."""
     device = job.setting.device
     assert job.setting.move
-    *_earlier, last = engine.fleet.host(device).write(job.setting.move(old, new))
-    present = collect.read(engine.fleet, device, partial(firewalls.read_present, job.opening))
+    *_earlier, last = engine.sessions.host(device).write(job.setting.move(old, new))
+    present = collect.read(engine.sessions, device, partial(firewalls.read_present, job.opening))
     return read_value(firewall.setting(device, job.opening, present)), "" if last.ok else last.complaint
 
 

@@ -52,14 +52,14 @@ class ManualQueueCheck:
             run.queue_confirmed = confirmed
 
     def _raw(self, runs: Sequence[PerftestRun]) -> dict[PerftestRun, str]:
-        fleet, switches = self._engine.fleet, self._engine.site.switches
+        sessions, switches = self._engine.sessions, self._engine.site.switches
 
         def read(name: str) -> dict[PerftestRun, str]:
             own = [run for run in runs if run.receiver.primary.switch == name]
             lines = {
                 t: line for t in own if (line := switches[name].raw_counters(t.receiver.primary.switch_port or ""))
             }
-            replies = fleet.switch(name).read(list(lines.values())) if lines else []
+            replies = sessions.switch(name).read(list(lines.values())) if lines else []
             return {
                 run: without_secrets(reply.output)
                 for run, reply in zip(lines, replies, strict=True)
@@ -67,4 +67,4 @@ class ManualQueueCheck:
             }
 
         names = dict.fromkeys(name for run in runs if (name := run.receiver.primary.switch or "") in switches)
-        return {run: raw for found in fleet.each(names, read).values() for run, raw in found.items()}
+        return {run: raw for found in sessions.each(names, read).values() for run, raw in found.items()}

@@ -25,7 +25,7 @@ class Job:
     address: str | None
     began: float | None = None  # once its clients run
     ended: bool = False
-    lost: bool = False  # with one of its hosts, whose error is in the fleet's
+    lost: bool = False  # with one of its hosts, whose error is in `Sessions.errors`
     first_lines: list[str] = field(default_factory=list)
 
     @property
@@ -43,11 +43,11 @@ def together(engine: Engine, jobs: Sequence[Job]) -> Iterator[Iterator[None]]:
     def attempt(job: Job) -> None:
         with Pairs(engine, job.options, job.flows, tcp_ports) as pairs:
             with starting:
-                engine.fleet.pause(0)
+                engine.sessions.pause(0)
                 running = not given_up.is_set() and pairs.start(job.clients, job.servers, job.address)
             job.began = clock.now() if running else None
             while running and not given_up.is_set():
-                engine.fleet.pause(poll)
+                engine.sessions.pause(poll)
                 running = not pairs.finished(job.elapsed)
         job.first_lines = pairs.first_lines
 
@@ -61,7 +61,7 @@ def together(engine: Engine, jobs: Sequence[Job]) -> Iterator[Iterator[None]]:
                     flow.clear()
         except DeviceError as error:
             job.lost = True
-            engine.fleet.note_failure(error)
+            engine.sessions.note_failure(error)
         finally:
             job.ended = True
 

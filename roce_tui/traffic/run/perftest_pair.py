@@ -53,7 +53,7 @@ class Pairs:
         for stream in reversed(self._streams):
             if not stream.stop():
                 lost = _("contact was lost during the test; the host ends perftest by itself within 20 s")
-                self._engine.fleet.note_failure(Unreachable(stream.device, lost))
+                self._engine.sessions.note_failure(Unreachable(stream.device, lost))
 
     def start(self, clients: Sequence[Side], servers: Sequence[Side], address: str | None) -> bool:
         """If it returns False, each flow says why."""
@@ -72,7 +72,7 @@ class Pairs:
                     flow.failure = _why_ended(ended) if ended else _("the server did not begin to listen")
                     flow.interrupted = bool(ended and ended.status == _TERMINATED)
                 return False
-            self._engine.fleet.pause(0.05)
+            self._engine.sessions.pause(0.05)
         pairs = zip(clients, started.items(), strict=True)
         self._pairs = [(self._run(client, tcp_port, address), server) for client, (tcp_port, server) in pairs]
         return True
@@ -94,7 +94,7 @@ class Pairs:
 
     def _run(self, side: Side, tcp_port: int, peer: str | None) -> Stream:
         line = perftest.run(self._options, side[1], tcp_port, self._options.seconds + 4 * START_SECONDS, peer)
-        self._streams.append(self._engine.fleet.host(side[0]).stream(line))
+        self._streams.append(self._engine.sessions.host(side[0]).stream(line))
         return self._streams[-1]
 
     def _listening(self, device: str) -> set[int]:
@@ -102,7 +102,7 @@ class Pairs:
         line, parse = iproute.LISTENERS, iproute.parse_listeners
         if self._options.over_cm:
             line, parse = perftest.cm_listeners(), perftest.parse_cm_listeners
-        return parsed(self._engine.fleet.host(device).read([line])[0], parse).otherwise(set())
+        return parsed(self._engine.sessions.host(device).read([line])[0], parse).otherwise(set())
 
     def _update(self, flow: Rates, pair: tuple[Stream, Stream], elapsed: float) -> bool:
         """Takes in what the client has printed. True once it has run for long enough."""

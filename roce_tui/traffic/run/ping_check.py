@@ -50,8 +50,8 @@ def wait_for_links(engine: Engine, steps: Sequence[Step]) -> None:
             else ", ".join(map(" ".join, no_carrier))
         )
         engine.operator.progress(_("Waiting for a link on {ports}", ports=where), waited, seconds)
-        engine.fleet.pause(min(0.2 + waited / 5, 5))
-        engine.survey(steps, only={*site.switches, *(device for device, _port in no_carrier)})
+        engine.sessions.pause(min(0.2 + waited / 5, 5))
+        engine.read_site(steps, only={*site.switches, *(device for device, _port in no_carrier)})
 
 
 def unready(site: Site) -> dict[RoceInterface, Finding]:
@@ -86,7 +86,7 @@ def _by_sender(engine: Engine, pairs: Iterable[Pair], work: Callable[[list[Pair]
     own: dict[str, list[Pair]] = defaultdict(list)
     for pair in pairs:
         own[pair[0].device].append(pair)
-    results = engine.fleet.each(own, lambda device: list(zip(own[device], work(own[device]), strict=True)))
+    results = engine.sessions.each(own, lambda device: list(zip(own[device], work(own[device]), strict=True)))
     return {pair: result for found in results.values() for pair, result in found}
 
 
@@ -98,8 +98,8 @@ def whole_packets_pass(engine: Engine, pairs: Sequence[Pair]) -> set[Pair]:
     """One try for each, so that the good pairs need not wait for the others."""
 
     def probe(own: list[Pair]) -> Iterator[bool]:
-        engine.fleet.pause(0)
-        replies = engine.fleet.host(own[0][0].device).read([_ping(pair, mtu_of(pair[0])) for pair in own])
+        engine.sessions.pause(0)
+        replies = engine.sessions.host(own[0][0].device).read([_ping(pair, mtu_of(pair[0])) for pair in own])
         return (reply.ok for reply in replies)
 
     if pairs:
@@ -115,16 +115,16 @@ def _path_mtu(engine: Engine, sender: RoceInterface, receiver: RoceInterface, de
     """The largest packet that gets there and back, up to the network's MTU; 0 if none does."""
 
     def passes(size: int) -> bool:
-        engine.fleet.pause(0)
+        engine.sessions.pause(0)
         engine.operator.progress(f"Probing {sender.title} → {receiver.title} with {size} bytes")
-        (reply,) = engine.fleet.host(sender.device).read([_ping((sender, receiver), size)])
+        (reply,) = engine.sessions.host(sender.device).read([_ping((sender, receiver), size)])
         return reply.ok
 
     full = mtu_of(sender)
     while not passes(SMALLEST_MTU):  # a switch port may not forward as soon as it has a link
         if clock.now() > deadline:
             return 0
-        engine.fleet.pause(0.5)
+        engine.sessions.pause(0.5)
     if passes(full):
         return full
     good, bad = SMALLEST_MTU, full
@@ -173,11 +173,11 @@ def address_clashes(engine: Engine, ports: Sequence[RoceInterface]) -> list[Find
         probes = [ping.address_is_free(port.ip_netdev, port.ip or "", port.host.tools) for port in own]
         return [
             AddressInUse.answered.on(port, address=port.ip)
-            for port, reply in zip(own, engine.fleet.host(device).read(probes), strict=True)
+            for port, reply in zip(own, engine.sessions.host(device).read(probes), strict=True)
             if not reply.ok
         ]
 
     by_device: dict[str, list[RoceInterface]] = defaultdict(list)
     for port in (port for port in ports if "arping" in port.host.tools):
         by_device[port.device].append(port)
-    return [finding for found in engine.fleet.each(by_device, probe).values() for finding in found]
+    return [finding for found in engine.sessions.each(by_device, probe).values() for finding in found]

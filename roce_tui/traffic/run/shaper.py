@@ -44,7 +44,9 @@ def shaped(engine: Engine, receiver: PhysicalPort, change: Change) -> Iterator[b
     agreed: set[str] = set()  # taking the limit away must not wait for a second yes
 
     def send(step: Change) -> Setting | None:
-        for refusal in deliver_to_switch(engine.fleet, engine.site.switches[device], [step], agreed).rejected.values():
+        for refusal in deliver_to_switch(
+            engine.sessions, engine.site.switches[device], [step], agreed
+        ).rejected.values():
             engine.operator.transcript(
                 device,
                 "note",
@@ -64,7 +66,7 @@ def shaped(engine: Engine, receiver: PhysicalPort, change: Change) -> Iterator[b
         )
         yield took
     finally:
-        with engine.fleet.unstoppable():
+        with engine.sessions.unstoppable():
             now = read()
             if now and now.move and read_value(now) not in ([], [change.before]):
                 now = send(Change(now, now.before, change.before, commands=now.move(now.before, change.before)))

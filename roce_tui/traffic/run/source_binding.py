@@ -19,7 +19,7 @@ def unable(engine: Engine, ports: Sequence[RoceInterface]) -> set[RoceInterface]
     """Those that need it, on a host whose perftest cannot do it."""
     needing, asking = list(filter(is_needed, ports)), perftest.show_options(engine.profile.test.program)
     hosts = dict.fromkeys(port.device for port in needing)
-    helps = engine.fleet.each(hosts, lambda device: engine.fleet.host(device).read([asking])[0].output)
+    helps = engine.sessions.each(hosts, lambda device: engine.sessions.host(device).read([asking])[0].output)
     return {port for port in needing if not perftest.can_bind(helps.get(port.device, ""))}
 
 

@@ -54,24 +54,24 @@ def with_routes(engine: Engine, pairs: Iterable[tuple[RoceInterface, RoceInterfa
     for port in peers:
         for lines, own in zip((make, remove), commands(port, peers[port]), strict=True):
             lines[port.device] += own
-    fleet, timer = engine.fleet, f"roce-tui-routes-{secrets.token_hex(4)}"
+    sessions, timer = engine.sessions, f"roce-tui-routes-{secrets.token_hex(4)}"
 
     def add(device: str) -> None:
         arm = systemd.arm_timer(timer, int(seconds) + MARGIN_SECONDS, remove[device])
-        *_earlier, last = fleet.host(device).write([*arm, *make[device]])
+        *_earlier, last = sessions.host(device).write([*arm, *make[device]])
         if not last.ok:
             raise DeviceError(
                 device, _("a route for the test across the switches was refused: {reason}", reason=last.complaint)
             )
 
     def take_away(device: str) -> None:
-        fleet.host(device).read([*remove[device], *systemd.cancel_timer(timer)])
+        sessions.host(device).read([*remove[device], *systemd.cancel_timer(timer)])
 
     for device in make:
         both = {"command": "; ".join(map(str, make[device])), "undo": "; ".join(map(str, remove[device]))}
         engine.open_journal().add({"kind": "temporary", "device": device, **both})
     try:
-        fleet.each(make, add)
+        sessions.each(make, add)
         yield
     finally:
-        fleet.each(make, take_away)  # on a host that has failed, the timer does it
+        sessions.each(make, take_away)  # on a host that has failed, the timer does it

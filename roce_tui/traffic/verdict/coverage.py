@@ -79,7 +79,7 @@ class Coverage:
 
     def concerns(self, device: str | None, port: str | None) -> bool:
         """False for a switch's port that only the traffic of left-out hosts passes."""
-        intent = self._site.intents.get(device or "")
+        intent = self._site.switch_configs.get(device or "")
         return self.is_whole or not intent or port not in intent.cabled or (device, port) in self._switch_ports
 
     @cached_property

@@ -94,7 +94,7 @@ def _on_path(site: Site, coverage: Coverage, setting: Setting) -> list[str | Non
         or setting.deferred_reason
     ):
         return []
-    if not (intent := site.intents.get(setting.device)):
+    if not (intent := site.switch_configs.get(setting.device)):
         return [setting.port]
     ports = [setting.port] if setting.port in intent.qos else setting.risk.switch_ports(setting.before, setting.wanted)
     if not ports or (len(ports) >= len(site.switches[setting.device].ports) and not setting.port):

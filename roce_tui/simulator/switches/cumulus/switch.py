@@ -1,7 +1,7 @@
 """A Spectrum switch with Cumulus Linux, as root sees it. Its ports are down until they are configured."""
 
 from roce_tui.simulator.model import Refused
-from roce_tui.simulator.switches.base import Meddling, SimulatedSwitch
+from roce_tui.simulator.switches.base import SimulatedSwitch, SwitchFault
 from roce_tui.simulator.switches.cumulus import shows
 from roce_tui.simulator.switches.cumulus.revisions import FILES, Nvue
 from roce_tui.simulator.switches.cumulus.usage import usage
@@ -139,7 +139,7 @@ class CumulusSwitch(SimulatedSwitch):
         staged = [dict(revision.config) for revision in nvue.revisions.values() if revision.state in unfinished]
         return dict(nvue.asic.config), dict(nvue.startup), staged, dict(nvue.edited)
 
-    def meddle(self, what: Meddling, port: int) -> None:
+    def inject_fault(self, what: SwitchFault, port: int) -> None:
         if what == "staged":
             self.nvue.stage("root", "set", ["interface", self.names[port], "description", "half done"])
         else:
@@ -148,7 +148,7 @@ class CumulusSwitch(SimulatedSwitch):
     def bridge(self, port: int) -> None:
         self.nvue.force(f"interface {self.names[port]} bridge domain br_default")
 
-    def furnish(self) -> None:
+    def load_brownfield_config(self) -> None:
         self.nvue.force(
             "bridge domain br_default vlan 20",
             "interface swp3 bridge domain br_default vlan 20",

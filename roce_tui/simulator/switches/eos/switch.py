@@ -3,7 +3,7 @@ import re
 import time
 
 from roce_tui import clock
-from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.base import SwitchFault
 from roce_tui.simulator.switches.cli.dialect import Dialect
 from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.cli.table import CommandTable
@@ -166,7 +166,7 @@ class EosSwitch(IosLikeSwitch):
         configs = {"running": self.running, "startup": self.startup}
         return {name: self.printed(config, name) for name, config in configs.items()} | {"sessions": [*self.sessions]}
 
-    def meddle(self, what: Meddling, port: int) -> None:
+    def inject_fault(self, what: SwitchFault, port: int) -> None:
         if what == "staged":
             cli = self.cli()
             for line in ("configure session change-41", "vlan 41", "end"):
@@ -196,7 +196,7 @@ class EosSwitch(IosLikeSwitch):
     def bridge(self, port: int) -> None:
         """So it is from the factory."""
 
-    def furnish(self) -> None:
+    def load_brownfield_config(self) -> None:
         self.furnish_vlans()
         self.configure("ip routing", "qos map dscp 10 to traffic-class 2")
         self.configure("qos profile STORAGE", "qos trust dscp", f"{self.queue_word} 2", "no priority")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from roce_tui.errors import BadInput
 from roce_tui.profile import schema
 from roce_tui.profile.values import KEEP
-from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.base import SwitchFault
 from roce_tui.simulator.switches.cli.engine import CliSwitch
 from roce_tui.simulator.switches.inspur import shows
 from roce_tui.simulator.switches.inspur.commands import DIALECT, InspurCli
@@ -89,7 +89,7 @@ class InspurSwitch(CliSwitch):
         bindings = {number: port.bindings for number, port in self.ports.items()}
         return deepcopy({"running": self.running_config(), "startup": self.startup, "bindings": bindings})
 
-    def meddle(self, what: Meddling, port: int) -> None:
+    def inject_fault(self, what: SwitchFault, port: int) -> None:
         if what == "mtu-1500":
             self.ports[port].lines["mtu"] = "1500"
         elif what == "shutdown":
@@ -106,7 +106,7 @@ class InspurSwitch(CliSwitch):
     def bridge(self, port: int) -> None:
         self.ports[port].lines["switchport"] = ""
 
-    def furnish(self) -> None:
+    def load_brownfield_config(self) -> None:
         self.blocks |= {"vlan 20": {}, "interface vlan 20": {"ip address": "172.20.0.1/24"}}
         for port in (20, 21):
             self.ports[port].lines |= {"switchport": "", "switchport access vlan": "20"}

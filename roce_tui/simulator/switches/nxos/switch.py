@@ -3,7 +3,7 @@
 import math
 from copy import deepcopy
 
-from roce_tui.simulator.switches.base import Meddling
+from roce_tui.simulator.switches.base import SwitchFault
 from roce_tui.simulator.switches.cli.dialect import Dialect
 from roce_tui.simulator.switches.cli.section import Section
 from roce_tui.simulator.switches.cli.table import CommandTable
@@ -109,7 +109,7 @@ class NxosSwitch(IosLikeSwitch):
     def snapshot(self) -> object:
         return super().snapshot(), deepcopy(self.checkpoints), list(self.sessions)
 
-    def meddle(self, what: Meddling, port: int) -> None:
+    def inject_fault(self, what: SwitchFault, port: int) -> None:
         interface = self.interface(port)
         if what == "staged":
             self.sessions.append("acl-change")
@@ -132,7 +132,7 @@ class NxosSwitch(IosLikeSwitch):
     def bridge(self, port: int) -> None:
         self.configure(f"interface {self.names[port]}", "switchport", "mtu 9216", "no shutdown")
 
-    def furnish(self) -> None:
+    def load_brownfield_config(self) -> None:
         self.configure("feature lldp", "feature interface-vlan")
         self.furnish_vlans()
         self.configure("class-map type qos match-any STORAGE", "match dscp 10")

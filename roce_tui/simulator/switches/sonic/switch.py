@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from copy import deepcopy
 
-from roce_tui.simulator.switches.base import Meddling, SimulatedSwitch
+from roce_tui.simulator.switches.base import SimulatedSwitch, SwitchFault
 from roce_tui.simulator.switches.formats import listed
 from roce_tui.simulator.switches.sonic.factory import POLL_MS, Entries, base_entries, sample_addresses, templates
 from roce_tui.simulator.switches.sonic.model import CLEARED, REFERENCES, fault
@@ -220,7 +220,7 @@ class SonicSwitch(SimulatedSwitch):
     def snapshot(self) -> object:
         return deepcopy((self.db, self.saved, self.watched, self.syslog))
 
-    def meddle(self, what: Meddling, port: int) -> None:
+    def inject_fault(self, what: SwitchFault, port: int) -> None:
         name = self.names[port]
         if what == "no-ecn":
             self.db[f"QUEUE|{name}|3"].pop("wred_profile", None)
@@ -247,7 +247,7 @@ class SonicSwitch(SimulatedSwitch):
         self.db[f"VLAN_MEMBER|Vlan{vlan}|{self.names[port]}"] = {"tagging_mode": tagging}
         self._port(port)["admin_status"] = "up"
 
-    def furnish(self) -> None:
+    def load_brownfield_config(self) -> None:
         self.db["DSCP_TO_TC_MAP|CAMPUS"] = self.db["DSCP_TO_TC_MAP|AZURE"] | {"10": "2"}
         self.db["SCHEDULER|video"] = {"type": "DWRR", "weight": "40"}
         for port, tagging in ((3, "tagged"), (20, "untagged"), (21, "untagged")):
