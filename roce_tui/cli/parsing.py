@@ -1,5 +1,6 @@
 """How roce-tui uses Click: its help layout, and usage errors as `BadInput`, which can be printed as JSON."""
 
+import re
 from collections.abc import Iterable, Sequence
 from inspect import getdoc
 from itertools import pairwise
@@ -33,8 +34,7 @@ class Command(click.Command):
 
     def parse(self, words: Sequence[str]) -> click.Context:
         try:
-            self._require_values(words)
-            context = self.make_context(self.name, list(words))
+            context = self.make_context(self.name, self._for_click(words))
             if context.args:
                 raise click.UsageError(f"unrecognized arguments: {' '.join(context.args)}")
         except click.UsageError as error:
@@ -50,13 +50,20 @@ class Command(click.Command):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem[str]]:
         return super().shell_complete(ctx, incomplete or "-")  # once every argument is given, only flags are left
 
-    def _require_values(self, words: Sequence[str]) -> None:
-        """Click would take `--dir --json` for a folder of that name."""
+    def _for_click(self, words: Sequence[str]) -> list[str]:
+        """Click would take `--dir --json` for a folder's name, `-o=a` for `=a`, and refuse a mistake before `-h`."""
         options = (each for each in self.params if isinstance(each, click.Option) and not each.is_flag)
         with_value = {flag for option in options for flag in option.opts}
-        for flag, value in pairwise([*words, "--"]):
-            if flag in with_value and value.startswith("-") and value != "-":
-                raise click.UsageError(f"argument {flag}: expected one argument")
+        end = words.index("--") if "--" in words else len(words)
+        spelled = []
+        for word, following in pairwise([*words[:end], "--"]):
+            if word in _HELP.opts:
+                return [word]
+            if word in with_value and _looks_like_flag(following):
+                raise click.UsageError(f"argument {word}: expected one argument")
+            flag, equals, value = word.partition("=")
+            spelled += [flag, value] if equals and flag in with_value else [word]
+        return [*spelled, *words[end:]]
 
     def _explain(self, error: click.UsageError) -> str:
         if isinstance(error, click.NoSuchOption):
@@ -67,6 +74,10 @@ class Command(click.Command):
                 return f"the following arguments are required: {name}"
             return f"argument {name}: {error.message}"
         return error.format_message()
+
+
+def _looks_like_flag(word: str) -> bool:
+    return word.startswith("-") and " " not in word and not re.fullmatch(r"-(\d*\.?\d+)?", word)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
