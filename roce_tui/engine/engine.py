@@ -208,9 +208,12 @@ class Engine:
 
     def amend(self, earlier: Plan, steps: Sequence[Step], devices: Collection[str], keep: Keep = None) -> Plan:
         """From the site as it was last read."""
-        afresh = {*devices, *self.sessions.errors} - {*self.looked_at}
-        plan = amend_plan(earlier, afresh, self.site, steps, self.guards(), self._sent(), keep)
-        return replace(plan, lost=self._lost(steps))
+
+        def amended(site: Site) -> Plan:
+            afresh = {*devices, *self.sessions.errors} - {*self.looked_at}
+            return amend_plan(earlier, afresh, site, steps, self.guards(), self._sent(), keep)
+
+        return replace(self.worked_out(amended), lost=self._lost(steps))
 
     def _sent(self) -> dict[SettingKey, Entry]:
         return {key: entry for key, (_, entry) in self.history.latest(self.identities).items()}
@@ -223,6 +226,8 @@ class Engine:
         identities = self.identities
         if self.journal and any(self.journal.identities.get(name, now) != now for name, now in identities.items()):
             self.journal = None  # a name now means other equipment, whose changes are another run's
+        if self.journal and not self.journal.exists:  # pruned while the wizard was open
+            self.journal = None
         self.attach(self.journal or Journal.create(self._command, self.sessions.simulated, self.history.last_sequence))
         assert self.journal
         self.journal.note_profile(self.profile)

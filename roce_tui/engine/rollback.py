@@ -32,6 +32,7 @@ from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting, SettingKey, Stage, read_value
 from roce_tui.runs import stacking
 from roce_tui.runs.journal import Entry, Journal
+from roce_tui.site.site import Site
 from roce_tui.steps import firewall, persist_memlock
 from roce_tui.steps.catalog import BY_NAME, SAFE_ORDER
 from roce_tui.steps.step import Step
@@ -133,6 +134,11 @@ class Rollback:
     def _replan(self, steps: list[Step], keys: list[SettingKey], only: Collection[str] | None, fresh: Fresh) -> Plan:
         site = self._engine.read_site_for_undo(steps, only, fresh)
         opened = self._read_firewalls([key for key in keys if key[1] == firewall.STEP_NAME and key[0] in site.hosts])
+        return self._engine.worked_out(partial(self._plan_site, steps, keys, opened))
+
+    def _plan_site(
+        self, steps: list[Step], keys: list[SettingKey], opened: dict[SettingKey, Setting], site: Site
+    ) -> Plan:
         guards, identities = self._engine.guards(), self._engine.identities
         by_device = {own[0][0]: own for own in grouped(keys, lambda key: key[0])}
         self._plan = plan = Plan()

@@ -185,7 +185,7 @@ class Journal:
     @classmethod
     def load(cls, run: str) -> "Journal":
         journal = cls(runs_folder() / run)
-        if not re.fullmatch(r"[\w-]+", run) or not journal._path.is_file():
+        if not re.fullmatch(r"[\w-]+", run) or not journal.exists:
             raise BadInput(_("there is no run {run!r}; `roce-tui runs` lists them", run=run))
         journal._catch_up()
         return journal
@@ -194,6 +194,10 @@ class Journal:
         with self._writing:
             self._catch_up()
         return self
+
+    @property
+    def exists(self) -> bool:
+        return self._path.is_file()
 
     @property
     def site(self) -> str:
