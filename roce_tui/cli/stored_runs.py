@@ -10,7 +10,7 @@ from roce_tui.errors import BadInput
 from roce_tui.i18n import _, ngettext
 from roce_tui.runs import prune
 from roce_tui.runs.history import History, may_be_later
-from roce_tui.runs.journal import Journal, JournalError
+from roce_tui.runs.journal import Journal, JournalError, runs_folder
 from roce_tui.runs.summary import RunSummary
 from roce_tui.text.phrases import port_title
 from roce_tui.text.summarize import fold_lines
@@ -26,13 +26,22 @@ def prune_runs(terminal: TerminalOperator, outcome: Outcome) -> None:
     removed = outcome.extra["removed"] = []
     try:
         unneeded = prune.unneeded(history.runs)
+        if unneeded and history.damaged:  # its report could say "Passed" again, once it can be read
+            raise JournalError(
+                _(
+                    "run {run} cannot be read and may need the others, so nothing was removed; mend it, or move its "
+                    "folder out of {folder}",
+                    run=next(iter(history.damaged)),
+                    folder=runs_folder(),
+                )
+            )
         if unneeded:
             if terminal.present and not terminal.yes:
                 say("\n".join(_line(_describe(run)) for run in unneeded))
             terminal.approve(
                 ngettext(
-                    "Remove {count} run, with its transcript and report?",
-                    "Remove {count} runs, with their transcripts and reports?",
+                    "Remove {count} run, with its transcript, report and copies of switch configurations?",
+                    "Remove {count} runs, with their transcripts, reports and copies of switch configurations?",
                     len(unneeded),
                 )
             )

@@ -1,9 +1,18 @@
+from contextlib import closing
+
 import pytest
 
+from roce_tui.cli.operator import TerminalOperator
+from roce_tui.engine.apply import Apply
+from roce_tui.engine.engine import Engine
+from roce_tui.engine.rollback import Rollback
+from roce_tui.model.consent import CONSENTS
+from roce_tui.profile.load import anchored, read_profile
 from roce_tui.report.handover import gather
 from roce_tui.runs import prune
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Journal, JournalError, runs_folder
+from roce_tui.steps import catalog
 from tests.engine.support import edit, state
 from tests.runs.support import OURS, THEIRS, change, journal_file, stored_run, with_test
 
@@ -82,3 +91,30 @@ def test_a_run_that_is_taken_up_again_while_the_operator_is_asked_stays():
     with pytest.raises(JournalError, match="meanwhile"):
         prune.remove(run)
     assert journal_file(journal).exists()
+
+
+def test_nothing_is_removed_while_a_run_cannot_be_read(roce):
+    journal_file(damaged := with_test(stored_run())).write_text("{\n")
+    later = change(stored_run(), "undone")
+    refused = roce("runs", "--prune", "--yes")
+    assert (refused.code, refused.data["removed"], journal_file(later).exists()) == (1, [], True)
+    assert damaged.id in refused.data["errors"][0]["message"]
+
+
+def test_the_question_says_that_copies_of_switch_configurations_go_too(roce, monkeypatch):
+    asked = []
+    monkeypatch.setattr(TerminalOperator, "approve", lambda _self, question: asked.append(question))
+    stored_run()
+    roce("runs", "--prune")
+    assert "switch configurations" in asked[0]
+
+
+def test_an_open_wizard_whose_run_was_removed_begins_another(lab, roce):
+    profile, steps = anchored(read_profile(lab.path), lab.path.parent), catalog.select(["ip"])
+    with closing(Engine(profile, TerminalOperator(True, CONSENTS, False), "wizard")) as engine:
+        Apply(engine, steps).run(lambda _plan: None)
+        Rollback(engine, engine.journal, steps).run(lambda _plan: None)
+        [removed] = roce("runs", "--prune", "--yes").data["removed"]
+        assert Apply(engine, steps).run(lambda _plan: None).achieved
+        assert engine.journal.id != removed["id"]
+    assert roce("rollback", *ALL).code == 0
