@@ -42,5 +42,5 @@ def _texts(handover: Handover, words: Words) -> Iterator[tuple[str, Iterable[str
     yield "json", to_json(handover, words)
     yield "junit", [to_junit(handover, words)]
     document = outline(handover, words)
-    yield "html", [to_html(document)]
-    yield "markdown", [to_markdown(document)]
+    yield "html", to_html(document)
+    yield "markdown", to_markdown(document)

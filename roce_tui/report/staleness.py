@@ -1,6 +1,7 @@
 """Whether a test still speaks for the equipment. It does not once anything was changed or undone after it."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from roce_tui.runs.history import History
@@ -9,6 +10,7 @@ from roce_tui.traffic.result import StoredResult
 
 Lapse = Literal["untested", "changed", "rolled-back", "profile-changed", "other-run", "failed-since"]
 _UNDO = ("undoing", "undone")
+_PIECE = 100_000  # bytes
 
 
 def lapse_of(journal: Journal, test: StoredResult | None, history: History) -> tuple[Lapse | None, list[str]]:
@@ -27,17 +29,24 @@ def lapse_of(journal: Journal, test: StoredResult | None, history: History) -> t
 
 def _own_lapse(journal: Journal, test: StoredResult) -> Lapse | None:
     """A loaded journal keeps each entry's last status only, so the order of events comes from its file."""
-    records = _records(journal)
-    last = max(index for index, record in enumerate(records) if record["kind"] == "result")
-    before, since = records[:last], records[last + 1 :]
-    if any(record.get("action") == "rollback" or record.get("status") in _UNDO for record in since):
+    changes, profile = 0, None
+    tested, tested_profile, undone, by_hand = 0, None, False, False  # at the last result, and since
+    for record in _records(journal):
+        match record["kind"]:
+            case "change":
+                changes += 1
+            case "profile":
+                profile = record["profile"]
+            case "typed":
+                by_hand = True
+            case "result":
+                tested, tested_profile, undone, by_hand = changes, profile, False, False
+        undone = undone or record.get("action") == "rollback" or record.get("status") in _UNDO
+    if undone:
         return "rolled-back"
-    tested = sum(record["kind"] == "change" for record in before)
-    by_hand = any(record["kind"] == "typed" for record in since)
     if by_hand or any(map(_alters_what_was_tested, journal.entries[min(tested, test.entries or tested) :])):
         return "changed"
-    profiles = [record["profile"] for record in before if record["kind"] == "profile"]
-    return None if profiles and _same_design(profiles[-1], journal.profiles[-1]) else "profile-changed"
+    return None if tested_profile and _same_design(tested_profile, journal.profiles[-1]) else "profile-changed"
 
 
 def _same_design(tested: dict[str, Any], now: dict[str, Any]) -> bool:
@@ -52,14 +61,11 @@ def _alters_what_was_tested(entry: Entry) -> bool:
     return entry.status != "skipped" and not only_kept
 
 
-def _records(journal: Journal) -> list[dict[str, Any]]:
-    """Only what places each one in the order of events."""
-
-    def trimmed(line: bytes) -> dict[str, Any]:
-        if line.startswith(b'{"kind": "result"'):  # most of a large site's journal, so it is not parsed again
-            return {"kind": "result"}
-        record = json.loads(line)
-        return {key: record[key] for key in ("kind", "action", "status", "profile") if key in record}
-
+def _records(journal: Journal) -> Iterator[dict[str, Any]]:
     with journal.file(JOURNAL_FILE).open("rb") as file:
-        return [trimmed(line) for line in file if line.endswith(b"\n")]
+        while line := file.readline(_PIECE):
+            is_result = line.startswith(b'{"kind": "result"')  # tens of megabytes on a large site, so it is not kept
+            while not line.endswith(b"\n") and (more := file.readline(_PIECE)):
+                line = more if is_result else line + more
+            if line.endswith(b"\n"):
+                yield {"kind": "result"} if is_result else json.loads(line)

@@ -43,7 +43,7 @@ def _with_messages(loaded: Any, stored: Any) -> Any:
     """pydantic turns a Message into plain text, so each is put back."""
     if isinstance(stored, Message):
         return stored
-    if isinstance(loaded, list | tuple):
+    if isinstance(loaded, (list, tuple)):
         return type(loaded)(map(_with_messages, loaded, stored))
     if is_dataclass(loaded):
         for name in loaded.__dataclass_fields__.keys() & stored.keys():

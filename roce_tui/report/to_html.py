@@ -1,5 +1,6 @@
 """One file with no script and nothing to fetch."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from string import Template
 from xml.etree.ElementTree import Element, tostring
 
@@ -19,61 +20,90 @@ from roce_tui.report.document import (
 from roce_tui.report.words import asset
 
 
-def to_html(document: Document) -> str:
-    title, body = Element("title"), Element("body")
-    title.text = f"SIMULATED · {document.title}" if document.simulated else document.title
-    if document.simulated:
-        add(body, "p", document.simulated, "simulated")
-        add(body, "div", "SIMULATED", "watermark")
-    add(body, "h1", document.title)
-    for block in document.opening:
-        _block(body, block)
-    contents = add(add(body, "nav"), "ol")
-    for number, section in enumerate(document.sections, 1):
-        add(add(contents, "li"), "a", section.title, href=f"#{section.key}")
-        element = add(body, "section", id=section.key)
-        add(element, "h2", f"{number}  {section.title}")
-        for block in section.blocks:
-            _block(element, block)
-    return Template(asset("report.html")).substitute(
+def to_html(document: Document) -> Iterator[str]:
+    """In pieces, since a large site's whole tree would take tens of megabytes."""
+    title = _element("title", f"SIMULATED · {document.title}" if document.simulated else document.title)
+    before, after = asset("report.html").split("$body")
+    yield Template(before).substitute(
         lang="zh-Hans" if document.lang == "zh" else document.lang,
-        title=tostring(title, "unicode", method="html"),
+        title=_html(title),
         style=asset("report.css") + (asset("report-simulated.css") if document.simulated else ""),
-        body=tostring(body, "unicode", method="html"),
     )
+    yield from _around(Element("body"), _body(document))
+    yield after
 
 
-def _block(parent: Element, block: Block) -> None:
+def _element(tag: str, text: str | None = None, style: str = "") -> Element:
+    return add(Element(""), tag, text, style)
+
+
+def _html(element: Element) -> str:
+    return tostring(element, "unicode", method="html")
+
+
+def _around(element: Element, pieces: Iterable[str]) -> Iterator[str]:
+    end = f"</{element.tag}>"
+    yield _html(element).removesuffix(end)
+    yield from pieces
+    yield end
+
+
+def _body(document: Document) -> Iterator[str]:
+    if document.simulated:
+        yield _html(_element("p", document.simulated, "simulated"))
+        yield _html(_element("div", "SIMULATED", "watermark"))
+    yield _html(_element("h1", document.title))
+    yield from _blocks(document.opening)
+    contents = add(navigation := Element("nav"), "ol")
+    for section in document.sections:
+        add(add(contents, "li"), "a", section.title, href=f"#{section.key}")
+    yield _html(navigation)
+    for number, section in enumerate(document.sections, 1):
+        add(element := Element("section", id=section.key), "h2", f"{number}  {section.title}")
+        yield from _around(element, _blocks(section.blocks))
+
+
+def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        yield from _table(block) if isinstance(block, Table) else [_html(_block(block))]
+        yield "\n"
+
+
+def _block(block: Heading | Paragraph | Bullets | Code | Picture) -> Element:
     match block:
         case Heading():
-            add(parent, "h3", block.text)
+            element = _element("h3", block.text)
         case Paragraph():
-            add(parent, "p", block.text, block.style)
+            element = _element("p", block.text, block.style)
         case Bullets():
-            bullets = add(parent, "ul")
+            element = _element("ul")
             for item in block.items:
-                add(bullets, "li", item)
+                add(element, "li", item)
         case Code():
-            figure = add(parent, "figure", style="code")
-            add(figure, "figcaption", block.caption)
-            add(figure, "pre", block.text)
+            element = _element("figure", style="code")
+            add(element, "figcaption", block.caption)
+            add(element, "pre", block.text)
         case Picture():
-            add(parent, "figure", style="picture").append(block.svg)
-        case Table():
-            _table(add(parent, "table", style=block.style), block)
-    parent[-1].tail = "\n"
+            element = _element("figure", style="picture")
+            element.append(block.svg)
+    return element
 
 
-def _table(element: Element, table: Table) -> None:
+def _table(table: Table) -> Iterator[str]:
+    element = _element("table", style=table.style)
     if table.columns:
         head = add(add(element, "thead"), "tr")
         for column in table.columns:
             add(head, "th", column)
-    body = add(element, "tbody")
-    for cells in table.rows:
-        row = add(body, "tr")
-        for index, cell in enumerate(cells):
-            _cell(add(row, "td" if index or table.columns else "th"), cell)
+    rows = (_html(_row(cells, labelled=not table.columns)) for cells in table.rows)
+    return _around(element, _around(Element("tbody"), rows))
+
+
+def _row(cells: Sequence[Cell], labelled: bool) -> Element:
+    row = Element("tr")
+    for index, cell in enumerate(cells):
+        _cell(add(row, "th" if labelled and not index else "td"), cell)
+    return row
 
 
 def _cell(element: Element, cell: Cell) -> None:

@@ -1,7 +1,7 @@
 """CommonMark with GitHub's tables. Pictures give way to the figures behind them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from roce_tui.report.document import Block, Bullets, Cell, Code, Document, Heading, Paragraph, Picture, Strong, Table
 
@@ -10,13 +10,19 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])|:(?
 _LIST_MARKER = re.compile(r"^([0-9]*)([-+=.)])(?![0-9])")
 
 
-def to_markdown(document: Document) -> str:
+def to_markdown(document: Document) -> Iterator[str]:
     mark = " (SIMULATED)" if document.simulated else ""  # it has no pages, so each chapter says it
-    parts = [f"# {_text(document.title)}{mark}", document.simulated and f"> {_text(document.simulated)}"]
-    parts += map(_block, document.opening)
+    yield f"# {_text(document.title)}{mark}\n"
+    if document.simulated:
+        yield f"\n> {_text(document.simulated)}\n"
+    yield from _blocks(document.opening)
     for number, section in enumerate(document.sections, 1):
-        parts += [f"## {number} {_text(section.title)}{mark}", *map(_block, section.blocks)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+        yield f"\n## {number} {_text(section.title)}{mark}\n"
+        yield from _blocks(section.blocks)
+
+
+def _blocks(blocks: Sequence[Block]) -> Iterator[str]:
+    return (f"\n{text}\n" for text in map(_block, blocks) if text)
 
 
 def _text(text: str) -> str:

@@ -135,6 +135,8 @@ class EthernetTest:
         if sequence:
             proof.open_points += sequence.open_points
             result.short_paths = sequence.short_paths
+        for run in runs:
+            run.drop_idle_priorities()
         return result
 
     def _check_settings(self) -> tuple[list[Finding], list[Setting]]:

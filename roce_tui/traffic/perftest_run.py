@@ -241,19 +241,21 @@ class PerftestRun(InRound):
             shaped_gbps=self.shaped_to,
             latency_us=self.latency_us,
             counters=[
-                CounterRecord(device=device, port=port, counted=self._worth_keeping(counters))
+                CounterRecord(device=device, port=port, counted=counters)
                 for (device, port), counters in self.counted.items()
             ],
             round=self.round,
             superseded=self.superseded,
         )
 
-    def _worth_keeping(self, counters: Counters) -> Counters:
-        """On a large site, the zeros of the other priorities would be most of the journal."""
-        if not self.concurrent_with:
-            return counters
-        own = ("", str(priority_of(self.receiver)))
-        return {name: count for name, count in counters.items() if count or name.partition(".")[2] in own}
+    def drop_idle_priorities(self) -> None:
+        """Once it has been judged. On a large site, their zeros would be most of the journal and of the memory."""
+        if self.concurrent_with:
+            own = ("", str(priority_of(self.receiver)))
+            self.counted = {
+                place: {name: count for name, count in counters.items() if count or name.partition(".")[2] in own}
+                for place, counters in self.counted.items()
+            }
 
 
 def members_of(interfaces: Iterable[RoceInterface]) -> list[PhysicalPort]:

@@ -13,7 +13,7 @@ IF_ANY = {"if_any": True}  # marks a field that is left out while it is empty, a
 
 def as_data(value: Any) -> Any:
     """As dataclasses.asdict, but it copies no text and no counters, so a Message stays one."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [as_data(item) for item in value]
     if isinstance(value, Finding):
         return value.as_data()

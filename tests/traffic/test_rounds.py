@@ -178,7 +178,8 @@ def test_what_was_lost_in_a_trial_that_was_repeated_still_counts(commissioned, r
     assert ("receiver-drops", "node2") in blamed(result)
 
 
-def test_a_priority_that_was_not_shown_in_a_trial_that_was_repeated_stays_in_doubt(commissioned):
+def test_a_priority_that_was_not_shown_in_a_trial_that_was_repeated_stays_in_doubt(commissioned, monkeypatch):
+    monkeypatch.setattr("roce_tui.traffic.perftest_run.PerftestRun.drop_idle_priorities", lambda run: None)
     with closing(Engine(commissioned(hosts=4).profile, Operator(), "test")) as engine:
         runs = TrafficTest(engine, lambda frame: None).run().runs
         coverage = Coverage(engine.site, engine.devices)
