@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 from roce_tui import clock
 from roce_tui.engine.parser_errors import contained
@@ -26,10 +27,11 @@ Session = HostSession | AnySwitchSession
 
 
 class _Pools(threading.local):
-    """One for each calling thread: hosts that lag behind count toward `parallel`, and no job waits on its own pool."""
+    """One for each calling thread, so that no job waits on its own pool."""
 
     pool: clock.Pool | None = None
     size = 0
+    running: Collection[Future[Any]] = ()
 
 
 class Sessions:
@@ -111,9 +113,12 @@ class Sessions:
                 return work(name)
 
         own, parallel = self._pools, self.profile.rollout.parallel
-        if not own.pool or own.size != parallel:
+        # Devices that were left behind keep the old pool. They could hold every thread of it.
+        if not own.pool or own.size != parallel or not all(job.done() for job in own.running):
             own.pool, own.size = clock.Pool(parallel), parallel
-        return {name: own.pool.submit(work_on, name) for name in names if name not in self.errors}
+        jobs = {name: own.pool.submit(work_on, name) for name in names if name not in self.errors}
+        own.running = WeakSet(jobs.values())  # a finished job holds its result
+        return jobs
 
     def collect(self, jobs: dict[str, Future[T]]) -> dict[str, T]:
         while waiting := clock.unfinished(jobs.values(), NAMING_SECONDS):

@@ -123,6 +123,24 @@ def test_the_others_finish_while_a_slow_host_is_still_at_its_first_change(make_l
     assert state(lab) == start
 
 
+def test_slow_hosts_do_not_use_up_the_bound_of_the_others(make_lab, monkeypatch):
+    lab = make_lab(hosts_only(8, parallel=2))
+    slow, others_stored, deliver = ("node7", "node8"), clock.Event(), stage.deliver
+    others = [host for name, host in lab.fabric.hosts.items() if name not in slow]
+
+    def slowly(sessions, device, *more):
+        assert device not in slow or others_stored.wait(900)
+        delivery = deliver(sessions, device, *more)
+        if all(host.enabled_units for host in others):
+            others_stored.set()
+        return delivery
+
+    monkeypatch.setattr(stage, "deliver", slowly)
+    with engine_for(lab.profile) as engine:
+        assert apply(engine).achieved
+    assert all(host.enabled_units for host in lab.fabric.hosts.values())
+
+
 def test_no_more_than_the_bound_work_at_once_and_all_share_one_jump_login(make_lab, tmp_path, monkeypatch):
     lab = make_lab(hosts_only(6, parallel=3))
     key = make_key(tmp_path / "jump_key")
