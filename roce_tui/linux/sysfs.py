@@ -25,6 +25,7 @@ _EMULATED_BRIDGES = ("1B36:", "8086:3420", "104C:8232", "104C:8233", "15AD:")
 
 # The hosts of a cluster are sent much the same, so these commands are shared.
 @lru_cache(4096, typed=True)
+@lru_cache(1024, typed=True)
 def grep(*paths: str, pattern: str = ".", flags: str = "-sH") -> Command:
     """Files that are missing or empty are left out; grep's 1 and 2 say only that."""
     return replace(command("grep", flags, pattern, *paths), accepts=(0, 1, 2))

@@ -144,9 +144,12 @@ class NicDriver:
 
     def translate_counters(self, statistics: Mapping[str, int]) -> Counters:
         """From the driver's own names, whether ethtool's or the RDMA device's."""
-        names = self.counter_names.items()
-        present = {ours: [statistics[name] for name in theirs if name in statistics] for ours, theirs in names}
-        return {ours: sum(values) for ours, values in present.items() if values}
+        counters: Counters = {}
+        for ours, theirs in self.counter_names.items():
+            for name in theirs:
+                if name in statistics:
+                    counters[ours] = counters.get(ours, 0) + statistics[name]
+        return counters
 
 
 class Vendor:

@@ -4,11 +4,12 @@ import re
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN = b"\t\n" + bytes(range(0x20, 0x7F))
 
 
 def printable(text: str) -> str:
     """The text without anything that a terminal would act on, apart from tabs and newlines."""
-    if text.isprintable():
+    if text.isascii() and not text.encode().translate(None, _PLAIN):  # ten times as quick as the patterns
         return text
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 

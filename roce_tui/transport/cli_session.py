@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import filterfalse
 
 import pexpect
 
@@ -286,13 +287,13 @@ class SwitchSession:
 
     def _output(self, typed: str) -> str:
         def redrawn(line: str) -> bool:
-            prompt = self._screen.logged and self._own_prompt.match(line)
-            if not prompt:
+            if not (prompt := self._own_prompt.match(line)):
                 return False
             rest = line[prompt.end() :].strip()
             return rest in ("", typed) or bool(self.dialect.log_line.match(rest))
 
-        return "\n".join(line for line in self._screen.lines if not redrawn(line)).strip("\n")
+        lines = self._screen.lines
+        return "\n".join(filterfalse(redrawn, lines) if self._screen.logged else lines).strip("\n")
 
     def _note_prompt(self, match: re.Match[str]) -> None:
         self.mode = match["mode"] or ""

@@ -4,6 +4,7 @@ import logging
 import resource
 import shlex
 import socket
+import struct
 import threading
 import time
 from collections.abc import Iterator
@@ -51,8 +52,13 @@ class _ReadAhead(socket.socket):
 class _Transport(paramiko.Transport):
     def rest(self) -> None:
         """paramiko's reader wakes ten times a second to see whether it was closed, which hundreds cannot afford."""
-        if isinstance(self.sock, socket.socket | paramiko.Channel):
+        if isinstance(self.sock, paramiko.Channel):
             self.sock.settimeout(RESTING_SECONDS)
+        elif isinstance(self.sock, socket.socket):
+            # Python's own timeout would poll before each read and write. paramiko takes the kernel's EAGAIN for one.
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                self.sock.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", RESTING_SECONDS, 0))
+            self.sock.settimeout(None)
 
     def close(self) -> None:
         if isinstance(self.sock, socket.socket):

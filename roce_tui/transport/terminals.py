@@ -11,6 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import paramiko
+import pexpect
 from pexpect.fdpexpect import fdspawn
 from pexpect.socket_pexpect import SocketSpawn
 
@@ -66,7 +68,7 @@ def _ssh(target: Target, password: Wanted, connector: Connector) -> Terminal:
             password.device, _("gave no terminal ({error}); check the account's rights", error=error)
         ) from None
     return Terminal(
-        SocketSpawn(channel),  # type: ignore[arg-type]  # a channel behaves as a socket
+        _ChannelSpawn(channel),
         transport.close,
         password,
         target.user,
@@ -119,6 +121,28 @@ def _serial_line(device: str, baud: int) -> int:
         raise
     os.set_blocking(line, True)
     return line
+
+
+class _ChannelSpawn:
+    """pexpect's own asks a channel for a descriptor, and paramiko then signals each packet through a pipe."""
+
+    def __init__(self, channel: paramiko.Channel) -> None:
+        self._channel = channel
+        self._send_timeout = channel.gettimeout()
+
+    def send(self, data: bytes) -> None:
+        self._channel.settimeout(self._send_timeout)
+        self._channel.sendall(data)
+
+    def read_nonblocking(self, size: int, timeout: float) -> bytes:
+        self._channel.settimeout(timeout)
+        try:
+            data = self._channel.recv(size)
+        except TimeoutError:
+            raise pexpect.TIMEOUT("no output") from None
+        if not data:
+            raise pexpect.EOF("the channel is closed")
+        return data
 
 
 class _Telnet(SocketSpawn):  # type: ignore[type-arg]

@@ -40,6 +40,7 @@ class EosFacts(IosLikeFacts):
     def __init__(self, ask: RunCommand) -> None:
         # Before the configuration, or a timer could take back what was read and be gone by now.
         sessions = parsed(ask(show("show configuration sessions detail", pipe="json")), parsers.sessions)
+        self._qos_of: dict[str, tuple[list[ConfigBlock], str | None]] = {}
         super().__init__(ask)
         if self.running_config.known and self.running_config.otherwise("").split()[-1:] != ["end"]:
             self.unreadable = _("the configuration was cut short: it has no closing `end`")
@@ -125,18 +126,22 @@ class EosFacts(IosLikeFacts):
     def qos_lines(self, port: str, pattern: str, queue: int | None = None) -> list[str]:
         """The port's own lines of this kind, or else those of its QoS profile."""
         path = () if queue is None else (f"{self.queue_word(port)} {queue}",)
-        own, profile = (lines.under(*path) for lines in self._qos_blocks(port))
+        own, profile = (lines.under(*path) for lines in self._qos(port)[0])
         if found := matching(own, pattern):
             return found
         inherited = matching(profile, pattern)
         overridden = {*own, *map(removal, own)} if inherited else set()
         return [line for line in inherited if removal(line) not in overridden]
 
-    def _qos_blocks(self, port: str) -> list[ConfigBlock]:
-        return [self.interface(port), self.config.under(f"qos profile {self.qos_profile(port)}")]
+    def _qos(self, port: str) -> tuple[list[ConfigBlock], str | None]:
+        """The port's block and its QoS profile's, and their word for a queue. A plan asks dozens of times."""
+        if port not in self._qos_of:
+            blocks = [self.interface(port), self.config.under(f"qos profile {self.qos_profile(port)}")]
+            self._qos_of[port] = blocks, _queue_word_in(blocks)
+        return self._qos_of[port]
 
     def queue_word(self, port: str) -> str:
-        return _queue_word_in(self._qos_blocks(port)) or self._queue_word
+        return self._qos(port)[1] or self._queue_word
 
     def mapped(self, kind: str, value: int, target: str = "traffic-class") -> str | None:
         """What follows the target in the `qos map` line that names this value."""

@@ -13,7 +13,7 @@ def load(text: str) -> Any:
 
 
 def full_name(port: str) -> str:
-    return re.sub(r"^Et(?=\d)", "Ethernet", port)
+    return f"Ethernet{port[2:]}" if port.startswith("Et") and port[2:3].isdecimal() else port
 
 
 def description(text: str) -> str:

@@ -30,7 +30,10 @@ class ConfigBlock:
 
     def under(self, *path: str) -> ConfigBlock:
         """Empty where there is no such line."""
-        return (self.lines.get(path[0]) or ConfigBlock()).under(*path[1:]) if path else self
+        block = self
+        for line in path:
+            block = block.lines.get(line) or ConfigBlock()
+        return block
 
     def values(self, keyword: str) -> list[str]:
         """The rest of each line that begins with these words."""

@@ -1,6 +1,7 @@
 """Ports, VLANs and addresses, read from the running configuration."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -60,10 +61,12 @@ class IosLikeFacts(StandardFacts):
                 for vlan in vlans_in(listed):
                     self.vlans.setdefault(vlan, ConfigBlock()).lines |= self.config.under(f"vlan {listed}").lines
         names = self.config.values("interface")
+        with_subinterfaces = defaultdict(list)
+        for name in names:
+            with_subinterfaces[name.partition(".")[0]].append(name)
         for name in names:
             if match := self.physical.fullmatch(name):
-                own = [other for other in names if other.partition(".")[0] == name]
-                self.ports[name] = self._port_facts(name, int(match["panel"]), own)
+                self.ports[name] = self._port_facts(name, int(match["panel"]), with_subinterfaces[name])
             elif self.management.fullmatch(name):
                 self.management_addresses += self.addresses(name)
             elif match := re.fullmatch(r"Vlan(\d+)", name):
