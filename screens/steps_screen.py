@@ -294,7 +294,12 @@ class StepsScreen(Screen[None]):
             self.page.browser.action_back()
 
     def action_help(self) -> None:
-        self.app.push_screen(help_for(self.page))
+        """It is built once for each page, since building a screen is slow while a large site's counters stream."""
+        name = f"help {self.page.title} {self.page.purpose}"
+        if not self.app.is_screen_installed(name):
+            self.app.install_screen(help_for(self.page), name)
+        if (dialog := self.app.get_screen(name)) not in self.app.screen_stack:  # a key may come twice in a burst
+            self.app.push_screen(dialog)
 
     def action_save(self, then_quit: bool = False) -> None:
         state = self.state

@@ -57,7 +57,7 @@ def each_text(data: Any, change: Callable[[str], str]) -> Any:
         changed: Any = change(data)
     elif isinstance(data, dict):
         changed = {each_text(key, change): each_text(value, change) for key, value in data.items()}
-    elif isinstance(data, list | tuple):
+    elif isinstance(data, (list, tuple)):
         changed = [each_text(item, change) for item in data]
     else:
         return data

@@ -1,14 +1,10 @@
 """The report for scripts. Keys and codes are the same in every language."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import fields
-from typing import Any
 
-from pydantic_core import to_jsonable_python
+import pydantic_core
 
 from roce_tui.engine import less_access
-from roce_tui.findings.finding import Finding
 from roce_tui.report.handover import Handover
 from roce_tui.report.words import Words
 
@@ -37,7 +33,7 @@ def to_json(handover: Handover, words: Words) -> Iterator[str]:
         "verdict": standing and standing.verdict,
         "proof": standing and {key: getattr(standing, key) for key in _PROOF},
         "open_points": handover.open_points,
-        "tested": test and to_jsonable_python(test.at),
+        "tested": test and test.at,
         "later_runs": handover.later_runs,
         "unreadable_runs": handover.unreadable_runs,
         "steps_left": handover.steps_left,
@@ -51,15 +47,20 @@ def to_json(handover: Handover, words: Words) -> Iterator[str]:
         "ports": [{"device": host["name"], **port} for host in stated["hosts"] for port in host.get("ports", [])],
         "equipment": handover.equipment,
         "changes": handover.changes,
-        "findings": handover.findings,
+        "findings": [found.as_data() for found in handover.findings],
         **{key: getattr(test, key, []) for key in ("traffic", "traces", "loops")},
     }
-    encoder = json.JSONEncoder(indent=1, ensure_ascii=False, default=_all_fields)
-    yield from encoder.iterencode(data)
-    yield "\n"
+    for number, (key, value) in enumerate(data.items()):
+        yield f'{"," if number else "{"}\n "{key}": '
+        if value and isinstance(value, list):
+            for index, item in enumerate(value):
+                yield f"{',' if index else '['}\n  {_encoded(item, depth=2)}"
+            yield "\n ]"
+        else:
+            yield _encoded(value, depth=1)
+    yield "\n}\n"
 
 
-def _all_fields(record: Any) -> dict[str, Any]:
-    if isinstance(record, Finding):
-        return record.as_data()
-    return {each.name: getattr(record, each.name) for each in fields(record)}
+def _encoded(value: object, depth: int) -> str:
+    """Python's own encoder is ten times slower when it indents."""
+    return pydantic_core.to_json(value, indent=1).decode().replace("\n", "\n" + " " * depth)

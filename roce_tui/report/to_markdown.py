@@ -44,7 +44,7 @@ def _block(block: Block) -> str:
         case Bullets():
             return "\n".join(f"- {_line(item)}" for item in block.items)
         case Code():
-            fence = "`" * max(3, *(len(ticks) + 1 for ticks in re.findall("`*", block.text)))
+            fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", block.text))])
             return f"{_line(block.caption)}\n\n{fence}\n{block.text}\n{fence}"
         case Picture():
             return _line(block.text)

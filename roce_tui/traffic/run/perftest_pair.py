@@ -43,7 +43,7 @@ class Pairs:
         self._streams: list[Stream] = []
         self._pairs: list[tuple[Stream, Stream]] = []  # client and server
         self._looked_at = 0.0
-        self._lines_taken: dict[Stream, int] = {}
+        self._taken: dict[Stream, tuple[int, list[str]]] = {}  # how many lines, and the tables' headings among them
 
     def __enter__(self) -> "Pairs":
         return self
@@ -104,13 +104,20 @@ class Pairs:
             line, parse = perftest.cm_listeners(), perftest.parse_cm_listeners
         return parsed(self._engine.sessions.host(device).read([line])[0], parse).otherwise(set())
 
+    def _new_rows(self, client: Stream) -> list[perftest.ResultRow]:
+        """Each line is parsed once, or a long test of a large site would take a whole processor."""
+        taken, headings = self._taken.get(client, (0, []))
+        if not (lines := client.lines[taken:]):
+            return []
+        self._taken[client] = taken + len(lines), headings + [line for line in lines if "BW average" in line]
+        return perftest.parse_rows(headings + lines)
+
     def _update(self, flow: Rates, pair: tuple[Stream, Stream], elapsed: float) -> bool:
         """Takes in what the client has printed. True once it has run for long enough."""
         options, client = self._options, pair[0]
         ended = [stream for stream in pair if not stream.running]  # first, so that no last line is missed
-        if len(client.lines) != self._lines_taken.get(client):
-            self._lines_taken[client] = len(lines := list(client.lines))
-            flow.take(perftest.parse_rows(lines), elapsed)
+        if rows := self._new_rows(client):
+            flow.take(flow.rows + rows, elapsed)
         faulty = [stream for stream in ended if stream.status != 0 or not options.ends_by_itself]
         allowed = options.seconds if options.ends_by_itself else flow.last_row_at
         if faulty:
