@@ -191,3 +191,13 @@ async def test_a_page_that_is_left_keeps_its_status_and_lets_go_of_its_plan(lab)
         assert (page.status, page.headline) == ("verified", headline)
         await wizard.press("b")
         assert re.search(r"✓ pfc +priority 3", wizard.text)
+
+
+async def test_the_help_opens_again_and_fits_a_window_that_was_resized_meanwhile(lab):
+    async with driving(Wizard(lab.path)) as wizard:
+        for width, size in ((120, "-wide"), (80, "-narrow")):
+            await wizard.pilot.resize_terminal(width, 30)
+            await wizard.press("?", "?")
+            await wizard.until(lambda size=size: "Help: " in wizard.text and wizard.app.screen.has_class(size))
+            await wizard.press("enter")
+            assert wizard.app.screen is wizard.app.steps
