@@ -9,6 +9,7 @@ from roce_tui.findings.finding import Finding
 from roce_tui.model.command import Command, Instruction
 from roce_tui.model.consent import Consent
 from roce_tui.model.setting import Risk, Setting, SettingKey, SettingSummary
+from roce_tui.model.sharing import shared
 from roce_tui.runs.journal import Entry
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
@@ -62,11 +63,12 @@ class Change:
     def __post_init__(self, source: Setting) -> None:
         self.setting, observed = source.summary(), source.observed
         self.key, self.device = source.key, source.device
+        self.before, self.after = shared(self.before), shared(self.after)
         is_hidden = observed.known and self.before != observed.value
         self.before_text = source.describe(self.before) if is_hidden else self.setting.observed_text
-        self.after_text = "none" if self.after is None else source.describe(self.after)
+        self.after_text = "none" if self.after is None else shared(source.describe(self.after))
         can_be_sent = observed.known or source.doubtful or source.read_back.by_eye
-        self.switch_ports = source.risk.switch_ports(self.before, self.after) if can_be_sent else ()
+        self.switch_ports = shared(source.risk.switch_ports(self.before, self.after)) if can_be_sent else ()
         self.reroutes = source.risk.reroutes
         self.no_undo_reason, self.undo_goes_first = source.undo.impossible_reason, source.undo.goes_first
         self.undo_warnings = tuple(why for kind, why in source.undo.needs.items() if kind != "unverified")
@@ -76,9 +78,9 @@ class Change:
         assert source.move
         is_undo = self.goal == "undone"
         self.needs = dict(source.undo.needs if is_undo else source.risk.needs)
-        self.commands = source.move(self.before, self.after)
+        self.commands = shared(source.move(self.before, self.after))
         if is_undo or not (self.no_undo_reason or source.saves_config):
-            self.undo = source.move(self.after, self.before)
+            self.undo = shared(source.move(self.after, self.before))
         if self.undo and source.boot.unattended:
             self._undo_by_timer = source.boot.unattended(self.after, self.before)
 

@@ -161,7 +161,7 @@ class Rollback:
             self._plan.changes.append(change)
             self._restored.discard(key)
             if setting:
-                is_own = change.setting.observed is setting.observed
+                is_own = change.setting.observed == setting.observed
                 self._plan.settings.append(change.setting if is_own else setting.summary())
                 if restored(self._sent.get(key, change).after, setting):
                     self._restored.add(key)

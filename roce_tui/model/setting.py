@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 from roce_tui.model.command import Command
 from roce_tui.model.consent import Consent
 from roce_tui.model.fact import Fact
+from roce_tui.model.sharing import shared
 from roce_tui.profile.values import KEEP
 
 Impact = Literal["marking", "port"]  # moves running traffic; may also drop the link
@@ -186,15 +187,16 @@ class Setting:
         return "not known yet" if self.deferred_reason else self.observed.state
 
     def summary(self) -> "SettingSummary":
+        seen = self.observed
         return SettingSummary(
             self.device,
             self.step,
             self.name,
             self.subject,
-            self.port,
+            shared(self.port),
             self.stage,
-            self.observed,
-            self.observed_text,
+            Fact(seen.state, shared(seen.value), seen.source, seen.reason),
+            shared(self.observed_text),
             self.managed,
             self.met,
             self.move is not None,

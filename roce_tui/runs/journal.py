@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timezone
 from pathlib import Path
+from sys import intern
 from typing import Any, Literal
 
 from roce_tui.errors import BadInput, RoceError
@@ -239,7 +240,7 @@ class Journal:
     def result(self, tested: Tested) -> dict[str, Any]:
         with self._path.open("rb") as file:
             file.seek(tested.offset)
-            record: dict[str, Any] = json.loads(file.readline())
+            record: dict[str, Any] = json.loads(file.readline(), object_hook=_with_interned_texts)
         restore_templates(record)
         return {key: value for key, value in record.items() if key not in ("kind", "sequence")}
 
@@ -485,6 +486,10 @@ class Journal:
 def _outermost(table: dict[str, Any]) -> dict[str, Any] | None:
     """Of a test's result, whose inner tables take tens of megabytes on a large site and are for the report alone."""
     return table if table.get("kind") == "result" else None
+
+
+def _with_interned_texts(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: intern(value) if isinstance(value, str) else value for key, value in table.items()}
 
 
 def _line(record: dict[str, Any], now: str, number: int) -> bytes:
