@@ -1,5 +1,6 @@
 """`test`, and `replay`, which applies first and reports afterwards."""
 
+import gc
 from pathlib import Path
 
 from roce_tui.cli.apply import apply
@@ -11,6 +12,7 @@ from roce_tui.cli.stored_runs import tell_of_shapers
 from roce_tui.engine.engine import Engine
 from roce_tui.errors import ConsentMissing
 from roce_tui.i18n import _
+from roce_tui.runs.journal import Journal
 from roce_tui.traffic.live import Frame
 from roce_tui.traffic.with_report import run_test
 
@@ -36,6 +38,12 @@ def test(call: Invocation, engine: Engine) -> None:
 
 
 def replay(call: Invocation, folder: Path | None, lang: str, no_preflight: bool) -> None:
+    if journal := _apply_and_test(call, folder, no_preflight):
+        gc.collect()  # the sessions and the facts make room for the report
+        write_report(journal, folder, lang, call.outcome)
+
+
+def _apply_and_test(call: Invocation, folder: Path | None, no_preflight: bool) -> Journal | None:
     with call.engine() as engine:
         steps = call.steps_before_traffic()
         preflight = BeforeReplay(engine, steps, call.wants_traffic, call.terminal, call.outcome)
@@ -43,6 +51,6 @@ def replay(call: Invocation, folder: Path | None, lang: str, no_preflight: bool)
         if not call.outcome.as_required or engine.sessions.errors:
             call.outcome.summary.append(_("The test was not run."))
         elif call.wants_traffic:
+            call.outcome.condense_changes(call.flags.json)
             test(call, engine)
-    if engine.journal:
-        write_report(engine.journal, folder, lang, call.outcome)
+    return engine.journal

@@ -21,6 +21,28 @@ if TYPE_CHECKING:
     from roce_tui.traffic.result import TestResult
 
 FORMAT = 1
+_KEYS_OF_A_CHANGE = (
+    *("device", "port", "step", "setting", "before", "after"),
+    *("commands", "undo", "needs", "status", "detail", "timed_undo"),
+)
+
+
+class _ListedChange:
+    """What the JSON says of a change."""
+
+    __slots__ = _KEYS_OF_A_CHANGE
+
+    def __init__(self, change: Change) -> None:
+        self.device, self.port = change.device, change.setting.port
+        self.step, self.setting = change.setting.step, change.setting.name
+        self.before, self.after = change.before, change.after
+        self.commands, self.undo = change.commands, change.undo
+        self.needs, self.timed_undo = tuple(change.needs), bool(change.timed_undo)
+        self.status, self.detail = change.status, change.detail
+
+    def as_data(self) -> dict[str, Any]:
+        lines = {"commands": list(map(str, self.commands)), "undo": list(map(str, self.undo))}
+        return {key: getattr(self, key) for key in _KEYS_OF_A_CHANGE} | lines
 
 
 @dataclass
@@ -38,6 +60,16 @@ class Outcome:
     summary: list[str] = field(default_factory=list)
     extra: dict[str, Any] = field(default_factory=dict)
     profile: str | None = None  # as text, for standard output, which then carries nothing else
+    change_lines: list[str] = field(default_factory=list, init=False)
+    listed_changes: list[_ListedChange] = field(default_factory=list, init=False)
+
+    def condense_changes(self, as_json: bool) -> None:
+        """Keeps only what will be shown of them, which leaves room for a large site's traffic test."""
+        if as_json:
+            self.listed_changes += map(_ListedChange, self.changes)
+        else:
+            self.change_lines += text_output.changes(self.changes)
+        self.changes = []
 
     @property
     def exit_code(self) -> int:
@@ -53,7 +85,8 @@ def show(outcome: Outcome, as_json: bool) -> int:
             sys.stdout.write(piece)
     else:
         lines: list[str] = [_("SIMULATED: these are not real devices")] if outcome.simulated else []
-        lines += text_output.changes(outcome.changes) + text_output.findings(outcome.findings, outcome.open_points)
+        lines += outcome.change_lines + text_output.changes(outcome.changes)
+        lines += text_output.findings(outcome.findings, outcome.open_points)
         if outcome.test:
             from roce_tui.cli import traffic_output  # only a test loads the traffic code
 
@@ -77,7 +110,7 @@ def show(outcome: Outcome, as_json: bool) -> int:
 
 def json_pieces(outcome: Outcome) -> Iterator[str]:
     """Each change is converted only as it is written: a large site's is too big to hold twice."""
-    pieces = json.JSONEncoder(indent=2, default=_change).iterencode(_document(outcome))
+    pieces = json.JSONEncoder(indent=2, default=_ListedChange.as_data).iterencode(_document(outcome))
     while text := "".join(islice(pieces, 10_000)):
         yield text
     yield "\n"
@@ -104,7 +137,7 @@ def _document(outcome: Outcome) -> dict[str, Any]:
         "run": outcome.run,
         "simulated": outcome.simulated,
         "devices": [{"name": name, "reached": reached} for name, reached in outcome.devices.items()],
-        "changes": outcome.changes,
+        "changes": [*outcome.listed_changes, *map(_ListedChange, outcome.changes)],
         "findings": [found.as_data() for found in outcome.findings],
         "open_points": list(map(asdict, outcome.open_points)),
         "verdict": proof and proof.verdict,
@@ -117,21 +150,4 @@ def _document(outcome: Outcome) -> dict[str, Any]:
         "errors": _errors(outcome),
         **({} if outcome.profile is None else {"profile": outcome.profile}),
         **outcome.extra,
-    }
-
-
-def _change(change: Change) -> dict[str, Any]:
-    return {
-        "device": change.device,
-        "port": change.setting.port,
-        "step": change.setting.step,
-        "setting": change.setting.name,
-        "before": change.before,
-        "after": change.after,
-        "commands": list(map(str, change.commands)),
-        "undo": list(map(str, change.undo)),
-        "needs": list(change.needs),
-        "status": change.status,
-        "detail": change.detail,
-        "timed_undo": bool(change.timed_undo),
     }

@@ -157,6 +157,7 @@ class Rollback:
         for key in keys:
             setting = settings.get(key)
             change = self._changes[key] = plan_undo(self._entries[key], setting, guards, addresses)
+            change.key = key  # an equal one, of which a large site need not hold three
             self._mind_history(change, identity)
             self._plan.changes.append(change)
             self._restored.discard(key)
