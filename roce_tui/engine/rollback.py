@@ -147,6 +147,7 @@ class Rollback:
                 settings = {setting.key: setting for step in steps for setting in step.settings(site)} | opened
                 for device in focus:
                     self._plan_device(by_device[device], settings, guards, identities[device])
+                del settings  # before the next device's are made
         plan.changes.sort(key=lambda change: (*_turn(change), -_made(self._entries[change.key])))
         return plan
 
