@@ -15,7 +15,7 @@ from roce_tui.findings.finding import Finding, OpenPoint
 from roce_tui.model.setting import plain
 from roce_tui.profile.schema import Profile
 from roce_tui.report.staleness import Lapse, lapse_of
-from roce_tui.report.stored import EquipmentItem, Reading, cleaned, each_text, load
+from roce_tui.report.stored import EquipmentItem, Reading, cleaned, each_text, load, load_result
 from roce_tui.runs.history import History
 from roce_tui.runs.journal import Entry, Journal, JournalError
 from roce_tui.runs.transcript import sent_lines
@@ -131,7 +131,7 @@ def gather(journal: Journal) -> Handover:
         raise BadInput(f"run {journal.id} ended before it did anything, so there is nothing to report")
     profile = journal.profile()
     try:
-        test = load(StoredResult, [journal.result(journal.last_test)])[0] if journal.last_test else None
+        test = load_result(journal.result(journal.last_test)) if journal.last_test else None
         equipment, readings = load(EquipmentItem, journal.equipment), load(Reading, journal.readings)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"][1:]))

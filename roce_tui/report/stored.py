@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
+from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from roce_tui.findings.finding import Finding
 from roce_tui.i18n import Message
 from roce_tui.text.sanitize import printable
-from roce_tui.traffic.records import PortRecord
+from roce_tui.traffic.records import PortRecord, RunRecord
+from roce_tui.traffic.result import StoredResult
 
 T = TypeVar("T")
 
@@ -32,11 +35,25 @@ class Reading:
 
 def load(kind: type[T], records: list[dict[str, Any]]) -> list[T]:
     """Raises pydantic's ValidationError."""
-    config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
     records = cleaned(records)
-    checked = TypeAdapter[Any](list[kind], config=config).validate_python(records)  # type: ignore[valid-type]
-    loaded: list[T] = _with_messages(checked, records)
+    loaded: list[T] = _with_messages(_adapter(kind).validate_python(records), records)  # type: ignore[arg-type]
     return loaded
+
+
+def load_result(record: dict[str, Any]) -> StoredResult:
+    """Each run takes the place of its data at once, so that a large site's are not held twice."""
+    runs = record.get("traffic")
+    if isinstance(runs, list):
+        with suppress(ValidationError):  # it is raised again below, with the run's place in the result
+            for index, run in enumerate(runs):
+                (runs[index],) = load(RunRecord, [run])
+    return load(StoredResult, [record])[0]
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    return TypeAdapter(list[kind], config=config)  # type: ignore[valid-type]
 
 
 def _with_messages(loaded: Any, stored: Any) -> Any:
@@ -45,7 +62,7 @@ def _with_messages(loaded: Any, stored: Any) -> Any:
         return stored
     if isinstance(loaded, (list, tuple)):
         return type(loaded)(map(_with_messages, loaded, stored))
-    if is_dataclass(loaded):
+    if is_dataclass(loaded) and loaded is not stored:
         for name in loaded.__dataclass_fields__.keys() & stored.keys():
             object.__setattr__(loaded, name, _with_messages(getattr(loaded, name), stored[name]))
     return loaded
