@@ -59,17 +59,24 @@ class Recording(Operator):
                 self._waiting.clear()
 
     def transcript(self, device: str, direction: Direction, text: str) -> None:
-        if direction == "received":  # a host's files can hold secrets too
-            text = without_secrets(text)
-        prefix = f"{_time_of_day(int(time.time()))} {device} {MARKS[direction]} "
-        with self._writing, suppress(OSError):  # the journal, not the transcript, decides when a full disk stops a run
+        self.transcribe_all(device, [(direction, text)])
+
+    def transcribe_all(self, device: str, entries: Sequence[tuple[Direction, str]]) -> None:
+        # A host's files can hold secrets too.
+        entries = [(way, without_secrets(text) if way == "received" else text) for way, text in entries]
+        start, blocks, urgent = f"{_time_of_day(int(time.time()))} {device}", [], False
+        for direction, text in entries:
+            prefix = f"{start} {MARKS[direction]} "
             if lines := text.splitlines():
-                self._waiting.append(prefix + f"\n{prefix}".join(lines) + "\n")
+                blocks.append(prefix + f"\n{prefix}".join(lines) + "\n")
+            urgent = urgent or direction != "received"  # a process that is killed still shows all that it sent
+        with self._writing, suppress(OSError):  # the journal, not the transcript, decides when a full disk stops a run
+            self._waiting.extend(blocks)
             while self._file and self._waiting:
                 self._file.write(self._waiting.popleft())
-            if self._file and direction != "received":  # a process that is killed still shows all that it sent
+            if self._file and urgent:
                 self._file.flush()
-        self._operator.transcript(device, direction, text)
+        self._operator.transcribe_all(device, entries)
 
     def progress(self, text: str, done: float = 0, total: float | None = None) -> None:
         self._operator.progress(text, done, total)

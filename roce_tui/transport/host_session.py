@@ -18,7 +18,7 @@ from roce_tui.errors import Unreachable
 from roce_tui.model.command import Command, Replies, Reply, Upload
 from roce_tui.profile.schema import Login
 from roce_tui.transport.credentials import Wanted
-from roce_tui.transport.operator import Operator
+from roce_tui.transport.operator import Direction, Operator
 from roce_tui.transport.shell import Pipe, RootShell
 from roce_tui.transport.ssh import NETWORK_ERRORS, SIMULATOR_VERSION, Connector, session_on
 from roce_tui.transport.targets import Target, resolve
@@ -35,6 +35,7 @@ class HostSession:
         self._connector = connector
         self._operator = operator
         self._busy = threading.Lock()
+        self._untold: list[tuple[Direction, str]] = []  # of the transcript, so that a batch is not written line by line
         self.target: Target | None = None if address.lower() == LOCAL else resolve(name, address, login)
         user = self.target.user if self.target else "this user"
         self._password = Wanted(name, f"password of {user}", login.password_env)
@@ -48,6 +49,7 @@ class HostSession:
         except BaseException:
             self.close()
             raise
+        self._shell.before_waiting = self._tell_operator
         self.login = self._shell.login
         self.simulated = bool(self._transport and SIMULATOR_VERSION in self._transport.remote_version)
         self._closed = False
@@ -94,7 +96,7 @@ class HostSession:
                 for command in writes:
                     written.append(reply := self._reply_to(command))
                     if not reply.ok:
-                        self._operator.transcript(self.name, "note", f"exit {reply.status}")
+                        self._untold.append(("note", f"exit {reply.status}"))
                         break
                 answered = bool(writes)
                 return written, list(map(self._reply_to, reads))
@@ -103,10 +105,17 @@ class HostSession:
                 if answered and isinstance(error, Unreachable):
                     return written, []
                 raise
+            finally:
+                self._tell_operator()
 
     def _reply_to(self, command: Command) -> Reply:
-        self._operator.transcript(self.name, "sent", str(command))
-        return self._shell.reply_to(command, partial(self._operator.transcript, self.name, "received"))
+        self._untold.append(("sent", str(command)))
+        return self._shell.reply_to(command, lambda text: self._untold.append(("received", text)))
+
+    def _tell_operator(self) -> None:
+        entries, self._untold = self._untold, []
+        if entries:
+            self._operator.transcribe_all(self.name, entries)
 
     def _with_secret(self, command: Command) -> Command:
         if not command.secret:
@@ -208,7 +217,7 @@ class Stream:
 
     def _read(self) -> None:
         """It wakes only for a line or a heartbeat, since a large site has hundreds of streams."""
-        next_beat = 0.0
+        next_beat = time.monotonic() + HEARTBEAT_SECONDS
         try:
             while self.status is None:
                 if time.monotonic() >= next_beat:

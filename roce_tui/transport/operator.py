@@ -30,6 +30,11 @@ class Operator:
     def transcript(self, device: str, direction: Direction, text: str) -> None:
         """Told every command and reply, from any thread."""
 
+    def transcribe_all(self, device: str, entries: Sequence[tuple[Direction, str]]) -> None:
+        """As `transcript`, for replies that arrived together and their commands."""
+        for direction, text in entries:
+            self.transcript(device, direction, text)
+
     def progress(self, text: str, done: float = 0, total: float | None = None) -> None:
         """Told what long work is under way, from any thread."""
 

@@ -98,6 +98,7 @@ class RootShell:
     ) -> None:
         self.device = password.device
         self._mark = f"@@{secrets.token_hex(8)}"
+        self.before_waiting: Callable[[], None] = lambda: None
         self._buffer = bytearray()
         self._pipe = start(shlex.join(["sh", "-c", _START if as_root else _START_AS_USER, "roce-tui", self._mark]))
         try:
@@ -223,6 +224,7 @@ class RootShell:
         return start, None
 
     def _fill(self, seconds: float) -> None:
+        self.before_waiting()
         if len(self._buffer) > MAX_REPLY_BYTES:
             raise Unreachable(self.device, "a command's output has no end; look at the transcript")
         try:

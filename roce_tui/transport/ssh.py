@@ -160,31 +160,26 @@ class Connector:
             return self._jumps[jump]
 
 
+class _TimedEvent(threading.Event):
+    def wait(self, timeout: float | None = None) -> bool:
+        if not super().wait(timeout or CONNECT_SECONDS):
+            raise TimeoutError(f"no answer in {CONNECT_SECONDS} s")
+        return True
+
+
 @contextmanager
 def session_on(transport: paramiko.Transport) -> Iterator[paramiko.Channel]:
     """A new channel, with a time limit on the requests made in the block, for which paramiko has none."""
     # sshd answers only once PAM has set the session up, and pam_systemd alone may wait 25 s.
     channel = transport.open_session(timeout=4 * CONNECT_SECONDS)
     channel.settimeout(60)
-
-    late = threading.Event()
-
-    def give_up() -> None:
-        late.set()
-        with suppress(*NETWORK_ERRORS):
-            channel.close()
-
-    limit = threading.Timer(CONNECT_SECONDS, give_up)
-    limit.daemon = True
-    limit.start()
+    channel.event = _TimedEvent()  # on which a request waits for its answer
     try:
         yield channel
-    except NETWORK_ERRORS:
-        if late.is_set():
-            raise TimeoutError(f"no answer in {CONNECT_SECONDS} s") from None
+    except TimeoutError:
+        with suppress(*NETWORK_ERRORS):
+            channel.close()
         raise
-    finally:
-        limit.cancel()
 
 
 def _advice(error: BaseException) -> str:

@@ -12,6 +12,7 @@ from roce_tui.text.number_ranges import parse_ranges
 ALL_VLANS = frozenset(range(1, 4095))
 TERMINAL_WIDTH = 511  # the most that NX-OS takes
 _LONG_BLOCK = 32  # lines, from which a search is worth remembering
+_BANNER = re.compile(r"banner \w+(?: +(\S)(.*))?")
 _SECTION = re.compile(r"(interface|vlan|class-map|policy-map|system|qos|vrf|router|line|end)( .*)?|!.*")
 
 
@@ -81,7 +82,7 @@ def _without_banners(text: str) -> Iterator[str]:
     """A banner is free text, which may look like configuration. EOS ends it with EOF, NX-OS with its first sign."""
     lines = _unwrapped(text.splitlines())
     for line in lines:
-        banner = re.fullmatch(r"banner \w+(?: +(\S)(.*))?", line.rstrip())
+        banner = _BANNER.fullmatch(line.rstrip())
         if not banner:
             yield line
         elif not banner[1]:
