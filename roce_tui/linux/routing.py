@@ -1,6 +1,7 @@
 """Routes, source rules and ARP behaviour, through `ip` and /proc/sys."""
 
 import json
+from functools import lru_cache
 from ipaddress import IPv4Network
 
 from roce_tui.linux import sysfs
@@ -14,6 +15,7 @@ SHOW_RULES = command("ip", "-j", "rule")
 OWN_ARP = {"arp_ignore": 1, "arp_announce": 2}
 
 
+@lru_cache(64)  # each interface of a host asks
 def parse_routes(output: str) -> list[Route]:
     """Unicast IPv4 routes, one for each next hop."""
     return [
