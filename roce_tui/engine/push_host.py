@@ -110,7 +110,7 @@ def send(
 ) -> Delivery:
     owned = [(line, changes[0].key) for line in first]
     owned += [
-        (replace(line, timeout=min(line.timeout, patience)), change.key)
+        (replace(line, timeout=patience) if line.timeout > patience else line, change.key)
         for change in changes
         for line in change.commands
         if not isinstance(line, Restart)

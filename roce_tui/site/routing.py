@@ -12,11 +12,15 @@ def shares_subnet(interface: RoceInterface) -> bool:
     return bool(interface.address) and subnets.count(interface.network.subnet) > 1
 
 
+def _shares_routes(interface: RoceInterface) -> bool:
+    own = set(interface.profile.routes_of(interface.spec))
+    others = (spec for spec in interface.siblings if spec is not interface.spec)
+    return bool(own) and any(own.intersection(interface.profile.routes_of(spec)) for spec in others)
+
+
 def wanted_rule(interface: RoceInterface) -> SourceRule | None:
     """Where another port of the host leads to the same place, the source address must choose."""
-    others = [spec for spec in interface.siblings if spec is not interface.spec]
-    theirs = {subnet for spec in others for subnet in interface.profile.routes_of(spec)}
-    if interface.address and (shares_subnet(interface) or theirs & set(interface.profile.routes_of(interface.spec))):
+    if interface.address and (shares_subnet(interface) or _shares_routes(interface)):
         return SourceRule(str(interface.address.ip), str(OURS[interface.position]), OURS[interface.position])
     return None
 
