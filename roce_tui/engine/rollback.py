@@ -30,6 +30,7 @@ from roce_tui.i18n import _
 from roce_tui.linux import firewalls
 from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting, SettingKey, Stage, read_value
+from roce_tui.model.sharing import shared
 from roce_tui.runs import stacking
 from roce_tui.runs.journal import Entry, Journal
 from roce_tui.site.site import Site
@@ -58,7 +59,7 @@ class Rollback:
             self._changes[key].becomes("deferred", _("the switch is saved again once its undo is read back"))
             self._changes[key].needs = {"unverified": BLIND} if self._entries[key][-1].unseen else {}
         self._sent: dict[SettingKey, Change] = {}
-        self._tried: set[tuple[SettingKey, bytes]] = set()
+        self._tried: set[bytes] = set()
         self._plan = Plan()
         self._restored: set[SettingKey] = set()  # as last read
         self._findings: list[Finding] = []
@@ -209,7 +210,7 @@ class Rollback:
         interrupted = _("interrupted: it may or may not have been undone")
         for change in changes:
             self._sent[change.key] = change.becomes("failed", interrupted)
-        values_before = {setting.key: read_value(setting) for setting in self._plan.settings}
+        values_before = {setting.key: shared(read_value(setting)) for setting in self._plan.settings}
         sender = StageSender(self._engine, self._locks, changes)
         deliveries = sender.send()
         sender.read_back(deliveries, partial(self._replan, steps, keys), lambda c, _now: c.key in self._restored)
@@ -367,6 +368,6 @@ def _turn(change: Change) -> tuple[int, int, bool]:
     )
 
 
-def _attempt(change: Change) -> tuple[SettingKey, bytes]:
+def _attempt(change: Change) -> bytes:
     """As a digest, since a value can be the text of several files."""
-    return change.key, sha256(json.dumps([change.before, change.after]).encode()).digest()
+    return sha256(json.dumps([change.key, change.before, change.after]).encode()).digest()

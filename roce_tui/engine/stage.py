@@ -81,6 +81,8 @@ class StageSender:
     def read_back(self, deliveries: dict[str, Delivery], read: ReadBack, arrived: Arrived) -> None:
         """`read` reads some devices and plans them again. It is called until they have settled."""
         engine = self._engine
+        for name in deliveries:  # so that a switch's configuration is not in memory twice
+            self._switches.pop(name, None)
         self._settle(deliveries, read, arrived)
         lost = {
             name: restore_addresses.commands(engine.site, name, self._addressing[name])
