@@ -240,7 +240,7 @@ class Journal:
     def result(self, tested: Tested) -> dict[str, Any]:
         with self._path.open("rb") as file:
             file.seek(tested.offset)
-            record: dict[str, Any] = json.loads(file.readline(), object_hook=_with_interned_texts)
+            record: dict[str, Any] = json.loads(file.readline().decode(), object_hook=_with_interned_texts)
         restore_templates(record)
         return {key: value for key, value in record.items() if key not in ("kind", "sequence")}
 
@@ -360,9 +360,12 @@ class Journal:
             with self._path.open("r+b") as file:
                 file.truncate(self.length)  # a line that a crash or a full disk cut short
                 file.seek(self.length)
-                file.writelines(_line(record, now, number) for record in records)
+                file.writelines(piece for record in records for piece in _line(record, now, number))
                 file.flush()
                 os.fsync(file.fileno())
+                if [record["kind"] for record in records] == ["result"]:  # too large to read again for its verdict
+                    self._absorb({"kind": "result", "verdict": records[0].get("verdict"), "sequence": number})
+                    self.length = file.tell()
             self._catch_up()
 
     def _catch_up(self) -> None:
@@ -492,10 +495,14 @@ def _with_interned_texts(table: dict[str, Any]) -> dict[str, Any]:
     return {key: intern(value) if isinstance(value, str) else value for key, value in table.items()}
 
 
-def _line(record: dict[str, Any], now: str, number: int) -> bytes:
+def _line(record: dict[str, Any], now: str, number: int) -> Iterator[bytes]:
     if record["kind"] != "change":  # the `sending` record that follows a change has its time
         record = with_templates(record | {"at": record.get("at", now), "sequence": number})
-    return json.dumps(record).encode() + b"\n"
+    if record["kind"] == "result":  # in pieces, since a large site's is tens of megabytes
+        yield from map(str.encode, json.JSONEncoder().iterencode(record))
+        yield b"\n"
+    else:
+        yield json.dumps(record).encode() + b"\n"
 
 
 @contextmanager
