@@ -60,7 +60,7 @@ def _start_traffic(wizard: Terminal) -> None:
 
 
 def _answers(wizard: Terminal, presses: int) -> Iterator[float]:
-    """`?` opens the help, which is a new screen and so more work than most keys."""
+    """`?` opens the help, which redraws the whole screen and so is more work than most keys."""
     pauses = random.Random(0)  # so that the presses fall all over the second between two readings
     for _ in range(presses):
         wizard.idle(pauses.uniform(0.1, 0.6))
