@@ -17,6 +17,7 @@ from roce_tui.runs.journal import Entry
 from roce_tui.site.site import Site
 from roce_tui.steps import switch
 from roce_tui.steps.step import Step
+from roce_tui.text.phrases import capitalized
 
 Sent = Mapping[SettingKey, Entry]  # the last that earlier runs sent for each setting, oldest first
 Keep = Container[SettingKey] | None  # the settings that the plan lists although they need no change; None for all
@@ -65,7 +66,7 @@ def one_by_one(site: Site, devices: Collection[str]) -> Iterator[Collection[str]
 
 def port_findings(site: Site) -> list[Finding]:
     unusable = (port for port in site.all_ports if port.problem)
-    return [PortUnusable.of_host.on(port, problem=f"{port.problem[0].upper()}{port.problem[1:]}") for port in unusable]
+    return [PortUnusable.of_host.on(port, problem=capitalized(port.problem)) for port in unusable]
 
 
 def _stop_if_impossible(plan: Plan) -> Plan:

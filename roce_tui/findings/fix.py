@@ -18,10 +18,11 @@ class Fix(Message):
         """A Fix among the sentences of `advice` brings its steps along."""
         lines = tuple(map(str, commands))
         as_root = _("As root: {commands}", commands=" && ".join(lines)) if lines else ""
-        text = joined(" ", [*advice, as_root])
+        sentences = joined(" ", advice)
+        text = joined(" ", [sentences, as_root])
         fix = cls(text)
         fix.template, fix.plural, fix.values = text.template, text.plural, text.values
-        fix.advice, fix.commands = joined(" ", advice), lines
+        fix.advice, fix.commands = sentences, lines
         fix.steps = (*(step for part in advice if isinstance(part, Fix) for step in part.steps), *steps)
         return fix
 

@@ -22,7 +22,7 @@ from roce_tui.infiniband.subnet import IbSubnet
 from roce_tui.infiniband.vl_tables import Tables
 from roce_tui.model.fact import UNREAD
 from roce_tui.profile.values import KEEP
-from roce_tui.text.phrases import counted
+from roce_tui.text.phrases import capitalized, counted
 
 
 def of_hosts(subnet: IbSubnet) -> Iterator[Finding]:
@@ -31,7 +31,7 @@ def of_hosts(subnet: IbSubnet) -> Iterator[Finding]:
             yield DriverMissing.no_ibstat.at(name, None)
             continue
         for problem in host.problems:
-            yield PortUnusable.of_infiniband_host.at(name, None, problem=problem[0].upper() + problem[1:])
+            yield PortUnusable.of_infiniband_host.at(name, None, problem=capitalized(problem))
         for port in host.ports:
             if not port.linked:
                 yield LinkDown.infiniband.at(name, port.label)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from roce_tui.findings.finding import Finding
 from roce_tui.model.consent import Consent
 from roce_tui.model.parse_log import Understanding
+from roce_tui.text.phrases import capitalized
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,4 +78,4 @@ class Preflight:
 
 def as_sentence(text: str) -> str:
     """For a summary that is someone else's message. The template adds the full stop."""
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}"
+    return capitalized(text.rstrip("."))

@@ -20,6 +20,7 @@ from roce_tui.switches.base import SwitchDriver
 from roce_tui.switches.common import own_qos
 from roce_tui.switches.corrections import adjust, is_named
 from roce_tui.switches.wanted_config import SwitchConfig
+from roce_tui.text.phrases import capitalized
 
 
 def _settings(site: Site, plan: Callable[[SwitchDriver, SwitchConfig], list[Setting]]) -> Iterator[Setting]:
@@ -93,7 +94,7 @@ def _findings(site: Site, own: Callable[[SwitchDriver, SwitchConfig], list[Findi
     yield from cabling.Cabling().findings(site)
     for name, intent in site.switch_configs.items():
         for port, cause in intent.problems.items():
-            problem = f"{cause[0].upper()}{cause[1:]}"
+            problem = capitalized(cause)
             yield PortUnusable.of_switch.at(name, port, fix=intent.fixes.get(port), problem=problem)
         yield from own(site.switches[name], intent)
 
