@@ -10,7 +10,7 @@ from roce_tui.model.command import Command, Instruction
 from roce_tui.model.consent import Consent
 from roce_tui.model.setting import Risk, Setting, SettingKey, SettingSummary
 from roce_tui.model.sharing import shared
-from roce_tui.runs.journal import Entry
+from roce_tui.runs.entry import Entry
 
 ChangeStatus = Literal["planned", "requested", "deferred", "verified", "unverified", "failed", "skipped", "undone"]
 ChangeReason = Literal["", "read-back-differs"]  # it reads back as something other than what was sent

@@ -24,8 +24,9 @@ from roce_tui.model.host import HostFacts
 from roce_tui.model.parse_log import Outputs
 from roce_tui.model.setting import SettingKey
 from roce_tui.profile.schema import Host, Profile
+from roce_tui.runs.entry import Entry
 from roce_tui.runs.history import History
-from roce_tui.runs.journal import Entry, Journal
+from roce_tui.runs.journal import Journal
 from roce_tui.runs.transcript import Recording
 from roce_tui.site.site import Site
 from roce_tui.steps.step import Step

@@ -13,7 +13,7 @@ from roce_tui.i18n import _
 from roce_tui.linux import systemd
 from roce_tui.model.command import Restart
 from roce_tui.model.setting import Risk, Setting, SettingKey, Stage
-from roce_tui.runs.journal import Entry
+from roce_tui.runs.entry import Entry
 from roce_tui.site.site import Site
 from roce_tui.steps import switch
 from roce_tui.steps.step import Step

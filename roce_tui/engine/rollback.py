@@ -32,7 +32,8 @@ from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting, SettingKey, Stage, read_value
 from roce_tui.model.sharing import shared
 from roce_tui.runs import stacking
-from roce_tui.runs.journal import Entry, Journal
+from roce_tui.runs.entry import Entry
+from roce_tui.runs.journal import Journal
 from roce_tui.site.site import Site
 from roce_tui.steps import firewall, persist_memlock
 from roce_tui.steps.catalog import BY_NAME, SAFE_ORDER

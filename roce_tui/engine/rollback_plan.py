@@ -8,7 +8,7 @@ from roce_tui.i18n import N_, _, fill
 from roce_tui.model.consent import Consent
 from roce_tui.model.fact import UNREAD
 from roce_tui.model.setting import Setting, Stage
-from roce_tui.runs.journal import Entry
+from roce_tui.runs.entry import Entry
 
 BLIND = _("the undo cannot be read back")
 _AS_IT_WAS = _("already as it was")

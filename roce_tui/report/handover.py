@@ -16,8 +16,9 @@ from roce_tui.model.setting import plain
 from roce_tui.profile.schema import Profile
 from roce_tui.report.staleness import Lapse, lapse_of
 from roce_tui.report.stored import EquipmentItem, Reading, cleaned, each_text, load, load_result
+from roce_tui.runs.entry import Entry
 from roce_tui.runs.history import History
-from roce_tui.runs.journal import Entry, Journal, JournalError
+from roce_tui.runs.journal import Journal, JournalError
 from roce_tui.runs.transcript import sent_lines
 from roce_tui.text.redaction import without_secrets
 from roce_tui.text.sanitize import printable

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from roce_tui.runs.entry import Entry
 from roce_tui.runs.history import History
-from roce_tui.runs.journal import JOURNAL_FILE, Entry, Journal
+from roce_tui.runs.journal import JOURNAL_FILE, Journal
 from roce_tui.traffic.result import StoredResult
 
 Lapse = Literal["untested", "changed", "rolled-back", "profile-changed", "other-run", "failed-since"]

@@ -10,7 +10,8 @@ from typing import Any
 from roce_tui.errors import BadInput
 from roce_tui.model.setting import SettingKey
 from roce_tui.profile.schema import Profile
-from roce_tui.runs.journal import JOURNAL_FILE, Entry, Journal, JournalError, runs_folder, sequence_of
+from roce_tui.runs.entry import Entry
+from roce_tui.runs.journal import JOURNAL_FILE, Journal, JournalError, runs_folder, sequence_of
 from roce_tui.runs.summary import RunSummary, store_summary, summary_of
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from roce_tui.errors import BadInput
 from roce_tui.i18n import _
 from roce_tui.model.setting import SettingKey
-from roce_tui.runs.journal import Entry, Journal
+from roce_tui.runs.entry import Entry
+from roce_tui.runs.journal import Journal
 from roce_tui.steps import firewall
 from roce_tui.text.hostlist import fold_names
 

@@ -13,7 +13,8 @@ from hashlib import sha256
 from pathlib import Path
 from sys import intern
 
-from roce_tui.runs.journal import JOURNAL_FILE, Entry, Journal, Tested, is_locked, runs_folder
+from roce_tui.runs.entry import Entry
+from roce_tui.runs.journal import JOURNAL_FILE, Journal, Tested, is_locked, runs_folder
 
 SUMMARY_FILE = "summary"
 _VERSION = 1  # raise it when a field, or how one is worked out, changes

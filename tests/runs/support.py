@@ -1,6 +1,7 @@
 """Runs that are written straight into journals, with no device behind them."""
 
-from roce_tui.runs.journal import Entry, Journal
+from roce_tui.runs.entry import Entry
+from roce_tui.runs.journal import Journal
 from roce_tui.simulator.lab import standard_site
 
 PROFILE = standard_site(2)

@@ -20,7 +20,8 @@ from roce_tui.linux import firewalls
 from roce_tui.linux.firewalls import FirewallRule, Opening
 from roce_tui.model.command import RunCommand
 from roce_tui.model.setting import Setting, read_value
-from roce_tui.runs.journal import Entry, Journal
+from roce_tui.runs.entry import Entry
+from roce_tui.runs.journal import Journal
 from roce_tui.site.port import RoceInterface
 from roce_tui.steps import firewall
 
