@@ -29,7 +29,7 @@ def prune_runs(terminal: TerminalOperator, outcome: Outcome) -> None:
         if unneeded and history.damaged:  # its report could say "Passed" again, once it can be read
             raise JournalError(
                 _(
-                    "run {run} cannot be read and may need the others, so nothing was removed; mend it, or move its "
+                    "run {run} cannot be read and may need the others, so nothing was removed; fix it, or move its "
                     "folder out of {folder}",
                     run=next(iter(history.damaged)),
                     folder=runs_folder(),
